@@ -1,0 +1,25 @@
+// Where Drover keeps its state and finds its configuration.
+
+import { existsSync } from "node:fs";
+import { homedir, hostname } from "node:os";
+import { join, resolve } from "node:path";
+
+export function isRoot(): boolean {
+  return process.getuid?.() === 0;
+}
+
+export function droverHome(): string {
+  if (process.env.DROVER_HOME) return resolve(process.env.DROVER_HOME);
+  if (isRoot()) return "/var/lib/drover";
+  return join(process.env.XDG_STATE_HOME || join(homedir(), ".local", "state"), "drover");
+}
+
+/** Undefined where there is none, and the defaults hold. */
+export function findConfigFile(home: string, given: string | undefined): string | undefined {
+  return given ?? [join(home, "drover.yaml"), "/etc/drover/drover.yaml"].find((path) => existsSync(path));
+}
+
+/** What this machine is called in the batch system, unless its enrolment says otherwise. */
+export function localNodeName(): string {
+  return process.env.DROVER_NODE || process.env.SLURMD_NODENAME || hostname().replace(/\..*/, "");
+}

@@ -1,0 +1,69 @@
+// The batch system's view of the site, in words that fit any batch system.
+
+import * as z from "zod";
+import type { MessageType } from "./envelope.ts";
+
+const batchNode = z.object({
+  name: z.string(),
+  /** For people: idle, mixed, allocated, completing, draining, drained, down, powered-down, unknown, ... */
+  state: z.string(),
+  /** False if the state holds a word that Drover does not know. Such a node is shown, and left alone. */
+  understood: z.boolean(),
+  /** Takes no new jobs: drained, draining or marked as failing. */
+  drain: z.boolean(),
+  down: z.boolean(),
+  /** Jobs are running or completing on it. */
+  busy: z.boolean(),
+  responding: z.boolean(),
+  /** Off, or on its way down or up, for power saving; or not yet part of the cluster. */
+  powerSaved: z.boolean(),
+  /** A reboot is requested or under way. A resume would cancel it. */
+  rebooting: z.boolean(),
+  maintenance: z.boolean(),
+  reason: z.string().nullable(),
+  reasonBy: z.string().nullable(),
+  /** The name or address at which the batch system reaches it, and its own host name. */
+  address: z.string(),
+  hostname: z.string(),
+  partitions: z.array(z.string()),
+  cpus: z.number(),
+  allocatedCpus: z.number(),
+});
+export type BatchNode = z.infer<typeof batchNode>;
+
+const batchPartition = z.object({
+  name: z.string(),
+  /** up, down, drain or inactive. */
+  state: z.string(),
+  isDefault: z.boolean(),
+  nodes: z.number(),
+  /** Null for no limit. */
+  maxSeconds: z.number().nullable(),
+});
+export type BatchPartition = z.infer<typeof batchPartition>;
+
+const batchJob = z.object({
+  id: z.string(),
+  name: z.string(),
+  user: z.string(),
+  partition: z.string(),
+  /** In lower case: pending, running, suspended, completing, ... */
+  state: z.string(),
+  nodes: z.array(z.string()),
+  cpus: z.number(),
+  /** Milliseconds since 1970; null until it has started. */
+  startedAt: z.number().nullable(),
+});
+export type BatchJob = z.infer<typeof batchJob>;
+
+/** A list, or why it could not be read. Unreadable never means empty. */
+export type Listing<Item> = { readonly items: Item[] } | { readonly error: string };
+
+function listing<Item>(name: string, item: z.ZodType<Item>): MessageType<Listing<Item>> {
+  const schema = z.union([z.object({ items: z.array(item) }), z.object({ error: z.string() })]);
+  return { name, schema, headOnly: true };
+}
+
+export const BATCH_NODES = listing("batch.nodes", batchNode);
+export const BATCH_PARTITIONS = listing("batch.partitions", batchPartition);
+export const BATCH_JOBS = listing("batch.jobs", batchJob);

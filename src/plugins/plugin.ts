@@ -1,0 +1,50 @@
+// What a plugin is. Sensors produce messages, analyzers turn messages into conclusions, effectors act.
+
+import type * as z from "zod";
+import type { Envelope, MessageType } from "../contracts/envelope.ts";
+
+export interface PluginContext {
+  /** Throws for a type that the plugin did not declare. May be kept, and called at any time until `close`. */
+  publish<Payload>(type: MessageType<Payload>, payload: Payload): void;
+}
+
+interface PluginBase {
+  /** Unique within its coordinator. */
+  readonly name: string;
+  /** Declaring a family covers its members. */
+  readonly produces: readonly MessageType[];
+  /** Called once. An event-driven plugin begins listening here. */
+  start?(context: PluginContext): void;
+  close?(): void;
+}
+
+export interface Sensor extends PluginBase {
+  readonly kind: "sensor";
+  /** Sample no more often than this. Default: every round. */
+  readonly everyMs?: number;
+  /** How long a sample may take before the sensor counts as hung. Default 60 s. */
+  readonly deadlineMs?: number;
+  /** Called each round, but never while its last call is outstanding. It must not block. */
+  sample?(context: PluginContext): void | Promise<void>;
+}
+
+export interface Analyzer extends PluginBase {
+  readonly kind: "analyzer";
+  /** Type names. `metric` covers `metric.cpu`. */
+  readonly consumes: readonly string[];
+  consume(envelope: Envelope, context: PluginContext): void;
+  /** Called each round after the sensors, whose synchronous messages it has already consumed. Like `sample` otherwise. */
+  conclude?(context: PluginContext): void | Promise<void>;
+}
+
+export interface Effector<Parameters = unknown> extends PluginBase {
+  readonly kind: "effector";
+  readonly parameters: z.ZodType<Parameters>;
+  /** Its result goes back to the head as JSON. */
+  perform(parameters: Parameters, context: PluginContext): unknown;
+}
+
+export type Plugin = Sensor | Analyzer | Effector;
+
+/** Stops messages at the boundary between a coordinator and the bus. */
+export type Filter = (envelope: Envelope) => "pass" | "drop";

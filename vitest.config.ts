@@ -1,0 +1,12 @@
+import { defineConfig } from "vitest/config";
+
+export default defineConfig({
+  test: {
+    reporters: ["default", "./test/support/skip-reporter.ts"],
+    maxWorkers: 2,
+    projects: [
+      { test: { name: "unit", include: ["{src,web}/**/*.test.ts"], testTimeout: 30_000, hookTimeout: 90_000 } },
+      { test: { name: "end-to-end", include: ["test/**/*.test.ts"], testTimeout: 120_000, hookTimeout: 120_000 } },
+    ],
+  },
+});
