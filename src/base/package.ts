@@ -1,0 +1,14 @@
+// Drover's own installation, whether it runs from dist/ or from its sources.
+
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import manifest from "../../package.json" with { type: "json" };
+
+export const VERSION: string = manifest.version;
+
+export function packagePath(...parts: readonly string[]): string {
+  let root = dirname(fileURLToPath(import.meta.url));
+  while (root !== "/" && !existsSync(join(root, "package.json"))) root = dirname(root);
+  return join(root, ...parts);
+}

@@ -1,0 +1,32 @@
+// A file that names one process by its id and start time, so that a recycled id is never mistaken for it.
+
+import { readFileSync, rmSync } from "node:fs";
+import { readFileIfPresent, writeFileAtomic } from "./files.ts";
+
+const START_TIME_FIELD = 19;
+
+function fingerprint(pid: number): string | undefined {
+  try {
+    const stat = readFileSync(`/proc/${pid}/stat`, "latin1");
+    const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+    const boot = readFileSync("/proc/sys/kernel/random/boot_id", "latin1").trim();
+    return fields[0] === "Z" ? undefined : `${pid} ${fields[START_TIME_FIELD]} ${boot}\n`;
+  } catch {
+    return undefined;
+  }
+}
+
+export function recordProcess(path: string, pid: number): void {
+  writeFileAtomic(path, fingerprint(pid) ?? "", 0o644);
+}
+
+/** The id of the recorded process, if it still runs. */
+export function recordedProcess(path: string): number | undefined {
+  const record = readFileIfPresent(path);
+  const pid = Number.parseInt(record ?? "", 10);
+  return pid > 0 && fingerprint(pid) === record ? pid : undefined;
+}
+
+export function forgetProcess(path: string): void {
+  rmSync(path, { force: true });
+}

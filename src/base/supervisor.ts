@@ -1,0 +1,118 @@
+// Keeps one server running as a child, restarts it when it dies, and ends the one that a killed parent left behind.
+
+import { type ChildProcess, spawn } from "node:child_process";
+import { basename } from "node:path";
+import { createInterface } from "node:readline";
+import { type Clock, sleep, type Timer } from "./clock.ts";
+import { DroverError, messageOf } from "./errors.ts";
+import type { Log } from "./log.ts";
+import { forgetProcess, recordedProcess, recordProcess } from "./process-record.ts";
+
+export interface SupervisorOptions {
+  readonly program: string;
+  readonly words: readonly string[];
+  readonly recordPath: string;
+  /** Lines of its standard error: the one that says that it serves, and those worth logging. */
+  readonly ready: RegExp;
+  readonly noteworthy: RegExp;
+  readonly clock: Clock;
+  readonly log: Log;
+}
+
+const STOP_GRACE_MS = 5000;
+const RESTART_DELAY_MS = 500;
+const LONGEST_RESTART_DELAY_MS = 15_000;
+
+export class Supervisor {
+  private child: ChildProcess | undefined;
+  private serving = false;
+  private reloadWanted = false;
+  private restart: Timer | undefined;
+  private failures = 0;
+  private stopping = false;
+  private readonly name: string;
+
+  constructor(private readonly options: SupervisorOptions) {
+    this.name = basename(options.program);
+  }
+
+  /** Rejects, with the server's last words, if it exits before it is ready. */
+  async start(): Promise<void> {
+    await this.endRecorded();
+    await this.launch();
+  }
+
+  /** SIGHUP, but not before the server is ready, since it would kill one that is still starting. */
+  reload(): void {
+    this.reloadWanted = !this.serving;
+    if (this.serving) this.child?.kill("SIGHUP");
+  }
+
+  async close(): Promise<void> {
+    this.stopping = true;
+    this.restart?.cancel();
+    await this.endRecorded();
+  }
+
+  private launch(): Promise<void> {
+    const { program, words, recordPath, ready, noteworthy, log } = this.options;
+    return new Promise((resolve, reject) => {
+      // Its own session: Ctrl-C reaches the parent alone, which stops things in order.
+      const child = spawn(program, words, { stdio: ["ignore", "ignore", "pipe"], detached: true });
+      this.child = child;
+      let lastLine = "";
+      createInterface({ input: child.stderr }).on("line", (line) => {
+        lastLine = line;
+        if (noteworthy.test(line)) log.warn(`${this.name}: ${line}`);
+        if (!ready.test(line)) return;
+        this.serving = true;
+        this.failures = 0;
+        if (this.reloadWanted) this.reload();
+        resolve();
+      });
+      child.once("error", reject);
+      child.once("close", (status, signal) => {
+        const ending = `${this.name} ended (${signal ?? `status ${status}`})`;
+        if (this.serving) this.launchLater(ending);
+        else reject(new DroverError(`${ending}: ${lastLine}`));
+        this.serving = false;
+      });
+      try {
+        if (child.pid !== undefined) recordProcess(recordPath, child.pid);
+      } catch (error) {
+        child.kill("SIGKILL");
+        reject(error);
+      }
+    });
+  }
+
+  private launchLater(cause: string): void {
+    if (this.stopping) return;
+    this.options.log.error(`${cause}; starting it again`);
+    const delay = Math.min(RESTART_DELAY_MS * 2 ** this.failures++, LONGEST_RESTART_DELAY_MS);
+    this.restart = this.options.clock.after(delay, () => {
+      this.launch().catch((error: unknown) => this.launchLater(messageOf(error)));
+    });
+  }
+
+  private async endRecorded(): Promise<void> {
+    const { recordPath, clock } = this.options;
+    const deadline = clock.monotonic() + STOP_GRACE_MS;
+    signalRecorded(recordPath, "SIGTERM");
+    while (recordedProcess(recordPath) !== undefined) {
+      if (clock.monotonic() > deadline) signalRecorded(recordPath, "SIGKILL");
+      await sleep(clock, 25);
+    }
+    forgetProcess(recordPath);
+  }
+}
+
+function signalRecorded(recordPath: string, signal: NodeJS.Signals): void {
+  const pid = recordedProcess(recordPath);
+  try {
+    if (pid !== undefined) process.kill(pid, signal);
+  } catch (error) {
+    if (recordedProcess(recordPath) !== undefined)
+      throw new DroverError(`cannot stop process ${pid}: ${messageOf(error)}`);
+  }
+}

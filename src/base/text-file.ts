@@ -1,0 +1,46 @@
+// Reads a file that a person typed, however their editor saved it.
+
+import { closeSync, openSync, readSync } from "node:fs";
+import { codeOf, InputError, messageOf } from "./errors.ts";
+import { formatSize } from "./units.ts";
+
+const CAUSES: Readonly<Record<string, string>> = {
+  ENOENT: "no such file",
+  EACCES: "permission denied",
+  EISDIR: "is a directory, not a file",
+};
+
+/** The text, with \n line ends and no byte order mark. UTF-8, UTF-16 with a mark, else Latin-1. */
+export function readTypedFile(path: string, maxBytes: number): string {
+  const bytes = readAtMost(path, maxBytes + 1);
+  if (bytes.length > maxBytes) throw new InputError(`${path}: larger than the limit of ${formatSize(maxBytes)}`);
+  return decode(bytes).replace(/\r\n?/g, "\n");
+}
+
+// Not by the file's size, which a pipe or a device does not have.
+function readAtMost(path: string, limit: number): Buffer {
+  const buffer = Buffer.allocUnsafe(limit);
+  let file: number | undefined;
+  try {
+    file = openSync(path, "r");
+    let length = 0;
+    for (let got = -1; got !== 0 && length < limit; length += got) {
+      got = readSync(file, buffer, length, limit - length, null);
+    }
+    return buffer.subarray(0, length);
+  } catch (error) {
+    throw new InputError(`${path}: ${CAUSES[codeOf(error) ?? ""] ?? messageOf(error)}`, { cause: error });
+  } finally {
+    if (file !== undefined) closeSync(file);
+  }
+}
+
+function decode(bytes: Buffer): string {
+  if (bytes[0] === 0xff && bytes[1] === 0xfe) return new TextDecoder("utf-16le").decode(bytes);
+  if (bytes[0] === 0xfe && bytes[1] === 0xff) return new TextDecoder("utf-16be").decode(bytes);
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+  } catch {
+    return bytes.toString("latin1");
+  }
+}

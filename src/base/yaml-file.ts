@@ -1,0 +1,103 @@
+// Reads YAML against a schema. Every fault is reported as `file:line:column: cause`.
+
+import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from "yaml";
+import type * as z from "zod";
+import { InputError, messageOf } from "./errors.ts";
+import { type Fault, faultsOf } from "./schema-faults.ts";
+import { readTypedFile } from "./text-file.ts";
+
+const MAX_BYTES = 1 << 20;
+const MAX_DEPTH = 32;
+const MAX_FAULTS_SHOWN = 10;
+
+export function readYamlFile<T>(path: string, schema: z.ZodType<T>): T {
+  return parseYaml(readTypedFile(path, MAX_BYTES), path, schema);
+}
+
+export function parseYaml<T>(text: string, path: string, schema: z.ZodType<T>): T {
+  const lines = new LineCounter();
+  const at = (offset: number, cause: string): string => {
+    const { line, col } = lines.linePos(offset);
+    return `${path}:${Math.max(line, 1)}:${Math.max(col, 1)}: ${cause}`;
+  };
+  const refuse = (offset: number, cause: string): never => {
+    throw new InputError(at(offset, cause));
+  };
+
+  const document = parseDocument(text, { lineCounter: lines, prettyErrors: false, merge: true, logLevel: "error" });
+  const [error] = [...document.errors, ...document.warnings];
+  if (error) refuse(error.pos[0], explainSyntax(error.code, error.message, text.charAt(error.pos[0])));
+  normalise(document, refuse);
+
+  let data: unknown;
+  try {
+    data = document.toJS({ maxAliasCount: 1000 }) ?? {};
+  } catch (cause) {
+    refuse(0, messageOf(cause));
+  }
+  const result = schema.safeParse(data);
+  if (result.success) return result.data;
+
+  const placed = faultsOf(schema, data).map((fault) => ({ offset: offsetOf(document, fault), cause: fault.cause }));
+  const shown = placed.sort((a, b) => a.offset - b.offset).slice(0, MAX_FAULTS_SHOWN);
+  const more = placed.length > shown.length ? [`and ${placed.length - shown.length} more`] : [];
+  throw new InputError([...shown.map(({ offset, cause }) => at(offset, cause)), ...more].join("\n"));
+}
+
+function explainSyntax(code: string, message: string, character: string): string {
+  if (code === "TAB_AS_INDENT") return "a tab is used for indentation; YAML needs spaces";
+  if (code === "DUPLICATE_KEY") return "this key is given twice";
+  if (code === "MULTIPLE_DOCS") return "a second document begins here; remove the ---";
+  if (code === "RESOURCE_EXHAUSTION") return `nested deeper than the limit of ${MAX_DEPTH}`;
+  if (code === "TAG_RESOLVE_FAILED") return "a value that starts with ! must be in quotes";
+  if (character === "[") return `${message}; inside { } or [ ], put a hostlist in quotes: "n[1-4]"`;
+  return message;
+}
+
+/** Folds the case of keys, keeps numbers as they were typed, and lets a key with no value stand for no key. */
+function normalise(document: Document, refuse: (offset: number, cause: string) => never): void {
+  visit(document, {
+    Node(_, node, ancestors) {
+      const offset = node.range?.[0] ?? 0;
+      // A level of nesting is a collection and a pair.
+      if (ancestors.length > 2 * MAX_DEPTH) refuse(offset, `nested deeper than the limit of ${MAX_DEPTH}`);
+      if (isAlias(node)) {
+        const target = node.resolve(document);
+        if (!target) refuse(offset, `no anchor &${node.source} comes before; a value that starts with * needs quotes`);
+        if (ancestors.includes(target)) refuse(offset, `*${node.source} contains itself`);
+      }
+      if (isScalar(node) && ["number", "boolean"].includes(typeof node.value) && String(node.value) !== node.source) {
+        node.value = node.source;
+      }
+      if (!isMap(node)) return;
+      const seen = new Set<string>();
+      for (const { key } of node.items) {
+        if (!isScalar(key) || typeof key.value !== "string") continue;
+        const folded = key.value.toLowerCase();
+        if (seen.has(folded)) refuse(key.range?.[0] ?? offset, "this key is given twice");
+        seen.add(folded);
+        key.value = folded;
+      }
+      // In { }, a bare word is more likely the tail of a value that was cut at a comma; it stays, to be reported.
+      node.items = node.items.filter(({ value }) => !(isScalar(value) && value.value === null));
+    },
+  });
+}
+
+/** Where the fault's value is, or else the nearest thing around it that exists. */
+function offsetOf(document: Document, fault: Fault): number {
+  let node: unknown = document.contents;
+  let offset = document.contents?.range?.[0] ?? 0;
+  for (const [index, step] of fault.path.entries()) {
+    if (isAlias(node)) node = node.resolve(document);
+    if (isMap(node)) {
+      const pair = node.items.find(({ key }) => isScalar(key) && String(key.value) === step);
+      node = fault.atKey && index === fault.path.length - 1 ? pair?.key : pair?.value;
+    } else {
+      node = isSeq(node) ? node.items[Number(step)] : undefined;
+    }
+    if (!isNode(node)) break;
+    offset = node.range?.[0] ?? offset;
+  }
+  return offset;
+}

@@ -1,0 +1,113 @@
+// Envelopes as bytes. A frame is what one run of an agent sends at once:
+//
+//     1 INCARNATION\n                                      the format's version
+//     LENGTH TIME SEQUENCE CREATOR TYPE\nPAYLOAD\n         for each message; LENGTH counts the bytes of the JSON payload
+//
+// It holds no sender: that is whoever the transport authenticated.
+
+import { CREATOR_KINDS, type Envelope } from "../contracts/envelope.ts";
+import type { TypeRegistry } from "../contracts/registry.ts";
+import { type Delivery, MAX_FRAME_BYTES } from "./transport.ts";
+
+export const MAX_PAYLOAD_BYTES = 256 * 1024;
+
+export type DropCause = "malformed" | "oversized" | "unregistered" | "forbidden" | "duplicate";
+export type OnDrop = (cause: DropCause, detail: string) => void;
+
+const FRAME_HEADER = /^1 ([0-9a-z]{1,32})$/;
+const MESSAGE_HEADER = /^(\d{1,9}) (\d{1,15}) (\d{1,15}) ([a-z]+) ([!-~]{1,100})$/;
+const HEADER_ROOM = 256;
+const NEWLINE = 10;
+
+/** As few frames as hold the envelopes, which all come from one incarnation. */
+export function encodeFrames(envelopes: readonly Envelope[], onDrop: OnDrop): Buffer[] {
+  const frames: Buffer[] = [];
+  const header = `1 ${envelopes[0]?.incarnation}\n`;
+  let body = "";
+  let bytes = 0;
+  for (const { type, time, sequence, creator, payload } of envelopes) {
+    const json = JSON.stringify(payload);
+    const length = Buffer.byteLength(json);
+    if (length > MAX_PAYLOAD_BYTES) {
+      onDrop("oversized", `${type} has ${length} bytes (limit ${MAX_PAYLOAD_BYTES})`);
+      continue;
+    }
+    if (bytes + length + 2 * HEADER_ROOM > MAX_FRAME_BYTES) {
+      frames.push(Buffer.from(header + body));
+      body = "";
+      bytes = 0;
+    }
+    body += `${length} ${time} ${sequence} ${creator} ${type}\n${json}\n`;
+    bytes += length + HEADER_ROOM;
+  }
+  if (body !== "") frames.push(Buffer.from(header + body));
+  return frames;
+}
+
+/** The valid messages of a frame. A bad payload costs only its own message; a bad header costs the rest. */
+export function decodeFrame(delivery: Delivery, types: TypeRegistry, onDrop: OnDrop): Envelope[] {
+  const { sender, replayed } = delivery;
+  const frame = Buffer.from(delivery.frame.buffer, delivery.frame.byteOffset, delivery.frame.length);
+  if (frame.length > MAX_FRAME_BYTES) {
+    onDrop("oversized", `a frame has ${frame.length} bytes (limit ${MAX_FRAME_BYTES})`);
+    return [];
+  }
+  let offset = 0;
+  const readHeader = (pattern: RegExp): string[] | null => {
+    const end = frame.indexOf(NEWLINE, offset);
+    if (end < 0 || end - offset > HEADER_ROOM) return null;
+    const line = frame.toString("latin1", offset, end);
+    offset = end + 1;
+    return pattern.exec(line);
+  };
+
+  const incarnation = readHeader(FRAME_HEADER)?.[1];
+  if (incarnation === undefined) {
+    onDrop("malformed", "a frame does not begin with a known header");
+    return [];
+  }
+  const envelopes: Envelope[] = [];
+  while (offset < frame.length) {
+    const [, length, time, sequence, kind, type = ""] = readHeader(MESSAGE_HEADER) ?? [];
+    const creator = CREATOR_KINDS.find((known) => known === kind);
+    const end = offset + Number(length);
+    if (creator === undefined || frame[end] !== NEWLINE) {
+      onDrop("malformed", `a frame is broken near byte ${offset}`);
+      break;
+    }
+    const payload = readPayload(frame.subarray(offset, end), type, types, onDrop);
+    offset = end + 1;
+    if (payload === undefined) continue;
+    envelopes.push({
+      type,
+      time: Number(time),
+      sender,
+      creator,
+      incarnation,
+      sequence: Number(sequence),
+      payload,
+      replayed,
+    });
+  }
+  return envelopes;
+}
+
+function readPayload(bytes: Buffer, name: string, types: TypeRegistry, onDrop: OnDrop): unknown {
+  if (bytes.length > MAX_PAYLOAD_BYTES) {
+    return onDrop("oversized", `${name} has ${bytes.length} bytes (limit ${MAX_PAYLOAD_BYTES})`);
+  }
+  const type = types.find(name);
+  if (!type) return onDrop("unregistered", `the type ${name} is not registered`);
+  if (type.headOnly) return onDrop("forbidden", `only the head may send ${name}`);
+  const result = type.schema.safeParse(parseJson(bytes));
+  return result.success ? result.data : onDrop("malformed", `${name} does not fit its schema`);
+}
+
+/** Undefined where the bytes are not JSON. */
+export function parseJson(bytes: Uint8Array): unknown {
+  try {
+    return JSON.parse(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString());
+  } catch {
+    return undefined;
+  }
+}
