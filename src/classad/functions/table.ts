@@ -1,0 +1,18 @@
+// The built-in functions by name. The table is made at the first call, so that loading the language costs little.
+
+import type { Builtin } from "./builtin.ts";
+import { listFunctions } from "./lists.ts";
+import { numberFunctions } from "./numbers.ts";
+import { stringFunctions } from "./strings.ts";
+
+const GROUPS = [numberFunctions, listFunctions, stringFunctions];
+
+let table: ReadonlyMap<string, Builtin> | undefined;
+
+/** `key` is the name in lower case. */
+export function builtinNamed(key: string): Builtin | undefined {
+  table ??= new Map(
+    GROUPS.flatMap((group) => Object.entries(group())).map(([name, builtin]) => [name.toLowerCase(), builtin]),
+  );
+  return table.get(key);
+}

@@ -1,0 +1,60 @@
+// The ClassAd expression language (docs/expressions.md). Parsing throws ClassAdSyntaxError; evaluating never throws.
+
+import { type Clock, systemClock } from "../base/clock.ts";
+import { lowerCase } from "./bytes.ts";
+import { adFromSyntax, compile } from "./compile.ts";
+import { SPECIAL_FORMS } from "./functions/special-forms.ts";
+import { builtinNamed } from "./functions/table.ts";
+import { LimitExceeded } from "./limits.ts";
+import { adFromObject } from "./object-ad.ts";
+import { parseAd, parseExpression } from "./parser.ts";
+import { functionsOf, referencesOf } from "./references.ts";
+import type { Node } from "./syntax.ts";
+import { type ClassAd, ErrorValue, Evaluation, type Value } from "./values.ts";
+
+export { formatValue, type JsonValue, toJson, unparse } from "./format.ts";
+export { ClassAdSyntaxError } from "./syntax.ts";
+export { type ClassAd, ErrorValue, truthOf, type Value } from "./values.ts";
+export { adFromObject };
+
+export interface Expression {
+  readonly source: string;
+  readonly syntax: Node;
+  /** The constant attribute paths that it reads, as spelt: `filesystem["/tmp"].used_percent` has three parts. */
+  readonly references: readonly (readonly string[])[];
+  /** Functions that it calls and the language lacks, as spelt. Each such call is an error value. */
+  readonly unknownFunctions: readonly string[];
+  evaluate(my?: ClassAd, other?: ClassAd, clock?: Pick<Clock, "now">): Value;
+}
+
+const EMPTY_AD = adFromObject({});
+
+function isUnknownFunction(name: string): boolean {
+  const key = lowerCase(name);
+  return !SPECIAL_FORMS.has(key) && builtinNamed(key) === undefined;
+}
+
+export function compileExpression(text: string): Expression {
+  const syntax = parseExpression(text);
+  const evaluator = compile(syntax);
+  return {
+    source: text,
+    syntax,
+    references: referencesOf(syntax),
+    unknownFunctions: functionsOf(syntax).filter(isUnknownFunction),
+    evaluate(my = EMPTY_AD, other = undefined, clock = systemClock) {
+      try {
+        return evaluator(my, new Evaluation(my, other, clock));
+      } catch (error) {
+        if (error instanceof LimitExceeded) return new ErrorValue(error.message);
+        // Nesting and references each have a limit, but together they can still use up the stack.
+        if (error instanceof RangeError) return new ErrorValue("the evaluation is nested too deeply");
+        throw error;
+      }
+    },
+  };
+}
+
+export function parseClassAd(text: string): ClassAd {
+  return adFromSyntax(parseAd(text));
+}
