@@ -1,0 +1,32 @@
+// Events, newest first.
+
+import type { VNode } from "preact";
+import type { EventLog } from "../data/use-events.ts";
+import { nodeLink } from "../frame/location.ts";
+import { Notice, Placeholder } from "./panel.tsx";
+import { Mark } from "./status.tsx";
+import { Time } from "./time.tsx";
+
+export function EventList(props: { log: EventLog; empty?: string; hideNode?: boolean }): VNode {
+  const { log, empty = "Nothing has happened yet.", hideNode } = props;
+  return (
+    <>
+      {log.error && <Notice tone="critical">{log.error}</Notice>}
+      {!log.events && !log.error && <Placeholder>Loading…</Placeholder>}
+      {log.events?.length === 0 && <Placeholder>{empty}</Placeholder>}
+      <ol class="rows events">
+        {log.events?.map((event) => (
+          <li key={event.id}>
+            <Mark status={event.severity} />
+            <Time time={event.time} />
+            <code>{event.type}</code>
+            <p>
+              {event.node !== null && !hideNode && <a href={nodeLink(event.node)}>{event.node}</a>} {event.message}
+              {event.actor !== null && <span class="muted"> (by {event.actor})</span>}
+            </p>
+          </li>
+        ))}
+      </ol>
+    </>
+  );
+}

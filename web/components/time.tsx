@@ -1,0 +1,15 @@
+// A moment in local time or as an age. Hovering shows it in UTC.
+
+import type { VNode } from "preact";
+import { formatAge, formatTime } from "../data/format.ts";
+import { useSite } from "../data/live.ts";
+
+export function Time({ time, age = false }: { time: string; age?: boolean }): VNode {
+  const { now } = useSite();
+  const format = age ? formatAge : formatTime;
+  return (
+    <time dateTime={time} title={time}>
+      {format(Date.parse(time), now)}
+    </time>
+  );
+}

@@ -1,0 +1,65 @@
+// Requests to the head, and who is signed in. A 401 from any request ends the session.
+
+import type { Identity } from "../../src/contracts/api.ts";
+import { Cell } from "./cell.ts";
+
+export const API_ROOT = "api/v1";
+const TIMEOUT_MS = 60_000;
+
+type Session =
+  | { readonly kind: "unchecked" }
+  | { readonly kind: "signed-out"; readonly expired: boolean }
+  | { readonly kind: "signed-in"; readonly identity: Identity };
+
+export const session = new Cell<Session>({ kind: "unchecked" });
+
+/** The head answered, and refused. */
+export class RefusalError extends Error {
+  constructor(
+    message: string,
+    readonly status: number,
+  ) {
+    super(message);
+  }
+}
+
+export async function request<Body>(path: string, method = "GET", body?: object): Promise<Body> {
+  const headers = new Headers();
+  if (method !== "GET") headers.set("X-Drover-Request", "1");
+  if (body) headers.set("Content-Type", "application/json");
+  const options = { method, headers, body: JSON.stringify(body), signal: AbortSignal.timeout(TIMEOUT_MS) };
+  const response = await fetch(API_ROOT + path, options).catch((cause: unknown) => {
+    throw new Error("The head does not answer.", { cause });
+  });
+  if (response.status === 204) return undefined as Body;
+  if (response.ok) return response.json();
+
+  if (response.status === 401 && session.value.kind !== "signed-out") {
+    session.set({ kind: "signed-out", expired: session.value.kind === "signed-in" });
+  }
+  // A proxy in front of the head answers in HTML.
+  const refusal: { error?: string } = await response.json().catch(() => ({}));
+  throw new RefusalError(refusal.error ?? `The head answered with status ${response.status}.`, response.status);
+}
+
+/** `?a=1&b=2`, without the values that are empty or absent. */
+export function queryString(values: Readonly<Record<string, string | number | undefined>>): string {
+  const query = new URLSearchParams();
+  for (const [name, value] of Object.entries(values)) {
+    if (value !== undefined && value !== "") query.set(name, String(value));
+  }
+  return query.size > 0 ? `?${query}` : "";
+}
+
+export async function checkSession(): Promise<void> {
+  session.set({ kind: "signed-in", identity: await request<Identity>("/whoami") });
+}
+
+export async function signIn(token: string): Promise<void> {
+  session.set({ kind: "signed-in", identity: await request<Identity>("/session", "POST", { token }) });
+}
+
+export async function signOut(): Promise<void> {
+  await request("/session", "DELETE");
+  session.set({ kind: "signed-out", expired: false });
+}

@@ -1,0 +1,38 @@
+// The address after the `#`. Filters live in its query, so that a view can be linked to and gone back to.
+
+import { queryString } from "../data/api.ts";
+import { Cell } from "../data/cell.ts";
+
+interface Place {
+  readonly path: string;
+  readonly query: Readonly<Record<string, string | undefined>>;
+}
+
+function readPlace(): Place {
+  const [, path, query] = /^#?([^?]*)(.*)$/.exec(location.hash) ?? [];
+  return { path: path || "/", query: Object.fromEntries(new URLSearchParams(query)) };
+}
+
+export const place = new Cell(readPlace());
+addEventListener("hashchange", () => place.set(readPlace()));
+
+/** An empty value removes its name. Adds nothing to the browser's history. */
+export function changeQuery(changes: Place["query"]): void {
+  const { path, query } = place.value;
+  history.replaceState(null, "", `#${path}${queryString({ ...query, ...changes })}`);
+  place.set(readPlace());
+}
+
+export function nodeLink(name: string): string {
+  return `#/nodes/${encodeURIComponent(name)}`;
+}
+
+/** The segments that stand for each `*` in `pattern`, or undefined if the path does not fit. */
+export function matchPath(pattern: string, path: string): string[] | undefined {
+  const match = new RegExp(`^${pattern.replaceAll("*", "([^/]+)")}/?$`).exec(path);
+  try {
+    return match?.slice(1).map(decodeURIComponent);
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,15 @@
+// The dashboard's entry point.
+
+import "uplot/dist/uPlot.min.css";
+import "./styles/theme.css";
+import "./styles/base.css";
+import "./styles/frame.css";
+import "./styles/components.css";
+import "./styles/overview.css";
+import "./styles/node.css";
+import { render } from "preact";
+import { App } from "./frame/app.tsx";
+import { startTheme } from "./frame/theme.ts";
+
+startTheme();
+render(<App />, document.body.appendChild(document.createElement("div")));

@@ -1,0 +1,57 @@
+// How a node is, why, and what an operator can do about it.
+
+import type { VNode } from "preact";
+import type { NodeStory, NodeSummary } from "../../../src/contracts/api.ts";
+import { PageTitle } from "../../components/panel.tsx";
+import { Badge } from "../../components/status.tsx";
+import { Time } from "../../components/time.tsx";
+import { session } from "../../data/api.ts";
+import { useCell } from "../../data/cell.ts";
+import { useSite } from "../../data/live.ts";
+import { useResource } from "../../data/use-resource.ts";
+import { nodeLink } from "../../frame/location.ts";
+import { NodeActions } from "./node-actions.tsx";
+
+export function NodeHeader({ node, overview }: { node: NodeSummary; overview: boolean }): VNode {
+  const { now } = useSite();
+  const story = useResource<NodeStory>(`/nodes/${encodeURIComponent(node.name)}/why`, [node.health, node.reason, now]);
+  const who = useCell(session);
+  const mayAct = who.kind === "signed-in" && who.identity.role === "operator";
+  return (
+    <section class={`panel node-header is-${node.health}`} aria-label="Health">
+      <div class="node-title">
+        {overview ? <h2>{node.name}</h2> : <PageTitle title={node.name} />}
+        <Badge status={node.health} />
+      </div>
+      {overview && (
+        <a class="node-tools" href={nodeLink(node.name)}>
+          All about {node.name}
+        </a>
+      )}
+      {!overview && mayAct && <NodeActions node={node} />}
+      <div class="story">
+        {story.body?.explanation.map((sentence) => (
+          <p key={sentence}>{sentence}</p>
+        ))}
+      </div>
+      {!overview && (
+        <dl>
+          <Item term="Batch state" value={node.batchState} />
+          <Item term="Reason" value={node.reason} />
+          <Item term="Partitions" value={node.partitions.join(", ")} />
+          <Item term="Last report" value={node.lastSeen ? <Time time={node.lastSeen} /> : "never"} />
+        </dl>
+      )}
+    </section>
+  );
+}
+
+function Item({ term, value }: { term: string; value: VNode | string | null }): VNode | null {
+  if (!value) return null;
+  return (
+    <div>
+      <dt>{term}</dt>
+      <dd>{value}</dd>
+    </div>
+  );
+}

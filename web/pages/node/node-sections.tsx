@@ -1,0 +1,52 @@
+// The parts of a node's page, in order. A section that has nothing to say about a node gives null.
+
+import type { VNode } from "preact";
+import type { NodeDetail, NodeSummary } from "../../../src/contracts/api.ts";
+import { Notice, Placeholder } from "../../components/panel.tsx";
+import { useSite } from "../../data/live.ts";
+import { useResource } from "../../data/use-resource.ts";
+import { Checks, Facts, FileSystems, Jobs, NodeEvents, Readings } from "./details.tsx";
+import { NodeCharts } from "./node-charts.tsx";
+import { NodeHeader } from "./node-header.tsx";
+import { Vitals } from "./vitals.tsx";
+
+interface Section {
+  readonly Body: (props: { node: NodeDetail }) => VNode | null;
+  /** Shares a row with a neighbour where there is room. */
+  readonly half?: boolean;
+  /** Also shown on the overview of a site with one node. */
+  readonly overview?: boolean;
+}
+
+const SECTIONS: readonly Section[] = [
+  { Body: Vitals, overview: true },
+  { Body: Checks, overview: true },
+  { Body: NodeCharts, overview: true },
+  { Body: FileSystems, half: true },
+  { Body: Facts, half: true },
+  { Body: Jobs },
+  { Body: NodeEvents },
+  { Body: Readings },
+];
+
+export function NodeSections({ node, overview = false }: { node: NodeSummary; overview?: boolean }): VNode {
+  const { now } = useSite();
+  const { body, error } = useResource<NodeDetail>(`/nodes/${encodeURIComponent(node.name)}`, [node, now]);
+  const sections = SECTIONS.filter((section) => section.overview || !overview);
+  return (
+    <>
+      <NodeHeader node={node} overview={overview} />
+      {error && <Notice tone="critical">This node's details could not be fetched. {error}</Notice>}
+      {!body && !error && <Placeholder>Loading…</Placeholder>}
+      {body && (
+        <div class="sections">
+          {sections.map(({ Body, half }, index) => (
+            <div key={index} class={half ? "half" : undefined}>
+              <Body node={body} />
+            </div>
+          ))}
+        </div>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,69 @@
+// The nodes that are in trouble or out of service, and why.
+
+import type { VNode } from "preact";
+import { useMemo, useState } from "preact/hooks";
+import { compressHostlist } from "../../../src/base/hostlist.ts";
+import { oneLine } from "../../../src/base/text.ts";
+import type { NodeSummary } from "../../../src/contracts/api.ts";
+import { Panel, Placeholder } from "../../components/panel.tsx";
+import { Badge } from "../../components/status.tsx";
+import { Time } from "../../components/time.tsx";
+import { queryString } from "../../data/api.ts";
+import { formatNumber } from "../../data/format.ts";
+import { useSite } from "../../data/live.ts";
+import { groupTroubles } from "../../data/nodes.ts";
+import { nodeLink } from "../../frame/location.ts";
+
+const AT_FIRST = 6;
+const STEP = 50;
+
+export function Attention(): VNode {
+  const { nodes } = useSite();
+  const groups = useMemo(() => groupTroubles(nodes), [nodes]);
+  const [shown, setShown] = useState(AT_FIRST);
+  const total = groups.flat().length;
+  return (
+    <Panel title="Needs attention" tools={total > 0 && <span class="muted">{formatNumber(total)}</span>}>
+      {total === 0 && <Placeholder>Nothing. Every node is healthy.</Placeholder>}
+      <ul class="rows attention">
+        {groups.slice(0, shown).map((group) => (
+          <Trouble key={group[0].name} node={group[0]} names={group.map((node) => node.name)} />
+        ))}
+      </ul>
+      {groups.length > shown && (
+        <button type="button" class="more" onClick={() => setShown(shown + STEP)}>
+          Show more ({formatNumber(groups.slice(shown).flat().length)})
+        </button>
+      )}
+    </Panel>
+  );
+}
+
+function Trouble({ node, names }: { node: NodeSummary; names: readonly string[] }): VNode {
+  const hostlist = useMemo(() => compressHostlist(names), [names.join()]);
+  const alone = names.length === 1;
+  const since = node.conditions[0]?.since;
+  // Drover's own reason repeats the condition.
+  const repeated = node.conditions.some(({ id, message }) => node.reason === `drover: ${id}: ${message}`);
+  return (
+    <li>
+      <div class="trouble-head">
+        <a href={alone ? nodeLink(node.name) : `#/${queryString({ find: hostlist })}`}>{oneLine(hostlist, 36)}</a>
+        <Badge status={node.health} />
+        <span class="muted">{alone ? since && <Time time={since} age /> : `${formatNumber(names.length)} nodes`}</span>
+      </div>
+      {node.conditions.map(({ id, message }) => (
+        <p key={id}>
+          <b>{id}:</b> {message}
+        </p>
+      ))}
+      {node.reason !== null && (
+        <p class="muted">
+          {node.batchState}
+          {repeated ? " by Drover" : `: ${node.reason}`}
+        </p>
+      )}
+      {node.lastSeen === null && node.conditions.length === 0 && <p class="muted">No agent has reported yet.</p>}
+    </li>
+  );
+}

@@ -1,0 +1,86 @@
+// What Drover may do at this site, and how its batch system and bus are.
+
+import type { VNode } from "preact";
+import { plural } from "../../../src/base/text.ts";
+import { Meter, Notice, Stat } from "../../components/panel.tsx";
+import { formatNumber } from "../../data/format.ts";
+import { useSite } from "../../data/live.ts";
+
+export function SiteFaults(): VNode {
+  const { batch, bus } = useSite().status;
+  const dropped = Object.entries(bus.dropped).filter(([, count]) => count > 0);
+  return (
+    <>
+      {batch.error !== null && (
+        <Notice tone="critical">
+          <strong>The batch system cannot be read.</strong> No node is drained or resumed until it can: {batch.error}
+        </Notice>
+      )}
+      {!bus.connected && (
+        <Notice tone="critical">
+          <strong>The head has lost the message bus</strong> ({bus.transport}), and hears nothing from the nodes.
+        </Notice>
+      )}
+      {dropped.length > 0 && (
+        <p class="muted">
+          Messages dropped since the head started:{" "}
+          {dropped.map(([cause, count]) => `${formatNumber(count)} ${cause}`).join(", ")}.
+        </p>
+      )}
+    </>
+  );
+}
+
+export function SiteSummary(): VNode {
+  const { mode, budget } = useSite().status;
+  const spent = budget.drained > 0 && budget.drained >= budget.limit;
+  return (
+    <div class="stats site">
+      {mode === "observe" ? (
+        <Stat label="Repair mode" value="Observe only">
+          <p>
+            Drover records what it would do, and drains nothing by itself. Set <code>repair.mode</code> to{" "}
+            <code>act</code> to let it.
+          </p>
+        </Stat>
+      ) : (
+        <Stat label="Repair mode" value="Act">
+          <p>Drover drains a node that fails a check, and resumes it once it passes again.</p>
+        </Stat>
+      )}
+      <Stat label="Drain budget" value={`${formatNumber(budget.drained)} of ${formatNumber(budget.limit)} used`}>
+        <Meter percent={budget.limit > 0 ? (100 * budget.drained) / budget.limit : 0} />
+        {spent ? (
+          <p class="alarm">Spent: further failing nodes stay in service.</p>
+        ) : (
+          <p>Drover keeps at most {plural(budget.limit, "node")} drained at once.</p>
+        )}
+      </Stat>
+      <BatchSystem />
+    </div>
+  );
+}
+
+function BatchSystem(): VNode {
+  const { system, jobs, partitions } = useSite().status.batch;
+  if (system === "local") {
+    return (
+      <Stat label="Batch system" value="None">
+        <p>There are no queues or jobs to watch. Checks and readings work without them.</p>
+      </Stat>
+    );
+  }
+  const load = jobs && `${formatNumber(jobs.running)} running, ${formatNumber(jobs.pending)} pending`;
+  return (
+    <Stat label={`Jobs in ${system.charAt(0).toUpperCase()}${system.slice(1)}`} value={load ?? "Unknown"}>
+      <ul class="partitions" aria-label="Partitions">
+        {partitions.map(({ name, state, nodes }) => (
+          <li key={name}>
+            <b>{name}</b> {plural(nodes, "node")}
+            {state !== "up" && <span class="alarm">, {state}</span>}
+          </li>
+        ))}
+      </ul>
+    </Stat>
+  );
+}
