@@ -1,0 +1,81 @@
+// What a kind of check is: the keys that it takes, what it needs sampled, and how it reaches a verdict.
+
+import * as z from "zod";
+import { choice, count, duration, hostlist, listOf, parsedValue, text } from "../base/config-values.ts";
+import type { CheckStatus } from "../contracts/health.ts";
+import type { Machine } from "../sensors/node/machine.ts";
+import type { ProcessWatch } from "../sensors/node/process-table.ts";
+import type { CommandPolicy } from "./command-policy.ts";
+import type { LatestReadings } from "./latest-readings.ts";
+
+export interface Verdict {
+  readonly status: CheckStatus;
+  /** For a failure, it names the value and the limit. */
+  readonly message: string;
+}
+
+export interface Surroundings {
+  readonly machine: Machine;
+  readonly readings: LatestReadings;
+  readonly commands: CommandPolicy;
+}
+
+/** Must not block. It is never called while its last promise is outstanding, and what it throws is `unknown`. */
+export type Judge = () => Verdict | Promise<Verdict>;
+
+export interface CheckLogic {
+  /** The groups of readings that it uses. */
+  readonly sensors?: readonly string[];
+  /** It may use readings that a sensor's first sample lacks, such as rates. */
+  readonly warmUp?: boolean;
+  readonly processes?: readonly ProcessWatch[];
+  /** Called once on each node. What the check remembers between runs lives in the judge. */
+  start(surroundings: Surroundings): Judge;
+}
+
+function name(wanted: string): z.ZodType<string> {
+  return parsedValue(wanted, (typed) => (/^\w[\w.-]{0,63}$/.test(typed) ? typed : undefined));
+}
+
+const rounds = count.refine((value) => value >= 1, "expected 1 or more");
+
+const COMMON_KEYS = {
+  id: name("a name of up to 64 letters, digits and _ . -"),
+  check: text,
+  nodes: hostlist.optional(),
+  for: duration.optional(),
+  fail_after: rounds.optional(),
+  clear_after: rounds.optional(),
+  every: duration.optional(),
+  severity: choice(["critical", "warning"]).optional(),
+  repair: listOf(name("the name of a repair step")).optional(),
+};
+export type CommonFields = z.output<z.ZodObject<typeof COMMON_KEYS>>;
+
+export interface CheckKind {
+  readonly name: string;
+  /** Of the whole entry, the common keys included. Made on first use. */
+  schema(): z.ZodType;
+  /** Takes what the schema gave. Throws InputError for keys that make no sense together. */
+  logic(fields: unknown): CheckLogic;
+}
+
+export function checkKind<Keys extends z.ZodRawShape>(
+  kindName: string,
+  keys: () => Keys,
+  logic: (fields: z.output<z.ZodObject<Keys>>) => CheckLogic,
+): CheckKind {
+  let schema: z.ZodType | undefined;
+  return {
+    name: kindName,
+    schema() {
+      schema ??= z.strictObject({ ...COMMON_KEYS, ...keys() });
+      return schema;
+    },
+    logic: (fields) => logic(fields as z.output<z.ZodObject<Keys>>),
+  };
+}
+
+export const ok = (message: string): Verdict => ({ status: "ok", message });
+export const critical = (message: string): Verdict => ({ status: "critical", message });
+export const unknown = (message: string): Verdict => ({ status: "unknown", message });

@@ -1,0 +1,50 @@
+// Runs one check, never twice at once. Whatever goes wrong in it is an unknown result.
+
+import { messageOf } from "../base/errors.ts";
+import { oneLine } from "../base/text.ts";
+import type { CheckResult } from "../contracts/health.ts";
+import { type Judge, type Surroundings, unknown, type Verdict } from "./check-kind.ts";
+import type { CheckDefinition } from "./definitions.ts";
+
+export class CheckRunner {
+  private judge: Judge | undefined;
+  private outstanding: Promise<CheckResult> | undefined;
+
+  constructor(
+    readonly definition: CheckDefinition,
+    private readonly surroundings: Surroundings,
+  ) {}
+
+  get busy(): boolean {
+    return this.outstanding !== undefined;
+  }
+
+  /** Only while it is not busy. A promise, for a slow check, never rejects. */
+  run(): CheckResult | Promise<CheckResult> {
+    try {
+      this.judge ??= this.definition.logic.start(this.surroundings);
+      const verdict = this.judge();
+      if (!(verdict instanceof Promise)) return this.resultOf(verdict);
+      this.outstanding = verdict
+        .catch((error: unknown) => unknown(messageOf(error)))
+        .then((late) => {
+          this.outstanding = undefined;
+          return this.resultOf(late);
+        });
+      return this.outstanding;
+    } catch (error) {
+      return this.resultOf(unknown(messageOf(error)));
+    }
+  }
+
+  /** The result of a run that begins after this call. */
+  async runFresh(): Promise<CheckResult> {
+    if (this.outstanding !== undefined) await this.outstanding;
+    return this.outstanding ?? this.run();
+  }
+
+  private resultOf({ status, message }: Verdict): CheckResult {
+    const { id, severity } = this.definition;
+    return { id, status: status === "critical" ? severity : status, message: oneLine(message) };
+  }
+}

@@ -1,0 +1,117 @@
+// The `checks:` key of the configuration, the default checks, and which of them a node runs.
+
+import * as z from "zod";
+import { choice } from "../base/config-values.ts";
+import { InputError } from "../base/errors.ts";
+import type { CheckLogic, CommonFields } from "./check-kind.ts";
+import type { DebounceRule } from "./debounce.ts";
+import { CHECK_KINDS } from "./kinds/index.ts";
+
+export interface CheckDefinition {
+  readonly id: string;
+  /** Undefined for every node. */
+  readonly nodes?: ReadonlySet<string>;
+  /** The entry as it was typed, without `nodes`. `checkList` reads it again on the node. */
+  readonly source: Readonly<Record<string, unknown>>;
+  readonly debounce: DebounceRule;
+  /** Undefined for every round. */
+  readonly everyMs?: number;
+  /** The worst status that it reports. */
+  readonly severity: "critical" | "warning";
+  readonly repair: readonly string[];
+  readonly logic: CheckLogic;
+}
+
+// As many as a health report holds.
+const MAX_CHECKS = 1000;
+
+// Only what no healthy machine shows. A busy one has a high load, little free memory and perhaps a nearly full disk.
+const DEFAULT_CHECKS = [
+  { id: "root-space", check: "filesystem", mount: "/", min_free: "1M", min_free_inodes: 16, optional: true },
+  {
+    id: "tmp-space",
+    check: "filesystem",
+    mount: "/tmp",
+    mounted: false,
+    min_free: "64K",
+    min_free_inodes: 16,
+    optional: true,
+  },
+  { id: "memory-available", check: "memory", min_available: "16M", severity: "warning", for: "1m" },
+];
+
+const kindName = choice(CHECK_KINDS.map((kind) => kind.name));
+
+const definition = z.unknown().transform((entry, context): CheckDefinition => {
+  if (typeof entry !== "object" || entry === null || Array.isArray(entry)) {
+    context.addIssue("expected a check, such as { id: sshd, check: process, name: sshd }");
+    return z.NEVER;
+  }
+  const { nodes: _, ...source }: Record<string, unknown> = { ...entry };
+  const name = parseWithin(context, kindName, source.check, ["check"]);
+  const kind = CHECK_KINDS.find((candidate) => candidate.name === name);
+  const fields = kind && parseWithin(context, kind.schema(), entry, []);
+  if (kind === undefined || fields === undefined) return z.NEVER;
+  try {
+    return { ...common(fields as CommonFields), source, logic: kind.logic(fields) };
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    context.addIssue(error.message);
+    return z.NEVER;
+  }
+});
+
+function common(fields: CommonFields): Omit<CheckDefinition, "source" | "logic"> {
+  return {
+    id: fields.id,
+    nodes: fields.nodes,
+    debounce: { failAfter: fields.fail_after ?? 2, clearAfter: fields.clear_after ?? 3, forMs: fields.for ?? 0 },
+    everyMs: fields.every,
+    severity: fields.severity ?? "critical",
+    repair: fields.repair ?? [],
+  };
+}
+
+/** Parses part of an entry, and hands its issues to the outer parse unworded, for its caller to word. */
+function parseWithin<T>(context: z.RefinementCtx, schema: z.ZodType<T>, input: unknown, at: string[]): T | undefined {
+  // Compiling a parser costs more than it saves on a few entries.
+  const result = schema.safeParse(input, { jitless: true });
+  for (const issue of result.error?.issues ?? []) {
+    const message = issue.code === "custom" ? issue.message : undefined;
+    context.issues.push({
+      ...issue,
+      message,
+      input,
+      inst: schema,
+      path: [...at, ...issue.path],
+    } as z.core.$ZodRawIssue);
+  }
+  return result.data;
+}
+
+export const checkList: z.ZodType<CheckDefinition[]> = z
+  .array(definition)
+  .max(MAX_CHECKS, `more than the limit of ${MAX_CHECKS} checks`)
+  .superRefine((definitions, context) => {
+    const ids = new Set<string>();
+    for (const [index, { id }] of definitions.entries()) {
+      if (id !== undefined && ids.has(id)) {
+        context.addIssue({ code: "custom", path: [index, "id"], message: `another check is already called "${id}"` });
+      }
+      ids.add(id);
+    }
+  });
+
+let defaults: readonly CheckDefinition[] | undefined;
+
+/** The site's checks for this node, then the default ones that none of those replaces. */
+export function checksForNode(
+  definitions: readonly CheckDefinition[],
+  useDefaults: boolean,
+  node: string,
+): CheckDefinition[] {
+  const own = definitions.filter(({ nodes }) => nodes === undefined || nodes.has(node));
+  if (!useDefaults) return own;
+  defaults ??= checkList.parse(DEFAULT_CHECKS);
+  return [...own, ...defaults.filter(({ id }) => !own.some((check) => check.id === id))];
+}

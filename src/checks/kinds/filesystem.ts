@@ -1,0 +1,153 @@
+// A file system: mounted as it should be, answering, writable, and with room. One that can hang is asked by a child.
+
+import { join, resolve } from "node:path";
+import type * as z from "zod";
+import { count, flag, listOf, parsedValue, percent, text } from "../../base/config-values.ts";
+import { readFileIfPresent } from "../../base/files.ts";
+import { formatDuration } from "../../base/units.ts";
+import type { Machine } from "../../sensors/node/machine.ts";
+import type { Place } from "../../sensors/node/mount-table.ts";
+import { decode, type Mount } from "../../sensors/node/mountinfo.ts";
+import { PROBE_TIMEOUT_MS, type Space, type SpaceAnswer, type Trouble } from "../../sensors/node/space.ts";
+import { type CheckKind, checkKind, critical, type Judge, ok, unknown, type Verdict } from "../check-kind.ts";
+import { amount, bytesOf, formatAmount, formatLike, formatPercent, timeout } from "../limits.ts";
+
+const keys = () => ({
+  mount: parsedValue("an absolute path such as /scratch", (typed) =>
+    /^\/[^\0]{0,4095}$/.test(typed) ? resolve(typed) : undefined,
+  ),
+  mounted: flag.optional(),
+  type: listOf(text).optional(),
+  source: text.optional(),
+  options: listOf(text)
+    .transform((items) => items.flatMap((item) => item.split(",")).map((option) => option.trim()))
+    .optional(),
+  writable: flag.optional(),
+  write_test: flag.optional(),
+  max_used: amount.optional(),
+  min_free: amount.optional(),
+  max_inodes_used: percent.optional(),
+  min_free_inodes: count.optional(),
+  optional: flag.optional(),
+  timeout: timeout.optional(),
+});
+type Fields = z.output<z.ZodObject<ReturnType<typeof keys>>>;
+
+export const filesystemCheck: CheckKind = checkKind("filesystem", keys, (fields) => ({
+  start: ({ machine }) => filesystemJudge(fields, machine),
+}));
+
+function filesystemJudge(fields: Fields, machine: Machine): Judge {
+  const { mount: path, timeout: timeoutMs = PROBE_TIMEOUT_MS } = fields;
+  const mustBeMounted = fields.mounted ?? (describesMount(fields) || isInFstab(machine.root, path));
+
+  const troubled = (trouble: Trouble, what: string): Verdict => {
+    switch (trouble.kind) {
+      case "hung":
+        return critical(`${path} hangs: no answer to ${what} (limit ${formatDuration(trouble.afterMs)})`);
+      case "broken":
+        return critical(`${path} fails ${what}: ${trouble.cause}`);
+      case "not-asked":
+        return unknown(`${path} could not be given ${what}: ${trouble.cause}`);
+      case "missing":
+        if (fields.optional) return ok(`${path} is not present`);
+        return machine.root === "/" ? critical(`${path} does not exist`) : unknown(`${machine.root} holds no ${path}`);
+    }
+  };
+
+  const judge = (place: Place, answer: SpaceAnswer): Verdict | Promise<Verdict> => {
+    const { mount } = place;
+    if (answer.kind === "hung" || answer.kind === "broken") return troubled(answer, "a request for its size");
+    const isMountPoint = mount?.path === place.path && mount.type !== "autofs";
+    if (mustBeMounted && !isMountPoint) {
+      if (machine.mounts.table() === undefined) return unknown("the list of mounts in /proc cannot be read");
+      return fields.optional ? ok(`${path} is not present`) : critical(`${path} is not mounted`);
+    }
+    if (fields.optional && mount?.readOnly) return ok(`${path} is read-only`);
+    const wrong = mount && wrongMount(fields, mount);
+    if (wrong) return critical(`${path} ${wrong}`);
+    if (answer.kind !== "space") {
+      const mountIsEnough = isMountPoint && !hasLimits(fields) && !fields.write_test;
+      // A recorded tree has the list of mounts, but not the mounts.
+      const unseen = answer.kind === "not-asked" || machine.root !== "/";
+      return mountIsEnough && unseen ? ok(`${path} is mounted`) : troubled(answer, "a request for its size");
+    }
+    const shortage = shortageOf(fields, answer.space);
+    if (shortage !== undefined) return critical(`${path} ${shortage}`);
+    const { usedPercent } = answer.space;
+    const where = isMountPoint || mount === undefined ? path : `${path} (a folder of ${mount.path})`;
+    const fine = ok(
+      `${where} ${Number.isNaN(usedPercent) ? "has no fixed size" : `is ${Math.round(usedPercent)}% full`}`,
+    );
+    if (!fields.write_test) return fine;
+    return machine.space
+      .tryWriting(place.path, timeoutMs)
+      .then((fault) => (fault ? troubled(fault, "a write test") : fine));
+  };
+
+  return () => {
+    const place = machine.mounts.locate(path);
+    if (place.missing) return judge(place, { kind: "missing" });
+    if (place.mount?.local) return judge(place, machine.space.local(place.path));
+    return machine.space.probe(place.path, timeoutMs).then((answer) => {
+      // Asking may have made an automounter mount it.
+      machine.mounts.forget();
+      return judge(machine.mounts.locate(path), answer);
+    });
+  };
+}
+
+function hasLimits({ max_used, min_free, max_inodes_used, min_free_inodes }: Fields): boolean {
+  return (max_used ?? min_free ?? max_inodes_used ?? min_free_inodes) !== undefined;
+}
+
+/** A check that asks only about room or writing makes sense for a plain folder too. Any other is about a mount. */
+function describesMount(fields: Fields): boolean {
+  if ((fields.type ?? fields.source ?? fields.options) !== undefined) return true;
+  return !hasLimits(fields) && !fields.writable && !fields.write_test;
+}
+
+function isInFstab(root: string, path: string): boolean {
+  if (path === "/") return false;
+  return (readFileIfPresent(join(root, "etc/fstab")) ?? "").split("\n").some((line) => {
+    const [source = "#", target = "", , options = ""] = line.trim().split(/\s+/);
+    if (source.startsWith("#") || !target.startsWith("/")) return false;
+    return resolve(decode(target)) === path && !options.split(",").includes("noauto");
+  });
+}
+
+function wrongMount({ type, source, options, writable, write_test }: Fields, mount: Mount): string | undefined {
+  // fstab says nfs where the kernel says nfs4.
+  if (type && !type.includes(mount.type) && !(mount.type === "nfs4" && type.includes("nfs"))) {
+    return `has the type ${mount.type} (expected ${type.join(" or ")})`;
+  }
+  if (source !== undefined && source !== mount.source) return `is mounted from ${mount.source} (expected ${source})`;
+  if ((writable || write_test) && mount.readOnly) return "is read-only (expected writable)";
+  const lacking = options?.find((option) => !mount.options.includes(option));
+  return lacking === undefined ? undefined : `lacks the option ${lacking} (it has ${mount.options.join(",")})`;
+}
+
+/** What a file system does not count is NaN, which breaks no limit. */
+function shortageOf(
+  { max_used, min_free, max_inodes_used, min_free_inodes }: Fields,
+  space: Space,
+): string | undefined {
+  const { usedBytes, freeBytes, usedPercent, inodesUsedPercent, freeInodes } = space;
+  const usable = usedBytes + freeBytes;
+  if (max_used?.kind === "percent" && usedPercent > max_used.value) {
+    return `is ${formatPercent(usedPercent, max_used.value)} full (limit ${max_used.value}%)`;
+  }
+  if (max_used?.kind === "bytes" && usedBytes > max_used.value) {
+    return `holds ${formatLike(max_used, usedBytes, usable)} (limit ${formatAmount(max_used)})`;
+  }
+  if (min_free !== undefined && usable > 0 && freeBytes < bytesOf(min_free, usable)) {
+    return `has ${formatLike(min_free, freeBytes, usable)} free (minimum ${formatAmount(min_free)})`;
+  }
+  if (max_inodes_used !== undefined && inodesUsedPercent > max_inodes_used) {
+    return `uses ${formatPercent(inodesUsedPercent, max_inodes_used)} of its inodes (limit ${max_inodes_used}%)`;
+  }
+  if (min_free_inodes !== undefined && freeInodes < min_free_inodes) {
+    return `has ${freeInodes} free inodes (minimum ${min_free_inodes})`;
+  }
+  return undefined;
+}

@@ -1,0 +1,56 @@
+// The newest readings of each group, from any sensor. A sensor that has fallen silent has none.
+
+import type { Clock } from "../base/clock.ts";
+import { METRIC, type Readings } from "../contracts/readings.ts";
+
+interface Entry {
+  readings: Readings | undefined;
+  at: number;
+  lifetimeMs: number;
+  /** Why the sensor gave nothing. */
+  fault?: string;
+}
+
+// A sensor's pace is known only from its messages: it is silent once it has missed two, and this long has passed.
+const SHORTEST_LIFETIME_MS = 600_000;
+
+export class LatestReadings {
+  private readonly groups = new Map<string, Entry>();
+
+  constructor(private readonly clock: Clock) {}
+
+  /** `type` lies below `metric`. */
+  record(type: string, readings: Readings): void {
+    const group = type.slice(METRIC.name.length + 1);
+    const at = this.clock.monotonic();
+    const gap = at - (this.groups.get(group)?.at ?? at);
+    this.groups.set(group, { readings, at, lifetimeMs: Math.max(3 * gap, SHORTEST_LIFETIME_MS) });
+  }
+
+  /** The group has no readings until its sensor next publishes. */
+  drop(group: string, fault?: string): void {
+    this.groups.set(group, { readings: undefined, at: this.clock.monotonic(), lifetimeMs: 0, fault });
+  }
+
+  get(group: string): Readings | undefined {
+    const entry = this.groups.get(group);
+    return entry !== undefined && this.clock.monotonic() - entry.at <= entry.lifetimeMs ? entry.readings : undefined;
+  }
+
+  /** Throws if there is none, which makes a check unknown. */
+  value(group: string, name: string, instance?: string): number {
+    const readings = this.get(group);
+    const value = (instance === undefined ? readings?.values : readings?.instances?.[instance])?.[name];
+    if (value !== undefined) return value;
+    throw new Error(this.explainMissing(group, `${group}.${name}${instance === undefined ? "" : `{${instance}}`}`));
+  }
+
+  explainMissing(group: string, reading: string): string {
+    const fault = this.groups.get(group)?.fault;
+    return `there is no reading ${reading}${fault === undefined ? "" : `: ${fault}`}`;
+  }
+
+  names(): string[] {
+    return [...this.groups.keys()];
+  }
+}

@@ -1,0 +1,80 @@
+// The sensors and what the checks see of them. Both the agent and a single run of the checks are built on it.
+
+import type { Clock } from "../base/clock.ts";
+import { messageOf } from "../base/errors.ts";
+import { isWithin } from "../contracts/envelope.ts";
+import { METRIC, type Readings } from "../contracts/readings.ts";
+import type { PluginContext } from "../plugins/plugin.ts";
+import { nodeSensors } from "../sensors/node/index.ts";
+import { Machine } from "../sensors/node/machine.ts";
+import type { NodeSensor } from "../sensors/node/node-sensor.ts";
+import type { Surroundings } from "./check-kind.ts";
+import type { CommandPolicy } from "./command-policy.ts";
+import type { CheckDefinition } from "./definitions.ts";
+import { LatestReadings } from "./latest-readings.ts";
+
+export interface CheckOptions {
+  /** "/", or a folder that holds proc/ and sys/. */
+  readonly root: string;
+  readonly clock: Clock;
+  readonly commands: CommandPolicy;
+}
+
+export class SensedNode implements Surroundings {
+  readonly machine: Machine;
+  readonly readings: LatestReadings;
+  readonly commands: CommandPolicy;
+  readonly sensors: readonly NodeSensor[];
+
+  constructor({ root, clock, commands }: CheckOptions) {
+    this.machine = new Machine(root, clock);
+    this.readings = new LatestReadings(clock);
+    this.commands = commands;
+    this.sensors = nodeSensors(this.machine).map((sensor) => this.withoutLeftovers(sensor));
+  }
+
+  watchFor(definitions: readonly CheckDefinition[]): void {
+    this.machine.processes.watch(definitions.flatMap(({ logic }) => logic.processes ?? []));
+  }
+
+  sensorsFor(definitions: readonly CheckDefinition[]): NodeSensor[] {
+    const groups = new Set(definitions.flatMap(({ logic }) => logic.sensors ?? []));
+    return this.sensors.filter((sensor) => groups.has(sensor.name));
+  }
+
+  /** Takes new readings for these checks alone. Nothing is published. */
+  async sampleFor(definitions: readonly CheckDefinition[]): Promise<void> {
+    const context: PluginContext = {
+      publish: (type, payload) => {
+        if (isWithin(type.name, METRIC.name)) this.readings.record(type.name, payload as Readings);
+      },
+    };
+    this.machine.forgetFileSystems();
+    // A check whose sensor fails says so itself.
+    await Promise.allSettled(this.sensorsFor(definitions).map(async (sensor) => sensor.sample?.(context)));
+  }
+
+  /** When a sensor fails or finds nothing, its earlier readings must not be judged as new. */
+  private withoutLeftovers(sensor: NodeSensor): NodeSensor {
+    const fail = (error: unknown): never => {
+      this.readings.drop(sensor.name, messageOf(error));
+      throw error;
+    };
+    const sample = (context: PluginContext): void | Promise<void> => {
+      try {
+        let published = false;
+        const pending = sensor.sample?.({
+          publish(type, payload) {
+            published = true;
+            context.publish(type, payload);
+          },
+        });
+        if (pending) return pending.catch(fail);
+        if (!published && this.readings.get(sensor.name) !== undefined) this.readings.drop(sensor.name);
+      } catch (error) {
+        fail(error);
+      }
+    };
+    return { ...sensor, sample };
+  }
+}
