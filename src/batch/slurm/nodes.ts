@@ -1,0 +1,60 @@
+// Reads `scontrol show nodes`. Unlike sinfo it lists nodes that are in no partition, lists each node once,
+// and indents every line of a reason, so that no reason can pass for a field or a node.
+
+import type { BatchNode } from "../../contracts/batch.ts";
+import { unreadable } from "./client.ts";
+import { type NodeState, readNodeState } from "./node-state.ts";
+
+export const NODES_COMMAND = ["scontrol", "--all", "--future", "--local", "show", "nodes"];
+
+const FREE_TEXT = /\n {3}(?:Reason|Comment|Extra)=/;
+const REASON = /^\n {3}Reason=([^\n]*)((?:\n {10}[^\n]*)*)/;
+const SIGNATURE = / \[([^\s[\]]+)@[\dT:-]+\]$/;
+
+export function parseNodes(output: string): BatchNode[] {
+  if (output === "No nodes in the system\n") return [];
+  if (!output.startsWith("NodeName=")) throw unreadable("nodes", "no node is listed", output);
+  if (!output.endsWith("\n\n")) throw unreadable("nodes", "the output is cut short", output.slice(-80));
+  const states = new Map<string, NodeState>();
+  const nodes = new Map<string, BatchNode>();
+  for (const record of output.split(/\n\n(?=NodeName=)/)) {
+    const node = parseNode(record, states);
+    if (nodes.has(node.name)) throw unreadable("nodes", `${node.name} is listed twice`, "");
+    nodes.set(node.name, node);
+  }
+  return [...nodes.values()];
+}
+
+function parseNode(record: string, states: Map<string, NodeState>): BatchNode {
+  const freeText = record.search(FREE_TEXT);
+  const fields = freeText < 0 ? record : record.slice(0, freeText);
+  const required = (key: string, pattern: RegExp): string => {
+    const value = pattern.exec(fields)?.[1];
+    if (value === undefined) throw unreadable("nodes", `no valid ${key}`, record);
+    return value;
+  };
+  const name = required("NodeName", /^NodeName=(\S+)/);
+  const stateText = required("State", /\n {3}State=(\S+)/);
+  const state = states.get(stateText) ?? readNodeState(stateText);
+  states.set(stateText, state);
+  return {
+    name,
+    ...state,
+    ...parseReason(record.slice(fields.length)),
+    address: /\n {3}NodeAddr=(\S+)/.exec(fields)?.[1] ?? name,
+    hostname: / NodeHostName=(\S+)/.exec(fields)?.[1] ?? name,
+    partitions: /\n {3}Partitions=(\S+)/.exec(fields)?.[1]?.split(",") ?? [],
+    cpus: Number(required("CPUTot", / CPUTot=(\d+)\s/)),
+    allocatedCpus: Number(required("CPUAlloc", / CPUAlloc=(\d+)\s/)),
+  };
+}
+
+/** Slurm signs the first line of a reason with ` [user@time]`. */
+function parseReason(freeText: string): Pick<BatchNode, "reason" | "reasonBy"> {
+  const [, first, rest = ""] = REASON.exec(freeText) ?? [];
+  if (first === undefined) return { reason: null, reasonBy: null };
+  return {
+    reason: first.replace(SIGNATURE, "") + rest.replace(/\n {10}/g, "\n"),
+    reasonBy: SIGNATURE.exec(first)?.[1] ?? null,
+  };
+}
