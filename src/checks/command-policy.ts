@@ -1,6 +1,6 @@
 // Whether, and as whom, a check's command may run. Looking for the program never waits on a hung file system.
 
-import { dirname, join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { type CommandOptions, runCommand } from "../base/command.ts";
 import { DroverError } from "../base/errors.ts";
 import { readFileIfPresent } from "../base/files.ts";
@@ -24,7 +24,9 @@ const CLEAN_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
 /** Rejects with the reason, and what to do about it, if the program may not run. */
 export async function permit(name: string, policy: CommandPolicy, machine: Machine): Promise<Permit> {
   if (policy.kind === "refuse") {
-    throw new DroverError(`${name} was not run: this node refuses commands; allow them in its own drover.yaml`);
+    throw new DroverError(
+      `${name} was not run: this node refuses commands; allow them in the node's own configuration`,
+    );
   }
   const program = await findReachable(name, machine);
   if (!isRoot()) return { program, options: { cwd: "/" } };
@@ -52,7 +54,7 @@ async function answers(file: string, machine: Machine): Promise<boolean> {
   // The mounts of a recorded tree say nothing about this machine's programs.
   if (machine.root !== "/") return true;
   try {
-    const { path, mount } = machine.mounts.locate(file);
+    const { path, mount } = machine.mounts.locate(resolve(file));
     if (mount === undefined || mount.local || mount.path === "/") return true;
     const { kind } = await machine.space.probe(mount.type === "autofs" ? dirname(path) : mount.path, PROBE_TIMEOUT_MS);
     return kind !== "hung" && kind !== "broken";

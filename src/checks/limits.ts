@@ -12,7 +12,8 @@ export interface Amount {
 export const amount: z.ZodType<Amount> = parsedValue("a size such as 4G or a percentage such as 90%", (typed) => {
   const share = parsePercent(typed);
   if (share !== undefined) return share <= 100 ? { kind: "percent", value: share } : undefined;
-  const bytes = parseSize(typed);
+  // A bare 90 is far more likely a percentage without its sign than 90 bytes.
+  const bytes = /^\s*[\d.]{1,4}\s*$/.test(typed) && Number(typed) > 0 ? undefined : parseSize(typed);
   return bytes === undefined ? undefined : { kind: "bytes", value: bytes };
 });
 

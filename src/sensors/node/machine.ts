@@ -21,8 +21,9 @@ export class Machine {
   ) {
     this.root = resolve(root);
     this.files = new KernelFiles(this.root, clock);
-    this.mounts = new Mounts(this.root, this.files);
-    this.space = new SpaceReader(this.root);
+    const prefix = this.root === "/" ? "" : this.root;
+    this.mounts = new Mounts(prefix, this.files);
+    this.space = new SpaceReader(prefix);
     this.processes = new ProcessTable(this.root, clock);
   }
 

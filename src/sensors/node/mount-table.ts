@@ -1,10 +1,10 @@
 // The machine's mounts, and which of them holds a path. Nothing here touches a file system that can hang.
 
 import { lstatSync, readlinkSync, type Stats } from "node:fs";
-import { dirname, join } from "node:path";
+import { resolve } from "node:path";
 import { codeOf } from "../../base/errors.ts";
 import type { KernelFiles } from "./kernel-files.ts";
-import { foldersAbove, type Mount, type MountTable, parseMountinfo } from "./mountinfo.ts";
+import { type Mount, type MountTable, parseMountinfo } from "./mountinfo.ts";
 
 export interface Place {
   /** With links followed, as far as they lie on local file systems. */
@@ -22,8 +22,9 @@ export class Mounts {
   private parsed: MountTable | undefined;
   private current = false;
 
+  /** `prefix` goes before each path that is looked at. */
   constructor(
-    private readonly root: string,
+    private readonly prefix: string,
     private readonly files: KernelFiles,
   ) {}
 
@@ -41,38 +42,34 @@ export class Mounts {
     this.current = false;
   }
 
-  /** `path` is absolute. */
+  /** `path` is absolute and has no `.`, `..` or empty step. */
   locate(path: string): Place {
     const mount = this.table()?.get(path);
-    if (mount !== undefined) return { path, mount, missing: false };
-    let reached = "/";
-    let remaining = path.split("/");
-    let links = 0;
-    while (remaining.length > 0) {
-      const name = remaining.shift();
-      if (!name) continue;
-      reached = join(reached, name);
-      const holder = this.holder(reached);
-      if (holder?.path === reached || (holder !== undefined && !holder.local)) continue;
-      const status = this.inspect(reached);
-      if (status === undefined || links > MAX_LINKS) return { path, mount: holder, missing: true };
-      if (!status.isSymbolicLink()) continue;
-      const target = readlinkSync(join(this.root, reached));
-      links += 1;
-      remaining = [...target.split("/"), ...remaining];
-      reached = target.startsWith("/") ? "/" : dirname(reached);
-    }
-    return { path: reached, mount: this.holder(reached), missing: false };
+    return mount === undefined ? this.walk(path, MAX_LINKS) : { path, mount, missing: false };
   }
 
-  private holder(path: string): Mount | undefined {
+  private walk(path: string, linksLeft: number): Place {
     const table = this.table();
-    return table?.get(path) ?? table?.get(foldersAbove(path).find((folder) => table.has(folder)) ?? "");
+    let mount = table?.get("/");
+    let reached = "";
+    for (const name of path.split("/")) {
+      if (name === "") continue;
+      const folder = reached;
+      reached += `/${name}`;
+      mount = table?.get(reached) ?? mount;
+      if (mount !== undefined && (mount.path === reached || !mount.local)) continue;
+      const status = this.inspect(reached);
+      if (status === undefined || linksLeft < 0) return { path, mount, missing: true };
+      if (!status.isSymbolicLink()) continue;
+      const target = resolve("/", folder, readlinkSync(this.prefix + reached), `.${path.slice(reached.length)}`);
+      return this.walk(target, linksLeft - 1);
+    }
+    return { path, mount, missing: false };
   }
 
   private inspect(path: string): Stats | undefined {
     try {
-      return lstatSync(join(this.root, path), { throwIfNoEntry: false });
+      return lstatSync(this.prefix + path, { throwIfNoEntry: false });
     } catch (error) {
       if (codeOf(error) === "ENOTDIR") return undefined;
       throw error;

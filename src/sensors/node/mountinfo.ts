@@ -46,7 +46,7 @@ export function parseMountinfo(text: string): MountTable {
     const above = foldersAbove(path);
     // A root file system that hangs stops everything, whatever is asked and by whom.
     const localWay = above.every((folder) => folder === "/" || LOCAL_TYPES.has(reachable.get(folder)?.type ?? "tmpfs"));
-    // After an error, ext4 since Linux 6.15 stays "rw" and adds emergency_ro.
+    // After an error, ext4 in recent kernels stays "rw" and adds emergency_ro.
     const readOnly = options.includes("ro") || options.includes("emergency_ro");
     table.set(path, {
       path,
@@ -79,7 +79,7 @@ function withoutHidden(rows: readonly Row[]): Row[] {
 }
 
 /** Nearest first. */
-export function foldersAbove(path: string): string[] {
+function foldersAbove(path: string): string[] {
   const folders: string[] = [];
   for (let folder = path; folder !== dirname(folder); folder = dirname(folder)) folders.push(dirname(folder));
   return folders;

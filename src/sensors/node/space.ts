@@ -36,15 +36,13 @@ const WRITE_SCRIPT = 'set -C; exec >"$1"; rm -f "$1"; exec dd if=/dev/zero bs=40
 const PROBE_ENVIRONMENT = { PATH: "/usr/bin:/bin", LC_ALL: "C" };
 
 export class SpaceReader {
-  private readonly prefix: string;
   private readonly known = new Map<string, SpaceAnswer>();
   private readonly outstanding = new Map<string, Promise<CommandResult>>();
   /** The longest deadline asked for each target, so that a sensor does not cut short a patient check's child. */
   private readonly patience = new Map<string, number>();
 
-  constructor(root: string) {
-    this.prefix = root === "/" ? "" : root;
-  }
+  /** `prefix` goes before each path that is asked about. */
+  constructor(private readonly prefix: string) {}
 
   /** Only for a path on a local mount. The answer is kept until `forget`. */
   local(path: string): SpaceAnswer {
