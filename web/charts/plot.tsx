@@ -12,6 +12,9 @@ import { alignLines, type Point, ROUNDS } from "./history.ts";
 const HEIGHT = 150;
 const MIN_ROUNDS = 12;
 const DASHES = [[], [], [5, 3], [2, 3]];
+const TIME_STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21_600, 86_400].map(
+  (seconds) => seconds * 1000,
+);
 const BINARY_STEPS = Array.from({ length: 60 }, (_, power) => 2 ** power);
 
 interface Line {
@@ -103,7 +106,7 @@ function plotOptions(
     scales: { y: { range: (_plot, _min, max) => [0, max > fullScale ? max * 1.05 : fullScale] } },
     series: [{}, ...series],
     axes: [
-      { ...axis, size: 26, space: 80, grid: { show: false }, values: timeLabels },
+      { ...axis, size: 26, space: 64, incrs: TIME_STEPS, grid: { show: false }, values: timeLabels },
       {
         ...axis,
         size: metric.includes("_bytes") ? 72 : 48,

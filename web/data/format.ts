@@ -12,7 +12,11 @@ export function formatNumber(value: number): string {
   return COUNT.format(value);
 }
 
-export function formatPercent(value: number): string {
+export function formatNodeCount(count: number): string {
+  return `${formatNumber(count)} ${count === 1 ? "node" : "nodes"}`;
+}
+
+function formatPercent(value: number): string {
   return `${Number(value.toFixed(value < 10 ? 1 : 0))}%`;
 }
 

@@ -40,8 +40,24 @@ export class LiveFeed {
     this.open();
   }
 
-  open(): void {
+  /** Runs until the function that it gives is called. */
+  start(): () => void {
+    const reopen = (): void => this.open();
+    document.addEventListener("visibilitychange", reopen);
+    this.open();
+    return () => {
+      document.removeEventListener("visibilitychange", reopen);
+      this.close();
+    };
+  }
+
+  private open(): void {
     this.close();
+    // A browser allows six connections to one server, so the streams of six hidden tabs would block every request.
+    if (document.hidden) {
+      this.connection.set({ kind: "connecting" });
+      return;
+    }
     const source = new EventSource(`${API_ROOT}/stream${queryString({ node: this.followed })}`);
     this.source = source;
     this.epoch += 1;
@@ -93,7 +109,7 @@ export class LiveFeed {
     source.addEventListener("error", () => this.lose());
   }
 
-  close(): void {
+  private close(): void {
     clearTimeout(this.timer);
     this.source?.close();
     this.source = undefined;

@@ -5,6 +5,7 @@ import { expandHostlist } from "../../src/base/hostlist.ts";
 import type { NodeSummary } from "../../src/contracts/api.ts";
 import type { Health } from "../../src/contracts/health.ts";
 
+const MIN_GROUP = 4;
 const URGENCY: Readonly<Record<Health, number>> = {
   failing: 0,
   repairing: 1,
@@ -42,16 +43,25 @@ export function isSilent(node: NodeSummary, site: { now: number; status: { inter
   return site.now - Date.parse(node.lastSeen) > Math.max(3 * site.status.intervalMs, 10_000);
 }
 
-/** Nodes in trouble, most urgent first. Those with the very same trouble share a group. */
-export function groupTroubles(nodes: readonly NodeSummary[]): [NodeSummary, ...NodeSummary[]][] {
-  const groups = new Map<string, [NodeSummary, ...NodeSummary[]]>();
+type Group = [NodeSummary, ...NodeSummary[]];
+
+/** Nodes in trouble, most urgent first. Where many have the same health, checks and reason, they share a group. */
+export function groupTroubles(nodes: readonly NodeSummary[]): Group[] {
+  const groups = new Map<string, Group>();
   for (const node of nodes) {
     if (node.health === "healthy" && node.conditions.length === 0 && node.reason === null) continue;
-    const conditions = node.conditions.map(({ id, status, message }) => [id, status, message]);
-    const key = JSON.stringify([node.health, node.reason, node.reason && node.batchState, conditions]);
+    // Drover's reasons hold each node's own value, so they would never be the same.
+    const reason = isDrainedByDrover(node) || node.reason;
+    const key = JSON.stringify([node.health, reason, node.conditions.map(({ id }) => id)]);
     const group = groups.get(key);
     if (group) group.push(node);
     else groups.set(key, [node]);
   }
-  return [...groups.values()].sort(([a], [b]) => URGENCY[a.health] - URGENCY[b.health]);
+  return [...groups.values()]
+    .flatMap((group) => (group.length >= MIN_GROUP ? [group] : group.map((node): Group => [node])))
+    .sort(([a], [b]) => URGENCY[a.health] - URGENCY[b.health]);
+}
+
+export function isDrainedByDrover(node: NodeSummary): boolean {
+  return node.reason?.startsWith("drover: ") ?? false;
 }

@@ -14,10 +14,7 @@ import { TopBar } from "./top-bar.tsx";
 
 export function Frame({ identity }: { identity: Identity }): VNode {
   const feed = useMemo(() => new LiveFeed(), []);
-  useEffect(() => {
-    feed.open();
-    return () => feed.close();
-  }, [feed]);
+  useEffect(() => feed.start(), [feed]);
   const site = useCell(feed.site);
   const connection = useCell(feed.connection);
   const live = useMemo(() => site && { ...site, feed }, [site, feed]);
@@ -47,7 +44,7 @@ export function Frame({ identity }: { identity: Identity }): VNode {
           </Notice>
         )}
       </div>
-      <main ref={main} tabIndex={-1} class={connection.kind === "lost" ? "stale" : undefined}>
+      <main ref={main} tabIndex={-1} class={connection.kind === "live" ? undefined : "stale"}>
         {site ? <CurrentPage key={path} path={path} /> : <Placeholder>Loading…</Placeholder>}
       </main>
       {site && (

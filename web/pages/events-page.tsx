@@ -46,7 +46,7 @@ export function EventsPage(): VNode {
       <PageTitle title="Events" />
       <section class="panel" aria-label="Events">
         <div class="panel-head filters">
-          <TextFilter label="Nodes" name="node" value={query.node} example="n[01-16],login" />
+          <TextFilter label="Nodes" name="node" value={query.node} example="n[01-16]" />
           <TextFilter label="Type" name="type" value={query.type} example="repair" list="event-types" />
           <datalist id="event-types">
             {[...types].sort().map((type) => (
@@ -89,7 +89,7 @@ function TextFilter(props: { label: string; name: string; value?: string; exampl
       <input
         value={draft}
         onInput={(event) => setDraft(event.currentTarget.value)}
-        placeholder={example}
+        placeholder={`e.g. ${example}`}
         list={list}
         spellcheck={false}
         onChange={(event) => changeQuery({ [name]: event.currentTarget.value.trim() })}

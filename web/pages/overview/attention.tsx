@@ -9,12 +9,12 @@ import { Panel, Placeholder } from "../../components/panel.tsx";
 import { Badge } from "../../components/status.tsx";
 import { Time } from "../../components/time.tsx";
 import { queryString } from "../../data/api.ts";
-import { formatNumber } from "../../data/format.ts";
+import { formatNodeCount } from "../../data/format.ts";
 import { useSite } from "../../data/live.ts";
-import { groupTroubles } from "../../data/nodes.ts";
+import { groupTroubles, isDrainedByDrover } from "../../data/nodes.ts";
 import { nodeLink } from "../../frame/location.ts";
 
-const AT_FIRST = 6;
+const AT_FIRST = 8;
 const STEP = 50;
 
 export function Attention(): VNode {
@@ -23,7 +23,7 @@ export function Attention(): VNode {
   const [shown, setShown] = useState(AT_FIRST);
   const total = groups.flat().length;
   return (
-    <Panel title="Needs attention" tools={total > 0 && <span class="muted">{formatNumber(total)}</span>}>
+    <Panel title="Needs attention" tools={total > 0 && <span class="muted">{formatNodeCount(total)}</span>}>
       {total === 0 && <Placeholder>Nothing. Every node is healthy.</Placeholder>}
       <ul class="rows attention">
         {groups.slice(0, shown).map((group) => (
@@ -32,37 +32,35 @@ export function Attention(): VNode {
       </ul>
       {groups.length > shown && (
         <button type="button" class="more" onClick={() => setShown(shown + STEP)}>
-          Show more ({formatNumber(groups.slice(shown).flat().length)})
+          Show more ({formatNodeCount(groups.slice(shown).flat().length)})
         </button>
       )}
     </Panel>
   );
 }
 
+function outOfService(node: NodeSummary): string {
+  if (isDrainedByDrover(node) && node.conditions.length > 0) return "Taken out of service by Drover";
+  return `Out of service: ${node.reason}`;
+}
+
 function Trouble({ node, names }: { node: NodeSummary; names: readonly string[] }): VNode {
   const hostlist = useMemo(() => compressHostlist(names), [names.join()]);
   const alone = names.length === 1;
   const since = node.conditions[0]?.since;
-  // Drover's own reason repeats the condition.
-  const repeated = node.conditions.some(({ id, message }) => node.reason === `drover: ${id}: ${message}`);
   return (
     <li>
       <div class="trouble-head">
-        <a href={alone ? nodeLink(node.name) : `#/${queryString({ find: hostlist })}`}>{oneLine(hostlist, 36)}</a>
+        <a href={alone ? nodeLink(node.name) : `#/${queryString({ find: hostlist })}`}>{oneLine(hostlist, 80)}</a>
         <Badge status={node.health} />
-        <span class="muted">{alone ? since && <Time time={since} age /> : `${formatNumber(names.length)} nodes`}</span>
+        <span class="muted">{alone ? since && <Time time={since} age /> : formatNodeCount(names.length)}</span>
       </div>
       {node.conditions.map(({ id, message }) => (
         <p key={id}>
-          <b>{id}:</b> {message}
+          <b>{id}:</b> {message} {!alone && <span class="muted">on {node.name}, for one</span>}
         </p>
       ))}
-      {node.reason !== null && (
-        <p class="muted">
-          {node.batchState}
-          {repeated ? " by Drover" : `: ${node.reason}`}
-        </p>
-      )}
+      {node.reason !== null && <p class="muted">{outOfService(node)}</p>}
       {node.lastSeen === null && node.conditions.length === 0 && <p class="muted">No agent has reported yet.</p>}
     </li>
   );

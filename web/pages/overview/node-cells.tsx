@@ -42,17 +42,18 @@ export function HeatLegend(): VNode {
 }
 
 export function nodeCell(node: NodeSummary, density: Density, colouring: Colouring, tabStop: boolean): VNode {
-  const link = { href: nodeLink(node.name), "data-node": node.name, tabIndex: tabStop ? 0 : -1 };
+  const href = nodeLink(node.name);
+  const link = { class: colourOf(node, colouring), "data-node": node.name, tabIndex: tabStop ? 0 : -1 };
   if (density !== "tiles") {
     return (
-      <a key={node.name} {...link} class={colourOf(node, colouring)} aria-label={`${node.name} ${node.health}`}>
+      <a key={node.name} href={href} {...link} aria-label={`${node.name} ${node.health}`}>
         {node.health !== "healthy" && <Icon name={STATUS_ICONS[node.health]} />}
         {density === "chips" && <span>{node.name}</span>}
       </a>
     );
   }
   return (
-    <a key={node.name} {...link} class={colourOf(node, colouring)}>
+    <a key={node.name} href={href} {...link}>
       <span class="tile-line">
         <b>{node.name}</b>
         <Badge status={node.health} />

@@ -57,7 +57,7 @@ export function NodeGrid(props: { nodes: readonly NodeSummary[]; colouring: Colo
   const starts = Array.from({ length: Math.ceil(nodes.length / RUN) }, (_, run) => run * RUN);
   const longestName = nodes.reduce((longest, node) => Math.max(longest, node.name.length), 0);
   return (
-    <>
+    <div>
       <div
         class={`node-grid ${density}`}
         style={{ "--name-length": Math.min(longestName, 24) }}
@@ -82,7 +82,7 @@ export function NodeGrid(props: { nodes: readonly NodeSummary[]; colouring: Colo
         ))}
       </div>
       {density !== "tiles" && <Inspector node={nodes.find((node) => node.name === (pointed ?? focused))} />}
-    </>
+    </div>
   );
 }
 
@@ -107,7 +107,7 @@ function Inspector({ node }: { node?: NodeSummary }): VNode {
   if (!node) return <p class="inspector muted">Point at a node, or move with the arrow keys, to see its readings.</p>;
   const [condition] = node.conditions;
   return (
-    <p class="inspector">
+    <p class="inspector filled">
       <b>{node.name}</b>
       <Badge status={node.health} />
       <span>{node.batchState}</span>

@@ -1,11 +1,10 @@
 // The site at a glance. A site of one node is shown as that node.
 
 import type { VNode } from "preact";
-import { plural } from "../../../src/base/text.ts";
 import { formatDuration } from "../../../src/base/units.ts";
 import { EventList } from "../../components/event-list.tsx";
 import { PageTitle, Panel, Placeholder } from "../../components/panel.tsx";
-import { formatNumber } from "../../data/format.ts";
+import { formatNodeCount } from "../../data/format.ts";
 import { useSite } from "../../data/live.ts";
 import { useEvents } from "../../data/use-events.ts";
 import { NodeSections } from "../node/node-sections.tsx";
@@ -16,13 +15,12 @@ import { SiteFaults, SiteSummary } from "./site-summary.tsx";
 export function OverviewPage(): VNode {
   const { status, nodes } = useSite();
   const only = nodes.length === 1 ? nodes[0] : undefined;
-  const count = nodes.length < 1000 ? plural(nodes.length, "node") : `${formatNumber(nodes.length)} nodes`;
   return (
     <>
       <div class="page-head">
         <PageTitle title={status.site} />
         <span class="muted">
-          {count}, checked every {formatDuration(status.intervalMs)}
+          {formatNodeCount(nodes.length)}, checked every {formatDuration(status.intervalMs)}
         </span>
       </div>
       <SiteFaults />

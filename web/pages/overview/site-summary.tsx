@@ -1,9 +1,8 @@
 // What Drover may do at this site, and how its batch system and bus are.
 
 import type { VNode } from "preact";
-import { plural } from "../../../src/base/text.ts";
 import { Meter, Notice, Stat } from "../../components/panel.tsx";
-import { formatNumber } from "../../data/format.ts";
+import { formatNodeCount, formatNumber } from "../../data/format.ts";
 import { useSite } from "../../data/live.ts";
 
 export function SiteFaults(): VNode {
@@ -13,7 +12,9 @@ export function SiteFaults(): VNode {
     <>
       {batch.error !== null && (
         <Notice tone="critical">
-          <strong>The batch system cannot be read.</strong> No node is drained or resumed until it can: {batch.error}
+          <strong>The batch system cannot be read.</strong> No node is drained or resumed until it can.
+          <br />
+          {batch.error}
         </Notice>
       )}
       {!bus.connected && (
@@ -53,7 +54,7 @@ export function SiteSummary(): VNode {
         {spent ? (
           <p class="alarm">Spent: further failing nodes stay in service.</p>
         ) : (
-          <p>Drover keeps at most {plural(budget.limit, "node")} drained at once.</p>
+          <p>Drover keeps at most {formatNodeCount(budget.limit)} drained at once.</p>
         )}
       </Stat>
       <BatchSystem />
@@ -76,7 +77,7 @@ function BatchSystem(): VNode {
       <ul class="partitions" aria-label="Partitions">
         {partitions.map(({ name, state, nodes }) => (
           <li key={name}>
-            <b>{name}</b> {plural(nodes, "node")}
+            <b>{name}</b> {formatNodeCount(nodes)}
             {state !== "up" && <span class="alarm">, {state}</span>}
           </li>
         ))}

@@ -1,0 +1,41 @@
+// The system's Chromium, driven by Playwright, kept off the network.
+
+import { type Browser, type BrowserContextOptions, chromium, type Page } from "playwright-core";
+import { onTestFinished } from "vitest";
+import { findProgram } from "../../src/base/programs.ts";
+
+const executablePath = findProgram("chromium") ?? findProgram("chromium-browser");
+const FLAGS = [
+  "--disable-gpu",
+  "--disable-quic",
+  "--no-first-run",
+  "--disable-background-networking",
+  "--disable-component-update",
+  "--disable-sync",
+];
+
+/** For `describeWith`. */
+export const needsChromium: string | undefined = executablePath ? undefined : "chromium is not installed";
+
+export function launchBrowser(): Promise<Browser> {
+  return chromium.launch({ executablePath, args: FLAGS });
+}
+
+export interface Tab {
+  readonly page: Page;
+  /** Uncaught exceptions and console errors. Chromium logs failed requests and policy violations as errors. */
+  readonly errors: string[];
+}
+
+/** A tab with its own cookies and storage, closed when the running test ends. */
+export async function openTab(browser: Browser, options: BrowserContextOptions = {}): Promise<Tab> {
+  const context = await browser.newContext(options);
+  onTestFinished(() => context.close());
+  const page = await context.newPage();
+  const errors: string[] = [];
+  page.on("pageerror", (error) => errors.push(error.message));
+  page.on("console", (message) => {
+    if (message.type() === "error") errors.push(message.text());
+  });
+  return { page, errors };
+}
