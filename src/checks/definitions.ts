@@ -89,18 +89,17 @@ function parseWithin<T>(context: z.RefinementCtx, schema: z.ZodType<T>, input: u
   return result.data;
 }
 
-export const checkList: z.ZodType<CheckDefinition[]> = z
-  .array(definition)
-  .max(MAX_CHECKS, `more than the limit of ${MAX_CHECKS} checks`)
-  .superRefine((definitions, context) => {
-    const ids = new Set<string>();
-    for (const [index, { id }] of definitions.entries()) {
-      if (id !== undefined && ids.has(id)) {
-        context.addIssue({ code: "custom", path: [index, "id"], message: `another check is already called "${id}"` });
-      }
-      ids.add(id);
+export const checkList: z.ZodType<CheckDefinition[]> = z.array(definition).superRefine((definitions, context) => {
+  const ids = new Set<string>();
+  for (const [index, { id }] of definitions.entries()) {
+    if (id !== undefined && ids.has(id)) {
+      context.addIssue({ code: "custom", path: [index, "id"], message: `another check is already called "${id}"` });
     }
-  });
+    ids.add(id);
+  }
+  for (const { id } of DEFAULT_CHECKS) ids.add(id);
+  if (ids.size > MAX_CHECKS) context.addIssue(`more than the limit of ${MAX_CHECKS} checks, with the default ones`);
+});
 
 let defaults: readonly CheckDefinition[] | undefined;
 
