@@ -37,10 +37,12 @@ function parseNode(record: string, states: Map<string, NodeState>): BatchNode {
   const stateText = required("State", /\n {3}State=(\S+)/);
   const state = states.get(stateText) ?? readNodeState(stateText);
   states.set(stateText, state);
+  // Without an accounting database, Slurm 23.11 to 25.11 go on printing a reason after the node is resumed.
+  const inService = state.understood && !state.drain && !state.down && !state.rebooting;
   return {
     name,
     ...state,
-    ...parseReason(record.slice(fields.length)),
+    ...parseReason(inService ? "" : record.slice(fields.length)),
     address: /\n {3}NodeAddr=(\S+)/.exec(fields)?.[1] ?? name,
     hostname: / NodeHostName=(\S+)/.exec(fields)?.[1] ?? name,
     partitions: /\n {3}Partitions=(\S+)/.exec(fields)?.[1]?.split(",") ?? [],
