@@ -19,7 +19,7 @@ export function upperCase(text: string): string {
   return BEYOND_ASCII.test(text) ? text.replace(/[a-z]+/g, (run) => run.toUpperCase()) : text.toUpperCase();
 }
 
-export function lowerCode(code: number): number {
+function lowerCode(code: number): number {
   return code >= 65 && code <= 90 ? code + 32 : code;
 }
 

@@ -5,12 +5,12 @@ import { lowerCase } from "./bytes.ts";
 import { adFromSyntax, compile } from "./compile.ts";
 import { SPECIAL_FORMS } from "./functions/special-forms.ts";
 import { builtinNamed } from "./functions/table.ts";
-import { LimitExceeded } from "./limits.ts";
+import { LimitExceeded, MAX_NESTING } from "./limits.ts";
 import { adFromObject } from "./object-ad.ts";
 import { parseAd, parseExpression } from "./parser.ts";
 import { functionsOf, referencesOf } from "./references.ts";
 import type { Node } from "./syntax.ts";
-import { type ClassAd, ErrorValue, Evaluation, type Value } from "./values.ts";
+import { type ClassAd, ErrorValue, Evaluation, isList, type Value } from "./values.ts";
 
 export { formatValue, type JsonValue, toJson, unparse } from "./format.ts";
 export { ClassAdSyntaxError } from "./syntax.ts";
@@ -34,6 +34,13 @@ function isUnknownFunction(name: string): boolean {
   return !SPECIAL_FORMS.has(key) && builtinNamed(key) === undefined;
 }
 
+/** References can stack lists deeper than any text nests them, and callers walk a result recursively. */
+function checkDepth(value: Value, depth: number): void {
+  if (!isList(value)) return;
+  if (depth >= MAX_NESTING) throw new LimitExceeded(`a list is nested more than ${MAX_NESTING} deep`);
+  for (const item of value) checkDepth(item, depth + 1);
+}
+
 export function compileExpression(text: string): Expression {
   const syntax = parseExpression(text);
   const evaluator = compile(syntax);
@@ -44,7 +51,9 @@ export function compileExpression(text: string): Expression {
     unknownFunctions: functionsOf(syntax).filter(isUnknownFunction),
     evaluate(my = EMPTY_AD, other = undefined, clock = systemClock) {
       try {
-        return evaluator(my, new Evaluation(my, other, clock));
+        const value = evaluator(my, new Evaluation(my, other, clock));
+        checkDepth(value, 0);
+        return value;
       } catch (error) {
         if (error instanceof LimitExceeded) return new ErrorValue(error.message);
         // Nesting and references each have a limit, but together they can still use up the stack.

@@ -39,7 +39,9 @@ export class Lexer {
 
   /** The current token, for a message. */
   describe(): string {
-    return this.token === "end" ? "the end of the text" : `\`${oneLine(this.text.slice(this.start, this.end), 40)}\``;
+    return this.start === this.end
+      ? "the end of the text"
+      : `\`${oneLine(this.text.slice(this.start, this.end), 40)}\``;
   }
 
   advance(): void {

@@ -3,7 +3,7 @@
 import { lowerCase } from "./bytes.ts";
 import { childrenOf, type Node } from "./syntax.ts";
 
-export type Path = readonly string[];
+type Path = readonly string[];
 
 function pathOf(node: Node): Path | undefined {
   if (node.kind === "attribute") return [node.name];

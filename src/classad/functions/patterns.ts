@@ -34,7 +34,7 @@ function replacing(impliedOptions: string): Builtin {
   return undefinedFirst(3, 4, (args, budget) => {
     if (!allStrings(args)) return ERROR;
     const [source = "", subject = "", replacement = "", given = ""] = args;
-    const options = impliedOptions + given.toLowerCase();
+    const options = impliedOptions + given;
     const pattern = patternFor(source, options, budget);
     if (pattern === undefined) return ERROR;
     const text = toBytes(subject);

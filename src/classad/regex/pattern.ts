@@ -192,11 +192,11 @@ const CACHED_CHARACTERS = 2 * MAX_PATTERN;
 const cache = new Map<string, Pattern | undefined>();
 let cachedCharacters = 0;
 
-/** Undefined for a bad pattern. Letters in `options` other than i, m, s and x, in either case, are ignored. */
+/** Undefined for a bad pattern. Letters in `options` other than i, m, s and x are ignored. */
 export function patternFor(source: string, options: string, budget: Budget): Pattern | undefined {
   if (source.length > MAX_PATTERN) throw new LimitExceeded(`a pattern is longer than ${MAX_PATTERN} characters`);
   budget.spend((source.length + 1) * COMPILE_COST);
-  const flags = options && [..."imsx"].filter((flag) => options.toLowerCase().includes(flag)).join("");
+  const flags = options && [..."imsx"].filter((flag) => options.includes(flag)).join("");
   const key = `${flags}/${source}`;
   const cached = cache.get(key);
   if (cached !== undefined || cache.has(key)) return cached;
