@@ -108,7 +108,7 @@ describe("changes", () => {
     await batch.resume(names);
     const hostlists = calls.map((argv) => argv[2]?.replace("NodeName=", "") ?? "");
     expect(Math.max(...hostlists.map((text) => text.length))).toBeLessThanOrEqual(100_000);
-    expect(hostlists.flatMap(expandHostlist)).toEqual(names);
+    expect(hostlists.flatMap((text) => expandHostlist(text))).toEqual(names);
   });
 
   test("a bad name or reason reaches no command", async () => {
