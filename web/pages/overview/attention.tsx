@@ -57,7 +57,7 @@ function Trouble({ node, names }: { node: NodeSummary; names: readonly string[] 
       </div>
       {node.conditions.map(({ id, message }) => (
         <p key={id}>
-          <b>{id}:</b> {message} {!alone && <span class="muted">on {node.name}, for one</span>}
+          <b>{id}:</b> {message} {!alone && <span class="muted">(e.g. {node.name})</span>}
         </p>
       ))}
       {node.reason !== null && <p class="muted">{outOfService(node)}</p>}
