@@ -21,5 +21,9 @@ export function findConfigFile(home: string, given: string | undefined): string 
 
 /** What this machine is called in the batch system, unless its enrolment says otherwise. */
 export function localNodeName(): string {
-  return process.env.DROVER_NODE || process.env.SLURMD_NODENAME || hostname().replace(/\..*/, "");
+  return process.env.DROVER_NODE || process.env.SLURMD_NODENAME || shortHostname();
+}
+
+export function shortHostname(): string {
+  return hostname().replace(/\..*/, "");
 }

@@ -7,7 +7,7 @@ export const MAX_HOSTS = 200_000;
 export const NODE_NAME = /^[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}$/;
 
 /** The names in order, each once. */
-export function expandHostlist(text: string): string[] {
+export function expandHostlist(text: string, limit = MAX_HOSTS): string[] {
   const refuse = (cause: string): never => {
     throw new InputError(`hostlist "${oneLine(text, 80)}": ${cause}`);
   };
@@ -21,6 +21,7 @@ export function expandHostlist(text: string): string[] {
     }
   }
   if (names.size === 0) refuse("names no node");
+  if (names.size > limit) refuse(`more than ${limit} nodes`);
   return [...names];
 }
 

@@ -1,6 +1,7 @@
 // A file that names one process by its id and start time, so that a recycled id is never mistaken for it.
 
-import { readFileSync, rmSync } from "node:fs";
+import { linkSync, readFileSync, rmSync } from "node:fs";
+import { codeOf } from "./errors.ts";
 import { readFileIfPresent, writeFileAtomic } from "./files.ts";
 
 const START_TIME_FIELD = 19;
@@ -29,4 +30,25 @@ export function recordedProcess(path: string): number | undefined {
 
 export function forgetProcess(path: string): void {
   rmSync(path, { force: true });
+}
+
+/** Makes the file name this process, unless it names another that still runs. Gives that one's id. */
+export function claimForThisProcess(path: string): number | undefined {
+  const claim = `${path}.${process.pid}`;
+  recordProcess(claim, process.pid);
+  try {
+    for (;;) {
+      try {
+        linkSync(claim, path);
+        return undefined;
+      } catch (error) {
+        if (codeOf(error) !== "EEXIST") throw error;
+      }
+      const holder = recordedProcess(path);
+      if (holder !== undefined) return holder;
+      forgetProcess(path);
+    }
+  } finally {
+    forgetProcess(claim);
+  }
 }

@@ -25,7 +25,7 @@ const CLEAN_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
 export async function permit(name: string, policy: CommandPolicy, machine: Machine): Promise<Permit> {
   if (policy.kind === "refuse") {
     throw new DroverError(
-      `${name} was not run: this node refuses commands; allow them in the node's own configuration`,
+      `${name} was not run: this node refuses commands; see agent.commands in the node's own drover.yaml`,
     );
   }
   const program = await findReachable(name, machine);

@@ -7,6 +7,7 @@ import { type CheckResult, type CheckState, type CheckStatus, HEALTH_REPORT } fr
 import { METRIC } from "../contracts/readings.ts";
 import type { Analyzer, Plugin, PluginContext } from "../plugins/plugin.ts";
 import { CheckRunner } from "./check-runner.ts";
+import type { CommandPolicy } from "./command-policy.ts";
 import { type DebounceState, debounce } from "./debounce.ts";
 import type { CheckDefinition } from "./definitions.ts";
 import { type CheckOptions, SensedNode } from "./sensed-node.ts";
@@ -38,6 +39,7 @@ export class NodeChecks {
   private readonly clock: Clock;
   private checks: ActiveCheck[] = [];
   private settingsVersion = "";
+  private context: PluginContext | undefined;
 
   constructor(options: CheckOptions) {
     this.node = new SensedNode(options);
@@ -47,6 +49,9 @@ export class NodeChecks {
       name: "health",
       consumes: [METRIC.name],
       produces: [HEALTH_REPORT, ...Object.values(CHANGES).map(({ type }) => type)],
+      start: (context) => {
+        this.context = context;
+      },
       consume: (envelope) => {
         if (!carries(envelope, METRIC) || envelope.replayed || envelope.payload.node !== undefined) return;
         this.node.readings.record(envelope.type, envelope.payload);
@@ -76,6 +81,27 @@ export class NodeChecks {
     const runners = this.checks.map(({ runner }) => runner);
     await this.node.sampleFor(runners.map(({ definition }) => definition));
     return Promise.all(runners.map((runner) => runner.runFresh()));
+  }
+
+  /** Like `runAll`, but the results count as a round. */
+  async runAsRound(): Promise<CheckResult[]> {
+    const checks = this.checks;
+    const results = await this.runAll();
+    for (const [index, check] of checks.entries()) {
+      const result = results[index];
+      if (result && this.context && this.checks.includes(check)) this.accept(check, result, this.context);
+    }
+    this.reportNow();
+    return results;
+  }
+
+  /** Repeats the states without running anything. */
+  reportNow(): void {
+    if (this.context) this.report(this.context);
+  }
+
+  setCommandPolicy(policy: CommandPolicy): void {
+    this.node.commands = policy;
   }
 
   private activate(definition: CheckDefinition, fingerprint: string): ActiveCheck {

@@ -23,7 +23,7 @@ export interface CheckOptions {
 export class SensedNode implements Surroundings {
   readonly machine: Machine;
   readonly readings: LatestReadings;
-  readonly commands: CommandPolicy;
+  commands: CommandPolicy;
   readonly sensors: readonly NodeSensor[];
 
   constructor({ root, clock, commands }: CheckOptions) {

@@ -3,6 +3,7 @@
 import { systemClock } from "../base/clock.ts";
 import { lowerCase, toBytes } from "./bytes.ts";
 import { KEYWORDS } from "./lexer.ts";
+import { Real } from "./real.ts";
 import type { Node } from "./syntax.ts";
 import { absoluteText, pad, relativeText } from "./time-text.ts";
 import {
@@ -13,7 +14,6 @@ import {
   Evaluation,
   isInteger,
   isList,
-  Real,
   RelativeTime,
   type Value,
 } from "./values.ts";

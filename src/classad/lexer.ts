@@ -3,8 +3,9 @@
 import { oneLine } from "../base/text.ts";
 import { fromBytes, toBytes } from "./bytes.ts";
 import { MAX_TEXT } from "./limits.ts";
+import { Real } from "./real.ts";
 import { ClassAdSyntaxError, type Literal } from "./syntax.ts";
-import { Real, wrapInteger } from "./values.ts";
+import { wrapInteger } from "./values.ts";
 
 const SYMBOL = />>>|=\?=|=!=|<<|>>|[<>=!]=|&&|\|\||\?:|[-+*/%<>=!~&|^?:;,.()[\]{}]/y;
 const WORD = /[A-Za-z_]\w*/y;

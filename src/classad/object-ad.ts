@@ -2,7 +2,8 @@
 
 import { equalIgnoringCase } from "./bytes.ts";
 import type { Budget } from "./limits.ts";
-import { ABSENT, ClassAd, ERROR, type Evaluation, Real, type Value, wrapInteger } from "./values.ts";
+import { Real } from "./real.ts";
+import { ABSENT, ClassAd, ERROR, type Evaluation, type Value, wrapInteger } from "./values.ts";
 
 const STEPS_PER_PROPERTY = 20;
 

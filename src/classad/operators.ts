@@ -1,6 +1,7 @@
 // The operators, on values. Unless said otherwise, error in gives error out, and then undefined gives undefined.
 
 import { compareIgnoringCase, equalIgnoringCase } from "./bytes.ts";
+import { Real } from "./real.ts";
 import type { BinaryOperator, UnaryOperator } from "./syntax.ts";
 import {
   AbsoluteTime,
@@ -10,7 +11,6 @@ import {
   isInteger,
   isList,
   numberOf,
-  Real,
   RelativeTime,
   truthOf,
   type Value,

@@ -1,7 +1,7 @@
 // The syntax tree. It keeps positions, spelling, order and repeated attributes, so that tools can point at the source.
 
 import { InputError } from "../base/errors.ts";
-import type { Real } from "./values.ts";
+import type { Real } from "./real.ts";
 
 /** Offsets into the source text; `end` is exclusive. */
 export interface Span {

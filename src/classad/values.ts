@@ -2,14 +2,11 @@
 
 import type { Clock } from "../base/clock.ts";
 import { Budget } from "./limits.ts";
+import { Real } from "./real.ts";
 import type { Node } from "./syntax.ts";
 
 /** 64 bits: a `number` while it is a safe integer, a `bigint` only beyond. */
 export type Integer = number | bigint;
-
-export class Real {
-  constructor(readonly value: number) {}
-}
 
 export class AbsoluteTime {
   /** Seconds since 1970, and the seconds east of Greenwich of the zone in which it is shown. */

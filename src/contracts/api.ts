@@ -109,7 +109,7 @@ export const siteStatus = z.object({
 });
 export type SiteStatus = z.infer<typeof siteStatus>;
 
-export const NODE_ACTIONS = ["drain", "resume", "verify"] as const;
+export const NODE_ACTIONS = ["drain", "resume", "verify", "forget"] as const;
 export type NodeAction = (typeof NODE_ACTIONS)[number];
 
 export const actionRequest = z.object({

@@ -31,6 +31,8 @@ interface Hosted {
 }
 
 const DEFAULT_DEADLINE_MS = 60_000;
+// A rate needs two samples, and nobody should wait a whole round for the first.
+const FIRST_RATES_MS = 1000;
 // A plugin that fails on and off makes one pair of events in this time, not one each round.
 const RECOVERY_MS = 60_000;
 const PLUGIN_FAILED = subtype(EVENT, "plugin.failed");
@@ -43,9 +45,8 @@ export class Coordinator {
   private analyzers: (Hosted & { readonly plugin: Analyzer })[] = [];
   private filters: readonly Filter[] = [];
   private outgoing: Envelope[] = [];
-  private schedule: Timer | undefined;
+  private timers: Timer[] = [];
   private intervalMs = 0;
-  /** The boundary being served, which dates everything that the round produces at once. */
   private roundTime: number | undefined;
 
   constructor(private readonly options: CoordinatorOptions) {}
@@ -80,27 +81,31 @@ export class Coordinator {
 
   /** Runs a round now, then one on each wall-clock boundary. Call it again to change the interval. */
   run(intervalMs: number): void {
-    this.schedule?.cancel();
+    const { clock } = this.options;
+    for (const timer of this.timers) timer.cancel();
     this.intervalMs = intervalMs;
-    this.schedule = onBoundaries(this.options.clock, intervalMs, (boundary) => this.round(boundary));
+    const startedAt = clock.monotonic();
+    const onBoundary = (boundary: number): void => {
+      const time = Math.abs(clock.now() - boundary) < intervalMs / 2 ? boundary : clock.now();
+      // Two conclusions a moment apart would count as two rounds, and defeat debouncing.
+      if (clock.monotonic() - startedAt < intervalMs / 2) this.together(time, () => this.sample());
+      else this.round(time);
+    };
+    this.timers = [onBoundaries(clock, intervalMs, onBoundary)];
+    if (intervalMs > 2 * FIRST_RATES_MS) {
+      this.timers.push(clock.after(FIRST_RATES_MS, () => this.together(clock.now(), () => this.sample())));
+    }
     this.round();
   }
 
   /** Samples every sensor that is due, then lets the analyzers conclude. It waits for none of them. */
-  round(boundary?: number): void {
-    const now = this.options.clock.now();
-    const onTime = boundary !== undefined && Math.abs(now - boundary) < this.intervalMs / 2;
-    this.roundTime = onTime ? boundary : now;
-    for (const host of this.hosted.values()) {
-      const { plugin, context } = host;
-      if (plugin.kind !== "sensor" || !plugin.sample || !this.isDue(host, plugin.everyMs)) continue;
-      this.call(host, plugin.deadlineMs, () => plugin.sample?.(context));
-    }
-    for (const host of this.analyzers) {
-      if (host.plugin.conclude) this.call(host, undefined, () => host.plugin.conclude?.(host.context));
-    }
-    this.roundTime = undefined;
-    this.flush();
+  round(time = this.options.clock.now()): void {
+    this.together(time, () => {
+      this.sample();
+      for (const host of this.analyzers) {
+        if (host.plugin.conclude) this.call(host, undefined, () => host.plugin.conclude?.(host.context));
+      }
+    });
   }
 
   publish<Payload>(creator: CreatorKind, type: MessageType<Payload>, payload: Payload): void {
@@ -139,9 +144,25 @@ export class Coordinator {
   }
 
   close(): void {
-    this.schedule?.cancel();
+    for (const timer of this.timers) timer.cancel();
     for (const name of [...this.hosted.keys()]) this.remove(name);
     this.flush();
+  }
+
+  /** Gives all that `work` publishes the same time, and sends it as one. */
+  private together(time: number, work: () => void): void {
+    this.roundTime = time;
+    work();
+    this.roundTime = undefined;
+    this.flush();
+  }
+
+  private sample(): void {
+    for (const host of this.hosted.values()) {
+      const { plugin, context } = host;
+      if (plugin.kind !== "sensor" || !plugin.sample || !this.isDue(host, plugin.everyMs)) continue;
+      this.call(host, plugin.deadlineMs, () => plugin.sample?.(context));
+    }
   }
 
   private isDue(host: Hosted, everyMs: number | undefined): boolean {

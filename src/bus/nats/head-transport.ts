@@ -87,7 +87,11 @@ export class NatsHeadTransport implements HeadTransport {
 
   private async prepare(connection: NatsConnection, receive: Receiver): Promise<void> {
     await this.reading;
-    connection.subscribe(names.ALL_REPLIES, { callback: (error, reply) => error ?? this.takeReply(reply) });
+    connection.subscribe(names.ALL_REPLIES, {
+      callback: (error, reply) => {
+        if (!error) this.takeReply(reply);
+      },
+    });
     const messages = await openQueue(connection);
     this.lastMarkAt = Number.NEGATIVE_INFINITY;
     this.reading = this.read(messages, receive)
@@ -97,7 +101,7 @@ export class NatsHeadTransport implements HeadTransport {
     await this.mark(connection);
   }
 
-  private takeReply(reply: Msg): undefined {
+  private takeReply(reply: Msg): void {
     const request = this.waiting.get(reply.headers?.get(names.REQUEST_HEADER) ?? "");
     if (request?.node === names.nodeOfSubject(reply.subject)) request.resolve(reply.data);
   }

@@ -25,11 +25,11 @@ export const commandCheck: CheckKind = checkKind(
     if (name.includes("/") && !name.startsWith("/")) throw new InputError(`give the absolute path of ${name}`);
     const label = basename(name);
     return {
-      start({ machine, commands }) {
+      start(surroundings) {
         let stuck = false;
         return async () => {
           if (stuck) return { status: on_timeout, message: `${label} is stuck, and could not be killed` };
-          const { program, options } = await permit(name, commands, machine);
+          const { program, options } = await permit(name, surroundings.commands, surroundings.machine);
           const limits = { timeoutMs, maxOutputBytes: MAX_OUTPUT_BYTES };
           const result = await runCommand([program, ...words], { ...options, ...limits });
           if (result.kind !== "timed-out") return verdictOf(label, result);

@@ -2,7 +2,8 @@
 
 import { lowerCase } from "../bytes.ts";
 import { BINARY, type Operation } from "../operators.ts";
-import { ClassAd, ERROR, type Evaluation, isList, numberOf, Real, type Value } from "../values.ts";
+import { Real } from "../real.ts";
+import { ClassAd, ERROR, type Evaluation, isList, numberOf, type Value } from "../values.ts";
 import { type Builtin, type Builtins, strict, takes, undefinedFirst } from "./builtin.ts";
 
 const COMPARISONS = ["<", "<=", "==", "!=", ">", ">=", "is", "isnt"] as const;

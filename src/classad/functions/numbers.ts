@@ -3,6 +3,7 @@
 import { lowerCase } from "../bytes.ts";
 import { stringOf } from "../format.ts";
 import { BINARY } from "../operators.ts";
+import { Real } from "../real.ts";
 import {
   AbsoluteTime,
   ClassAd,
@@ -10,7 +11,6 @@ import {
   isInteger,
   isList,
   numberOf,
-  Real,
   RelativeTime,
   truncate,
   type Value,

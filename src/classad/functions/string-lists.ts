@@ -2,7 +2,8 @@
 
 import { lowerCase } from "../bytes.ts";
 import { BINARY } from "../operators.ts";
-import { ERROR, Real, type Value } from "../values.ts";
+import { Real } from "../real.ts";
+import { ERROR, type Value } from "../values.ts";
 import { allStrings, type Builtin, type Builtins, takes, undefinedFirst } from "./builtin.ts";
 import { extreme, sum } from "./lists.ts";
 import { leadingNumber, toInteger } from "./numbers.ts";

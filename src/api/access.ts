@@ -1,0 +1,111 @@
+// Who is calling: a bearer token, or the same in a browser's cookie. Signing in and out, and managing tokens.
+
+import type { FastifyReply, FastifyRequest } from "fastify";
+import * as z from "zod";
+import { identityBody, issuedToken, tokenRecord, tokenRequest } from "../contracts/api.ts";
+import { roleAllows, type Tokens } from "../identity/tokens.ts";
+import type { EventWriter } from "../store/event-writer.ts";
+import { type App, HttpError } from "./app.ts";
+
+const TOKEN = /^[\w-]{1,200}$/;
+const SESSION_SECONDS = 30 * 86_400;
+const LINK_LIFETIME_MS = 12 * 3_600_000;
+const empty = z.object({});
+
+// Browsers do not keep cookies apart by port, and two heads may share a host.
+const cookieName = (request: FastifyRequest): string => `drover_${request.socket.localPort}`;
+
+function cookieOf(request: FastifyRequest): string | undefined {
+  const prefix = `${cookieName(request)}=`;
+  const cookies = request.headers.cookie?.split(";").map((cookie) => cookie.trim());
+  return cookies?.find((cookie) => cookie.startsWith(prefix))?.slice(prefix.length);
+}
+
+function setCookie(reply: FastifyReply, token: string, seconds: number): void {
+  const secure = reply.request.protocol === "https" ? "; Secure" : "";
+  reply.header(
+    "set-cookie",
+    `${cookieName(reply.request)}=${token}; Path=/api; Max-Age=${seconds}; HttpOnly; SameSite=Strict${secure}`,
+  );
+}
+
+export function requireRoles(api: App, tokens: Tokens): void {
+  api.decorateRequest("caller");
+  api.addHook("onRequest", async (request) => {
+    const needed = request.routeOptions.config.role ?? "operator";
+    if (needed === "anyone") return;
+    const bearer = /^Bearer +(\S+)$/i.exec(request.headers.authorization ?? "")?.[1];
+    const token = bearer ?? cookieOf(request);
+    if (token === undefined) throw new HttpError(401, "not signed in; give a token, or see `drover login`");
+    const identity = await tokens.identify(token);
+    if (!identity) throw new HttpError(401, "the token is not valid: it is wrong, expired or revoked");
+    // Another site's page can make a browser send the cookie, but not this header.
+    if (bearer === undefined && !["GET", "HEAD"].includes(request.method) && !request.headers["x-drover-request"]) {
+      throw new HttpError(403, "a change made with a cookie needs the header X-Drover-Request");
+    }
+    if (!roleAllows(identity.role, needed)) {
+      throw new HttpError(403, `this needs the role ${needed}, and ${identity.name} has the role ${identity.role}`);
+    }
+    request.caller = { ...identity, token };
+  });
+}
+
+/** The link that `drover up` and `drover login` print. It moves the token from the address into a cookie. */
+export function linkRoute(app: App, tokens: Tokens): void {
+  const schema = { hide: true, querystring: z.object({ token: z.string().max(200).default("") }) };
+  app.get("/login", { schema }, async ({ query: { token } }, reply) => {
+    if (TOKEN.test(token) && (await tokens.identify(token))) setCookie(reply, token, SESSION_SECONDS);
+    return reply.redirect("/", 303);
+  });
+}
+
+export function sessionRoutes(api: App, tokens: Tokens): void {
+  const whoami = { summary: "Who the token belongs to", response: { 200: identityBody } };
+  api.get("/whoami", { config: { role: "viewer" }, schema: whoami }, async ({ caller }) => caller);
+
+  const signIn = {
+    summary: "Put a token in a cookie",
+    body: z.object({ token: z.string().trim() }),
+    response: { 200: identityBody },
+  };
+  api.post("/session", { config: { role: "anyone" }, schema: signIn }, async ({ body: { token } }, reply) => {
+    const identity = TOKEN.test(token) ? await tokens.identify(token) : undefined;
+    if (!identity) throw new HttpError(401, "the token is not valid: it is wrong, expired or revoked");
+    setCookie(reply, token, SESSION_SECONDS);
+    return identity;
+  });
+
+  const signOut = { summary: "Remove the cookie", response: { 200: empty } };
+  api.delete("/session", { config: { role: "anyone" }, schema: signOut }, async (_, reply) => {
+    setCookie(reply, "", 0);
+    return {};
+  });
+
+  const link = { summary: "A token for a browser, with the caller's name and role", response: { 200: issuedToken } };
+  api.post("/session/link", { config: { role: "viewer" }, schema: link }, ({ caller }) =>
+    tokens.derive(caller.token, LINK_LIFETIME_MS),
+  );
+}
+
+export function tokenRoutes(api: App, tokens: Tokens, events: EventWriter): void {
+  api.get("/tokens", { schema: { summary: "The valid tokens", response: { 200: z.array(tokenRecord) } } }, () =>
+    tokens.list(),
+  );
+
+  const create = { summary: "Issue a token", body: tokenRequest, response: { 200: issuedToken } };
+  api.post("/tokens", { schema: create }, async ({ body, caller }) => {
+    const issued = await tokens.issue(body);
+    const message = `${caller.name} issued token ${issued.id} to ${issued.name} as ${issued.role}`;
+    await events.commit([{ type: "operator.token", severity: "info", actor: caller.name, message }]);
+    return issued;
+  });
+
+  const revoke = { summary: "Revoke a token", params: z.object({ id: z.string().max(64) }), response: { 200: empty } };
+  api.delete("/tokens/:id", { schema: revoke }, async ({ params: { id }, caller }) => {
+    if (!(await tokens.revoke(id))) throw new HttpError(404, `there is no token with the id ${id}`);
+    await events.commit([
+      { type: "operator.token", severity: "info", actor: caller.name, message: `${caller.name} revoked token ${id}` },
+    ]);
+    return {};
+  });
+}

@@ -1,0 +1,34 @@
+// What operators do to nodes.
+
+import * as z from "zod";
+import { expandHostlist } from "../base/hostlist.ts";
+import { type ActionResult, actionRequest, actionResult, type NodeAction } from "../contracts/api.ts";
+import type { App } from "./app.ts";
+import type { SiteView } from "./site-view.ts";
+
+export type NodeActions = Record<
+  NodeAction,
+  (nodes: readonly string[], actor: string, reason: string | undefined) => Promise<ActionResult[]>
+>;
+
+const MAX_NODES = 20_000;
+const SUMMARIES: Readonly<Record<NodeAction, string>> = {
+  drain: "Keep new jobs off nodes until a person resumes them",
+  resume: "Give nodes jobs again, whoever drained them",
+  verify: "Run every check of the nodes afresh",
+  forget: "Withdraw nodes' enrolment, and forget their state",
+};
+
+export function actionRoutes(api: App, view: SiteView, actions: NodeActions): void {
+  for (const [action, summary] of Object.entries(SUMMARIES) as [NodeAction, string][]) {
+    const schema = { summary, body: actionRequest, response: { 200: z.array(actionResult) } };
+    api.post(`/actions/${action}`, { config: { role: "operator" }, schema }, async ({ body, caller }) => {
+      const asked = expandHostlist(body.nodes, MAX_NODES);
+      const names = view.names();
+      const known = asked.filter((node) => names.has(node));
+      const results = known.length === 0 ? [] : await actions[action](known, caller.name, body.reason);
+      const unknown = asked.filter((node) => !names.has(node));
+      return [...results, ...unknown.map((node) => ({ node, ok: false, message: "there is no such node" }))];
+    });
+  }
+}

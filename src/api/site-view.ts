@@ -1,0 +1,150 @@
+// Joins what the head's modules know into the bodies of the API.
+
+import type { EventLog } from "../archive/event-log.ts";
+import type { RecentReadings } from "../archive/recent-readings.ts";
+import type { Clock } from "../base/clock.ts";
+import { compareNodeNames } from "../base/hostlist.ts";
+import { VERSION } from "../base/package.ts";
+import { oneLine } from "../base/text.ts";
+import type { BatchView } from "../batch/batch-view.ts";
+import type { HeadBus } from "../bus/head-bus.ts";
+import type { Condition, NodeDetail, NodeSummary, SiteStatus } from "../contracts/api.ts";
+import { type CheckState, HEALTHS, type Health } from "../contracts/health.ts";
+import type { Roster } from "../fleet/roster.ts";
+import type { RepairEngine } from "../repair/engine.ts";
+import { healthOf } from "./node-health.ts";
+
+export interface SiteSources {
+  readonly roster: Roster;
+  readonly enrolled: () => ReadonlySet<string>;
+  readonly batch: BatchView;
+  readonly batchName: string;
+  readonly repair: RepairEngine;
+  readonly readings: RecentReadings;
+  readonly events: EventLog;
+  readonly bus: HeadBus;
+  readonly settings: () => Pick<SiteStatus, "site" | "intervalMs" | "mode">;
+  readonly clock: Clock;
+}
+
+const iso = (time: number): string => new Date(time).toISOString();
+const WORST_FIRST = ["critical", "warning", "unknown", "ok"];
+
+export class SiteView {
+  private readonly startedAt: number;
+
+  constructor(readonly sources: SiteSources) {
+    this.startedAt = sources.clock.now();
+  }
+
+  /** Every node that has reported, is enrolled, or is in the batch system. */
+  names(): Set<string> {
+    const { roster, enrolled, batch } = this.sources;
+    return new Set([...roster.names(), ...enrolled(), ...batch.names]);
+  }
+
+  summaries(): NodeSummary[] {
+    return [...this.names()].sort(compareNodeNames).map((name) => this.summary(name));
+  }
+
+  summary(name: string): NodeSummary {
+    const { roster, batch, readings } = this.sources;
+    const record = roster.record(name);
+    const inBatch = batch.nodes?.get(name);
+    const heard = roster.contact(name) !== undefined;
+    const reading = (group: string, value: string): number | null =>
+      heard ? (readings.value(name, group, value) ?? null) : null;
+    const wrong = (record?.checks ?? [])
+      .filter(({ status, latest }) => status !== "ok" || latest !== "ok")
+      .map(conditionOf);
+    return {
+      name,
+      health: this.healthOf(name),
+      batchState: inBatch?.state ?? (batch.names.has(name) ? "unknown" : null),
+      reason: inBatch?.reason ?? null,
+      partitions: inBatch?.partitions ?? [],
+      conditions: [...this.agentConditions(name), ...wrong.sort(worstFirst)],
+      lastSeen: record ? iso(record.lastSeen) : null,
+      cpuPercent: reading("cpu", "busy_percent"),
+      memoryPercent: reading("memory", "used_percent"),
+      load: reading("load", "one"),
+    };
+  }
+
+  detail(name: string): NodeDetail {
+    const { roster, batch, readings } = this.sources;
+    const record = roster.record(name);
+    const jobs = batch.names.has(name) ? batch.jobs?.filter((job) => job.nodes.includes(name)) : undefined;
+    return {
+      ...this.summary(name),
+      checks: (record?.checks ?? []).map(conditionOf),
+      readings: readings.latest(name),
+      facts: record?.facts ?? {},
+      jobs:
+        jobs?.map(({ id, name, user, state, startedAt }) => ({
+          id,
+          name,
+          user,
+          state,
+          startedAt: startedAt === null ? null : iso(startedAt),
+        })) ?? null,
+    };
+  }
+
+  status(): SiteStatus {
+    const { batch, batchName, bus, repair, settings, clock } = this.sources;
+    const names = this.names();
+    const byHealth = Object.fromEntries(HEALTHS.map((health) => [health, 0])) as Record<Health, number>;
+    for (const name of names) byHealth[this.healthOf(name)] += 1;
+    const jobsThatAre = (state: string): number => batch.jobs?.filter((job) => job.state === state).length ?? 0;
+    return {
+      ...settings(),
+      version: VERSION,
+      time: iso(clock.now()),
+      budget: repair.budgetUsage(),
+      nodes: { total: names.size, byHealth },
+      batch: {
+        system: batchName,
+        error: batch.error ?? null,
+        partitions: (batch.partitions ?? []).map(({ name, state, nodes }) => ({ name, state, nodes })),
+        jobs: batch.jobs ? { running: jobsThatAre("running"), pending: jobsThatAre("pending") } : null,
+      },
+      bus: { transport: bus.transport.name, connected: bus.transport.connected, dropped: { ...bus.dropped } },
+    };
+  }
+
+  private healthOf(name: string): Health {
+    return healthOf(this.sources.roster.currentChecks(name), this.sources.repair.planOf(name));
+  }
+
+  private agentConditions(name: string): Condition[] {
+    const { roster, enrolled, batch } = this.sources;
+    const contact = roster.contact(name);
+    if (contact?.configured) return [];
+    const record = roster.record(name);
+    let message = "the agent is silent";
+    if (contact) message = "the agent has not got its checks yet";
+    else if (batch.nodes?.get(name)?.powerSaved) message = "the node is powered down by the batch system";
+    else if (!record)
+      message = enrolled().has(name) ? "no agent has reported yet" : "no agent is enrolled for this node";
+    return [{ id: "agent", status: "unknown", message, since: iso(record?.lastSeen ?? this.startedAt) }];
+  }
+}
+
+function conditionOf({ id, status, latest, message, since }: CheckState): Condition {
+  const text = oneLine(message, 1000);
+  if (status === "critical" && latest === "ok")
+    return { id, status, message: `passing again; it was: ${text}`, since: iso(since) };
+  if (status !== "ok" || latest === "ok") return { id, status, message: text, since: iso(since) };
+  // Bad results that have not lasted long enough to count.
+  return {
+    id,
+    status: latest === "critical" ? "warning" : latest,
+    message: `not confirmed yet: ${text}`,
+    since: iso(since),
+  };
+}
+
+function worstFirst(a: Condition, b: Condition): number {
+  return WORST_FIRST.indexOf(a.status) - WORST_FIRST.indexOf(b.status);
+}

@@ -1,0 +1,108 @@
+// The last rounds of every series, in memory, for live charts.
+
+import type { Series } from "../contracts/api.ts";
+import { type Envelope, HEAD } from "../contracts/envelope.ts";
+import { METRIC, type Readings } from "../contracts/readings.ts";
+
+const KEPT_ROUNDS = 360;
+const MAX_SERIES_A_NODE = 2000;
+const MAX_GROUPS_A_NODE = 200;
+
+export type ReadingsListener = (node: string, time: number, values: Record<string, number>) => void;
+
+/** One sensor's series on one node. They share their times; NaN marks a round in which a series was absent. */
+class Group {
+  readonly times = new Float64Array(KEPT_ROUNDS).fill(Number.NaN);
+  readonly series = new Map<string, Float64Array>();
+  /** The newest live values. */
+  latest: Record<string, number> = {};
+  private slot = -1;
+
+  /** `room`: how many more series the node may have. */
+  add(time: number, values: Record<string, number>, room: number): void {
+    this.slot = (this.slot + 1) % KEPT_ROUNDS;
+    this.times[this.slot] = time;
+    for (const [name, ring] of this.series) {
+      ring[this.slot] = values[name] ?? Number.NaN;
+      if (this.slot === 0 && ring.every(Number.isNaN)) this.series.delete(name);
+    }
+    const added = Object.entries(values).filter(([name]) => !this.series.has(name));
+    for (const [name, value] of added.slice(0, Math.max(room, 0))) {
+      const ring = new Float64Array(KEPT_ROUNDS).fill(Number.NaN);
+      ring[this.slot] = value;
+      this.series.set(name, ring);
+    }
+  }
+
+  /** In order of time, which for replayed rounds is not the order of arrival. */
+  points(ring: Float64Array): Series["points"] {
+    const byTime = new Map<number, number>();
+    for (const [slot, value] of ring.entries()) {
+      if (!Number.isNaN(value)) byTime.set(this.times[slot] ?? 0, value);
+    }
+    return [...byTime].sort(([a], [b]) => a - b).map(([time, value]) => [new Date(time).toISOString(), value]);
+  }
+}
+
+export class RecentReadings {
+  private readonly nodes = new Map<string, Map<string, Group>>();
+  private readonly listeners = new Set<ReadingsListener>();
+
+  /** Hears live readings. Call the result to stop. */
+  listen(listener: ReadingsListener): () => void {
+    this.listeners.add(listener);
+    return () => void this.listeners.delete(listener);
+  }
+
+  take({ type, sender, time, payload, replayed }: Envelope<Readings>): void {
+    const node = sender === HEAD ? (payload.node ?? HEAD) : sender;
+    const name = type.slice(METRIC.name.length + 1);
+    const groups = this.nodes.get(node) ?? new Map<string, Group>();
+    this.nodes.set(node, groups);
+    if (!groups.has(name) && groups.size >= MAX_GROUPS_A_NODE) return;
+    const group = groups.get(name) ?? new Group();
+    groups.set(name, group);
+
+    const values = flatten(name, payload);
+    let room = MAX_SERIES_A_NODE;
+    for (const { series } of groups.values()) room -= series.size;
+    group.add(time, values, room);
+    if (replayed) return;
+    group.latest = values;
+    for (const listener of this.listeners) listener(node, time, values);
+  }
+
+  latest(node: string): Record<string, number> {
+    return Object.fromEntries(
+      [...(this.nodes.get(node)?.values() ?? [])].flatMap((group) => Object.entries(group.latest)),
+    );
+  }
+
+  value(node: string, group: string, name: string): number | undefined {
+    return this.nodes.get(node)?.get(group)?.latest[`${group}.${name}`];
+  }
+
+  /** A name selects a group, a metric with all its instances, or one series. No names select everything. */
+  history(node: string, names: readonly string[]): Series[] {
+    const selects = (metric: string, name: string): boolean =>
+      metric === name || metric.startsWith(`${name}.`) || metric.startsWith(`${name}{`);
+    return [...(this.nodes.get(node)?.values() ?? [])].flatMap((group) =>
+      [...group.series]
+        .filter(([metric]) => names.length === 0 || names.some((name) => selects(metric, name)))
+        .map(([metric, ring]) => ({ node, metric, points: group.points(ring) })),
+    );
+  }
+
+  forget(node: string): void {
+    this.nodes.delete(node);
+  }
+}
+
+function flatten(group: string, { values = {}, instances = {} }: Readings): Record<string, number> {
+  const flat: Record<string, number> = {};
+  for (const [name, value] of Object.entries(values)) flat[`${group}.${name}`] = value;
+  for (const [instance, ofInstance] of Object.entries(instances)) {
+    for (const [name, value] of Object.entries(ofInstance)) flat[`${group}.${name}{${instance}}`] = value;
+  }
+  return flat;
+}

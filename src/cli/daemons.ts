@@ -1,0 +1,80 @@
+// `drover up`, `head` and `agent`. They stay in the foreground, reload on SIGHUP and stop cleanly on SIGTERM.
+
+import { type Command, Option } from "commander";
+import { systemClock } from "../base/clock.ts";
+import { Closers } from "../base/closers.ts";
+import { InputError, messageOf } from "../base/errors.ts";
+import { droverHome } from "../base/home.ts";
+import { LOG_LEVELS, type LogLevel, standardErrorLog } from "../base/log.ts";
+import type { Daemon, DaemonContext } from "../roles/daemon.ts";
+import { configFileOf } from "./options.ts";
+import { print } from "./output.ts";
+
+export function registerDaemons(program: Command): void {
+  const logLevel = new Option("--log-level <level>", "the least that is logged").choices(LOG_LEVELS).default("info");
+  program
+    .command("up")
+    .description("watch this machine, with a dashboard; nothing to set up")
+    .option("--listen <host:port>", "where the dashboard is served (default: 127.0.0.1:7420, or a free port)")
+    .addOption(logLevel)
+    .action((options: { listen?: string }, command: Command) =>
+      serve(command, (context) => up(context, options.listen)),
+    );
+  program
+    .command("head")
+    .description("run the head of a site")
+    .addOption(logLevel)
+    .action((_, command: Command) =>
+      serve(command, async (context) => (await import("../roles/head.ts")).startHead(context)),
+    );
+  program
+    .command("agent")
+    .description("run the agent of an enrolled node")
+    .addOption(logLevel)
+    .action((_, command: Command) =>
+      serve(command, async (context) => (await import("../roles/agent.ts")).startAgent(context)),
+    );
+}
+
+async function up(context: DaemonContext, typed: string | undefined): Promise<Daemon> {
+  const [{ startUp }, { parseEndpoint }] = await Promise.all([
+    import("../roles/up.ts"),
+    import("../base/config-values.ts"),
+  ]);
+  const listen = typed === undefined ? undefined : parseEndpoint(typed);
+  if (typed !== undefined && !listen)
+    throw new InputError(`--listen: expected HOST:PORT, such as 127.0.0.1:7420, not "${typed}"`);
+  return await startUp(context, listen);
+}
+
+async function serve(command: Command, start: (context: DaemonContext) => Promise<Daemon>): Promise<void> {
+  const log = standardErrorLog(command.opts<{ logLevel: LogLevel }>().logLevel);
+  const closers = new Closers();
+  const stop = new AbortController();
+  const stopped = new Promise((resolve) => stop.signal.addEventListener("abort", resolve));
+  let daemon: Daemon | undefined;
+  for (const signal of ["SIGTERM", "SIGINT"]) process.on(signal, () => stop.abort());
+  process.on("SIGHUP", () => {
+    try {
+      daemon?.reload();
+      if (daemon) log.info("the configuration is reloaded");
+    } catch (error) {
+      for (const line of messageOf(error).split("\n")) log.error(`the old configuration stays: ${line}`);
+    }
+  });
+  // A log that can no longer be written is no reason to stop watching.
+  process.stderr.on("error", () => {});
+
+  try {
+    const configFile = configFileOf(command);
+    daemon = await start({ home: droverHome(), configFile, clock: systemClock, log, closers, stopping: stop.signal });
+    print(...daemon.readyLines);
+    await stopped;
+  } catch (error) {
+    if (!stop.signal.aborted) throw error;
+  } finally {
+    await closers.close();
+  }
+  // A check's child may be stuck in the kernel for good.
+  process.exit(0);
+}

@@ -1,0 +1,52 @@
+#!/usr/bin/env node
+// The `drover` command. Each group loads its real work only when it runs, to keep starting cheap.
+
+import { Command, CommanderError } from "commander";
+import { codeOf, DroverError, InputError } from "../base/errors.ts";
+import { VERSION } from "../base/package.ts";
+import { registerAccess } from "./access.ts";
+import { registerCheck } from "./check.ts";
+import { registerDaemons } from "./daemons.ts";
+import { registerEval } from "./eval.ts";
+import { registerEvents } from "./events.ts";
+import { registerNode } from "./node.ts";
+import { note } from "./output.ts";
+import { registerSetup } from "./setup.ts";
+import { registerStatus } from "./status.ts";
+
+const program = new Command("drover")
+  .description("Keeps MPI clusters healthy.")
+  .version(VERSION, "--version")
+  .option("--config <file>", "the configuration; default: drover.yaml in DROVER_HOME, then in /etc/drover")
+  .configureHelp({ showGlobalOptions: true })
+  .exitOverride();
+
+const groups = [
+  registerDaemons,
+  registerSetup,
+  registerStatus,
+  registerNode,
+  registerEvents,
+  registerCheck,
+  registerEval,
+  registerAccess,
+];
+for (const register of groups) register(program);
+
+process.stdout.on("error", (error) => {
+  // The reader has seen enough, as `head` does.
+  if (codeOf(error) === "EPIPE") process.exit();
+  throw error;
+});
+
+program.parseAsync().catch((error: unknown) => {
+  if (error instanceof CommanderError) {
+    process.exitCode ??= error.exitCode === 0 ? 0 : 2;
+    return;
+  }
+  // Drover's own errors and the system's explain themselves. Anything else is a defect, and its stack is wanted.
+  const explained = error instanceof DroverError || (error instanceof Error && "syscall" in error);
+  if (!explained) throw error;
+  note(/^\S+:\d+:\d+: /.test(error.message) ? error.message : `drover: ${error.message}`);
+  process.exitCode = error instanceof InputError ? 2 : 1;
+});

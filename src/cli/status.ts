@@ -1,0 +1,63 @@
+// `drover status`: the site at a glance.
+
+import type { Command } from "commander";
+import { oneLine, plural } from "../base/text.ts";
+import type { NodeSummary, SiteStatus } from "../contracts/api.ts";
+import { checkTable, nodeTable } from "./node-text.ts";
+import { connectToHead, JSON_FLAG } from "./options.ts";
+import { type JsonOption, report, table } from "./output.ts";
+
+const NODES_SHOWN = 20;
+
+export function registerStatus(program: Command): void {
+  program
+    .command("status")
+    .description("the site at a glance")
+    .option(...JSON_FLAG)
+    .action(async (flags: JsonOption) => {
+      const client = await connectToHead();
+      const [status, nodes] = await Promise.all([client.status(), client.nodes()]);
+      const only = nodes.length === 1 && nodes[0] ? await client.node(nodes[0].name) : undefined;
+      report(flags, status, () => [
+        ...headLines(status),
+        ...nodeLines(nodes),
+        ...(only?.checks.length ? ["", ...checkTable(only)] : []),
+      ]);
+    });
+}
+
+function headLines({ site, mode, budget, nodes, batch, bus }: SiteStatus): string[] {
+  const healths = Object.entries(nodes.byHealth).filter(([, count]) => count > 0);
+  const repair =
+    mode === "act"
+      ? `act: ${budget.drained} drained of at most ${budget.limit}`
+      : "observe: records what it would do, and drains nothing";
+  const rows = [
+    ["Site", site],
+    ["Nodes", healths.map(([health, count]) => `${count} ${health}`).join(", ") || "none yet"],
+    ["Repair", repair],
+    ["Batch", describeBatch(batch)],
+  ];
+  if (!bus.connected) rows.push(["Bus", "not connected, so no node is heard"]);
+  const dropped = Object.entries(bus.dropped).filter(([cause, count]) => count > 0 && cause !== "duplicate");
+  if (dropped.length > 0)
+    rows.push(["Dropped", `${dropped.map(([cause, count]) => `${count} ${cause}`).join(", ")} messages`]);
+  return table(rows);
+}
+
+function describeBatch({ system, error, partitions, jobs }: SiteStatus["batch"]): string {
+  if (system === "local") return "none";
+  if (error !== null) return `${system} cannot be read: ${oneLine(error)}`;
+  const work = jobs ? `${plural(jobs.running, "job")} running, ${jobs.pending} pending` : "jobs unknown";
+  return `${system}: ${plural(partitions.length, "partition")}, ${work}`;
+}
+
+/** Every node of a small site; of a large one, those that need attention. */
+function nodeLines(nodes: readonly NodeSummary[]): string[] {
+  const troubled = nodes.filter(({ health, reason }) => health !== "healthy" || reason !== null);
+  const failingFirst = troubled.sort((a, b) => Number(b.health === "failing") - Number(a.health === "failing"));
+  const wanted = nodes.length <= NODES_SHOWN ? nodes : failingFirst;
+  if (wanted.length === 0) return [];
+  const more = wanted.length > NODES_SHOWN ? [`and ${wanted.length - NODES_SHOWN} more; see \`drover node list\``] : [];
+  return ["", ...nodeTable(wanted.slice(0, NODES_SHOWN)), ...more];
+}

@@ -1,0 +1,116 @@
+// Bearer tokens for people and scripts. Only their digests are stored.
+
+import { randomBytes } from "node:crypto";
+import type { Clock } from "../base/clock.ts";
+import {
+  type Identity,
+  type IssuedToken,
+  ROLES,
+  type Role,
+  type TokenRecord,
+  type TokenRequest,
+} from "../contracts/api.ts";
+import type { Migrations, Store } from "../store/store.ts";
+import { digestOf, newSecret } from "./keys.ts";
+
+type TokenRow = {
+  id: string;
+  digest: string;
+  name: string;
+  role: Role;
+  created: number;
+  expires: number /** The token that it was derived from, and is revoked with. */;
+  parent: string | null;
+};
+
+export const tokenMigrations: Migrations = {
+  "identity-001-tokens": {
+    up: (store) =>
+      store.schema
+        .createTable("tokens")
+        .addColumn("id", "text", (column) => column.primaryKey())
+        .addColumn("digest", "text", (column) => column.notNull().unique())
+        .addColumn("name", "text", (column) => column.notNull())
+        .addColumn("role", "text", (column) => column.notNull())
+        .addColumn("created", "bigint", (column) => column.notNull())
+        .addColumn("expires", "bigint", (column) => column.notNull())
+        .addColumn("parent", "text")
+        .execute(),
+  },
+};
+
+export function roleAllows(held: Role, needed: Role): boolean {
+  return ROLES.indexOf(held) >= ROLES.indexOf(needed);
+}
+
+export class Tokens {
+  private readonly tables;
+  private readonly untilExit = new Map<string, Identity>();
+
+  constructor(
+    store: Store,
+    private readonly clock: Clock,
+  ) {
+    this.tables = store.withTables<{ tokens: TokenRow }>();
+  }
+
+  issue({ name, role, lifetimeMs }: TokenRequest): Promise<IssuedToken> {
+    return this.insert({ name, role, expires: this.clock.now() + lifetimeMs, parent: null });
+  }
+
+  /** A token for the holder of a valid one. It grants nothing more, and does not outlast it. */
+  async derive(token: string, lifetimeMs: number): Promise<IssuedToken> {
+    const digest = digestOf(token);
+    const expires = this.clock.now() + lifetimeMs;
+    const local = this.untilExit.get(digest);
+    if (local) return await this.insert({ ...local, expires, parent: null });
+    const from = await this.tables
+      .selectFrom("tokens")
+      .selectAll()
+      .where("digest", "=", digest)
+      .executeTakeFirstOrThrow();
+    return await this.insert({
+      name: from.name,
+      role: from.role,
+      expires: Math.min(expires, from.expires),
+      parent: from.parent ?? from.id,
+    });
+  }
+
+  /** A token that dies with this process, so that whoever takes over its port afterwards learns nothing of use. */
+  issueUntilExit(identity: Identity): string {
+    const token = newSecret();
+    this.untilExit.set(digestOf(token), identity);
+    return token;
+  }
+
+  async identify(token: string): Promise<Identity | undefined> {
+    const digest = digestOf(token);
+    const stored = this.tables.selectFrom("tokens").select(["name", "role"]).where("digest", "=", digest);
+    return this.untilExit.get(digest) ?? (await stored.where("expires", ">", this.clock.now()).executeTakeFirst());
+  }
+
+  async list(): Promise<TokenRecord[]> {
+    const valid = this.tables.selectFrom("tokens").selectAll().where("expires", ">", this.clock.now());
+    return (await valid.orderBy("created").execute()).map(recordOf);
+  }
+
+  /** False if there is no such token. */
+  async revoke(id: string): Promise<boolean> {
+    const revoked = this.tables.deleteFrom("tokens").where((match) => match("id", "=", id).or("parent", "=", id));
+    return (await revoked.executeTakeFirstOrThrow()).numDeletedRows > 0;
+  }
+
+  private async insert(grant: Pick<TokenRow, "name" | "role" | "expires" | "parent">): Promise<IssuedToken> {
+    const token = newSecret();
+    const created = this.clock.now();
+    const row = { ...grant, id: randomBytes(4).toString("hex"), digest: digestOf(token), created };
+    await this.tables.deleteFrom("tokens").where("expires", "<", created).execute();
+    await this.tables.insertInto("tokens").values(row).execute();
+    return { ...recordOf(row), token };
+  }
+}
+
+function recordOf({ id, name, role, created, expires }: TokenRow): TokenRecord {
+  return { id, name, role, created: new Date(created).toISOString(), expires: new Date(expires).toISOString() };
+}

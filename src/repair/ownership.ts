@@ -1,0 +1,49 @@
+// Whose drain it is, and which nodes must be left alone. Shared by the head and by `drover check --drain`.
+
+import { batchReason } from "../batch/batch-system.ts";
+import type { BatchNode } from "../contracts/batch.ts";
+
+export const HEAD_PREFIX = "drover:";
+export const HOOK_PREFIX = "drover-check:";
+
+// Slurm adds such notes to whatever reason a node has.
+const SLURM_NOTES = /( : (reboot [a-z ]+|not responding))+$/i;
+
+export function drainReason(prefix: string, fault: { readonly id: string; readonly message: string }): string {
+  return batchReason(`${prefix} ${fault.id}: ${fault.message}`);
+}
+
+export function isOut(node: BatchNode): boolean {
+  return node.drain || node.down;
+}
+
+/** Drained with exactly this reason. A person who edits it, if only by adding a word, has taken the node over. */
+export function isDrainedFor(node: BatchNode, reason: string | undefined): boolean {
+  return (
+    node.drain && node.reason !== null && [node.reason, node.reason.replace(SLURM_NOTES, "")].includes(reason ?? "")
+  );
+}
+
+/** The check that the node's reason names, if it was drained under this prefix. */
+export function drainingCheck(node: BatchNode, prefix: string): string | undefined {
+  if (!node.drain || !node.reason?.startsWith(`${prefix} `)) return undefined;
+  return /^(\S+):/.exec(node.reason.slice(prefix.length + 1))?.[1];
+}
+
+function whyUntouchable(node: BatchNode): string | undefined {
+  if (!node.understood) return `its state in the batch system, ${node.state}, is not one that Drover knows`;
+  if (node.powerSaved) return "the batch system is saving power on it";
+  if (node.rebooting) return "a reboot is pending";
+  return undefined;
+}
+
+/** For a node that Drover does not hold. */
+export function whyNotDrain(node: BatchNode): string | undefined {
+  if (isOut(node)) return `it is already out, for a reason that is not Drover's: ${node.reason ?? "none given"}`;
+  return whyUntouchable(node) ?? (node.maintenance ? "it is in a maintenance reservation" : undefined);
+}
+
+/** For a node that Drover holds. */
+export function whyNotResume(node: BatchNode): string | undefined {
+  return whyUntouchable(node) ?? (node.responding ? undefined : "the batch system does not hear it");
+}

@@ -1,0 +1,65 @@
+// The states of a node's repair, what is known when one is decided, and what a decision can ask for.
+//
+//   none -> (waiting) -> draining -> drained -> verifying -> resuming -> none
+//   A person's resume leads to `overridden`, and a person's own reason to `taken-over`.
+
+import type { BatchNode } from "../contracts/batch.ts";
+import type { NewEvent } from "../contracts/events.ts";
+import type { CheckState } from "../contracts/health.ts";
+
+/** What a plan carries while Drover holds, or is about to hold, the node. */
+export interface Hold {
+  /** Every check that has failed during it. */
+  readonly checks: readonly string[];
+  readonly reason: string;
+  /** Attempts that have failed in a row. */
+  readonly failures: number;
+  /** On the monotonic clock: nothing more is sent before this. */
+  readonly notBefore: number;
+  /** What is in the way, as last announced. */
+  readonly note?: string;
+}
+
+export type Obstacle = "observing" | "budget" | "left-alone";
+
+export type Plan =
+  | { readonly phase: "none" }
+  | { readonly phase: "waiting"; readonly obstacle: Obstacle; readonly note: string }
+  /** `previousReason`: it is drained already, and only the reason is being replaced. */
+  | ({ readonly phase: "draining"; readonly previousReason?: string } & Hold)
+  | ({ readonly phase: "drained" | "verifying" | "resuming" } & Hold)
+  | { readonly phase: "overridden"; readonly checks: readonly string[] }
+  | { readonly phase: "taken-over" };
+
+export type HeldPlan = Extract<Plan, Hold>;
+
+export const NO_PLAN: Plan = { phase: "none" };
+
+export function isHeld(plan: Plan): plan is HeldPlan {
+  return "reason" in plan;
+}
+
+export type Outcome = { readonly ok: true } | { readonly ok: false; readonly cause: string };
+
+export interface Situation {
+  /** On the monotonic clock. */
+  readonly now: number;
+  readonly mode: "observe" | "act";
+  /** As the batch system has it now. */
+  readonly node: BatchNode;
+  /** Undefined while its agent is silent. */
+  readonly checks: readonly CheckState[] | undefined;
+  /** Why the budget allows no further drain. */
+  readonly overBudget: string | undefined;
+  /** Of the plan's last action, given once, when it is known. */
+  readonly outcome: Outcome | undefined;
+}
+
+export type Action = { readonly kind: "drain"; readonly reason: string } | { readonly kind: "verify" | "resume" };
+
+export interface Decision {
+  /** The same object if nothing changes. */
+  readonly plan: Plan;
+  readonly events?: readonly NewEvent[];
+  readonly action?: Action;
+}

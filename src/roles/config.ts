@@ -1,0 +1,54 @@
+// drover.yaml. Each capability owns the schema of its keys; they are joined here.
+
+import * as z from "zod";
+import { choice, duration, endpoint, flag, parsedValue, size, text } from "../base/config-values.ts";
+import { findConfigFile } from "../base/home.ts";
+import { NODE_NAME } from "../base/hostlist.ts";
+import { readYamlFile } from "../base/yaml-file.ts";
+import type { CommandPolicy } from "../checks/command-policy.ts";
+import { checkList } from "../checks/definitions.ts";
+import { filterList } from "../plugins/filters.ts";
+import { repairSettings } from "../repair/settings.ts";
+
+export const API_PORT = 7420;
+
+const siteName = parsedValue("a name of letters, digits, _ . and -", (typed) =>
+  NODE_NAME.test(typed) ? typed : undefined,
+);
+
+const busUrl = parsedValue("an address such as tls://nats.example.org:4222", (typed) =>
+  /^(tls|nats):\/\/[^/@\s]+$/i.test(typed) && URL.canParse(typed) ? typed : undefined,
+);
+
+const schema = z.strictObject({
+  site: siteName.optional(),
+  batch: choice(["slurm", "local"]).optional(),
+  interval: duration.refine((ms) => ms >= 100 && ms <= 3_600_000, "expected from 100ms to 1h").prefault("10s"),
+  listen: endpoint.optional(),
+  bus: z.strictObject({ url: busUrl.optional(), listen: endpoint.prefault("0.0.0.0:4222") }).prefault({}),
+  default_checks: flag.prefault(true),
+  checks: checkList.prefault([]),
+  filters: filterList.prefault([]),
+  repair: repairSettings.prefault({}),
+  agent: z
+    .strictObject({
+      commands: choice(["unprivileged", "root", "refuse"]).prefault("unprivileged"),
+      user: text.prefault("nobody"),
+      spool_size: size.refine((bytes) => bytes >= 1 << 20, "expected at least 1M").prefault("64M"),
+    })
+    .prefault({}),
+});
+
+export type Config = z.infer<typeof schema> & { readonly path: string | undefined };
+
+/** `given` is the value of --config. */
+export function loadConfig(home: string, given: string | undefined): Config {
+  const path = findConfigFile(home, given);
+  return { ...(path === undefined ? schema.parse({}) : readYamlFile(path, schema)), path };
+}
+
+/** How this node runs the commands of checks that come from a head. */
+export function commandPolicy({ agent }: Config): CommandPolicy {
+  if (agent.commands === "refuse") return { kind: "refuse" };
+  return agent.commands === "root" ? { kind: "as-self" } : { kind: "as-user", user: agent.user };
+}

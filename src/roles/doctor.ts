@@ -1,0 +1,128 @@
+// `drover doctor`: what is missing or misconfigured for the role that this home has, each with its fix.
+
+import { X509Certificate } from "node:crypto";
+import { readFileSync, statSync } from "node:fs";
+import { connect } from "node:net";
+import { messageOf } from "../base/errors.ts";
+import { compressHostlist } from "../base/hostlist.ts";
+import { findProgram } from "../base/programs.ts";
+import { plural } from "../base/text.ts";
+import { openBatchSystem } from "../batch/open.ts";
+import { checkPrivilege } from "../batch/slurm/helper.ts";
+import { NATS_MISSING } from "../bus/nats/server.ts";
+import { Client } from "../client/client.ts";
+import type { CheckResult, CheckStatus } from "../contracts/health.ts";
+import { type Enrolment, readEnrolment } from "../fleet/agent-home.ts";
+import { type PkiFiles, pkiFiles } from "../identity/pki-files.ts";
+import { type Config, loadConfig } from "./config.ts";
+import { findHeadDetails } from "./head-home.ts";
+
+type Finding = readonly [CheckStatus, string];
+type Examinations = Record<string, () => Finding | Promise<Finding>>;
+
+const EXPIRY_WARNING_MS = 90 * 86_400_000;
+const CONNECT_TIMEOUT_MS = 3000;
+
+export async function examine(home: string, configFile: string | undefined, now: number): Promise<CheckResult[]> {
+  let config: Config;
+  try {
+    config = loadConfig(home, configFile);
+  } catch (error) {
+    return [{ id: "configuration", status: "critical", message: messageOf(error) }];
+  }
+  const enrolment = readEnrolment(home);
+  const examinations: Examinations = {
+    configuration: () => ["ok", config.path ?? "none, so the defaults hold"],
+    ...(enrolment ? ofAgent(home, enrolment, now) : ofHead(home, config, now)),
+  };
+  const results = Object.entries(examinations).map(async ([id, run]): Promise<CheckResult> => {
+    try {
+      const [status, message] = await run();
+      return { id, status, message };
+    } catch (error) {
+      return { id, status: "critical", message: messageOf(error) };
+    }
+  });
+  return await Promise.all(results);
+}
+
+function ofAgent(home: string, enrolment: Enrolment, now: number): Examinations {
+  const bus = (): Promise<Finding> => examinePort(enrolment.busUrl);
+  if (enrolment.kind === "node") {
+    return { certificate: () => examineCertificate(pkiFiles(home, "node"), now, "`drover enroll` on the head"), bus };
+  }
+  const lacksMunge = enrolment.method === "munge" && findProgram("munge") === undefined;
+  return {
+    joining: () =>
+      lacksMunge ? ["critical", "this image joins by MUNGE; install munge"] : ["ok", `by ${enrolment.method}`],
+    head: () => examinePort(enrolment.headUrl),
+    bus,
+  };
+}
+
+function ofHead(home: string, config: Config, now: number): Examinations {
+  const common = { batch: () => examineBatch(config), head: examineRunningHead };
+  if (!findHeadDetails(home)) return common;
+  return {
+    certificate: () => examineCertificate(pkiFiles(home, "head"), now, "`drover init` again"),
+    bus() {
+      if (config.bus.url !== undefined) return examinePort(config.bus.url);
+      const program = findProgram("nats-server");
+      return program === undefined ? ["critical", NATS_MISSING] : ["ok", `the head runs ${program}`];
+    },
+    ...common,
+  };
+}
+
+function examineCertificate(files: PkiFiles, now: number, renewal: string): Finding {
+  if ((statSync(files.key).mode & 0o077) !== 0) return ["warning", `others can read ${files.key}; chmod 600 it`];
+  const { validFrom, validTo } = new X509Certificate(readFileSync(files.cert));
+  const until = new Date(validTo).toISOString().slice(0, 10);
+  if (Date.parse(validFrom) > now) return ["critical", "it is not valid yet; set this machine's clock"];
+  const left = Date.parse(validTo) - now;
+  if (left > EXPIRY_WARNING_MS) return ["ok", `valid until ${until}`];
+  return [left > 0 ? "warning" : "critical", `valid only until ${until}; renew it with ${renewal}`];
+}
+
+async function examineBatch(config: Config): Promise<Finding> {
+  const batch = await openBatchSystem({ kind: config.batch, helper: config.repair.helper });
+  if (batch.name === "local") return ["ok", "none here, so nodes are watched but not drained"];
+  const seen = `${batch.name} has ${plural((await batch.nodes()).length, "node")}`;
+  const refusal = await checkPrivilege(config.repair.helper);
+  if (refusal === undefined) return ["ok", `${seen}, and this account may drain them`];
+  return [config.repair.mode === "act" ? "critical" : "warning", `${seen}, but ${refusal}`];
+}
+
+async function examineRunningHead(): Promise<Finding> {
+  try {
+    const client = new Client();
+    const silent = (await client.nodes()).filter(({ conditions }) => conditions.some(({ id }) => id === "agent"));
+    if (silent.length === 0) return ["ok", `it answers at ${client.connection.url}, and hears every node`];
+    return [
+      "warning",
+      `it hears no agent on ${compressHostlist(silent.map(({ name }) => name))}; run \`drover doctor\` there`,
+    ];
+  } catch (error) {
+    return ["warning", messageOf(error)];
+  }
+}
+
+function examinePort(url: string): Promise<Finding> {
+  const { hostname, port, protocol } = new URL(url);
+  const usualPort = protocol === "https:" ? 443 : 4222;
+  return new Promise((resolve) => {
+    const socket = connect({
+      host: hostname.replace(/^\[|\]$/g, ""),
+      port: Number(port || usualPort),
+      timeout: CONNECT_TIMEOUT_MS,
+    });
+    const finish = (finding: Finding): void => {
+      socket.destroy();
+      resolve(finding);
+    };
+    const fail = (cause: string): void =>
+      finish(["critical", `${url} cannot be reached (${cause}); is it running, and open in the firewall?`]);
+    socket.on("connect", () => finish(["ok", `${url} can be reached`]));
+    socket.on("timeout", () => fail("no answer")).on("error", (error) => fail(error.message));
+  });
+}

@@ -1,0 +1,91 @@
+// A head's DROVER_HOME: head.json (what `drover init` was told), pki/, nats/ and the store.
+
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import * as z from "zod";
+import { eventMigrations } from "../archive/event-log.ts";
+import { formatEndpoint } from "../base/config-values.ts";
+import { InputError } from "../base/errors.ts";
+import { writeFileAtomic } from "../base/files.ts";
+import { readJsonFile } from "../base/json-file.ts";
+import { writeServerConfig } from "../bus/nats/server-config.ts";
+import { enrolmentMigrations } from "../fleet/enrolments.ts";
+import { epochMigrations } from "../fleet/epoch.ts";
+import { nodeMigrations } from "../fleet/node-records.ts";
+import { Authority } from "../identity/authority.ts";
+import { newKeyPair } from "../identity/keys.ts";
+import { certificateUser, pkiFiles } from "../identity/pki-files.ts";
+import { tokenMigrations } from "../identity/tokens.ts";
+import { repairMigrations } from "../repair/plan-store.ts";
+import { openStore, type Store } from "../store/store.ts";
+import { API_PORT, type Config } from "./config.ts";
+
+const headDetails = z.object({ site: z.string(), address: z.string() });
+export type HeadDetails = z.infer<typeof headDetails>;
+
+const HEAD_NAME = "head";
+const detailsPath = (home: string): string => join(home, "head.json");
+export const natsDir = (home: string): string => join(home, "nats");
+
+export function findHeadDetails(home: string): HeadDetails | undefined {
+  return readJsonFile(detailsPath(home), headDetails);
+}
+
+export function readHeadDetails(home: string): HeadDetails {
+  const details = findHeadDetails(home);
+  if (details) return details;
+  throw new InputError(`${home} is not a head's home; make it one with \`drover init --site NAME --address HOST\``);
+}
+
+export function writeHeadDetails(home: string, details: HeadDetails): void {
+  writeFileAtomic(detailsPath(home), `${JSON.stringify(details, null, 2)}\n`, 0o644);
+}
+
+/** Makes the authority if there is none, and a new certificate for the head under these names. */
+export async function certifyHead(home: string, site: string, hosts: readonly string[], now: number): Promise<void> {
+  const files = pkiFiles(home, "head");
+  const authority = await Authority.loadOrCreate(files, site, now);
+  const { publicKey, privateKey } = newKeyPair();
+  const subject = {
+    kind: "head",
+    name: HEAD_NAME,
+    hosts: [...new Set([...hosts, "localhost", "127.0.0.1", "::1"])],
+  } as const;
+  const certificate = await authority.issue(subject, publicKey, now);
+  writeFileAtomic(files.key, privateKey);
+  writeFileAtomic(files.cert, certificate, 0o644);
+}
+
+export function openHeadStore(home: string): Promise<Store> {
+  return openStore(join(home, "drover.db"), {
+    ...eventMigrations,
+    ...enrolmentMigrations,
+    ...nodeMigrations,
+    ...epochMigrations,
+    ...tokenMigrations,
+    ...repairMigrations,
+  });
+}
+
+export function writeBusConfig(home: string, config: Config, nodes: readonly string[]): void {
+  const dir = natsDir(home);
+  mkdirSync(dir, { recursive: true, mode: 0o700 });
+  writeServerConfig(
+    { dir, listen: config.bus.listen, tlsFiles: pkiFiles(home, "head") },
+    {
+      head: certificateUser("head", HEAD_NAME),
+      nodes: nodes.map((node) => ({ node, user: certificateUser("node", node) })),
+    },
+  );
+}
+
+/** Where agents find the head. */
+export function publicUrls(
+  { address }: HeadDetails,
+  config: Config,
+): { readonly busUrl: string; readonly headUrl: string } {
+  return {
+    busUrl: config.bus.url ?? `tls://${formatEndpoint({ host: address, port: config.bus.listen.port })}`,
+    headUrl: `https://${formatEndpoint({ host: address, port: config.listen?.port ?? API_PORT })}`,
+  };
+}

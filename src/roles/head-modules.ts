@@ -1,0 +1,181 @@
+// The head's modules, joined to each other and to the bus, whatever its transport.
+
+import type { NodeActions } from "../api/action-routes.ts";
+import { SiteView } from "../api/site-view.ts";
+import { EventLog } from "../archive/event-log.ts";
+import { RecentReadings } from "../archive/recent-readings.ts";
+import { onBoundaries } from "../base/clock.ts";
+import { messageOf } from "../base/errors.ts";
+import { BatchView } from "../batch/batch-view.ts";
+import { openBatchSystem } from "../batch/open.ts";
+import { HeadBus } from "../bus/head-bus.ts";
+import type { HeadTransport } from "../bus/transport.ts";
+import { checksForNode } from "../checks/definitions.ts";
+import { BATCH_NODES, type BatchNode } from "../contracts/batch.ts";
+import { carries, type Envelope, HEAD } from "../contracts/envelope.ts";
+import { EVENT, HEAD_EVENTS } from "../contracts/events.ts";
+import { HEALTH_REPORT } from "../contracts/health.ts";
+import { FACT, METRIC } from "../contracts/readings.ts";
+import { TypeRegistry } from "../contracts/registry.ts";
+import { nodeAsker } from "../fleet/ask-node.ts";
+import { beginEpoch } from "../fleet/epoch.ts";
+import { loadNodeRecords } from "../fleet/node-records.ts";
+import { Roster } from "../fleet/roster.ts";
+import { SettingsRollout, type SettingsSource } from "../fleet/settings-rollout.ts";
+import { Coordinator } from "../plugins/coordinator.ts";
+import { OperatorActions } from "../repair/by-hand.ts";
+import { RepairEngine } from "../repair/engine.ts";
+import { loadPlans } from "../repair/plan-store.ts";
+import { batchSensors } from "../sensors/site/batch.ts";
+import type { Store } from "../store/store.ts";
+import type { Config } from "./config.ts";
+import type { DaemonContext } from "./daemon.ts";
+
+export interface HeadParts {
+  readonly store: Store;
+  readonly transport: HeadTransport;
+  readonly site: string;
+  readonly membership: { nodes(): ReadonlySet<string>; withdraw(node: string): Promise<void> };
+}
+
+export interface HeadModules {
+  readonly view: SiteView;
+  readonly actions: NodeActions;
+  reconfigure(config: Config): void;
+}
+
+const SILENCE_WATCH_MS = 1000;
+
+export async function startHeadModules(
+  context: DaemonContext,
+  firstConfig: Config,
+  parts: HeadParts,
+): Promise<HeadModules> {
+  const { clock, log, closers } = context;
+  const { store, transport, membership } = parts;
+  let config = firstConfig;
+
+  const types = new TypeRegistry([METRIC, FACT, EVENT, ...HEAD_EVENTS, HEALTH_REPORT]);
+  const bus = new HeadBus(transport, types, log);
+  const events = new EventLog(store, clock, log);
+  const readings = new RecentReadings();
+  const batch = await openBatchSystem({ kind: config.batch, helper: config.repair.helper });
+  const batchView = new BatchView(events);
+  const intervalMs = (): number => config.interval;
+  const roster = new Roster(await loadNodeRecords(store), {
+    store,
+    events,
+    clock,
+    log,
+    intervalMs,
+    changed: () => repair.wake(),
+  });
+  const ask = nodeAsker(bus, roster, await beginEpoch(store, clock.now()), clock);
+  const rollout = new SettingsRollout(settingsOf(config), ask, events);
+
+  const readNodes = async (): Promise<ReadonlyMap<string, BatchNode> | undefined> => {
+    batchView.takeNodes(
+      await batch.nodes().then(
+        (items) => ({ items }),
+        (error: unknown) => ({ error: messageOf(error) }),
+      ),
+    );
+    return batchView.nodes;
+  };
+  const acting = { batch, readNodes, ask, events };
+  const repair: RepairEngine = new RepairEngine(await loadPlans(store, clock.monotonic()), {
+    ...acting,
+    lastNodes: () => batchView.nodes,
+    watched: roster,
+    settings: () => config.repair,
+    clock,
+    log,
+  });
+
+  /** Every message, from a node or from the head's own plugins. What waited somewhere feeds history only. */
+  const route = async (envelope: Envelope): Promise<void> => {
+    if (carries(envelope, EVENT)) return await events.take(envelope);
+    if (carries(envelope, METRIC)) return readings.take(envelope);
+    if (envelope.replayed) return;
+    if (envelope.sender === HEAD) {
+      batchView.take(envelope);
+      if (carries(envelope, BATCH_NODES)) repair.wake();
+    } else if (carries(envelope, FACT)) {
+      roster.takeFacts(envelope);
+    } else if (carries(envelope, HEALTH_REPORT)) {
+      roster.takeReport(envelope, rollout.versionFor(envelope.sender));
+      rollout.takeReport(envelope);
+    }
+  };
+  const routeOwn = (envelope: Envelope): void => {
+    route(envelope).catch((error: unknown) => log.error(`${envelope.type} is lost: ${messageOf(error)}`));
+  };
+  const coordinator = new Coordinator({
+    sender: HEAD,
+    clock,
+    log,
+    types,
+    send: (envelopes) => envelopes.forEach(routeOwn),
+  });
+  for (const sensor of batchSensors(batch)) coordinator.add(sensor);
+
+  closers.add(() => roster.close());
+  closers.add(() => transport.close());
+  closers.add(() => repair.close());
+  closers.add(() => coordinator.close());
+  await bus.start(async (envelope) => {
+    await route(envelope);
+    coordinator.deliver(envelope);
+  });
+  coordinator.run(config.interval);
+  const isAsleep = (node: string): boolean => batchView.nodes?.get(node)?.powerSaved ?? false;
+  const silenceWatch = onBoundaries(clock, SILENCE_WATCH_MS, () => roster.noticeSilence(transport.connected, isAsleep));
+  closers.add(() => silenceWatch.cancel());
+
+  const byHand = new OperatorActions(repair, acting);
+  return {
+    view: new SiteView({
+      roster,
+      enrolled: () => membership.nodes(),
+      batch: batchView,
+      batchName: batch.name,
+      repair,
+      readings,
+      events,
+      bus,
+      settings: () => ({ site: config.site ?? parts.site, intervalMs: config.interval, mode: config.repair.mode }),
+      clock,
+    }),
+    actions: {
+      drain: (nodes, actor, reason) => byHand.drain(nodes, actor, reason),
+      resume: (nodes, actor) => byHand.resume(nodes, actor),
+      verify: (nodes, actor) => byHand.verify(nodes, actor),
+      async forget(nodes, actor) {
+        for (const node of nodes) {
+          await membership.withdraw(node);
+          await roster.forget(node);
+          readings.forget(node);
+          await events.commit([
+            { type: "operator.forget", node, actor, severity: "info", message: `${actor} had it forgotten` },
+          ]);
+        }
+        return nodes.map((node) => ({ node, ok: true, message: "forgotten; its events are kept" }));
+      },
+    },
+    reconfigure(next) {
+      const heard = [...roster.names()].filter((node) => roster.contact(node));
+      if (next.interval !== config.interval) coordinator.run(next.interval);
+      config = next;
+      rollout.replace(settingsOf(next), heard);
+      repair.wake();
+    },
+  };
+}
+
+function settingsOf(config: Config): SettingsSource {
+  return (node) => ({
+    intervalMs: config.interval,
+    checks: checksForNode(config.checks, config.default_checks, node).map(({ source }) => source),
+    filters: config.filters.filter(({ nodes }) => nodes?.has(node) ?? true).map(({ source }) => source),
+  });
+}

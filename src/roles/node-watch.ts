@@ -1,0 +1,74 @@
+// The work of an agent, whatever its transport: sensors and checks on a coordinator, joined to the bus.
+
+import { join } from "node:path";
+import { NodeBus } from "../bus/node-bus.ts";
+import { Spool } from "../bus/spool.ts";
+import type { NodeTransport } from "../bus/transport.ts";
+import type { CommandPolicy } from "../checks/command-policy.ts";
+import { checkList } from "../checks/definitions.ts";
+import { NodeChecks } from "../checks/node-checks.ts";
+import { EVENT } from "../contracts/events.ts";
+import { FACT, METRIC } from "../contracts/readings.ts";
+import { TypeRegistry } from "../contracts/registry.ts";
+import { CONFIGURE, type NodeSettings, RUN_CHECKS } from "../contracts/requests.ts";
+import { Coordinator } from "../plugins/coordinator.ts";
+import { filterList } from "../plugins/filters.ts";
+import type { Effector } from "../plugins/plugin.ts";
+import { RequestGuard } from "../plugins/request-guard.ts";
+import type { DaemonContext } from "./daemon.ts";
+
+export interface NodeWatchOptions {
+  readonly node: string;
+  readonly transport: NodeTransport;
+  readonly stateDir: string;
+  readonly spoolBytes: number;
+  readonly commands: CommandPolicy;
+  /** Settings to begin with until the head sends some, and where new ones are kept. */
+  readonly memory?: { readonly last: NodeSettings | undefined; keep(settings: NodeSettings): void };
+}
+
+const INTERVAL_UNTIL_CONFIGURED_MS = 10_000;
+
+export function watchNode({ clock, log, closers }: DaemonContext, options: NodeWatchOptions): NodeChecks {
+  const { node, transport, memory } = options;
+  const types = new TypeRegistry([METRIC, FACT, EVENT]);
+  const spool = new Spool(join(options.stateDir, "spool"), options.spoolBytes, log);
+  const bus = new NodeBus({ transport, spool, types, clock, log });
+  const coordinator = new Coordinator({
+    sender: node,
+    clock,
+    log,
+    types,
+    send: (envelopes) => void bus.send(envelopes),
+  });
+  const checks = new NodeChecks({ root: "/", clock, commands: options.commands });
+  closers.add(() => bus.close());
+  closers.add(() => coordinator.close());
+
+  let intervalMs: number | undefined;
+  const apply = (settings: NodeSettings): void => {
+    const definitions = checkList.parse(settings.checks);
+    const filters = filterList.parse(settings.filters);
+    checks.configure(definitions, settings.version);
+    coordinator.setFilters(filters.map(({ filter }) => filter));
+    if (settings.intervalMs !== intervalMs) coordinator.run(settings.intervalMs);
+    intervalMs = settings.intervalMs;
+  };
+  const configure: Effector<NodeSettings> = {
+    kind: "effector",
+    ...CONFIGURE,
+    produces: [],
+    perform(settings) {
+      apply(settings);
+      memory?.keep(settings);
+    },
+  };
+  const runChecks: Effector<null> = { kind: "effector", ...RUN_CHECKS, produces: [], perform: () => checks.runAll() };
+  for (const plugin of [...checks.plugins, configure, runChecks]) coordinator.add(plugin);
+
+  if (memory?.last) apply(memory.last);
+  else coordinator.run(INTERVAL_UNTIL_CONFIGURED_MS);
+  const guard = new RequestGuard(node, coordinator, clock);
+  bus.start({ connected: () => checks.reportNow(), request: (request) => guard.handle(request) });
+  return checks;
+}
