@@ -22,7 +22,9 @@ export function EventList(props: { log: EventLog; empty?: string; hideNode?: boo
             <code>{event.type}</code>
             <p>
               {event.node !== null && !hideNode && <a href={nodeLink(event.node)}>{event.node}</a>} {event.message}
-              {event.actor !== null && <span class="muted"> (by {event.actor})</span>}
+              {event.actor !== null && !event.message.startsWith(event.actor) && (
+                <span class="muted"> (by {event.actor})</span>
+              )}
             </p>
           </li>
         ))}

@@ -9,10 +9,10 @@ export const HEALTH_MEANINGS: Readonly<Record<Health, string>> = {
   healthy: "Every check passes",
   suspect: "A check warns, or has only just begun to fail",
   failing: "A check fails",
-  repairing: "Drover has taken it out of service",
+  repairing: "A repair is under way",
   verifying: "Being checked before it returns to service",
   held: "Out of service until a person resumes it",
-  unknown: "Drover has no recent word from it",
+  unknown: "Its agent is silent, or a check has no result",
 };
 
 export const HEALTH_ORDER = Object.keys(HEALTH_MEANINGS) as readonly Health[];

@@ -42,6 +42,11 @@ test("many nodes with one trouble share a row, a few do not, and the urgent come
   expect(groups.map(names)).toEqual([["z"], ["n91", "n92", "n93", "n94"], ["a"], ["b"]]);
 });
 
+test("a healthy node that a person drained needs attention, and one that is off to save power does not", () => {
+  const nodes = [node("a", { reason: "new DIMM" }), node("b", { health: "unknown", batchState: "powered-down" })];
+  expect(groupTroubles(nodes).map(names)).toEqual([["a"]]);
+});
+
 test("readings stop counting as present after three rounds", () => {
   const after = (ms: number) => ({ now: Date.parse(TIME) + ms, status: { intervalMs: 10_000 } });
   expect(isSilent(node("n1"), after(30_000))).toBe(false);

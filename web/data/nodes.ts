@@ -49,7 +49,7 @@ type Group = [NodeSummary, ...NodeSummary[]];
 export function groupTroubles(nodes: readonly NodeSummary[]): Group[] {
   const groups = new Map<string, Group>();
   for (const node of nodes) {
-    if (node.health === "healthy" && node.conditions.length === 0 && node.reason === null) continue;
+    if (!needsAttention(node)) continue;
     // Drover's reasons hold each node's own value, so they would never be the same.
     const reason = isDrainedByDrover(node) || node.reason;
     const key = JSON.stringify([node.health, reason, node.conditions.map(({ id }) => id)]);
@@ -60,6 +60,13 @@ export function groupTroubles(nodes: readonly NodeSummary[]): Group[] {
   return [...groups.values()]
     .flatMap((group) => (group.length >= MIN_GROUP ? [group] : group.map((node): Group => [node])))
     .sort(([a], [b]) => URGENCY[a.health] - URGENCY[b.health]);
+}
+
+function needsAttention({ health, conditions, reason, batchState }: NodeSummary): boolean {
+  if (reason !== null) return true;
+  // A node that is off to save power is meant to be silent.
+  if (health === "unknown" && batchState === "powered-down") return false;
+  return health !== "healthy" || conditions.length > 0;
 }
 
 export function isDrainedByDrover(node: NodeSummary): boolean {

@@ -72,14 +72,15 @@ export function FileSystems({ node: { readings } }: Props): VNode | null {
 }
 
 export function Facts({ node }: Props): VNode | null {
-  const names = Object.keys(node.facts).sort();
+  const isMount = (name: string): number => Number(name.startsWith("mounts."));
+  const names = Object.keys(node.facts).sort((a, b) => isMount(a) - isMount(b) || a.localeCompare(b));
   if (names.length === 0) return null;
   return (
     <Panel title="Facts">
       <Table columns={["Name", "Value"]}>
         {names.map((name) => (
           <tr key={name}>
-            <td>
+            <td class="wraps">
               <code>{name}</code>
             </td>
             <td class="wraps">{node.facts[name]}</td>

@@ -51,7 +51,11 @@ export function NodeActions({ node }: { node: NodeSummary }): VNode {
           </>
         )}
       </div>
-      {outcome && <Notice tone={outcome.ok ? "ok" : "critical"}>{outcome.message}</Notice>}
+      {outcome && (
+        <Notice tone={outcome.ok ? "ok" : "critical"}>
+          {node.name}: {outcome.message}
+        </Notice>
+      )}
       {asking === "drain" && (
         <Confirmation title={`Drain ${node.name}`} {...dialog}>
           <p>Running jobs finish, and no new ones start. The node stays drained until a person resumes it.</p>

@@ -24,7 +24,7 @@ export function Attention(): VNode {
   const total = groups.flat().length;
   return (
     <Panel title="Needs attention" tools={total > 0 && <span class="muted">{formatNodeCount(total)}</span>}>
-      {total === 0 && <Placeholder>Nothing. Every node is healthy.</Placeholder>}
+      {total === 0 && <Placeholder>No node needs attention.</Placeholder>}
       <ul class="rows attention">
         {groups.slice(0, shown).map((group) => (
           <Trouble key={group[0].name} node={group[0]} names={group.map((node) => node.name)} />
@@ -61,7 +61,6 @@ function Trouble({ node, names }: { node: NodeSummary; names: readonly string[] 
         </p>
       ))}
       {node.reason !== null && <p class="muted">{outOfService(node)}</p>}
-      {node.lastSeen === null && node.conditions.length === 0 && <p class="muted">No agent has reported yet.</p>}
     </li>
   );
 }

@@ -5,27 +5,19 @@ import { useMemo, useState } from "preact/hooks";
 import type { NodeSummary } from "../../../src/contracts/api.ts";
 import { Badge } from "../../components/status.tsx";
 import { formatReading } from "../../data/format.ts";
-import { useSite } from "../../data/live.ts";
-import { isSilent } from "../../data/nodes.ts";
 import { type Colouring, colourOf, type Density, nodeCell } from "./node-cells.tsx";
 
 const MAX_TILES = 32;
 const MAX_CHIPS = 400;
 /** Cells are redrawn in runs of this many, and only in the runs where something visible has changed. */
 const RUN = 100;
-const NO_READINGS = { cpuPercent: null, memoryPercent: null, load: null };
 
 function densityFor(count: number): Density {
   if (count <= MAX_TILES) return "tiles";
   return count <= MAX_CHIPS ? "chips" : "dots";
 }
 
-export function NodeGrid(props: { nodes: readonly NodeSummary[]; colouring: Colouring }): VNode {
-  const site = useSite();
-  const nodes = useMemo(
-    () => props.nodes.map((node) => (isSilent(node, site) ? { ...node, ...NO_READINGS } : node)),
-    [props.nodes, site],
-  );
+export function NodeGrid({ nodes, colouring }: { nodes: readonly NodeSummary[]; colouring: Colouring }): VNode {
   const [focused, setFocused] = useState<string>();
   const [pointed, setPointed] = useState<string>();
   const density = densityFor(nodes.length);
@@ -76,7 +68,7 @@ export function NodeGrid(props: { nodes: readonly NodeSummary[]; colouring: Colo
             key={start}
             nodes={nodes.slice(start, start + RUN)}
             density={density}
-            colouring={props.colouring}
+            colouring={colouring}
             tabStop={current >= start && current < start + RUN ? current - start : -1}
           />
         ))}
