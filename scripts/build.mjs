@@ -1,30 +1,79 @@
 // Bundles the program and the dashboard into dist/. Each command loads only the chunks that it needs.
+// Chunks are named after their content and the launcher is replaced last, so a running Drover is not disturbed.
 
-import { chmodSync, existsSync } from "node:fs";
+import { spawnSync } from "node:child_process";
+import { createHash } from "node:crypto";
+import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { basename } from "node:path";
 import { fileURLToPath } from "node:url";
-import { build as bundle } from "esbuild";
-import { build as bundleWeb } from "vite";
+import { build as bundle, transform } from "esbuild";
+
+const FOR_NODE = { platform: "node", target: "node20", logLevel: "warning" };
+
+/** @param {string} path @param {string} text @param {number} [mode] */
+function replaceFile(path, text, mode = 0o644) {
+  const draft = `${path}.${process.pid}`;
+  writeFileSync(draft, text, { mode });
+  renameSync(draft, path);
+}
+
+/** esbuild splits only ES modules, and Node 20 caches only scripts. So each chunk becomes a function for the launcher. */
+async function asScript(/** @type {string} */ esModule) {
+  const { code } = await transform(esModule, {
+    ...FOR_NODE,
+    format: "cjs",
+    supported: { "dynamic-import": false },
+    define: { "import.meta": "importMeta" },
+    // Names are kept, for stack traces.
+    minifyWhitespace: true,
+    minifySyntax: true,
+    lineLimit: 200,
+  });
+  return `(function(module,require,importMeta){"use strict";${code}\n})`;
+}
+
+async function buildProgram() {
+  const { outputFiles } = await bundle({
+    ...FOR_NODE,
+    entryPoints: ["src/cli/main.ts"],
+    entryNames: "start-[hash]",
+    outdir: "dist/chunks",
+    bundle: true,
+    splitting: true,
+    format: "esm",
+    external: ["libsql"],
+    write: false,
+  });
+  mkdirSync("dist/chunks", { recursive: true });
+  const digest = createHash("sha256");
+  for (const { path, text } of outputFiles) {
+    const script = await asScript(text);
+    digest.update(script);
+    replaceFile(path, script);
+  }
+  const main = outputFiles.map(({ path }) => `./${basename(path)}`).find((name) => name.startsWith("./start-"));
+  const launcher = await transform(readFileSync("scripts/launcher.cjs", "utf8"), {
+    ...FOR_NODE,
+    define: { "BUILD.id": JSON.stringify(digest.digest("hex")), "BUILD.main": JSON.stringify(main) },
+  });
+  replaceFile("dist/package.json", '{ "type": "commonjs" }\n');
+  replaceFile("dist/drover.js", launcher.code, 0o755);
+}
+
+/** What the checks find on this machine does not matter; only that their code has run. */
+function writeCodeCache() {
+  const { status, stdout, stderr } = spawnSync(
+    process.execPath,
+    ["dist/drover.js", "check", "--config", "scripts/code-cache.yaml"],
+    { env: { DROVER_WRITE_CODE_CACHE: "1", DROVER_HOME: "dist/no-home" }, encoding: "utf8" },
+  );
+  if (status === null || stderr !== "") console.error(`The code cache may be incomplete:\n${stderr || stdout}`);
+}
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
-
-await bundle({
-  entryPoints: { drover: "src/cli/main.ts" },
-  outdir: "dist",
-  bundle: true,
-  splitting: true,
-  format: "esm",
-  platform: "node",
-  target: "node20",
-  external: ["libsql"],
-  minifyWhitespace: true,
-  minifySyntax: true,
-  // Bundled CommonJS libraries load Node's own modules with require.
-  banner: {
-    js: 'import{createRequire as __createRequire}from"node:module";const require=__createRequire(import.meta.url);',
-  },
-  logLevel: "warning",
-});
-chmodSync("dist/drover.js", 0o755);
-
-if (existsSync("web/index.html") && !process.argv.includes("--no-web"))
+await buildProgram();
+writeCodeCache();
+if (existsSync("web/index.html") && !process.argv.includes("--no-web")) {
+  const { build: bundleWeb } = await import("vite");
   await bundleWeb({ root: "web", logLevel: "warn" });
+}

@@ -6,7 +6,8 @@ import { readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 
-const BUILT = "dist/.built";
+// The code cache suits one version of Node, so another version builds again.
+const BUILT = `dist/.built-${process.versions.node}`;
 
 /** @param {string} path @returns {number} when it, or anything in it, last changed; 0 if it is absent */
 function changedAt(path) {

@@ -9,6 +9,11 @@ export const VERSION: string = manifest.version;
 
 export function packagePath(...parts: readonly string[]): string {
   let root = dirname(fileURLToPath(import.meta.url));
-  while (root !== "/" && !existsSync(join(root, "package.json"))) root = dirname(root);
+  while (root !== "/" && !isPackageRoot(root)) root = dirname(root);
   return join(root, ...parts);
+}
+
+// dist/ has a package.json of its own, which only marks the launcher as CommonJS.
+function isPackageRoot(folder: string): boolean {
+  return existsSync(join(folder, "package.json")) && !existsSync(join(folder, "chunks"));
 }

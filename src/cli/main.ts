@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 // The `drover` command. Each group loads its real work only when it runs, to keep starting cheap.
 
 import { Command, CommanderError } from "commander";

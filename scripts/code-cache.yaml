@@ -1,0 +1,16 @@
+# The build runs these checks once, and keeps the code that V8 compiled for them. Give each kind of check a line.
+interval: 10s
+repair:
+  mode: observe
+  max_drained: 10%
+checks:
+  - { id: space, check: filesystem, mount: /tmp, max_used: 90%, min_free: 1M, max_inodes_used: 90% }
+  - { id: mount, check: filesystem, mount: /proc, type: proc, writable: true }
+  - { id: memory, check: memory, min_total: 1M, min_available: 1%, max_swap_used: 90% }
+  - { id: load, check: load, max_one: 4, per_cpu: true }
+  - { id: process, check: process, name: node }
+  - { id: command, check: command, run: [/bin/sh, -c, "echo OK"], timeout: 5s }
+  - id: expression
+    check: expression
+    fail_when: memory.swap_used_bytes > 4e9 && filesystem["/"].used_percent >= 99
+  - { id: elsewhere, check: load, max_five: 4, nodes: "n[01-16]" }
