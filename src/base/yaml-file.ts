@@ -1,10 +1,26 @@
 // Reads YAML against a schema. Every fault is reported as `file:line:column: cause`.
 
-import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from "yaml";
+import {
+  Composer,
+  type CST,
+  type Document,
+  isAlias,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  Lexer,
+  LineCounter,
+  type Pair,
+  Parser,
+  visit,
+} from "yaml";
 import type * as z from "zod";
 import { InputError, messageOf } from "./errors.ts";
 import { type Fault, faultsOf } from "./schema-faults.ts";
 import { readTypedFile } from "./text-file.ts";
+
+type Refuse = (offset: number, cause: string) => never;
 
 const MAX_BYTES = 1 << 20;
 const MAX_DEPTH = 32;
@@ -24,7 +40,10 @@ export function parseYaml<T>(text: string, path: string, schema: z.ZodType<T>): 
     throw new InputError(at(offset, cause));
   };
 
-  const document = parseDocument(text, { lineCounter: lines, prettyErrors: false, merge: true, logLevel: "error" });
+  const composer = new Composer({ merge: true, logLevel: "error" });
+  const [document, second] = composer.compose(tokensOf(text, lines, refuse), true, text.length);
+  if (!document) return refuse(0, "there is no YAML here");
+  if (second) refuse(second.range[0], "a second document begins here; remove the ---");
   const [error] = [...document.errors, ...document.warnings];
   if (error) refuse(error.pos[0], explainSyntax(error.code, error.message, text.charAt(error.pos[0])));
   normalise(document, refuse);
@@ -44,23 +63,30 @@ export function parseYaml<T>(text: string, path: string, schema: z.ZodType<T>): 
   throw new InputError([...shown.map(({ offset, cause }) => at(offset, cause)), ...more].join("\n"));
 }
 
+/** Stops at the limit of nesting, before the parser has spent seconds on it. */
+function* tokensOf(text: string, lines: LineCounter, refuse: Refuse): Generator<CST.Token> {
+  const parser = new Parser(lines.addNewLine);
+  lines.addNewLine(0);
+  for (const lexeme of new Lexer().lex(text)) {
+    yield* parser.next(lexeme);
+    if (parser.stack.length > MAX_DEPTH) refuse(parser.offset, `nested deeper than the limit of ${MAX_DEPTH}`);
+  }
+  yield* parser.end();
+}
+
 function explainSyntax(code: string, message: string, character: string): string {
   if (code === "TAB_AS_INDENT") return "a tab is used for indentation; YAML needs spaces";
   if (code === "DUPLICATE_KEY") return "this key is given twice";
-  if (code === "MULTIPLE_DOCS") return "a second document begins here; remove the ---";
-  if (code === "RESOURCE_EXHAUSTION") return `nested deeper than the limit of ${MAX_DEPTH}`;
   if (code === "TAG_RESOLVE_FAILED") return "a value that starts with ! must be in quotes";
   if (character === "[") return `${message}; inside { } or [ ], put a hostlist in quotes: "n[1-4]"`;
   return message;
 }
 
-/** Folds the case of keys, keeps numbers as they were typed, and lets a key with no value stand for no key. */
-function normalise(document: Document, refuse: (offset: number, cause: string) => never): void {
+/** Folds the case of keys, keeps numbers as they were typed, and lets an empty section stand for none. */
+function normalise(document: Document, refuse: Refuse): void {
   visit(document, {
     Node(_, node, ancestors) {
       const offset = node.range?.[0] ?? 0;
-      // A level of nesting is a collection and a pair.
-      if (ancestors.length > 2 * MAX_DEPTH) refuse(offset, `nested deeper than the limit of ${MAX_DEPTH}`);
       if (isAlias(node)) {
         const target = node.resolve(document);
         if (!target) refuse(offset, `no anchor &${node.source} comes before; a value that starts with * needs quotes`);
@@ -78,8 +104,11 @@ function normalise(document: Document, refuse: (offset: number, cause: string) =
         seen.add(folded);
         key.value = folded;
       }
-      // In { }, a bare word is more likely the tail of a value that was cut at a comma; it stays, to be reported.
-      node.items = node.items.filter(({ value }) => !(isScalar(value) && value.value === null));
+      // Only at the top: an empty `nodes:` in a check must not silently come to mean all nodes.
+      const isEmpty = ({ value }: Pair): boolean => isScalar(value) && value.value === null;
+      if (node === document.contents) node.items = node.items.filter((pair) => !isEmpty(pair));
+      const key = node.items.find(isEmpty)?.key;
+      if (isScalar(key)) refuse(key.range?.[0] ?? offset, `"${key.value}" has no value; give it one, or remove it`);
     },
   });
 }

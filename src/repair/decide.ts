@@ -70,8 +70,9 @@ function considerDrain(plan: Plan, situation: Situation, faults = presentFaults(
   if (untouchable !== undefined) {
     return wait("left-alone", untouchable, event("left-alone", "info", `not drained: ${untouchable}`, fault.id));
   }
-  // In observe mode a node keeps the share of the budget that it would have taken.
-  const hasShare = situation.mode === "observe" && plan.phase === "waiting" && plan.obstacle === "observing";
+  // It keeps the share of the budget that it took for an earlier attempt, or in observe mode would have taken.
+  const observed = situation.mode === "observe" && plan.phase === "waiting" && plan.obstacle === "observing";
+  const hasShare = observed || plan.phase === "draining";
   const { overBudget } = situation;
   if (overBudget !== undefined && !hasShare) {
     return wait("budget", overBudget, event("over-budget", "critical", `not drained: ${overBudget}`, fault.id));

@@ -1,0 +1,100 @@
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { ManualClock } from "../../test/support/manual-clock.ts";
+import { checkState } from "../../test/support/repair-stand.ts";
+import { scratchDir } from "../../test/support/scratch.ts";
+import { EventLog, eventMigrations } from "../archive/event-log.ts";
+import { silentLog } from "../base/log.ts";
+import { openStore } from "../store/store.ts";
+import { loadNodeRecords, nodeMigrations } from "./node-records.ts";
+import { Roster } from "./roster.ts";
+
+async function stand() {
+  const clock = new ManualClock();
+  const store = await openStore(join(scratchDir(), "db"), { ...eventMigrations, ...nodeMigrations });
+  onTestFinished(() => store.destroy());
+  const events = new EventLog(store, clock, silentLog);
+  const options = { store, events, clock, log: silentLog, intervalMs: () => 10_000, changed() {} };
+  const self = {
+    clock,
+    roster: new Roster([], options),
+    report(checks, settingsVersion = "v1") {
+      self.roster.takeReport(
+        { sender: "n1", incarnation: "a", payload: { settingsVersion, clockMs: 0, checks } },
+        "v1",
+      );
+    },
+    statuses: () => self.roster.currentChecks("n1")?.map(({ status }) => status),
+    async types() {
+      await clock.advance(0);
+      return (await events.find({})).map(({ type }) => type);
+    },
+    async restartHead() {
+      await clock.advance(0);
+      self.roster = new Roster(await loadNodeRecords(store), options);
+    },
+  };
+  return self;
+}
+
+const fresh = (status: string) => ({ ...checkState("scratch", status), settled: false });
+
+test("a fault survives restarts of head and agent, and clears only after enough good rounds", async () => {
+  const head = await stand();
+  head.report([checkState("scratch", "critical")]);
+  await head.restartHead();
+  expect(head.statuses()).toBeUndefined();
+  head.report([], "");
+  expect(head.statuses()).toBeUndefined();
+  for (const state of [fresh("unknown"), fresh("ok"), checkState("scratch", "unknown")]) {
+    head.report([state]);
+    expect(head.statuses()).toEqual(["critical"]);
+  }
+  head.report([checkState("scratch", "ok")]);
+  expect(head.statuses()).toEqual(["ok"]);
+  expect(await head.types()).toEqual(["check.cleared"]);
+});
+
+test("a fault ends when its check is removed, but not while the agent has old settings", async () => {
+  const head = await stand();
+  head.report([checkState("scratch", "critical")]);
+  head.report([], "v0");
+  expect(head.statuses()).toEqual(["critical"]);
+  head.report([]);
+  expect(head.statuses()).toEqual([]);
+});
+
+test("silence is measured on the monotonic clock, and announced once", async () => {
+  const head = await stand();
+  await head.clock.advance(1);
+  head.report([checkState("scratch", "ok")]);
+  head.clock.stepWall(86_400_000);
+  await head.clock.advance(32_000);
+  expect(head.statuses()).toEqual(["ok"]);
+  await head.clock.advance(1);
+  expect(head.statuses()).toBeUndefined();
+  for (let time = 0; time < 2; time++) head.roster.noticeSilence(true, () => false);
+  head.report([]);
+  expect(await head.types()).toEqual(["agent.silent", "agent.returned"]);
+});
+
+test("no node is blamed for silence when it is powered down, or when the head has no bus", async () => {
+  const head = await stand();
+  head.report([]);
+  await head.clock.advance(100_000);
+  head.roster.noticeSilence(false, () => false);
+  expect(await head.types()).toEqual([]);
+  await head.clock.advance(100_000);
+  head.roster.noticeSilence(true, () => true);
+  expect(await head.types()).toEqual(["agent.asleep"]);
+});
+
+test("a new boot is noticed across a restart of the head", async () => {
+  const head = await stand();
+  const boot = (id: string) => head.roster.takeFacts({ sender: "n1", type: "fact.system", payload: { boot_id: id } });
+  boot("one");
+  await head.restartHead();
+  boot("one");
+  boot("two");
+  expect(await head.types()).toEqual(["agent.booted"]);
+});
