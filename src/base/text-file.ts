@@ -14,7 +14,8 @@ const CAUSES: Readonly<Record<string, string>> = {
 export function readTypedFile(path: string, maxBytes: number): string {
   const bytes = readAtMost(path, maxBytes + 1);
   if (bytes.length > maxBytes) throw new InputError(`${path}: larger than the limit of ${formatSize(maxBytes)}`);
-  return decode(bytes).replace(/\r\n?/g, "\n");
+  // Text pasted from a web page has no-break spaces, which nobody can see.
+  return decode(bytes).replace(/\r\n?/g, "\n").replaceAll("\u00a0", " ");
 }
 
 // Not by the file's size, which a pipe or a device does not have.

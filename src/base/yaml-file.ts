@@ -78,6 +78,7 @@ function explainSyntax(code: string, message: string, character: string): string
   if (code === "TAB_AS_INDENT") return "a tab is used for indentation; YAML needs spaces";
   if (code === "DUPLICATE_KEY") return "this key is given twice";
   if (code === "TAG_RESOLVE_FAILED") return "a value that starts with ! must be in quotes";
+  if (character === "`") return "a ` cannot start a value; if this is a Markdown fence, remove the line";
   if (character === "[") return `${message}; inside { } or [ ], put a hostlist in quotes: "n[1-4]"`;
   return message;
 }

@@ -1,6 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { REPOSITORY } from "../../test/support/peers.ts";
 import { scratchDir } from "../../test/support/scratch.ts";
 import { loadConfig } from "./config.ts";
 
@@ -47,10 +48,15 @@ test.each([
     CLEAN.replace("repair", "Repair").replace("act", "ACT").replace("max_used", "Max_Used").replace("5s", "5S"),
   ],
   ["blank lines and markers", `---\n\n${CLEAN.replaceAll("\n", "  \n\n")}...\n`],
+  ["no-break spaces", CLEAN.replaceAll(" ", "\u00a0")],
   ["YAML 1.1 words", CLEAN.replace("false", "no")],
   ["an empty section", `${CLEAN}filters:\n  # none yet\n`],
 ])("%s reads like the clean file", (_, content) => {
   expect(load(content)).toEqual(load(CLEAN));
+});
+
+test("the example is valid", () => {
+  expect(loadConfig(scratchDir(), join(REPOSITORY, "examples/drover.yaml")).checks).not.toEqual([]);
 });
 
 test("an empty file gives the defaults, which only observe", () => {
