@@ -35,6 +35,7 @@ async function asScript(/** @type {string} */ esModule) {
 async function buildProgram() {
   const { outputFiles } = await bundle({
     ...FOR_NODE,
+    absWorkingDir: process.cwd(),
     entryPoints: ["src/cli/main.ts"],
     entryNames: "start-[hash]",
     outdir: "dist/chunks",
@@ -42,6 +43,8 @@ async function buildProgram() {
     splitting: true,
     format: "esm",
     external: ["libsql"],
+    // The same library as ES modules: what is unused is left out, and it does not read the environment at each token.
+    alias: { yaml: "./node_modules/yaml/browser/index.js" },
     write: false,
   });
   mkdirSync("dist/chunks", { recursive: true });

@@ -54,7 +54,8 @@ export function parseYaml<T>(text: string, path: string, schema: z.ZodType<T>): 
   } catch (cause) {
     refuse(0, messageOf(cause));
   }
-  const result = schema.safeParse(data);
+  // Compiling a parser costs more than it saves on one file.
+  const result = schema.safeParse(data, { jitless: true });
   if (result.success) return result.data;
 
   const placed = faultsOf(schema, data).map((fault) => ({ offset: offsetOf(document, fault), cause: fault.cause }));
