@@ -1,0 +1,111 @@
+// Starts programs, and reads from the kernel what they and their children cost.
+
+import { execFileSync, spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
+import { readdirSync, readFileSync } from "node:fs";
+import { type AddressInfo, createServer } from "node:net";
+import { setTimeout as pause } from "node:timers/promises";
+import type { Closers } from "../../src/base/closers.ts";
+import { packagePath } from "../../src/base/package.ts";
+import { median } from "./benchmark.ts";
+
+export interface Program {
+  readonly argv: readonly [string, ...string[]];
+  /** Added to a bare environment. The caller's is left out: NODE_EXTRA_CA_CERTS alone can triple Node's start. */
+  readonly env?: Readonly<Record<string, string>>;
+}
+
+const BARE = { PATH: "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin" };
+const WARM_UP_RUNS = 2;
+const TIMED = 'TIMEFORMAT="%3U %3S"; time "$@" 2>&1';
+const TICK_MS = 10;
+const PATIENCE_MS = 90_000;
+
+export function drover(home: string, ...words: string[]): Program {
+  return { argv: [process.execPath, packagePath("dist", "drover.js"), ...words], env: { DROVER_HOME: home } };
+}
+
+/** Gives its standard output. Throws if it fails. */
+export function runToEnd({ argv: [name, ...words], env }: Program): string {
+  return execFileSync(name, words, { env: { ...BARE, ...env }, encoding: "utf8", stdio: "pipe" });
+}
+
+/** The median CPU milliseconds of each program, with its children. They take turns, so that noise falls on all. */
+export function cpuOfRuns(programs: readonly Program[], runs: number): number[] {
+  const turns = Array.from({ length: WARM_UP_RUNS + runs }, () => programs.map(cpuOfRun)).slice(WARM_UP_RUNS);
+  return programs.map((_, index) => median(turns.map((turn) => turn[index] ?? Number.NaN)));
+}
+
+function cpuOfRun({ argv, env }: Program): number {
+  const { status, stdout, stderr } = spawnSync("bash", ["--norc", "-c", TIMED, "bash", ...argv], {
+    env: { ...BARE, ...env },
+    encoding: "utf8",
+  });
+  if (status !== 0) throw new Error(`${argv.join(" ")} exited with status ${status}:\n${stdout}`);
+  const [user, system] = stderr.split(" ");
+  return 1000 * (Number(user) + Number(system));
+}
+
+export class Background {
+  private readonly pid: number | undefined;
+  private output = "";
+
+  constructor({ argv: [name, ...words], env }: Program, closers: Closers) {
+    const child = spawn(name, words, { env: { ...BARE, ...env }, stdio: ["ignore", "pipe", "pipe"] });
+    const exited = once(child, "exit");
+    this.pid = child.pid;
+    for (const stream of [child.stdout, child.stderr]) {
+      stream.on("data", (text) => {
+        this.output += text;
+      });
+    }
+    closers.add(async () => {
+      child.kill();
+      await exited;
+    });
+  }
+
+  says(pattern: RegExp): Promise<void> {
+    return until(
+      () => pattern.test(this.output),
+      () => `${pattern} in:\n${this.output}`,
+    );
+  }
+
+  /** So far: its threads to the nanosecond, and the children that it has waited for to the tick. */
+  cpuMs(): number {
+    const threads = readdirSync(`/proc/${this.pid}/task`);
+    const nanoseconds = threads.map((id) => Number.parseInt(this.read(`task/${id}/schedstat`), 10));
+    const afterName = this.read("stat")
+      .replace(/^.*\) /s, "")
+      .split(" ");
+    const childTicks = Number(afterName[13]) + Number(afterName[14]);
+    return nanoseconds.reduce((sum, each) => sum + each) / 1e6 + childTicks * TICK_MS;
+  }
+
+  /** In millions of bytes. */
+  peakRssMb(): number {
+    return (Number(/^VmHWM:\s+(\d+)/m.exec(this.read("status"))?.[1]) * 1024) / 1e6;
+  }
+
+  private read(file: string): string {
+    return readFileSync(`/proc/${this.pid}/${file}`, "utf8");
+  }
+}
+
+export async function until(holds: () => boolean | Promise<boolean>, wanted: () => string): Promise<void> {
+  const deadline = performance.now() + PATIENCE_MS;
+  while (!(await holds())) {
+    if (performance.now() > deadline) throw new Error(`gave up waiting for ${wanted()}`);
+    await pause(100);
+  }
+}
+
+/** HOST:PORT on loopback. */
+export async function freeEndpoint(): Promise<string> {
+  const server = createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const { port } = server.address() as AddressInfo;
+  await once(server.close(), "close");
+  return `127.0.0.1:${port}`;
+}
