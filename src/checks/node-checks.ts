@@ -1,6 +1,7 @@
 // A node's sensors and checks as plugins: each round the checks are run and debounced, and their states reported.
 
 import type { Clock } from "../base/clock.ts";
+import { shortHostname } from "../base/home.ts";
 import { carries, type MessageType, subtype } from "../contracts/envelope.ts";
 import { EVENT, type Occurrence, type Severity } from "../contracts/events.ts";
 import { type CheckResult, type CheckState, type CheckStatus, HEALTH_REPORT } from "../contracts/health.ts";
@@ -150,6 +151,7 @@ export class NodeChecks {
   private report(context: PluginContext): void {
     context.publish(HEALTH_REPORT, {
       settingsVersion: this.settingsVersion,
+      host: shortHostname(),
       clockMs: Math.round(this.clock.monotonic()),
       checks: this.checks.map((check) => check.state?.check ?? check.waiting),
     });

@@ -34,6 +34,8 @@ const healthReport = z.object({
   settingsVersion: z.string().max(64),
   /** The agent's monotonic clock, in which the head states when a request expires. */
   clockMs: z.number(),
+  /** The short name of the machine that the agent runs on. */
+  host: z.string().max(255).optional(),
   checks: z.array(checkState).max(1000),
 });
 export type HealthReport = z.infer<typeof healthReport>;

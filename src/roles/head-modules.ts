@@ -19,12 +19,14 @@ import { FACT, METRIC } from "../contracts/readings.ts";
 import { TypeRegistry } from "../contracts/registry.ts";
 import { nodeAsker } from "../fleet/ask-node.ts";
 import { beginEpoch } from "../fleet/epoch.ts";
+import { MisplacedAgents } from "../fleet/misplaced-agents.ts";
 import { loadNodeRecords } from "../fleet/node-records.ts";
 import { Roster } from "../fleet/roster.ts";
 import { SettingsRollout, type SettingsSource } from "../fleet/settings-rollout.ts";
 import { Coordinator } from "../plugins/coordinator.ts";
 import { OperatorActions } from "../repair/by-hand.ts";
 import { RepairEngine } from "../repair/engine.ts";
+import { isHeld } from "../repair/plan.ts";
 import { loadPlans } from "../repair/plan-store.ts";
 import { batchSensors } from "../sensors/site/batch.ts";
 import type { Store } from "../store/store.ts";
@@ -45,6 +47,7 @@ export interface HeadModules {
 }
 
 const SILENCE_WATCH_MS = 1000;
+const STILL_HELD = "It stays drained, and counts against max_drained until `drover node drain` makes the drain yours";
 
 export async function startHeadModules(
   context: DaemonContext,
@@ -72,6 +75,7 @@ export async function startHeadModules(
   });
   const ask = nodeAsker(bus, roster, await beginEpoch(store, clock.now()), clock);
   const rollout = new SettingsRollout(settingsOf(config), ask, events);
+  const placement = new MisplacedAgents(() => batchView.nodes, events);
 
   const readNodes = async (): Promise<ReadonlyMap<string, BatchNode> | undefined> => {
     batchView.takeNodes(
@@ -102,7 +106,7 @@ export async function startHeadModules(
       if (carries(envelope, BATCH_NODES)) repair.wake();
     } else if (carries(envelope, FACT)) {
       roster.takeFacts(envelope);
-    } else if (carries(envelope, HEALTH_REPORT)) {
+    } else if (carries(envelope, HEALTH_REPORT) && !placement.isMisplaced(envelope)) {
       roster.takeReport(envelope, rollout.versionFor(envelope.sender));
       rollout.takeReport(envelope);
     }
@@ -159,7 +163,8 @@ export async function startHeadModules(
             { type: "operator.forget", node, actor, severity: "info", message: `${actor} had it forgotten` },
           ]);
         }
-        return nodes.map((node) => ({ node, ok: true, message: "forgotten; its events are kept" }));
+        const caveat = (node: string): string => (isHeld(repair.planOf(node)) ? `. ${STILL_HELD}` : "");
+        return nodes.map((node) => ({ node, ok: true, message: `forgotten; its events are kept${caveat(node)}` }));
       },
     },
     reconfigure(next) {
