@@ -6,6 +6,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { ManualClock } from "../../test/support/manual-clock.ts";
 import { scratchDir, writeTree } from "../../test/support/scratch.ts";
 import { eventually } from "../../test/support/wait.ts";
+import { shortHostname } from "../base/home.ts";
 import { silentLog } from "../base/log.ts";
 import { carries, type Envelope, subtype } from "../contracts/envelope.ts";
 import { HEALTH_REPORT } from "../contracts/health.ts";
@@ -48,7 +49,7 @@ const load = (one: string) => ({ "proc/loadavg": `${one} 1.00 1.00 1/9 9\n` });
 test("this machine's messages fit their schemas, and a report comes before any settings", async () => {
   const node = agent("/");
   await node.rounds(2);
-  expect(node.report()).toEqual({ settingsVersion: "", clockMs: 20_000, checks: [] });
+  expect(node.report()).toEqual({ settingsVersion: "", clockMs: 20_000, host: shortHostname(), checks: [] });
   expect(node.events()).toEqual([]);
   const types = node.sent.map(({ type }) => type);
   expect(types).toEqual(expect.arrayContaining(["fact.system", "metric.cpu", "metric.memory", "metric.filesystem"]));
