@@ -27,6 +27,7 @@ export function agentStateDir(home: string, enrolment: Enrolment): string {
   }
 }
 
+export const agentRecordPath = (stateDir: string): string => join(stateDir, "agent.pid");
 const settingsPath = (stateDir: string): string => join(stateDir, "settings.json");
 
 /** Undefined if there are none that this release can use; the head sends them again. */

@@ -1,7 +1,6 @@
 // `drover agent`: watches this node, and reports to its head over NATS.
 
 import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import { DroverError, InputError, messageOf } from "../base/errors.ts";
 import { localNodeName } from "../base/home.ts";
@@ -11,7 +10,7 @@ import { NatsNodeTransport } from "../bus/nats/node-transport.ts";
 import { type Enrolment, readEnrolment } from "../fleet/agent-home.ts";
 import { pkiFiles, readCredentials } from "../identity/pki-files.ts";
 import { serveChecks } from "./agent-socket.ts";
-import { agentStateDir, keepSettings, lastSettings } from "./agent-state.ts";
+import { agentRecordPath, agentStateDir, keepSettings, lastSettings } from "./agent-state.ts";
 import { commandPolicy, loadConfig } from "./config.ts";
 import type { Daemon, DaemonContext } from "./daemon.ts";
 import { watchNode } from "./node-watch.ts";
@@ -56,7 +55,7 @@ export async function startAgent(context: DaemonContext): Promise<Daemon> {
 }
 
 function claimState({ closers, log }: DaemonContext, stateDir: string): void {
-  const path = join(stateDir, "agent.pid");
+  const path = agentRecordPath(stateDir);
   let holder: number | undefined;
   try {
     holder = claimForThisProcess(path);

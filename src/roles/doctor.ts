@@ -3,17 +3,22 @@
 import { X509Certificate } from "node:crypto";
 import { readFileSync, statSync } from "node:fs";
 import { connect } from "node:net";
+import { systemClock } from "../base/clock.ts";
 import { messageOf } from "../base/errors.ts";
 import { compressHostlist } from "../base/hostlist.ts";
+import { silentLog } from "../base/log.ts";
+import { recordedProcess } from "../base/process-record.ts";
 import { findProgram } from "../base/programs.ts";
 import { plural } from "../base/text.ts";
 import { openBatchSystem } from "../batch/open.ts";
 import { checkPrivilege } from "../batch/slurm/helper.ts";
+import { NatsLink } from "../bus/nats/link.ts";
 import { NATS_MISSING } from "../bus/nats/server.ts";
 import { Client } from "../client/client.ts";
 import type { CheckResult, CheckStatus } from "../contracts/health.ts";
 import { type Enrolment, readEnrolment } from "../fleet/agent-home.ts";
-import { type PkiFiles, pkiFiles } from "../identity/pki-files.ts";
+import { type PkiFiles, pkiFiles, readCredentials } from "../identity/pki-files.ts";
+import { agentRecordPath, agentStateDir } from "./agent-state.ts";
 import { type Config, loadConfig } from "./config.ts";
 import { findHeadDetails } from "./head-home.ts";
 
@@ -47,21 +52,30 @@ export async function examine(home: string, configFile: string | undefined, now:
 }
 
 function ofAgent(home: string, enrolment: Enrolment, now: number): Examinations {
-  const bus = (): Promise<Finding> => examinePort(enrolment.busUrl);
+  const agent = (): Finding => {
+    const pid = recordedProcess(agentRecordPath(agentStateDir(home, enrolment)));
+    return pid === undefined ? ["warning", "not running; start `drover agent`"] : ["ok", `running as process ${pid}`];
+  };
   if (enrolment.kind === "node") {
-    return { certificate: () => examineCertificate(pkiFiles(home, "node"), now, "`drover enroll` on the head"), bus };
+    const files = pkiFiles(home, "node");
+    return {
+      certificate: () => examineCertificate(files, now, "`drover enroll` on the head"),
+      bus: () => examineAdmission(enrolment.busUrl, enrolment.node, files),
+      agent,
+    };
   }
   const lacksMunge = enrolment.method === "munge" && findProgram("munge") === undefined;
   return {
     joining: () =>
       lacksMunge ? ["critical", "this image joins by MUNGE; install munge"] : ["ok", `by ${enrolment.method}`],
     head: () => examinePort(enrolment.headUrl),
-    bus,
+    bus: () => examinePort(enrolment.busUrl),
+    agent,
   };
 }
 
 function ofHead(home: string, config: Config, now: number): Examinations {
-  const common = { batch: () => examineBatch(config), head: examineRunningHead };
+  const common = { batch: () => examineBatch(config), head: () => examineRunningHead(config) };
   if (!findHeadDetails(home)) return common;
   return {
     certificate: () => examineCertificate(pkiFiles(home, "head"), now, "`drover init` again"),
@@ -93,18 +107,34 @@ async function examineBatch(config: Config): Promise<Finding> {
   return [config.repair.mode === "act" ? "critical" : "warning", `${seen}, but ${refusal}`];
 }
 
-async function examineRunningHead(): Promise<Finding> {
+async function examineRunningHead(config: Config): Promise<Finding> {
   try {
     const client = new Client();
-    const silent = (await client.nodes()).filter(({ conditions }) => conditions.some(({ id }) => id === "agent"));
-    if (silent.length === 0) return ["ok", `it answers at ${client.connection.url}, and hears every node`];
-    return [
-      "warning",
-      `it hears no agent on ${compressHostlist(silent.map(({ name }) => name))}; run \`drover doctor\` there`,
-    ];
+    const nodes = await client.nodes();
+    const silent = nodes
+      .filter(({ conditions }) => conditions.some(({ id }) => id === "agent"))
+      .map(({ name }) => name);
+    const unused = config.checks.filter((check) => check.nodes && !nodes.some(({ name }) => check.nodes?.has(name)));
+    const faults = unused.map(({ id }) => `the check ${id} runs nowhere, since it names no node of this site`);
+    if (silent.length > 0) faults.push(`it hears no agent on ${compressHostlist(silent)}; run \`drover doctor\` there`);
+    if (faults.length > 0) return ["warning", faults.join("; ")];
+    return ["ok", `it answers at ${client.connection.url}, and hears every node`];
   } catch (error) {
     return ["warning", messageOf(error)];
   }
+}
+
+/** Connects as the agent does, since an open port says nothing of certificates and enrolment. */
+async function examineAdmission(url: string, node: string, files: PkiFiles): Promise<Finding> {
+  const options = { url, credentials: () => readCredentials(files), clock: systemClock, log: silentLog };
+  const link: NatsLink = new NatsLink(options, undefined, () => link.close());
+  await link.open();
+  await link.close();
+  if (link.fault === undefined) return ["ok", `${url} admits this home as ${node}`];
+  const fix = /authorization|certificate|altnames/i.test(link.fault)
+    ? "enroll the node again on the head, and copy its new home here"
+    : "is it running, and open in the firewall?";
+  return ["critical", `${url} does not admit ${node} (${link.fault}); ${fix}`];
 }
 
 function examinePort(url: string): Promise<Finding> {
