@@ -68,9 +68,10 @@ async function init(
   const home = droverHome();
   const { site, address } = flags;
   const { config, configKept } = await initHead(home, configFileOf(command), { site, address }, Date.now());
-  const sudo = sudoInstructions(flags.user ?? (isRoot() ? "drover" : userInfo().username), config.repair.helper);
+  const user = flags.user ?? (isRoot() ? "drover" : userInfo().username);
+  const sudo = sudoInstructions(user, config.repair.helper);
   const ownership = isRoot()
-    ? [`A head that runs as root needs nothing more. For another account, chown -R ${home} to it.`]
+    ? ["A head that runs as root needs nothing more.", `To run it as ${user} instead: chown -R ${user} ${home}`]
     : [];
   report(flags, { home, site, address, config: config.path, sudo }, () => [
     `${home} is set up for the head of ${site}.`,
@@ -80,6 +81,7 @@ async function init(
     "  drover enroll 'n[01-16]' --out DIR    then copy DIR/NODE to each node as its DROVER_HOME",
     "  drover head                           here",
     "  drover agent                          on each node",
+    "  drover doctor                         anywhere, to see what is missing",
     "",
     ...ownership,
     ...sudo,

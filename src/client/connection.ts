@@ -28,7 +28,7 @@ export function findConnection(home: string): Connection {
   const saved = readConnection(localConnectionPath(home)) ?? readConnection(loginPath(home));
   if (saved) return { ...saved, token: token?.trim() || saved.token };
   throw new DroverError(
-    `no head is running in ${home}; start one with \`drover up\` or \`drover head\`, or name one with \`drover login URL\``,
+    `no head is running in ${home}; start one with \`drover up\` or \`drover head\`. If it runs under another account or on another machine, use \`drover login URL\``,
   );
 }
 

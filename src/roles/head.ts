@@ -32,6 +32,9 @@ export async function startHead(context: DaemonContext): Promise<Daemon> {
   const membership = new Membership(enrolments, (nodes) => {
     writeBusConfig(home, config, nodes);
     server?.reload();
+    if (config.bus.url !== undefined) {
+      log.warn(`the server at bus.url admits the enrolled nodes only once it has reloaded ${natsDir(home)}/nats.conf`);
+    }
   });
   await membership.refresh();
   if (config.bus.url === undefined) {
