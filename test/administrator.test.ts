@@ -2,6 +2,7 @@
 // The tests are one story, in order; each leaves both nodes well.
 
 import { appendFileSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
 import type { NodeStory, SiteStatus } from "../src/contracts/api.ts";
 import { describeWith, needs } from "./support/peers.ts";
@@ -18,6 +19,8 @@ describeWith([...siteNeeds(), needs.file(CHECK_TCP)], "an administrator's cluste
 
   const why = async (node: string) => (await site.json<NodeStory>("node", "why", node)).explanation.join("\n");
   const installRule = () => site.lab.sh(CONTROLLER, "umask 337; cat >/etc/sudoers.d/drover", { input: sudoRule });
+  const doctorOn = async (node: string) =>
+    (await site.lab.exec(node, [...site.lab.drover, "doctor"], { env: { DROVER_HOME: site.agentHome(node) } })).stdout;
   const untilEvent = (type: string, ...flags: string[]) =>
     eventually(async () => {
       const [event] = await eventsSince("--type", type, ...flags);
@@ -48,12 +51,30 @@ describeWith([...siteNeeds(), needs.file(CHECK_TCP)], "an administrator's cluste
     expect(await site.succeed("status")).toMatch(/Nodes +2 healthy/);
   });
 
+  test("an agent that was given another node's home is ignored, and an event says so", async () => {
+    const env = { DROVER_HOME: join(site.lab.share, "copy") };
+    await site.lab.sh("alpha1", `cp -r ${site.agentHome("alpha2")} $DROVER_HOME; rm -r $DROVER_HOME/state`, { env });
+    await site.stop("alpha2");
+    const misplaced = site.lab.spawn("alpha1", [...site.lab.drover, "agent"], { env });
+    const { message } = await untilEvent("agent.misplaced", "--node", "alpha2");
+    expect(message).toContain("an agent on alpha1 has the DROVER_HOME of alpha2");
+    await untilEvent("agent.silent", "--node", "alpha2");
+    await misplaced.signal("SIGTERM");
+    await site.startAgent("alpha2");
+    await site.untilWell();
+  });
+
+  test("doctor finds a check whose nodes are mistyped", async () => {
+    site.writeConfig({ repair: {}, checks: [{ id: "sshd", check: "process", name: "sshd", nodes: "alhpa[1-2]" }] });
+    expect(await site.succeed("doctor")).toContain("the check sshd runs nowhere");
+    site.writeConfig({ repair: {} });
+  });
+
   test("doctor asks for the sudo rule that init printed, and is content with it", async () => {
     expect(await site.succeed("doctor")).toContain(sudoRule.trim());
     await installRule();
     expect(await site.succeed("doctor")).toMatch(/^(ok .*\n)+$/);
-    const env = { DROVER_HOME: site.agentHome("alpha1") };
-    expect((await site.lab.exec("alpha1", [...site.lab.drover, "doctor"], { env })).stdout).toMatch(/^(ok .*\n)+$/);
+    expect(await doctorOn("alpha1")).toMatch(/^(ok .*\n)+$/);
   });
 
   test("observe mode changes nothing; after a reload in act mode the node is drained", async () => {
@@ -72,7 +93,9 @@ describeWith([...siteNeeds(), needs.file(CHECK_TCP)], "an administrator's cluste
     appendFileSync(site.configFile, "intervall: 5s\n");
     await site.head.signal("SIGHUP");
     const place = `${site.configFile}:${line}:1: `;
-    expect((await untilEvent("head.reload-failed")).message).toContain(place);
+    const { message } = await untilEvent("head.reload-failed");
+    expect(message).toContain(place);
+    expect(message).toMatch(/intervall.*interval\b/);
     expect(site.head.output()).toContain(place);
     expect(await site.drover("config", "check")).toMatchObject({ status: 2, stderr: expect.stringContaining(place) });
 
@@ -200,6 +223,7 @@ describeWith([...siteNeeds(), needs.file(CHECK_TCP)], "an administrator's cluste
     await untilEvent("agent.silent", "--node", "alpha2");
     await site.untilHealth("alpha2", "unknown");
     expect(await site.succeed("doctor")).toContain("hears no agent on alpha2");
+    expect(await doctorOn("alpha2")).toMatch(/warning +agent +not running/);
     expect(await site.drover("node", "verify", "alpha2")).toMatchObject({ status: 1 });
     expect(await site.inSlurm("alpha2")).toEqual(IN_SERVICE);
     await site.startAgent("alpha2");
@@ -241,8 +265,13 @@ describeWith([...siteNeeds(), needs.file(CHECK_TCP)], "an administrator's cluste
   });
 
   test("a forgotten node is shut out of the bus, and keeps its events", async () => {
-    await site.succeed("node", "forget", "alpha2");
+    site.breakNode("alpha2");
+    await untilEvent("repair.drained");
+    expect(await site.succeed("node", "forget", "alpha2")).toContain("It stays drained");
+    await site.succeed("node", "drain", "alpha2", "--reason", "retired");
+    await eventually(async () => expect((await site.json<SiteStatus>("status")).budget.drained).toBe(0));
     await site.daemonOn("alpha2").waitFor(/no connection to the bus.*(authorization|authentication)/i);
+    expect(await doctorOn("alpha2")).toMatch(/critical +bus .*enroll the node again/);
     await site.untilHealth("alpha2", "unknown");
     expect(await site.succeed("events", "--node", "alpha2")).toMatch(/repair\.drained[\s\S]*operator\.forget/);
   });

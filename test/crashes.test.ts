@@ -135,6 +135,8 @@ describeWith(siteNeeds(), "crashes", () => {
     await Promise.all([site.startHead(), ...NODES.map((node) => site.startAgent(node))]);
     site.breakNode("alpha2");
     expect(await site.untilDrained("alpha2")).toBe(`drover: ${PROBE_FAULT}`);
+    expect(site.head.output()).toContain("only once it has reloaded");
+    // The head stops only a server of its own.
     await site.stop(CONTROLLER);
     await server.signal("SIGHUP");
     await server.waitFor(/Reloaded server configuration/);

@@ -86,7 +86,7 @@ describeWith(siteNeeds(), "drover check --drain", () => {
     await eventually(() => expect(runsOn("alpha2").join()).toContain("0 not drained: it is already out"));
 
     for (const node of NODES) site.mendNode(node);
-    await Promise.all(NODES.map((node) => byHand(node).then(() => byHand(node))));
+    await Promise.all(NODES.map(byHand));
     await site.untilResumed("alpha1");
     await eventually(() => expect(runsOn("alpha1")).toContain("0 resumed"));
     await byHand("alpha2");
@@ -123,8 +123,8 @@ describeWith(siteNeeds(), "drover check --drain", () => {
   });
 
   test("on an enrolled node it hands over to the agent, and the head drains", async () => {
-    // No round of the agent's own can then be the one that finds the fault.
     await site.init();
+    // So that the agent's own rounds cannot be what finds the fault.
     site.writeConfig({ interval: "1h" });
     await site.enroll("alpha1");
     await site.startHead();
@@ -132,10 +132,9 @@ describeWith(siteNeeds(), "drover check --drain", () => {
     await site.untilHealth("alpha1", "healthy");
     installHook("epilog", site.agentHome("alpha1"));
     site.breakNode("alpha1");
-    for (let run = 0; run < 2; run++) {
-      await site.lab.sh(CONTROLLER, "srun --nodelist alpha1 true");
-      await eventually(() => expect(runsOn("alpha1")[run]).toBe("0 handed to the agent; the head decides"));
-    }
+    await site.lab.sh(CONTROLLER, "srun --nodelist alpha1 true");
+    await eventually(() => expect(runsOn("alpha1")).toEqual(["0 handed to the agent; the head decides"]));
+    await site.lab.sh("alpha1", join(hooksDir, "epilog"), { env: { SLURMD_NODENAME: "alpha1" } });
     expect(await site.untilDrained("alpha1")).toBe(`drover: ${PROBE_FAULT}`);
   });
 });

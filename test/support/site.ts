@@ -3,6 +3,7 @@
 import { chmodSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
+import { stringify } from "yaml";
 import type { EventRecord, NodeSummary } from "../../src/contracts/api.ts";
 import type { Health } from "../../src/contracts/health.ts";
 import { type Daemon, Lab, type LabOptions, labNeeds, type Outcome, type RunOptions } from "./lab.ts";
@@ -97,7 +98,7 @@ export class Site {
       checks: [{ id: "probe", check: "command", run: ["/bin/sh", "-c", script] }, ...checks],
       ...settings,
     };
-    writeFileSync(path, `${JSON.stringify(config, null, 2)}\n`);
+    writeFileSync(path, stringify(config));
   }
 
   /** Writes the configuration, and waits until the running head has read it. */
