@@ -44,7 +44,7 @@ module.exports = {
       name: "agent-loads-nothing-of-the-head",
       severity: "error",
       from: { path: "^src/roles/agent\\.ts$" },
-      to: { path: "^src/(api|store|archive|notify)/", reachable: true },
+      to: { path: "^src/(api|store|archive|notify)/", pathNot: "/settings\\.ts$", reachable: true },
     },
   ],
   options: {

@@ -25,6 +25,7 @@ import { streamRoute } from "./stream-route.ts";
 export interface ServerOptions {
   readonly view: SiteView;
   readonly actions: NodeActions;
+  readonly moreRoutes: readonly ((api: App) => void)[];
   readonly tokens: Tokens;
   /** Undefined where no agent can connect from elsewhere. */
   readonly admit: Admit | undefined;
@@ -41,7 +42,15 @@ const HEADERS = {
   "cache-control": "no-store",
 };
 
-export async function createServer({ view, actions, tokens, admit, tls, log }: ServerOptions): Promise<App> {
+export async function createServer({
+  view,
+  actions,
+  moreRoutes,
+  tokens,
+  admit,
+  tls,
+  log,
+}: ServerOptions): Promise<App> {
   const options = {
     bodyLimit: MAX_BODY_BYTES,
     requestTimeout: 30_000,
@@ -76,6 +85,7 @@ export async function createServer({ view, actions, tokens, admit, tls, log }: S
     siteRoutes(api, view);
     actionRoutes(api, view, actions);
     streamRoute(api, view, tokens);
+    for (const routes of moreRoutes) routes(api);
     if (admit) joinRoute(api, admit, log);
     api.get("/openapi.json", { config: { role: "viewer" }, schema: { summary: "This description" } }, async () =>
       app.swagger(),

@@ -8,7 +8,9 @@ import { VERSION } from "../base/package.ts";
 import { oneLine } from "../base/text.ts";
 import type { BatchView } from "../batch/batch-view.ts";
 import type { HeadBus } from "../bus/head-bus.ts";
+import type { OutsideChecks } from "../checks/outside-checks.ts";
 import type { Condition, NodeDetail, NodeSummary, SiteStatus } from "../contracts/api.ts";
+import { HEAD } from "../contracts/envelope.ts";
 import { type CheckState, HEALTHS, type Health } from "../contracts/health.ts";
 import type { Roster } from "../fleet/roster.ts";
 import type { RepairEngine } from "../repair/engine.ts";
@@ -16,6 +18,9 @@ import { healthOf } from "./node-health.ts";
 
 export interface SiteSources {
   readonly roster: Roster;
+  readonly outside: OutsideChecks;
+  /** A node's own checks and those from outside it; undefined while its agent is silent. */
+  readonly currentChecks: (node: string) => readonly CheckState[] | undefined;
   readonly enrolled: () => ReadonlySet<string>;
   readonly batch: BatchView;
   readonly batchName: string;
@@ -54,7 +59,7 @@ export class SiteView {
     const heard = roster.contact(name) !== undefined;
     const reading = (group: string, value: string): number | null =>
       heard ? (readings.value(name, group, value) ?? null) : null;
-    const wrong = (record?.checks ?? [])
+    const wrong = this.knownChecks(name)
       .filter(({ status, latest }) => status !== "ok" || latest !== "ok")
       .map(conditionOf);
     return {
@@ -77,7 +82,7 @@ export class SiteView {
     const jobs = batch.names.has(name) ? batch.jobs?.filter((job) => job.nodes.includes(name)) : undefined;
     return {
       ...this.summary(name),
-      checks: (record?.checks ?? []).map(conditionOf),
+      checks: this.knownChecks(name).map(conditionOf),
       readings: readings.latest(name),
       facts: record?.facts ?? {},
       jobs:
@@ -109,12 +114,18 @@ export class SiteView {
         partitions: (batch.partitions ?? []).map(({ name, state, nodes }) => ({ name, state, nodes })),
         jobs: batch.jobs ? { running: jobsThatAre("running"), pending: jobsThatAre("pending") } : null,
       },
+      checks: this.knownChecks(HEAD).map(conditionOf).sort(worstFirst),
+      readings: this.sources.readings.latest(HEAD),
       bus: { transport: bus.transport.name, connected: bus.transport.connected, dropped: { ...bus.dropped } },
     };
   }
 
+  private knownChecks(name: string): CheckState[] {
+    return [...(this.sources.roster.record(name)?.checks ?? []), ...this.sources.outside.of(name)];
+  }
+
   private healthOf(name: string): Health {
-    return healthOf(this.sources.roster.currentChecks(name), this.sources.repair.planOf(name));
+    return healthOf(this.sources.currentChecks(name), this.sources.repair.planOf(name));
   }
 
   private agentConditions(name: string): Condition[] {

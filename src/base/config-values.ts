@@ -91,3 +91,15 @@ export function formatEndpoint({ host, port }: Endpoint): string {
 }
 
 export const endpoint = parsedValue("HOST:PORT, such as 0.0.0.0:7420", parseEndpoint);
+
+/** A value is not repeated in the refusal, since an address may hold a secret. */
+export const httpUrl = parsedValue("an address", (typed) => {
+  if (/^https?:\/\/\S+$/i.test(typed) && URL.canParse(typed)) return typed;
+  throw new Error("expected an address that starts with http:// or https://");
+});
+
+/** An optional key whose schema is made only if the key is given, so that agents do not pay for the head's keys. */
+export function whenGiven<T>(make: () => z.ZodType<T>): z.ZodOptional<z.ZodType<T>> {
+  // `optional` looks into a lazy schema, but not beyond the start of a pipe.
+  return z.unknown().pipe(z.lazy(make)).optional();
+}

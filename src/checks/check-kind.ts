@@ -23,14 +23,26 @@ export interface Surroundings {
 /** Must not block. It is never called while its last promise is outstanding, and what it throws is `unknown`. */
 export type Judge = () => Verdict | Promise<Verdict>;
 
+/** How a started check takes part in its own life. */
+export interface CheckControl {
+  /** Has it judged now instead of in the next round. */
+  wake(): void;
+  /** A person says, by `drover node clear`, that a fault which the check remembers is dealt with. */
+  onClear(forget: () => void): void;
+  /** The check is no longer wanted. */
+  onClose(release: () => void): void;
+}
+
 export interface CheckLogic {
+  /** This kind's own defaults for `fail_after`, `clear_after` and `every`. */
+  readonly pace?: { readonly failAfter?: number; readonly clearAfter?: number; readonly everyMs?: number };
   /** The groups of readings that it uses. */
   readonly sensors?: readonly string[];
   /** It may use readings that a sensor's first sample lacks, such as rates. */
   readonly warmUp?: boolean;
   readonly processes?: readonly ProcessWatch[];
   /** Called once on each node. What the check remembers between runs lives in the judge. */
-  start(surroundings: Surroundings): Judge;
+  start(surroundings: Surroundings, control: CheckControl): Judge;
 }
 
 function name(wanted: string): z.ZodType<string> {
@@ -60,6 +72,12 @@ export interface CheckKind {
   logic(fields: unknown): CheckLogic;
 }
 
+export interface CheckFamily {
+  readonly kinds: readonly CheckKind[];
+  /** As they would be typed. Each must pass on any healthy machine, for any user, with or without the hardware. */
+  readonly defaults: readonly { readonly id: string; readonly [key: string]: unknown }[];
+}
+
 export function checkKind<Keys extends z.ZodRawShape>(
   kindName: string,
   keys: () => Keys,
@@ -77,5 +95,7 @@ export function checkKind<Keys extends z.ZodRawShape>(
 }
 
 export const ok = (message: string): Verdict => ({ status: "ok", message });
+export const notPresent = (what: string): Verdict => ok(`${what}: not present`);
+export const warning = (message: string): Verdict => ({ status: "warning", message });
 export const critical = (message: string): Verdict => ({ status: "critical", message });
 export const unknown = (message: string): Verdict => ({ status: "unknown", message });

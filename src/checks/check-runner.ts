@@ -8,11 +8,14 @@ import type { CheckDefinition } from "./definitions.ts";
 
 export class CheckRunner {
   private judge: Judge | undefined;
+  private readonly onClear: (() => void)[] = [];
+  private readonly onClose: (() => void)[] = [];
   private outstanding: Promise<CheckResult> | undefined;
 
   constructor(
     readonly definition: CheckDefinition,
     private readonly surroundings: Surroundings,
+    private readonly wake: () => void = () => {},
   ) {}
 
   get busy(): boolean {
@@ -22,7 +25,11 @@ export class CheckRunner {
   /** Only while it is not busy. A promise, for a slow check, never rejects. */
   run(): CheckResult | Promise<CheckResult> {
     try {
-      this.judge ??= this.definition.logic.start(this.surroundings);
+      this.judge ??= this.definition.logic.start(this.surroundings, {
+        wake: this.wake,
+        onClear: (forget) => this.onClear.push(forget),
+        onClose: (release) => this.onClose.push(release),
+      });
       const verdict = this.judge();
       if (!(verdict instanceof Promise)) return this.resultOf(verdict);
       this.outstanding = verdict
@@ -41,6 +48,16 @@ export class CheckRunner {
   async runFresh(): Promise<CheckResult> {
     if (this.outstanding !== undefined) await this.outstanding;
     return this.outstanding ?? this.run();
+  }
+
+  /** False if the check remembers no faults. */
+  clear(): boolean {
+    for (const forget of this.onClear) forget();
+    return this.onClear.length > 0;
+  }
+
+  close(): void {
+    for (const release of this.onClose.splice(0)) release();
   }
 
   private resultOf({ status, message }: Verdict): CheckResult {

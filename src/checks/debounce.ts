@@ -9,6 +9,8 @@ export interface DebounceRule {
   readonly forMs: number;
 }
 
+export const USUAL_RULE: DebounceRule = { failAfter: 2, clearAfter: 3, forMs: 0 };
+
 export interface Moment {
   /** Measures durations. For a state that outlives the process, use the time since boot. */
   readonly monotonic: number;

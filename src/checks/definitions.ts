@@ -4,8 +4,8 @@ import * as z from "zod";
 import { choice } from "../base/config-values.ts";
 import { InputError } from "../base/errors.ts";
 import type { CheckLogic, CommonFields } from "./check-kind.ts";
-import type { DebounceRule } from "./debounce.ts";
-import { CHECK_KINDS } from "./kinds/index.ts";
+import { type DebounceRule, USUAL_RULE } from "./debounce.ts";
+import { CHECK_KINDS, DEFAULT_CHECKS } from "./kinds/index.ts";
 
 export interface CheckDefinition {
   readonly id: string;
@@ -25,21 +25,6 @@ export interface CheckDefinition {
 // As many as a health report holds.
 const MAX_CHECKS = 1000;
 
-// Only what no healthy machine shows. A busy one has a high load, little free memory and perhaps a nearly full disk.
-const DEFAULT_CHECKS = [
-  { id: "root-space", check: "filesystem", mount: "/", min_free: "1M", min_free_inodes: 16, optional: true },
-  {
-    id: "tmp-space",
-    check: "filesystem",
-    mount: "/tmp",
-    mounted: false,
-    min_free: "64K",
-    min_free_inodes: 16,
-    optional: true,
-  },
-  { id: "memory-available", check: "memory", min_available: "16M", severity: "warning", for: "1m" },
-];
-
 const kindName = choice(CHECK_KINDS.map((kind) => kind.name));
 
 const definition = z.unknown().transform((entry, context): CheckDefinition => {
@@ -53,7 +38,8 @@ const definition = z.unknown().transform((entry, context): CheckDefinition => {
   const fields = kind && parseWithin(context, kind.schema(), entry, []);
   if (kind === undefined || fields === undefined) return z.NEVER;
   try {
-    return { ...common(fields as CommonFields), source, logic: kind.logic(fields) };
+    const logic = kind.logic(fields);
+    return { ...common(fields as CommonFields, logic), source, logic };
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
     context.addIssue(error.message);
@@ -61,12 +47,16 @@ const definition = z.unknown().transform((entry, context): CheckDefinition => {
   }
 });
 
-function common(fields: CommonFields): Omit<CheckDefinition, "source" | "logic"> {
+function common(fields: CommonFields, { pace = {} }: CheckLogic): Omit<CheckDefinition, "source" | "logic"> {
   return {
     id: fields.id,
     nodes: fields.nodes,
-    debounce: { failAfter: fields.fail_after ?? 2, clearAfter: fields.clear_after ?? 3, forMs: fields.for ?? 0 },
-    everyMs: fields.every,
+    debounce: {
+      failAfter: fields.fail_after ?? pace.failAfter ?? USUAL_RULE.failAfter,
+      clearAfter: fields.clear_after ?? pace.clearAfter ?? USUAL_RULE.clearAfter,
+      forMs: fields.for ?? 0,
+    },
+    everyMs: fields.every ?? pace.everyMs,
     severity: fields.severity ?? "critical",
     repair: fields.repair ?? [],
   };

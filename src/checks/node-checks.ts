@@ -2,11 +2,12 @@
 
 import type { Clock } from "../base/clock.ts";
 import { shortHostname } from "../base/home.ts";
-import { carries, type MessageType, subtype } from "../contracts/envelope.ts";
-import { EVENT, type Occurrence, type Severity } from "../contracts/events.ts";
-import { type CheckResult, type CheckState, type CheckStatus, HEALTH_REPORT } from "../contracts/health.ts";
+import { carries, subtype } from "../contracts/envelope.ts";
+import { EVENT } from "../contracts/events.ts";
+import { type CheckResult, type CheckState, HEALTH_REPORT } from "../contracts/health.ts";
 import { METRIC } from "../contracts/readings.ts";
 import type { Analyzer, Plugin, PluginContext } from "../plugins/plugin.ts";
+import { changeEvent } from "./change-event.ts";
 import { CheckRunner } from "./check-runner.ts";
 import type { CommandPolicy } from "./command-policy.ts";
 import { type DebounceState, debounce } from "./debounce.ts";
@@ -21,17 +22,12 @@ interface ActiveCheck {
   readonly waiting: CheckState;
   state: DebounceState | undefined;
   dueAt: number;
+  woken: boolean;
 }
-
-const CHANGES: Readonly<Record<CheckStatus, { type: MessageType<Occurrence>; severity: Severity }>> = {
-  critical: { type: subtype(EVENT, "check.failed"), severity: "critical" },
-  warning: { type: subtype(EVENT, "check.warning"), severity: "warning" },
-  unknown: { type: subtype(EVENT, "check.unknown"), severity: "warning" },
-  ok: { type: subtype(EVENT, "check.cleared"), severity: "info" },
-};
 
 // Rounds are timed to a few milliseconds; one that comes early must not put a check off by a whole round.
 const EARLY_MS = 100;
+const WAKE_DELAY_MS = 20;
 
 export class NodeChecks {
   /** The sensors, then the analyzer `health`. */
@@ -49,7 +45,7 @@ export class NodeChecks {
       kind: "analyzer",
       name: "health",
       consumes: [METRIC.name],
-      produces: [HEALTH_REPORT, ...Object.values(CHANGES).map(({ type }) => type)],
+      produces: [HEALTH_REPORT, subtype(EVENT, "check")],
       start: (context) => {
         this.context = context;
       },
@@ -59,7 +55,7 @@ export class NodeChecks {
       },
       conclude: (context) => this.conclude(context),
       close: () => {
-        this.checks = [];
+        for (const { runner } of this.checks.splice(0)) runner.close();
         this.node.machine.close();
       },
     };
@@ -73,6 +69,9 @@ export class NodeChecks {
       const fingerprint = JSON.stringify(Object.entries(definition.source).sort());
       return earlier.get(fingerprint) ?? this.activate(definition, fingerprint);
     });
+    for (const check of earlier.values()) {
+      if (!this.checks.includes(check)) check.runner.close();
+    }
     this.settingsVersion = settingsVersion;
     this.node.watchFor(definitions);
   }
@@ -96,6 +95,13 @@ export class NodeChecks {
     return results;
   }
 
+  /** Has the checks that remember faults forget them. Gives the ids of those that were not ok. */
+  clear(): string[] {
+    const cleared = this.checks.filter(({ runner, state }) => state?.check.status !== "ok" && runner.clear());
+    for (const check of cleared) this.judgeSoon(check);
+    return cleared.map(({ runner }) => runner.definition.id);
+  }
+
   /** Repeats the states without running anything. */
   reportNow(): void {
     if (this.context) this.report(this.context);
@@ -114,7 +120,21 @@ export class NodeChecks {
       since: this.clock.now(),
       settled: false,
     };
-    return { runner: new CheckRunner(definition, this.node), fingerprint, waiting, state: undefined, dueAt: 0 };
+    const runner = new CheckRunner(definition, this.node, () => this.judgeSoon(check));
+    const check: ActiveCheck = { runner, fingerprint, waiting, state: undefined, dueAt: 0, woken: false };
+    return check;
+  }
+
+  /** Many calls in a row make one run. */
+  private judgeSoon(check: ActiveCheck): void {
+    if (check.woken) return;
+    check.woken = true;
+    this.clock.after(WAKE_DELAY_MS, async () => {
+      check.woken = false;
+      if (!this.checks.includes(check)) return;
+      const result = await check.runner.runFresh();
+      if (this.context) this.acceptLate(check, result, this.context);
+    });
   }
 
   private conclude(context: PluginContext): void {
@@ -140,10 +160,9 @@ export class NodeChecks {
     const before = check.state?.check.status ?? "ok";
     const now = { monotonic: this.clock.monotonic(), wall: this.clock.now() };
     check.state = debounce(check.state, result, check.runner.definition.debounce, now);
-    const { id, status, message } = check.state.check;
-    if (status !== before) {
-      const { type, severity } = CHANGES[status];
-      context.publish(type, { severity, check: id, message: `${id}: ${message}` });
+    if (check.state.check.status !== before) {
+      const { type, ...occurrence } = changeEvent(check.state.check);
+      context.publish(subtype(EVENT, type), occurrence);
     }
     return check.state.check;
   }

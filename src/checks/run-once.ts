@@ -11,13 +11,15 @@ export async function runChecksOnce(
   options: CheckOptions,
 ): Promise<CheckResult[]> {
   const node = new SensedNode(options);
+  const runners = definitions.map((definition) => new CheckRunner(definition, node));
   try {
     node.watchFor(definitions);
     const cold = node.sensorsFor(definitions.filter(({ logic }) => logic.warmUp));
     await Promise.allSettled(cold.map(async (sensor) => sensor.warmUp?.()));
     await node.sampleFor(definitions);
-    return await Promise.all(definitions.map((definition) => new CheckRunner(definition, node).run()));
+    return await Promise.all(runners.map((runner) => runner.run()));
   } finally {
+    for (const runner of runners) runner.close();
     node.machine.close();
   }
 }

@@ -18,6 +18,8 @@ export interface CheckOptions {
   readonly root: string;
   readonly clock: Clock;
   readonly commands: CommandPolicy;
+  /** A private folder that outlasts the process. */
+  readonly stateDir?: string;
 }
 
 export class SensedNode implements Surroundings {
@@ -26,8 +28,8 @@ export class SensedNode implements Surroundings {
   commands: CommandPolicy;
   readonly sensors: readonly NodeSensor[];
 
-  constructor({ root, clock, commands }: CheckOptions) {
-    this.machine = new Machine(root, clock);
+  constructor({ root, clock, commands, stateDir }: CheckOptions) {
+    this.machine = new Machine(root, clock, stateDir);
     this.readings = new LatestReadings(clock);
     this.commands = commands;
     this.sensors = nodeSensors(this.machine).map((sensor) => this.withoutLeftovers(sensor));

@@ -8,8 +8,12 @@ import { registerCheck } from "./check.ts";
 import { registerDaemons } from "./daemons.ts";
 import { registerEval } from "./eval.ts";
 import { registerEvents } from "./events.ts";
+import { registerHistory } from "./history.ts";
+import { registerImport } from "./import.ts";
 import { registerNode } from "./node.ts";
+import { registerNotify } from "./notify.ts";
 import { note } from "./output.ts";
+import { registerPhase } from "./phase.ts";
 import { registerSetup } from "./setup.ts";
 import { registerStatus } from "./status.ts";
 
@@ -27,6 +31,10 @@ const groups = [
   registerNode,
   registerEvents,
   registerCheck,
+  registerHistory,
+  registerNotify,
+  registerPhase,
+  registerImport,
   registerEval,
   registerAccess,
 ];

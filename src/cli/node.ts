@@ -12,6 +12,7 @@ const ACTIONS: readonly (readonly [NodeAction, string])[] = [
   ["drain", "keep new jobs off nodes until a person resumes them"],
   ["resume", "give nodes jobs again, whoever drained them"],
   ["verify", "run every check of the nodes afresh"],
+  ["clear", "say that remembered faults, such as a line of the kernel log, are dealt with"],
   ["forget", "withdraw the enrolment of nodes that are gone"],
 ];
 

@@ -101,6 +101,8 @@ export const siteStatus = z.object({
     partitions: z.array(z.object({ name: z.string(), state: z.string(), nodes: z.number() })),
     jobs: z.object({ running: z.number(), pending: z.number() }).nullable(),
   }),
+  checks: z.array(condition).describe("Checks of the head itself, and of the site's other equipment and services"),
+  readings: z.record(z.string(), z.number()).describe("The latest value of each series that belongs to no node"),
   bus: z.object({
     transport: z.string(),
     connected: z.boolean(),
@@ -109,7 +111,7 @@ export const siteStatus = z.object({
 });
 export type SiteStatus = z.infer<typeof siteStatus>;
 
-export const NODE_ACTIONS = ["drain", "resume", "verify", "forget"] as const;
+export const NODE_ACTIONS = ["drain", "resume", "verify", "clear", "forget"] as const;
 export type NodeAction = (typeof NODE_ACTIONS)[number];
 
 export const actionRequest = z.object({

@@ -67,3 +67,26 @@ function listing<Item>(name: string, item: z.ZodType<Item>): MessageType<Listing
 export const BATCH_NODES = listing("batch.nodes", batchNode);
 export const BATCH_PARTITIONS = listing("batch.partitions", batchPartition);
 export const BATCH_JOBS = listing("batch.jobs", batchJob);
+
+export const JOB_OUTCOMES = [
+  "completed",
+  "failed",
+  "node-failed",
+  "out-of-memory",
+  "timed-out",
+  "cancelled",
+  "requeued",
+] as const;
+
+const endedJob = batchJob.extend({
+  outcome: z.enum(JOB_OUTCOMES),
+  /** Null where it is not known, or a signal ended the job. */
+  exitCode: z.number().nullable(),
+  /** Milliseconds since 1970. */
+  endedAt: z.number(),
+});
+/** One run of a job: a requeued one ends more than once. */
+export type EndedJob = z.infer<typeof endedJob>;
+
+/** Published once for each run that the head sees end. */
+export const JOB_ENDED: MessageType<EndedJob> = { name: "job.ended", schema: endedJob, headOnly: true };

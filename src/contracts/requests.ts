@@ -55,3 +55,10 @@ export const CONFIGURE: EffectorContract<NodeSettings, null> = {
 
 /** Runs every check afresh. */
 export const RUN_CHECKS = { name: "run-checks", parameters: z.null(), result: z.array(checkResult).max(1000) };
+
+/** Has checks forget the faults that they remember, such as a line of the kernel log. Gives their ids. */
+export const CLEAR_FAULTS = {
+  name: "clear-faults",
+  parameters: z.null(),
+  result: z.array(z.string().max(128)).max(1000),
+};

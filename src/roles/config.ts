@@ -6,9 +6,14 @@ import { findConfigFile } from "../base/home.ts";
 import { NODE_NAME } from "../base/hostlist.ts";
 import { readYamlFile } from "../base/yaml-file.ts";
 import type { CommandPolicy } from "../checks/command-policy.ts";
+import { DECAY_KEYS } from "../checks/decay/settings.ts";
 import { checkList } from "../checks/definitions.ts";
+import { NOTIFY_KEYS } from "../notify/settings.ts";
 import { filterList } from "../plugins/filters.ts";
 import { repairSettings } from "../repair/settings.ts";
+import { BMC_KEYS } from "../sensors/site/bmc/settings.ts";
+import { FACILITY_KEYS } from "../sensors/site/facilities/settings.ts";
+import { SYSLOG_KEYS } from "../sensors/site/syslog/settings.ts";
 
 export const API_PORT = 7420;
 
@@ -28,7 +33,13 @@ const schema = z.strictObject({
   bus: z.strictObject({ url: busUrl.optional(), listen: endpoint.prefault("0.0.0.0:4222") }).prefault({}),
   default_checks: flag.prefault(true),
   checks: checkList.prefault([]),
+  head_checks: checkList.optional(),
   filters: filterList.prefault([]),
+  ...BMC_KEYS,
+  ...SYSLOG_KEYS,
+  ...FACILITY_KEYS,
+  ...DECAY_KEYS,
+  ...NOTIFY_KEYS,
   repair: repairSettings.prefault({}),
   agent: z
     .strictObject({

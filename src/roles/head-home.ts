@@ -9,6 +9,7 @@ import { InputError } from "../base/errors.ts";
 import { writeFileAtomic } from "../base/files.ts";
 import { readJsonFile } from "../base/json-file.ts";
 import { writeServerConfig } from "../bus/nats/server-config.ts";
+import { findingMigrations } from "../checks/outside-checks.ts";
 import { enrolmentMigrations } from "../fleet/enrolments.ts";
 import { epochMigrations } from "../fleet/epoch.ts";
 import { nodeMigrations } from "../fleet/node-records.ts";
@@ -19,6 +20,7 @@ import { tokenMigrations } from "../identity/tokens.ts";
 import { repairMigrations } from "../repair/plan-store.ts";
 import { openStore, type Store } from "../store/store.ts";
 import { API_PORT, type Config } from "./config.ts";
+import { HEAD_FEATURES } from "./features/index.ts";
 
 const headDetails = z.object({ site: z.string(), address: z.string() });
 export type HeadDetails = z.infer<typeof headDetails>;
@@ -64,6 +66,8 @@ export function openHeadStore(home: string): Promise<Store> {
     ...epochMigrations,
     ...tokenMigrations,
     ...repairMigrations,
+    ...findingMigrations,
+    ...Object.fromEntries(HEAD_FEATURES.flatMap(({ migrations = {} }) => Object.entries(migrations))),
   });
 }
 

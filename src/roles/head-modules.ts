@@ -1,6 +1,7 @@
 // The head's modules, joined to each other and to the bus, whatever its transport.
 
 import type { NodeActions } from "../api/action-routes.ts";
+import type { App } from "../api/app.ts";
 import { SiteView } from "../api/site-view.ts";
 import { EventLog } from "../archive/event-log.ts";
 import { RecentReadings } from "../archive/recent-readings.ts";
@@ -11,9 +12,12 @@ import { openBatchSystem } from "../batch/open.ts";
 import { HeadBus } from "../bus/head-bus.ts";
 import type { HeadTransport } from "../bus/transport.ts";
 import { checksForNode } from "../checks/definitions.ts";
+import { OutsideChecks } from "../checks/outside-checks.ts";
 import { BATCH_NODES, type BatchNode } from "../contracts/batch.ts";
 import { carries, type Envelope, HEAD } from "../contracts/envelope.ts";
 import { EVENT, HEAD_EVENTS } from "../contracts/events.ts";
+import { FINDINGS } from "../contracts/findings.ts";
+import type { CheckState } from "../contracts/health.ts";
 import { HEALTH_REPORT } from "../contracts/health.ts";
 import { FACT, METRIC } from "../contracts/readings.ts";
 import { TypeRegistry } from "../contracts/registry.ts";
@@ -24,14 +28,15 @@ import { loadNodeRecords } from "../fleet/node-records.ts";
 import { Roster } from "../fleet/roster.ts";
 import { SettingsRollout, type SettingsSource } from "../fleet/settings-rollout.ts";
 import { Coordinator } from "../plugins/coordinator.ts";
-import { OperatorActions } from "../repair/by-hand.ts";
 import { RepairEngine } from "../repair/engine.ts";
-import { isHeld } from "../repair/plan.ts";
 import { loadPlans } from "../repair/plan-store.ts";
 import { batchSensors } from "../sensors/site/batch.ts";
 import type { Store } from "../store/store.ts";
 import type { Config } from "./config.ts";
 import type { DaemonContext } from "./daemon.ts";
+import { HEAD_FEATURES } from "./features/index.ts";
+import { HeadExtensions } from "./head-extensions.ts";
+import { nodeActions } from "./node-actions.ts";
 
 export interface HeadParts {
   readonly store: Store;
@@ -43,11 +48,11 @@ export interface HeadParts {
 export interface HeadModules {
   readonly view: SiteView;
   readonly actions: NodeActions;
+  readonly routes: readonly ((api: App) => void)[];
   reconfigure(config: Config): void;
 }
 
 const SILENCE_WATCH_MS = 1000;
-const STILL_HELD = "It stays drained, and counts against max_drained until `drover node drain` makes the drain yours";
 
 export async function startHeadModules(
   context: DaemonContext,
@@ -58,7 +63,7 @@ export async function startHeadModules(
   const { store, transport, membership } = parts;
   let config = firstConfig;
 
-  const types = new TypeRegistry([METRIC, FACT, EVENT, ...HEAD_EVENTS, HEALTH_REPORT]);
+  const types = new TypeRegistry([METRIC, FACT, EVENT, ...HEAD_EVENTS, HEALTH_REPORT, FINDINGS]);
   const bus = new HeadBus(transport, types, log);
   const events = new EventLog(store, clock, log);
   const readings = new RecentReadings();
@@ -73,6 +78,11 @@ export async function startHeadModules(
     intervalMs,
     changed: () => repair.wake(),
   });
+  const outside = await OutsideChecks.load({ store, events, clock, log, changed: () => repair.wake() });
+  const currentChecks = (node: string): CheckState[] | undefined => {
+    const own = roster.currentChecks(node);
+    return own && [...own, ...outside.of(node)];
+  };
   const ask = nodeAsker(bus, roster, await beginEpoch(store, clock.now()), clock);
   const rollout = new SettingsRollout(settingsOf(config), ask, events);
   const placement = new MisplacedAgents(() => batchView.nodes, events);
@@ -90,7 +100,7 @@ export async function startHeadModules(
   const repair: RepairEngine = new RepairEngine(await loadPlans(store, clock.monotonic()), {
     ...acting,
     lastNodes: () => batchView.nodes,
-    watched: roster,
+    watched: { names: () => roster.names(), currentChecks },
     settings: () => config.repair,
     clock,
     log,
@@ -100,10 +110,13 @@ export async function startHeadModules(
   const route = async (envelope: Envelope): Promise<void> => {
     if (carries(envelope, EVENT)) return await events.take(envelope);
     if (carries(envelope, METRIC)) return readings.take(envelope);
+    const storing = extensions.store(envelope);
+    if (storing) await storing;
     if (envelope.replayed) return;
     if (envelope.sender === HEAD) {
       batchView.take(envelope);
       if (carries(envelope, BATCH_NODES)) repair.wake();
+      if (carries(envelope, FINDINGS)) outside.take(envelope.payload);
     } else if (carries(envelope, FACT)) {
       roster.takeFacts(envelope);
     } else if (carries(envelope, HEALTH_REPORT) && !placement.isMisplaced(envelope)) {
@@ -121,56 +134,54 @@ export async function startHeadModules(
     types,
     send: (envelopes) => envelopes.forEach(routeOwn),
   });
+  const extensions = new HeadExtensions(coordinator, types);
   for (const sensor of batchSensors(batch)) coordinator.add(sensor);
 
   closers.add(() => roster.close());
   closers.add(() => transport.close());
   closers.add(() => repair.close());
   closers.add(() => coordinator.close());
+  const site = (): string => config.site ?? parts.site;
+  const view = new SiteView({
+    roster,
+    outside,
+    currentChecks,
+    enrolled: () => membership.nodes(),
+    batch: batchView,
+    batchName: batch.name,
+    repair,
+    readings,
+    events,
+    bus,
+    settings: () => ({ site: site(), intervalMs: config.interval, mode: config.repair.mode }),
+    clock,
+  });
+  const shared = { ...context, store, events, readings, roster, batch, batchView, site };
+  const core = { ...shared, ...extensions.hooks, config: () => config, nodeNames: () => view.names() };
+  for (const feature of HEAD_FEATURES) await feature.start(core);
+  extensions.host(config);
+
   await bus.start(async (envelope) => {
     await route(envelope);
     coordinator.deliver(envelope);
   });
   coordinator.run(config.interval);
   const isAsleep = (node: string): boolean => batchView.nodes?.get(node)?.powerSaved ?? false;
-  const silenceWatch = onBoundaries(clock, SILENCE_WATCH_MS, () => roster.noticeSilence(transport.connected, isAsleep));
+  const silenceWatch = onBoundaries(clock, SILENCE_WATCH_MS, () => {
+    roster.noticeSilence(transport.connected, isAsleep);
+    outside.expire();
+  });
   closers.add(() => silenceWatch.cancel());
 
-  const byHand = new OperatorActions(repair, acting);
   return {
-    view: new SiteView({
-      roster,
-      enrolled: () => membership.nodes(),
-      batch: batchView,
-      batchName: batch.name,
-      repair,
-      readings,
-      events,
-      bus,
-      settings: () => ({ site: config.site ?? parts.site, intervalMs: config.interval, mode: config.repair.mode }),
-      clock,
-    }),
-    actions: {
-      drain: (nodes, actor, reason) => byHand.drain(nodes, actor, reason),
-      resume: (nodes, actor) => byHand.resume(nodes, actor),
-      verify: (nodes, actor) => byHand.verify(nodes, actor),
-      async forget(nodes, actor) {
-        for (const node of nodes) {
-          await membership.withdraw(node);
-          await roster.forget(node);
-          readings.forget(node);
-          await events.commit([
-            { type: "operator.forget", node, actor, severity: "info", message: `${actor} had it forgotten` },
-          ]);
-        }
-        const caveat = (node: string): string => (isHeld(repair.planOf(node)) ? `. ${STILL_HELD}` : "");
-        return nodes.map((node) => ({ node, ok: true, message: `forgotten; its events are kept${caveat(node)}` }));
-      },
-    },
+    view,
+    actions: nodeActions({ repair, acting, roster, outside, readings, membership }),
+    routes: extensions.routes,
     reconfigure(next) {
       const heard = [...roster.names()].filter((node) => roster.contact(node));
       if (next.interval !== config.interval) coordinator.run(next.interval);
       config = next;
+      extensions.host(next);
       rollout.replace(settingsOf(next), heard);
       repair.wake();
     },

@@ -62,6 +62,7 @@ export async function serveApi(
   const app = await createServer({
     view: head.view,
     actions: head.actions,
+    moreRoutes: head.routes,
     tokens,
     admit,
     tls: tls && { cert: tls.cert, key: tls.key },

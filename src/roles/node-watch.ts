@@ -10,7 +10,7 @@ import { NodeChecks } from "../checks/node-checks.ts";
 import { EVENT } from "../contracts/events.ts";
 import { FACT, METRIC } from "../contracts/readings.ts";
 import { TypeRegistry } from "../contracts/registry.ts";
-import { CONFIGURE, type NodeSettings, RUN_CHECKS } from "../contracts/requests.ts";
+import { CLEAR_FAULTS, CONFIGURE, type NodeSettings, RUN_CHECKS } from "../contracts/requests.ts";
 import { Coordinator } from "../plugins/coordinator.ts";
 import { filterList } from "../plugins/filters.ts";
 import type { Effector } from "../plugins/plugin.ts";
@@ -41,7 +41,7 @@ export function watchNode({ clock, log, closers }: DaemonContext, options: NodeW
     types,
     send: (envelopes) => void bus.send(envelopes),
   });
-  const checks = new NodeChecks({ root: "/", clock, commands: options.commands });
+  const checks = new NodeChecks({ root: "/", clock, commands: options.commands, stateDir: options.stateDir });
   closers.add(() => bus.close());
   closers.add(() => coordinator.close());
 
@@ -64,7 +64,13 @@ export function watchNode({ clock, log, closers }: DaemonContext, options: NodeW
     },
   };
   const runChecks: Effector<null> = { kind: "effector", ...RUN_CHECKS, produces: [], perform: () => checks.runAll() };
-  for (const plugin of [...checks.plugins, configure, runChecks]) coordinator.add(plugin);
+  const clearFaults: Effector<null> = {
+    kind: "effector",
+    ...CLEAR_FAULTS,
+    produces: [],
+    perform: () => checks.clear(),
+  };
+  for (const plugin of [...checks.plugins, configure, runChecks, clearFaults]) coordinator.add(plugin);
 
   if (memory?.last) apply(memory.last);
   else coordinator.run(INTERVAL_UNTIL_CONFIGURED_MS);

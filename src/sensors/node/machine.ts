@@ -14,10 +14,13 @@ export class Machine {
   readonly mounts: Mounts;
   readonly space: SpaceReader;
   readonly processes: ProcessTable;
+  private readonly parts = new Map<unknown, object>();
 
   constructor(
     root: string,
     readonly clock: Clock,
+    /** Undefined for a single run of the checks. On a diskless node it is empty at each boot. */
+    readonly stateDir?: string,
   ) {
     this.root = resolve(root);
     this.files = new KernelFiles(this.root, clock);
@@ -27,6 +30,13 @@ export class Machine {
     this.processes = new ProcessTable(this.root, clock);
   }
 
+  /** The one instance of a class that sensors and checks share, made on first use. Its `close` is called at the end. */
+  shared<Part extends object>(PartClass: new (machine: Machine) => Part): Part {
+    const part = this.parts.get(PartClass) ?? new PartClass(this);
+    this.parts.set(PartClass, part);
+    return part as Part;
+  }
+
   /** The next question about a mount or its space goes to the kernel again. */
   forgetFileSystems(): void {
     this.mounts.forget();
@@ -34,6 +44,7 @@ export class Machine {
   }
 
   close(): void {
+    for (const part of this.parts.values()) (part as { close?(): void }).close?.();
     this.files.close();
   }
 }

@@ -4,6 +4,7 @@ import type { Clock } from "../../base/clock.ts";
 import { subtype } from "../../contracts/envelope.ts";
 import { FACT, type Facts, METRIC, type Readings } from "../../contracts/readings.ts";
 import type { Sensor } from "../../plugins/plugin.ts";
+import type { Machine } from "./machine.ts";
 
 export type Values = Record<string, number>;
 
@@ -12,6 +13,8 @@ export interface NodeSensor extends Sensor {
   /** Does what must precede a complete first sample, such as the earlier reading of a rate. For a single run. */
   warmUp?(): Promise<void>;
 }
+
+export type MakeSensor = (machine: Machine) => NodeSensor;
 
 /** `read` gives undefined where the thing is not present. */
 export function metricSensor(group: string, read: () => Readings | undefined): NodeSensor {

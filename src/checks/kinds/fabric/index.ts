@@ -1,0 +1,3 @@
+import type { CheckFamily } from "../../check-kind.ts";
+
+export const FABRIC_CHECKS: CheckFamily = { kinds: [], defaults: [] };

@@ -1,0 +1,3 @@
+import type { CheckFamily } from "../../check-kind.ts";
+
+export const JOBS_CHECKS: CheckFamily = { kinds: [], defaults: [] };

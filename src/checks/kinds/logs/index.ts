@@ -1,0 +1,3 @@
+import type { CheckFamily } from "../../check-kind.ts";
+
+export const LOGS_CHECKS: CheckFamily = { kinds: [], defaults: [] };

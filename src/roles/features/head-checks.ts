@@ -1,0 +1,3 @@
+import type { HeadFeature } from "../head-feature.ts";
+
+export const headChecksFeature: HeadFeature = { start() {} };

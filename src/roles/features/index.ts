@@ -1,0 +1,20 @@
+// Every feature of the head. Notifications start first, so that they hear what the others record.
+
+import type { HeadFeature } from "../head-feature.ts";
+import { bmcFeature } from "./bmc.ts";
+import { decayFeature } from "./decay.ts";
+import { facilitiesFeature } from "./facilities.ts";
+import { headChecksFeature } from "./head-checks.ts";
+import { jobsFeature } from "./jobs.ts";
+import { notifyFeature } from "./notify.ts";
+import { syslogFeature } from "./syslog.ts";
+
+export const HEAD_FEATURES: readonly HeadFeature[] = [
+  notifyFeature,
+  jobsFeature,
+  bmcFeature,
+  syslogFeature,
+  facilitiesFeature,
+  headChecksFeature,
+  decayFeature,
+];

@@ -1,0 +1,1 @@
+export const FACILITY_KEYS = {};

@@ -1,0 +1,1 @@
+export const SYSLOG_KEYS = {};
