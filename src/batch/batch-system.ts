@@ -1,13 +1,15 @@
 // The one interface to a batch system. Whatever cannot be read whole is an error, never a shorter list.
 
 import { DroverError } from "../base/errors.ts";
-import type { BatchJob, BatchNode, BatchPartition } from "../contracts/batch.ts";
+import type { BatchJob, BatchNode, BatchPartition, EndedJob } from "../contracts/batch.ts";
 
 export interface BatchSystem {
   readonly name: string;
   nodes(): Promise<BatchNode[]>;
   partitions(): Promise<BatchPartition[]>;
   jobs(): Promise<BatchJob[]>;
+  /** The runs that ended at or after this time (milliseconds since 1970), as far as the batch system remembers. */
+  endedJobs(since: number): Promise<EndedJob[]>;
   /** Keeps new jobs off the nodes, and replaces their reason. The reason must come from `batchReason`. */
   drain(nodes: readonly string[], reason: string): Promise<void>;
   resume(nodes: readonly string[]): Promise<void>;

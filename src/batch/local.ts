@@ -1,6 +1,6 @@
 // A machine with no batch system: nothing to list, and nothing to drain.
 
-import type { BatchJob, BatchNode, BatchPartition } from "../contracts/batch.ts";
+import type { BatchJob, BatchNode, BatchPartition, EndedJob } from "../contracts/batch.ts";
 import { BatchError, type BatchSystem } from "./batch-system.ts";
 
 export class LocalBatch implements BatchSystem {
@@ -15,6 +15,10 @@ export class LocalBatch implements BatchSystem {
   }
 
   async jobs(): Promise<BatchJob[]> {
+    return [];
+  }
+
+  async endedJobs(): Promise<EndedJob[]> {
     return [];
   }
 

@@ -5,7 +5,7 @@ import { oneLine } from "../../base/text.ts";
 import { BATCH_DEADLINE_MS, BatchError } from "../batch-system.ts";
 
 const MAX_OUTPUT_MIB = 256;
-const SLURM_VARIABLE = /^(SLURM|SINFO|SQUEUE|SCONTROL|SACCTMGR)_/;
+const SLURM_VARIABLE = /^(SLURM|SINFO|SQUEUE|SCONTROL|SACCT|SACCTMGR)_/;
 const FINDS_THE_CLUSTER = /^SLURM_(CONF|CONF_SERVER|JWT|SACK_\w+)$/;
 
 export function slurmEnvironment(): NodeJS.ProcessEnv {

@@ -2,11 +2,13 @@
 
 import { randomBytes } from "node:crypto";
 import { describeFailure, type RunCommand, runCommand } from "../../base/command.ts";
+import { messageOf } from "../../base/errors.ts";
 import { compressHostlist, NODE_NAME } from "../../base/hostlist.ts";
 import { oneLine } from "../../base/text.ts";
-import type { BatchJob, BatchNode, BatchPartition } from "../../contracts/batch.ts";
+import type { BatchJob, BatchNode, BatchPartition, EndedJob } from "../../contracts/batch.ts";
 import { BATCH_DEADLINE_MS, BatchError, type BatchSystem, batchReason } from "../batch-system.ts";
 import { query, slurmEnvironment, succeeded } from "./client.ts";
+import { accountedJobs, rememberedJobs } from "./ended-jobs.ts";
 import { howToGainPrivilege, runHelper } from "./helper.ts";
 import { JOBS_COMMAND, jobsEnvironment, parseJobs } from "./jobs.ts";
 import { NODES_COMMAND, parseNodes } from "./nodes.ts";
@@ -14,6 +16,7 @@ import { PARTITIONS_COMMAND, parsePartitions } from "./partitions.ts";
 
 // Linux refuses a single argument of more than 128 KiB.
 const MAX_HOSTLIST_LENGTH = 100_000;
+const NO_ACCOUNTING = /accounting storage is disabled|sacct is not installed/;
 const NOT_ALLOWED = /Invalid user id|Access\/permission denied/;
 
 export interface SlurmOptions {
@@ -40,8 +43,17 @@ export class SlurmBatch implements BatchSystem {
   }
 
   async jobs(): Promise<BatchJob[]> {
-    const mark = `|${randomBytes(9).toString("base64url")}:`;
+    const mark = newMark();
     return parseJobs(await query(this.run, JOBS_COMMAND, jobsEnvironment(mark)), mark);
+  }
+
+  async endedJobs(since: number): Promise<EndedJob[]> {
+    const mark = newMark();
+    const ended = await accountedJobs(this.run, since, mark).catch((error: unknown) => {
+      if (!NO_ACCOUNTING.test(messageOf(error))) throw error;
+      return rememberedJobs(this.run, mark);
+    });
+    return ended.filter(({ endedAt }) => endedAt >= since);
   }
 
   async drain(nodes: readonly string[], reason: string): Promise<void> {
@@ -79,6 +91,11 @@ export class SlurmBatch implements BatchSystem {
       throw failure(NOT_ALLOWED.test(cause) ? howToGainPrivilege(helped.cause, this.helper) : cause);
     }
   }
+}
+
+/** Ends a field, and nobody can guess it. */
+function newMark(): string {
+  return `|${randomBytes(9).toString("base64url")}:`;
 }
 
 /** The nodes, in as few arguments as will fit. */
