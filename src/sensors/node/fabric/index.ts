@@ -1,3 +1,7 @@
-import type { MakeSensor } from "../node-sensor.ts";
+// Sensors of the networks and of the file systems that are reached through them.
 
-export const FABRIC_SENSORS: readonly MakeSensor[] = [];
+import type { MakeSensor } from "../node-sensor.ts";
+import { ethernetSensor } from "./ethernet.ts";
+import { infinibandSensor } from "./infiniband.ts";
+
+export const FABRIC_SENSORS: readonly MakeSensor[] = [infinibandSensor, ethernetSensor];
