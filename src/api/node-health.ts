@@ -7,7 +7,8 @@ import { isHeld, type Plan } from "../repair/plan.ts";
 export function healthOf(checks: readonly CheckState[] | undefined, plan: Plan): Health {
   if (checks === undefined) return "unknown";
   if (checks.some(({ status }) => status === "critical")) return "failing";
-  if (isHeld(plan)) return "verifying";
+  const neverDrained = plan.phase === "draining" && plan.previousReason === undefined;
+  if (isHeld(plan) && !neverDrained) return "verifying";
   if (checks.some(({ status, latest }) => status === "warning" || latest === "critical")) return "suspect";
   // A check that has never had a result is not known to pass.
   const unanswered = ({ status, latest, settled }: CheckState): boolean =>

@@ -19,6 +19,7 @@ export interface SupervisorOptions {
   readonly log: Log;
 }
 
+const LINES_A_MINUTE = 3;
 const STOP_GRACE_MS = 5000;
 const RESTART_DELAY_MS = 500;
 const LONGEST_RESTART_DELAY_MS = 15_000;
@@ -29,6 +30,7 @@ export class Supervisor {
   private reloadWanted = false;
   private restart: Timer | undefined;
   private failures = 0;
+  private relayed = { minute: 0, lines: 0 };
   private stopping = false;
   private readonly name: string;
 
@@ -55,7 +57,7 @@ export class Supervisor {
   }
 
   private launch(): Promise<void> {
-    const { program, words, recordPath, ready, noteworthy, log } = this.options;
+    const { program, words, recordPath, ready, noteworthy } = this.options;
     return new Promise((resolve, reject) => {
       // Its own session: Ctrl-C reaches the parent alone, which stops things in order.
       const child = spawn(program, words, { stdio: ["ignore", "ignore", "pipe"], detached: true });
@@ -63,7 +65,7 @@ export class Supervisor {
       let lastLine = "";
       createInterface({ input: child.stderr }).on("line", (line) => {
         lastLine = line;
-        if (noteworthy.test(line)) log.warn(`${this.name}: ${line}`);
+        if (noteworthy.test(line)) this.relay(line);
         if (!ready.test(line)) return;
         this.serving = true;
         this.failures = 0;
@@ -84,6 +86,13 @@ export class Supervisor {
         reject(error);
       }
     });
+  }
+
+  /** A server repeats a complaint for each attempt of each client. */
+  private relay(line: string): void {
+    const minute = Math.floor(this.options.clock.monotonic() / 60_000);
+    if (minute !== this.relayed.minute) this.relayed = { minute, lines: 0 };
+    if (++this.relayed.lines <= LINES_A_MINUTE) this.options.log.warn(`${this.name}: ${line}`);
   }
 
   private launchLater(cause: string): void {

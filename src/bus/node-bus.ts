@@ -40,7 +40,8 @@ export class NodeBus {
     this.options.transport.start({
       connected: () => {
         handlers.connected();
-        void this.replay();
+        // After whatever that has published: the present goes first.
+        queueMicrotask(() => void this.replay());
       },
       request: async (body) => {
         const request = effectorRequest.safeParse(parseJson(body));

@@ -73,11 +73,11 @@ export class OutsideChecks {
     return [...(this.subjects.get(subject)?.values() ?? [])].map(({ state }) => state.check);
   }
 
-  take({ node = HEAD, results, validMs, failAfter, clearAfter }: Findings): void {
+  take({ node = HEAD, results, validMs, failAfter, clearAfter, forMs = 0 }: Findings): void {
     const { clock } = this.options;
     const now = { monotonic: clock.monotonic(), wall: clock.now() };
     const rule = {
-      ...USUAL_RULE,
+      forMs,
       failAfter: failAfter ?? USUAL_RULE.failAfter,
       clearAfter: clearAfter ?? USUAL_RULE.clearAfter,
     };

@@ -24,7 +24,7 @@ export function nodeTable(nodes: readonly NodeSummary[]): string[] {
   return table([["NODE", "HEALTH", "BATCH", "CPU", "MEMORY", "LOAD", "NOTE"], ...rows]);
 }
 
-export function checkTable({ checks }: NodeDetail): string[] {
+export function checkTable({ checks }: Pick<NodeDetail, "checks">): string[] {
   return table([["CHECK", "STATUS", "MESSAGE"], ...checks.map(({ id, status, message }) => [id, status, message])]);
 }
 

@@ -20,13 +20,14 @@ export function registerStatus(program: Command): void {
       const only = nodes.length === 1 && nodes[0] ? await client.node(nodes[0].name) : undefined;
       report(flags, status, () => [
         ...headLines(status),
+        ...siteCheckLines(status),
         ...nodeLines(nodes),
         ...(only?.checks.length ? ["", ...checkTable(only)] : []),
       ]);
     });
 }
 
-function headLines({ site, mode, budget, nodes, batch, bus }: SiteStatus): string[] {
+function headLines({ site, mode, budget, nodes, batch, bus, checks }: SiteStatus): string[] {
   const healths = Object.entries(nodes.byHealth).filter(([, count]) => count > 0);
   const repair =
     mode === "act"
@@ -38,6 +39,8 @@ function headLines({ site, mode, budget, nodes, batch, bus }: SiteStatus): strin
     ["Repair", repair],
     ["Batch", describeBatch(batch)],
   ];
+  const passing = checks.filter(({ status }) => status === "ok");
+  if (checks.length > 0) rows.push(["Services", `${passing.length} of ${plural(checks.length, "check")} pass`]);
   if (!bus.connected) rows.push(["Bus", "not connected, so no node is heard"]);
   const dropped = Object.entries(bus.dropped).filter(([cause, count]) => count > 0 && cause !== "duplicate");
   if (dropped.length > 0)
@@ -50,6 +53,12 @@ function describeBatch({ system, error, partitions, jobs }: SiteStatus["batch"])
   if (error !== null) return `${system} cannot be read: ${oneLine(error)}`;
   const work = jobs ? `${plural(jobs.running, "job")} running, ${jobs.pending} pending` : "jobs unknown";
   return `${system}: ${plural(partitions.length, "partition")}, ${work}`;
+}
+
+/** Those of the head and the site's equipment that do not pass. */
+function siteCheckLines({ checks }: SiteStatus): string[] {
+  const wrong = checks.filter(({ status }) => status !== "ok");
+  return wrong.length === 0 ? [] : ["", ...checkTable({ checks: wrong })];
 }
 
 /** Every node of a small site; of a large one, those that need attention. */

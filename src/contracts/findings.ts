@@ -17,6 +17,8 @@ const findings = z.object({
   /** Defaults: 2 and 3. */
   failAfter: z.number().optional(),
   clearAfter: z.number().optional(),
+  /** How long bad results must also have lasted. */
+  forMs: z.number().optional(),
 });
 export type Findings = z.infer<typeof findings>;
 

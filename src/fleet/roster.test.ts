@@ -91,10 +91,39 @@ test("no node is blamed for silence when it is powered down, or when the head ha
 
 test("a new boot is noticed across a restart of the head", async () => {
   const head = await stand();
-  const boot = (id: string) => head.roster.takeFacts({ sender: "n1", type: "fact.system", payload: { boot_id: id } });
+  const boot = (id: string) =>
+    head.roster.takeFacts({
+      sender: "n1",
+      incarnation: "a",
+      sequence: 1,
+      type: "fact.system",
+      payload: { boot_id: id },
+    });
   boot("one");
   await head.restartHead();
   boot("one");
   boot("two");
   expect(await head.types()).toEqual(["agent.booted"]);
+});
+
+test("facts from the spool count only if they are the running agent's latest", async () => {
+  const head = await stand();
+  head.report([]);
+  const replay = (incarnation: string, sequence: number, kernel: string) => {
+    head.roster.takeFacts({
+      sender: "n1",
+      type: "fact.system",
+      incarnation,
+      sequence,
+      payload: { kernel },
+      replayed: true,
+    });
+    return head.roster.record("n1").facts["system.kernel"];
+  };
+  expect([replay("a", 5, "new"), replay("a", 2, "older"), replay("earlier", 9, "oldest")]).toEqual([
+    "new",
+    "new",
+    "new",
+  ]);
+  await head.types();
 });

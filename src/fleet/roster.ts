@@ -42,6 +42,7 @@ const MAX_FACTS = 500;
 export class Roster {
   private readonly records: Map<string, NodeRecord>;
   private readonly contacts = new Map<string, Contact>();
+  private readonly latestFacts = new Map<string, { readonly incarnation: string; readonly sequence: number }>();
   private readonly unsaved = new Set<NodeRecord>();
   private unsavedEvents: NewEvent[] = [];
   private saving: Promise<void> = Promise.resolve();
@@ -95,7 +96,11 @@ export class Roster {
     if (changed) this.markChanged(record);
   }
 
-  takeFacts({ sender, type, payload }: Envelope<Facts>): void {
+  /** Facts are sent seldom, so one from the spool counts too, if it is the running agent's latest. */
+  takeFacts({ sender, type, payload, incarnation, sequence, replayed }: Envelope<Facts>): void {
+    const latest = this.latestFacts.get(`${sender} ${type}`);
+    const outdated = latest?.incarnation === incarnation && latest.sequence > sequence;
+    if (outdated || (replayed && this.contact(sender)?.incarnation !== incarnation)) return;
     const record = this.recordOf(sender);
     const prefix = `${type.slice(FACT.name.length + 1)}.`;
     const others = Object.entries(record.facts).filter(([key]) => !key.startsWith(prefix));
@@ -103,7 +108,9 @@ export class Roster {
     const same =
       entries.length === Object.keys(record.facts).length &&
       entries.every(([key, value]) => record.facts[key] === value);
-    if (same || entries.length > MAX_FACTS) return;
+    if (entries.length > MAX_FACTS) return;
+    if (Object.keys(payload).length > 0) this.latestFacts.set(`${sender} ${type}`, { incarnation, sequence });
+    if (same) return;
     const facts = Object.fromEntries(entries);
     const lastBoot = record.facts["system.boot_id"];
     if (lastBoot !== undefined && lastBoot !== facts["system.boot_id"]) {

@@ -1,18 +1,29 @@
 // The repair state machine: a pure function from a node's plan and its present situation to the next plan.
 
 import { BATCH_DEADLINE_MS } from "../batch/batch-system.ts";
-import type { NewEvent, Severity } from "../contracts/events.ts";
+import type { NewEvent } from "../contracts/events.ts";
+import { adopt, mayReleaseAdopted, PROBATION_MS } from "./adoption.ts";
 import { looksMended, presentFaults } from "./faults.ts";
 import {
   drainingCheck,
   drainReason,
   HEAD_PREFIX,
   isDrainedFor,
+  isDrainedUnder,
   isOut,
   whyNotDrain,
   whyNotResume,
 } from "./ownership.ts";
-import { type Decision, type HeldPlan, type Hold, NO_PLAN, type Obstacle, type Plan, type Situation } from "./plan.ts";
+import {
+  type Decision,
+  event,
+  type HeldPlan,
+  type Hold,
+  NO_PLAN,
+  type Obstacle,
+  type Plan,
+  type Situation,
+} from "./plan.ts";
 
 /** By then a command whose outcome is unknown has either taken effect or never will. */
 export const SETTLE_MS = BATCH_DEADLINE_MS + 5000;
@@ -24,6 +35,8 @@ export function decide(plan: Plan, situation: Situation): Decision {
     case "none":
     case "waiting":
       return adopt(situation) ?? considerDrain(plan, situation);
+    case "probation":
+      return watchProbation(plan, situation);
     case "draining":
       return observeDrain(plan, situation);
     case "drained":
@@ -39,22 +52,18 @@ export function decide(plan: Plan, situation: Situation): Decision {
   }
 }
 
-function event(type: string, severity: Severity, message: string, check?: string): NewEvent[] {
-  return [{ type: `repair.${type}`, severity, message, check }];
-}
-
 function retryTime(now: number, firstDelayMs: number, failures: number): number {
   return now + Math.min(firstDelayMs * 2 ** failures, LONGEST_RETRY_MS);
 }
 
-/** A drain in Drover's name for one of this node's checks, of which the store knows nothing: it was lost or restored. */
-function adopt({ node, checks }: Situation): Decision | undefined {
-  const id = drainingCheck(node, HEAD_PREFIX);
-  if (id === undefined || node.reason === null || !checks?.some((check) => check.id === id)) return undefined;
-  return {
-    plan: { phase: "drained", checks: [id], reason: node.reason, failures: 0, notBefore: 0 },
-    events: event("adopted", "info", `found drained in Drover's name: ${node.reason}`, id),
-  };
+function watchProbation(plan: Extract<Plan, { phase: "probation" }>, situation: Situation): Decision {
+  const { node, adoptReasons, now } = situation;
+  if (isDrainedUnder(node, adoptReasons)) {
+    const message = `drained again soon after Drover resumed it, so it is left to a person: ${node.reason}`;
+    return { plan: { phase: "taken-over" }, events: event("taken-over", "warning", message) };
+  }
+  const decision = considerDrain(NO_PLAN, situation);
+  return decision.plan === NO_PLAN && now < plan.notBefore ? { plan } : decision;
 }
 
 function considerDrain(plan: Plan, situation: Situation, faults = presentFaults(situation.checks)): Decision {
@@ -111,8 +120,11 @@ function observeDrain(plan: Extract<Plan, { phase: "draining" }>, situation: Sit
   const asBefore = plan.previousReason === undefined ? !isOut(node) : isDrainedFor(node, plan.previousReason);
   // It took effect and is gone already, or someone else got there first.
   if (outcome?.ok || !asBefore) return noticePerson(plan, situation) ?? { plan };
-  if (outcome) return announce(plan, outcome.cause, event("failed", "critical", `could not drain: ${outcome.cause}`));
-  if (now < plan.notBefore) return { plan };
+  if (outcome) return announce(plan, outcome.cause, event("failed", "critical", outcome.cause));
+  // The back-off delays only another attempt, not the end of a plan whose fault has gone.
+  const backOffMs = retryTime(0, SETTLE_MS, plan.failures) - SETTLE_MS;
+  const faultGone = presentFaults(situation.checks).length === 0;
+  if (now < plan.notBefore - (faultGone ? backOffMs : 0)) return { plan };
   // It never took effect. Whether to drain is a new question, answered from the present.
   if (plan.previousReason === undefined) return considerDrain(plan, situation);
   return {
@@ -137,7 +149,7 @@ function considerRelease(plan: HeldPlan, situation: Situation): Decision {
   const { node, checks, now, mode } = situation;
   if (checks === undefined || now < plan.notBefore) return { plan };
   if (checks.some((check) => check.status === "critical")) return keepReasonTrue(plan, situation);
-  if (!looksMended(plan.checks, checks)) return { plan };
+  if (!looksMended(plan.checks, checks) || (plan.adopted && !mayReleaseAdopted(node, checks))) return { plan };
   const obstacle = whyNotResume(node);
   if (obstacle !== undefined)
     return announce(plan, obstacle, event("left-alone", "info", `not resumed yet: ${obstacle}`));
@@ -190,11 +202,13 @@ function concludeVerification(plan: HeldPlan, situation: Situation): Decision {
 
 function observeResume(plan: HeldPlan, situation: Situation): Decision {
   const { node, outcome, now } = situation;
-  if (!isOut(node)) return { plan: NO_PLAN, events: event("resumed", "info", "resumed: it takes jobs again") };
+  if (!isOut(node)) {
+    const next: Plan = plan.adopted ? { phase: "probation", notBefore: now + PROBATION_MS } : NO_PLAN;
+    return { plan: next, events: event("resumed", "info", "resumed: it takes jobs again") };
+  }
   const person = noticePerson(plan, situation);
   if (person) return person;
-  if (outcome?.ok === false)
-    return announce(plan, outcome.cause, event("failed", "critical", `could not resume: ${outcome.cause}`));
+  if (outcome?.ok === false) return announce(plan, outcome.cause, event("failed", "critical", outcome.cause));
   if (now < plan.notBefore) return { plan };
   const notBefore = retryTime(now, FIRST_VERIFY_RETRY_MS, plan.failures);
   return { plan: { ...plan, phase: "drained", failures: plan.failures + 1, notBefore } };
@@ -211,8 +225,8 @@ function respectOverride(plan: Extract<Plan, { phase: "overridden" }>, situation
   return { plan: waived.length === plan.checks.length ? plan : { ...plan, checks: waived } };
 }
 
-function backToDrained({ checks, reason }: Hold): HeldPlan {
-  return { phase: "drained", checks, reason, failures: 0, notBefore: 0 };
+function backToDrained({ checks, reason, adopted }: Hold): HeldPlan {
+  return { phase: "drained", checks, reason, adopted, failures: 0, notBefore: 0 };
 }
 
 /** Says what is in the way once, not every round. */

@@ -328,6 +328,46 @@ describe("an action of unknown outcome", () => {
   });
 });
 
+describe("adopt_reasons", () => {
+  const NHC = "NHC: check_fs_used: /tmp is 97% full";
+  async function drainedByNhc(settings = {}, changes = {}) {
+    const stand = await repairStand(["n1"], { adopt_reasons: ["NHC:", "kill task failed"], ...settings });
+    stand.set("n1", { drain: true, reason: NHC, ...changes });
+    return stand;
+  }
+
+  test("a listed drain is verified and resumed, but not again if it comes straight back", async () => {
+    const stand = await drainedByNhc();
+    await stand.round();
+    expect(await stand.story("n1")).toEqual(["adopted", "verifying", "verified", "resumed"]);
+    stand.set("n1", { drain: true, reason: NHC });
+    await stand.restart();
+    await stand.round();
+    await stand.round(86_400_000);
+    expect(stand.commands).toEqual(["resume n1"]);
+  });
+
+  test("one that Drover's checks confirm gets Drover's reason", async () => {
+    const stand = await drainedByNhc();
+    stand.fail("n1");
+    await stand.round();
+    expect(stand.nodes.get("n1").reason).toBe(REASON);
+  });
+
+  test.each([
+    ["in observe mode", { mode: "observe" }, {}, checkState("scratch", "ok")],
+    ["for another reason", {}, { reason: "replace DIMM, says NHC:" }, checkState("scratch", "ok")],
+    ["while a job is stuck on it", {}, { reason: "Kill task failed", busy: true }, checkState("scratch", "ok")],
+    ["while any check is unknown", {}, {}, checkState("other", "unknown")],
+    ["before its checks have passed for long enough", {}, {}, { ...checkState("scratch", "ok"), settled: false }],
+  ])("nothing is resumed %s", async (_, settings, changes, check) => {
+    const stand = await drainedByNhc(settings, changes);
+    stand.report("n1", check);
+    await stand.round();
+    expect(stand.commands).toEqual([]);
+  });
+});
+
 describe("by hand", () => {
   test("an operator's drain names them, is never resumed by Drover, and keeps another's reason", async () => {
     const stand = await withDrainedNode();

@@ -107,7 +107,7 @@ export class RepairEngine {
   /** The decisions that change something. */
   private decideAll(nodes: BatchNodes): Map<string, Decision> {
     const { watched, clock } = this.options;
-    const { mode } = this.options.settings();
+    const { mode, adopt_reasons: adoptReasons } = this.options.settings();
     const budget = this.budgetOf(nodes, mode === "observe");
     const decisions = new Map<string, Decision>();
     const commands = new Set<string>();
@@ -118,7 +118,15 @@ export class RepairEngine {
       const now = clock.monotonic();
       const checks = watched.currentChecks(name);
       const outcome = this.outcomeOf(name, now);
-      const decision = decide(plan, { now, mode, node, checks, overBudget: budget.whyExhausted(node), outcome });
+      const decision = decide(plan, {
+        now,
+        mode,
+        adoptReasons,
+        node,
+        checks,
+        overBudget: budget.whyExhausted(node),
+        outcome,
+      });
       if (decision.plan === plan) continue;
       if (!takesBudget(plan, node, mode === "observe") && takesBudget(decision.plan, node, mode === "observe"))
         budget.spend(node);
@@ -181,7 +189,8 @@ export class RepairEngine {
   }
 
   private async verify(node: string, plan: Plan): Promise<void> {
-    const outcome = await verifyNode(this.options.ask, node, isHeld(plan) ? plan.checks : []);
+    const causes = isHeld(plan) && !plan.adopted ? plan.checks : "all";
+    const outcome = await verifyNode(this.options.ask, node, causes);
     // The plan has moved on if a person stepped in meanwhile.
     if (this.planOf(node) !== plan) return;
     this.outcomes.set(node, { outcome, at: this.options.clock.monotonic() });

@@ -5,6 +5,7 @@ import type { Plan } from "./plan.ts";
 export function explainPlan(plan: Plan): string | undefined {
   switch (plan.phase) {
     case "none":
+    case "probation":
       return undefined;
     case "waiting":
       if (plan.obstacle === "observing") return "Drover would drain it, but repair.mode is observe.";
@@ -14,7 +15,9 @@ export function explainPlan(plan: Plan): string | undefined {
         ? "Drover is draining it."
         : `Drover could not drain it, and will try again: ${plan.note}.`;
     case "drained": {
-      const next = `Drover drained it, and will verify and resume it once ${plan.checks.join(" and ")} and all other checks pass.`;
+      const next = plan.adopted
+        ? "Drover has adopted the drain, and will verify and resume it once it is idle and every check passes."
+        : "Drover drained it, and will verify and resume it once its agent reports that the checks pass.";
       return plan.note === undefined ? next : `${next} Last in the way: ${plan.note}.`;
     }
     case "verifying":
@@ -26,6 +29,6 @@ export function explainPlan(plan: Plan): string | undefined {
     case "overridden":
       return `A person resumed it while ${plan.checks.join(" and ")} failed. Drover will not drain it for that until it has cleared once.`;
     case "taken-over":
-      return "Someone replaced Drover's reason with their own, so Drover will not resume it.";
+      return "Drover has let go of it, and will not resume it.";
   }
 }

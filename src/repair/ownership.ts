@@ -47,3 +47,9 @@ export function whyNotDrain(node: BatchNode): string | undefined {
 export function whyNotResume(node: BatchNode): string | undefined {
   return whyUntouchable(node) ?? (node.responding ? undefined : "the batch system does not hear it");
 }
+
+/** Drained, for a reason that starts with one of these. */
+export function isDrainedUnder(node: BatchNode, starts: readonly string[]): boolean {
+  const reason = node.reason?.toLowerCase() ?? "";
+  return node.drain && starts.some((start) => reason.startsWith(start.toLowerCase()));
+}

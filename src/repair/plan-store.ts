@@ -1,6 +1,7 @@
 // Plans as they are stored. One is committed before its action is sent, so that a crash cannot hide the action.
 
 import type { Migrations, Store } from "../store/store.ts";
+import { PROBATION_MS } from "./adoption.ts";
 import { SETTLE_MS } from "./decide.ts";
 import { isHeld, type Plan } from "./plan.ts";
 
@@ -25,9 +26,11 @@ export async function loadPlans(store: Store, now: number): Promise<Map<string, 
 }
 
 /** A command that the last head sent may still be on its way, and the answer to its verification is lost. */
-export function afterRestart(plan: Plan, now: number): Plan {
+function afterRestart(plan: Plan, now: number): Plan {
+  if (plan.phase === "probation") return { ...plan, notBefore: now + PROBATION_MS };
   if (!isHeld(plan)) return plan;
-  if (plan.phase === "draining" || plan.phase === "resuming") return { ...plan, notBefore: now + SETTLE_MS };
+  if (plan.phase === "draining" || plan.phase === "resuming")
+    return { ...plan, failures: 0, notBefore: now + SETTLE_MS };
   return { ...plan, phase: "drained", notBefore: 0 };
 }
 

@@ -4,7 +4,7 @@
 //   A person's resume leads to `overridden`, and a person's own reason to `taken-over`.
 
 import type { BatchNode } from "../contracts/batch.ts";
-import type { NewEvent } from "../contracts/events.ts";
+import type { NewEvent, Severity } from "../contracts/events.ts";
 import type { CheckState } from "../contracts/health.ts";
 
 /** What a plan carries while Drover holds, or is about to hold, the node. */
@@ -12,6 +12,8 @@ export interface Hold {
   /** Every check that has failed during it. */
   readonly checks: readonly string[];
   readonly reason: string;
+  /** Another program drained it, for a cause that Drover does not know. */
+  readonly adopted?: boolean;
   /** Attempts that have failed in a row. */
   readonly failures: number;
   /** On the monotonic clock: nothing more is sent before this. */
@@ -29,7 +31,9 @@ export type Plan =
   | ({ readonly phase: "draining"; readonly previousReason?: string } & Hold)
   | ({ readonly phase: "drained" | "verifying" | "resuming" } & Hold)
   | { readonly phase: "overridden"; readonly checks: readonly string[] }
-  | { readonly phase: "taken-over" };
+  | { readonly phase: "taken-over" }
+  /** An adopted drain was resumed. One that comes back before `notBefore` is not adopted again. */
+  | { readonly phase: "probation"; readonly notBefore: number };
 
 export type HeldPlan = Extract<Plan, Hold>;
 
@@ -45,6 +49,7 @@ export interface Situation {
   /** On the monotonic clock. */
   readonly now: number;
   readonly mode: "observe" | "act";
+  readonly adoptReasons: readonly string[];
   /** As the batch system has it now. */
   readonly node: BatchNode;
   /** Undefined while its agent is silent. */
@@ -62,4 +67,8 @@ export interface Decision {
   readonly plan: Plan;
   readonly events?: readonly NewEvent[];
   readonly action?: Action;
+}
+
+export function event(type: string, severity: Severity, message: string, check?: string): NewEvent[] {
+  return [{ type: `repair.${type}`, severity, message, check }];
 }

@@ -110,6 +110,7 @@ export async function startHeadModules(
   const route = async (envelope: Envelope): Promise<void> => {
     if (carries(envelope, EVENT)) return await events.take(envelope);
     if (carries(envelope, METRIC)) return readings.take(envelope);
+    if (carries(envelope, FACT)) return envelope.sender === HEAD ? undefined : roster.takeFacts(envelope);
     const storing = extensions.store(envelope);
     if (storing) await storing;
     if (envelope.replayed) return;
@@ -117,8 +118,6 @@ export async function startHeadModules(
       batchView.take(envelope);
       if (carries(envelope, BATCH_NODES)) repair.wake();
       if (carries(envelope, FINDINGS)) outside.take(envelope.payload);
-    } else if (carries(envelope, FACT)) {
-      roster.takeFacts(envelope);
     } else if (carries(envelope, HEALTH_REPORT) && !placement.isMisplaced(envelope)) {
       roster.takeReport(envelope, rollout.versionFor(envelope.sender));
       rollout.takeReport(envelope);

@@ -69,7 +69,8 @@ export class NatsLink {
       this.connection = undefined;
       await connection?.close();
       if (this.closed) return;
-      if (messageOf(error) !== this.fault) log.warn(`no connection to the bus at ${url}: ${messageOf(error)}`);
+      const hint = /authorization/i.test(messageOf(error)) ? "; is this node enrolled? See `drover doctor`" : "";
+      if (messageOf(error) !== this.fault) log.warn(`no connection to the bus at ${url}: ${messageOf(error)}${hint}`);
       this.fault = messageOf(error);
       this.retry = clock.after(reconnectDelay(this.failures++, Math.random()), () => void this.open());
     }

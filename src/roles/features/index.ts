@@ -2,6 +2,7 @@
 
 import type { HeadFeature } from "../head-feature.ts";
 import { bmcFeature } from "./bmc.ts";
+import { cutOverFeature } from "./cut-over.ts";
 import { decayFeature } from "./decay.ts";
 import { facilitiesFeature } from "./facilities.ts";
 import { headChecksFeature } from "./head-checks.ts";
@@ -17,4 +18,5 @@ export const HEAD_FEATURES: readonly HeadFeature[] = [
   facilitiesFeature,
   headChecksFeature,
   decayFeature,
+  cutOverFeature,
 ];

@@ -5,7 +5,7 @@ import { chmodSync, chownSync, cpSync, mkdtempSync, readFileSync, rmSync, trunca
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
-import { describeWith, needs, REPOSITORY } from "../test/support/peers.ts";
+import { describeWith, needs, REPOSITORY } from "./support/peers.ts";
 
 // Prints whether the launcher offered V8 any cached code, and whether V8 took it.
 const OBSERVER = `
