@@ -23,12 +23,13 @@ export const BATCH_DEADLINE_MS = 20_000;
 
 const MAX_REASON_LENGTH = 200;
 
-/** Text that every batch system stores and prints back unchanged: short, ASCII, with no quote, bar or backslash. */
+/** Text that every batch system stores and prints back unchanged: short, ASCII, with no quote, bar, backslash or &. */
 export function batchReason(text: string): string {
   const plain = text
     .normalize("NFKD")
     .replace(/["'`\p{M}]/gu, "")
     .replace(/[|\\]/g, "/")
+    .replaceAll("&", "+")
     .replace(/[\s\p{Cc}]+/gu, " ")
     .replace(/[^ -~]/gu, "?")
     .trim();

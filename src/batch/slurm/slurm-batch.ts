@@ -6,10 +6,12 @@ import { messageOf } from "../../base/errors.ts";
 import { compressHostlist, NODE_NAME } from "../../base/hostlist.ts";
 import { oneLine } from "../../base/text.ts";
 import type { BatchJob, BatchNode, BatchPartition, EndedJob } from "../../contracts/batch.ts";
-import { BATCH_DEADLINE_MS, BatchError, type BatchSystem, batchReason } from "../batch-system.ts";
-import { query, slurmEnvironment, succeeded } from "./client.ts";
+import { BatchError, type BatchSystem } from "../batch-system.ts";
+import { requirePlainReason, startDeadline, succeeded } from "../commands.ts";
+import { runHelper } from "../sudo-helper.ts";
+import { query, slurmEnvironment } from "./client.ts";
 import { accountedJobs, rememberedJobs } from "./ended-jobs.ts";
-import { howToGainPrivilege, runHelper } from "./helper.ts";
+import { howToGainPrivilege } from "./helper.ts";
 import { JOBS_COMMAND, jobsEnvironment, parseJobs } from "./jobs.ts";
 import { NODES_COMMAND, parseNodes } from "./nodes.ts";
 import { PARTITIONS_COMMAND, parsePartitions } from "./partitions.ts";
@@ -57,9 +59,7 @@ export class SlurmBatch implements BatchSystem {
   }
 
   async drain(nodes: readonly string[], reason: string): Promise<void> {
-    if (reason === "" || reason !== batchReason(reason)) {
-      throw new BatchError(`cannot drain: the reason "${oneLine(reason, 80)}" is not short, plain text`);
-    }
+    requirePlainReason(reason);
     await this.change("drain", nodes, [reason]);
   }
 
@@ -71,8 +71,7 @@ export class SlurmBatch implements BatchSystem {
     // To Slurm, ALL means every node.
     const bad = nodes.find((name) => !NODE_NAME.test(name) || name.toUpperCase() === "ALL");
     if (bad !== undefined) throw new BatchError(`cannot ${verb}: "${oneLine(bad, 80)}" is not a node name`);
-    const deadline = performance.now() + BATCH_DEADLINE_MS;
-    const timeLeft = (): number => Math.max(1, Math.ceil(deadline - performance.now()));
+    const timeLeft = startDeadline();
 
     for (const hostlist of hostlists(nodes)) {
       const failure = (cause: string): BatchError =>

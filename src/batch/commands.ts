@@ -1,0 +1,41 @@
+// What the clients of all batch systems share: reading a command's output whole, and saying why it cannot be read.
+
+import { type CommandResult, describeFailure, type RunCommand } from "../base/command.ts";
+import { oneLine } from "../base/text.ts";
+import { BATCH_DEADLINE_MS, BatchError, batchReason } from "./batch-system.ts";
+
+const MAX_OUTPUT_MIB = 256;
+
+export function succeeded(result: CommandResult): result is CommandResult & { kind: "exited" } {
+  return result.kind === "exited" && result.status === 0;
+}
+
+/** The whole output of a command that changes nothing. */
+export async function wholeOutput(
+  run: RunCommand,
+  argv: readonly string[],
+  env: NodeJS.ProcessEnv,
+): Promise<{ readonly stdout: string; readonly stderr: string }> {
+  const [name = ""] = argv;
+  const result = await run(argv, { env, timeoutMs: BATCH_DEADLINE_MS, maxOutputBytes: MAX_OUTPUT_MIB << 20 });
+  if (!succeeded(result)) throw new BatchError(describeFailure(name, result));
+  if (result.truncated) throw new BatchError(`${name} printed more than ${MAX_OUTPUT_MIB} MiB`);
+  return result;
+}
+
+export function unreadableOutput(what: string, cause: string, text: string): BatchError {
+  const excerpt = oneLine(text.slice(0, 1000), 120);
+  return new BatchError(`cannot read ${what}: ${cause}${excerpt ? ` in "${excerpt}"` : ""}`);
+}
+
+export function requirePlainReason(reason: string): void {
+  if (reason === "" || reason !== batchReason(reason)) {
+    throw new BatchError(`cannot drain: the reason "${oneLine(reason, 80)}" is not short, plain text`);
+  }
+}
+
+/** Starts the deadline of a change that takes several commands. The function gives the milliseconds left. */
+export function startDeadline(): () => number {
+  const deadline = performance.now() + BATCH_DEADLINE_MS;
+  return () => Math.max(1, Math.ceil(deadline - performance.now()));
+}

@@ -1,0 +1,84 @@
+// How a process that is not root changes nodes: sudo lets it run libexec/drover-helper, and nothing else.
+
+import { existsSync } from "node:fs";
+import { userInfo } from "node:os";
+import { dirname, resolve } from "node:path";
+import { describeFailure, type RunCommand } from "../base/command.ts";
+import { packagePath } from "../base/package.ts";
+import { whyNotRootOwned } from "../base/programs.ts";
+import { succeeded } from "./commands.ts";
+
+const INSTALLED_HELPER = "/usr/local/libexec/drover-helper";
+export const HELPER_PATH_FOLDERS = ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"];
+// The helper never exits with this status.
+const SUDO_REFUSED = 1;
+
+export type HelperOutcome =
+  | { readonly kind: "done" }
+  /** It ran, or may have. */
+  | { readonly kind: "failed"; readonly cause: string }
+  /** It certainly did not run. */
+  | { readonly kind: "unused"; readonly cause: string };
+
+function ownHelper(): string {
+  return packagePath("libexec", "drover-helper");
+}
+
+function helperPath(configured: string | undefined): string {
+  if (configured !== undefined) return resolve(configured);
+  return whyNotRootOwned(ownHelper()) === undefined ? ownHelper() : INSTALLED_HELPER;
+}
+
+export async function runHelper(
+  run: RunCommand,
+  helper: string | undefined,
+  words: readonly string[],
+  timeoutMs: number,
+): Promise<HelperOutcome> {
+  if (process.getuid?.() === 0) return { kind: "unused", cause: "root needs no helper" };
+  const path = helperPath(helper);
+  const unsafe = whyNotRootOwned(path);
+  if (unsafe !== undefined) return { kind: "unused", cause: `the helper cannot be used: ${unsafe}` };
+  const result = await run(["sudo", "-n", path, ...words], { env: { ...process.env, LC_ALL: "C" }, timeoutMs });
+  if (succeeded(result)) return { kind: "done" };
+  if (result.kind === "not-started" || (result.kind === "exited" && result.status === SUDO_REFUSED)) {
+    return { kind: "unused", cause: describeFailure("sudo", result) };
+  }
+  return { kind: "failed", cause: describeFailure(path, result) };
+}
+
+/** What an administrator does so that `user` can run the helper. Commands and the rule are whole lines. */
+export function helperInstructions(user: string, helper: string | undefined): string[] {
+  const path = helperPath(helper);
+  const lines: string[] = [];
+  const unsafeFolder = whyNotRootOwned(nearestExisting(dirname(path)));
+  if (unsafeFolder !== undefined)
+    lines.push(`First give the helper a place that only root can change: ${unsafeFolder}.`);
+  if (whyNotRootOwned(path) !== undefined) lines.push("As root, install the helper:", installCommand(path));
+  lines.push("As root, add this line with `visudo -f /etc/sudoers.d/drover`:", sudoRule(user, path));
+  return lines;
+}
+
+function installCommand(path: string): string {
+  const quoted = (word: string): string => (/^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+  return `install -D -o root -g root -m 755 ${quoted(ownHelper())} ${quoted(path)}`;
+}
+
+function sudoRule(user: string, path: string): string {
+  // Unquoted, a name in capitals is an alias, and much punctuation has a meaning.
+  const who = /^([a-z_][\w.-]*|#\d+)$/.test(user) ? user : `"${user.replaceAll('"', '\\"')}"`;
+  return `${who} ALL=(root) NOPASSWD: ${path.replace(/[\s,:=#\\]/g, "\\$&")}`;
+}
+
+function nearestExisting(path: string): string {
+  return existsSync(path) ? path : nearestExisting(dirname(path));
+}
+
+export function userName(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    // No passwd entry; this is how sudoers spells a uid.
+    return `#${process.getuid?.()}`;
+  }
+}
