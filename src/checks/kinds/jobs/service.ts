@@ -7,7 +7,8 @@ import { count, listOf, parsedValue, text } from "../../../base/config-values.ts
 import { codeOf, InputError } from "../../../base/errors.ts";
 import { oneLine } from "../../../base/text.ts";
 import { formatDuration } from "../../../base/units.ts";
-import { slurmEnvironment, succeeded } from "../../../batch/slurm/client.ts";
+import { succeeded } from "../../../batch/commands.ts";
+import { slurmEnvironment } from "../../../batch/slurm/client.ts";
 import { type CheckKind, type CheckLogic, checkKind, critical, ok, unknown, type Verdict } from "../../check-kind.ts";
 import { timeout } from "../../limits.ts";
 import { commandCheck } from "../command.ts";
