@@ -7,7 +7,7 @@ import { ERROR_COUNTERS, isActive, isSaturated, type Port } from "../../../senso
 import { INFINIBAND_PACE_MS, InfinibandReader } from "../../../sensors/node/fabric/infiniband-reader.ts";
 import type { PciCard } from "../../../sensors/node/fabric/pci-bus.ts";
 import { SAME_ROUND_MS } from "../../../sensors/node/fabric/slow-reading.ts";
-import { type CheckKind, checkKind, critical, notPresent, type Verdict, warning } from "../../check-kind.ts";
+import { type CheckKind, checkKind, critical, notPresent, unknown, type Verdict, warning } from "../../check-kind.ts";
 import { beyond, gravest, RecentGrowth, windowKey, withoutReading } from "./findings.ts";
 import { UsedPorts } from "./used-ports.ts";
 
@@ -48,17 +48,18 @@ export const infinibandCheck: CheckKind = checkKind(
       start({ machine }, control) {
         const reader = machine.shared(InfinibandReader);
         const recent = new RecentGrowth(wanted.window);
-        const used = machine.shared(UsedPorts);
+        const byTools = wanted.source === "ibstat";
+        const used = byTools || specific ? undefined : machine.shared(UsedPorts);
         control.onClear(() => {
           recent.forget();
-          used.forget();
+          used?.forget();
         });
 
         const judge = (all: readonly Port[], at: number): Verdict => {
           const driverless = reader.adaptersWithoutDevice().map(withoutDriver);
           if (all.length === 0 && driverless.length > 0) return gravest(driverless, "");
           const own = all.filter((port) => (specific ? isNamed(port, device) : !port.overEthernet));
-          const findings = specific ? shortfall(own, wanted) : [...driverless, ...used.lost(own)];
+          const findings = specific ? shortfall(own, wanted) : [...driverless, ...(used?.lost(own) ?? [])];
           if (own.length === 0 && (specific ? optional : findings.length === 0)) return notPresent("InfiniBand");
           if (!specific && !optional && findings.length === 0) findings.push(...shortfall(own, {}));
           for (const port of own) findings.push(...linkFaults(port, wanted, recent, at));
@@ -67,7 +68,6 @@ export const infinibandCheck: CheckKind = checkKind(
         };
 
         return () => {
-          const byTools = wanted.source === "ibstat";
           if (!byTools && reader.devices().length === 0) return judge([], 0);
           return (byTools ? reader.byTools : reader.usual)
             .get(SAME_ROUND_MS)
@@ -100,14 +100,18 @@ function shortfall(ports: readonly Port[], { device, rate, ports: least = 1 }: W
   // ibstat and NHC both write 2.5 as 2.
   const fits = (port: Port): boolean =>
     isActive(port) && (rate === undefined || Math.floor(port.gigabits) === Math.floor(rate));
-  const others = ports.filter((port) => !fits(port));
+  // Those that are down come first, since a long message is cut short.
+  const others = ports.filter((port) => !fits(port)).sort((a, b) => Number(isActive(a)) - Number(isActive(b)));
   const good = ports.length - others.length;
   if (good >= least) return [];
+  const mute = others.find((port) => isActive(port) && Number.isNaN(port.gigabits));
+  if (mute !== undefined) return [unknown(`${mute.name} is active, but its rate cannot be read`)];
   const expected = `expected ${plural(least, "active port")}${rate === undefined ? "" : ` at ${rate} Gb/s`}`;
   return [critical(`${expected}, found ${good}${others.length > 0 ? ": " : ""}${others.map(describe).join(", ")}`)];
 }
 
-function linkFaults({ name, counters }: Port, wanted: Wanted, recent: RecentGrowth, at: number): Verdict[] {
+function linkFaults(port: Port, wanted: Wanted, recent: RecentGrowth, at: number): Verdict[] {
+  const { name, counters } = port;
   const { windowMs } = recent;
   const grown = (counter: string): number => recent.note(`${name} ${counter}`, counters[counter], at);
   const kinds = ERROR_COUNTERS.map((counter) => ({ counter, by: grown(counter) })).filter(({ by }) => by > 0);
@@ -117,6 +121,8 @@ function linkFaults({ name, counters }: Port, wanted: Wanted, recent: RecentGrow
     ...(wanted.max_errors === undefined ? [] : ERROR_COUNTERS),
     ...(wanted.max_flaps === undefined ? [] : ["link_downed"]),
   ];
+  const blind = limited.length > 0 && isActive(port) && !limited.some((counter) => counter in counters);
+  if (blind && !port.overEthernet) return [unknown(`${name} has no error counters`)];
   return [
     ...beyond(
       errors,

@@ -3,5 +3,7 @@
 import type { MakeSensor } from "../node-sensor.ts";
 import { ethernetSensor } from "./ethernet.ts";
 import { infinibandSensor } from "./infiniband.ts";
+import { lustreSensor } from "./lustre.ts";
+import { nfsSensor } from "./nfs.ts";
 
-export const FABRIC_SENSORS: readonly MakeSensor[] = [infinibandSensor, ethernetSensor];
+export const FABRIC_SENSORS: readonly MakeSensor[] = [infinibandSensor, ethernetSensor, nfsSensor, lustreSensor];
