@@ -68,11 +68,13 @@ export class EthernetReader {
     const folder = join(this.machine.root, INTERFACES, name);
     if (name === "bonding_masters" || name.startsWith("veth")) return false;
     if (linkTarget(folder).includes("/virtual/") && !existsSync(join(folder, "bonding"))) return false;
-    return (this.attribute(name, "type") ?? ETHERNET_TYPE) === ETHERNET_TYPE;
+    return (readFileIfPresent(join(folder, "type"))?.trim() ?? ETHERNET_TYPE) === ETHERNET_TYPE;
   }
 
   private attribute(name: string, file: string): string | undefined {
-    return readFileIfPresent(join(this.machine.root, INTERFACES, name, file))?.trim();
+    const path = `${INTERFACES}/${name}/${file}`;
+    // The open file is the cheap way, but it dies with an interface that is made anew.
+    return (this.machine.files.read(path) ?? readFileIfPresent(join(this.machine.root, path)))?.trim();
   }
 }
 
