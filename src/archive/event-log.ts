@@ -50,6 +50,7 @@ export const eventMigrations: Migrations = {
 const MAX_MESSAGE_LENGTH = 2000;
 const DEFAULT_LIMIT = 200;
 const MAX_NODES_A_QUERY = 20_000;
+const ROWS_A_STATEMENT = 500;
 
 export class EventLog implements EventWriter {
   private readonly listeners = new Set<(event: EventRecord) => void>();
@@ -128,6 +129,24 @@ export class EventLog implements EventWriter {
       for (const listener of this.listeners) listener(event);
     }
   }
+}
+
+/** Stores events of the past, each once by its origin, and gives how many were new. No listener hears them. */
+export async function importEvents(
+  store: Store,
+  events: readonly (NewEvent & { readonly time: number; readonly origin: string })[],
+): Promise<number> {
+  let added = 0;
+  for (let from = 0; from < events.length; from += ROWS_A_STATEMENT) {
+    const result = await store
+      .withTables<Tables>()
+      .insertInto("events")
+      .values(events.slice(from, from + ROWS_A_STATEMENT).map((event) => rowOf(event, event.time, event.origin)))
+      .onConflict((conflict) => conflict.column("origin").doNothing())
+      .executeTakeFirst();
+    added += Number(result.numInsertedOrUpdatedRows ?? 0);
+  }
+  return added;
 }
 
 function rowOf(event: NewEvent, time: number, origin: string | null): Insertable<EventTable> {

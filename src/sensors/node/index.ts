@@ -1,5 +1,6 @@
 // Every node sensor, in the order in which they are sampled. Making one reads nothing yet.
 
+import { kernelLogSensor } from "../logs/kernel-events.ts";
 import { BOARD_SENSORS } from "./board/index.ts";
 import { cpuSensor } from "./cpu.ts";
 import { diskSensor } from "./disk.ts";
@@ -29,6 +30,7 @@ const SENSORS: readonly MakeSensor[] = [
   diskSensor,
   networkSensor,
   processSensor,
+  kernelLogSensor,
   ...BOARD_SENSORS,
   ...FABRIC_SENSORS,
   ...GPU_SENSORS,

@@ -1,3 +1,9 @@
-import type { CheckFamily } from "../../check-kind.ts";
+// The check on the kernel's log.
 
-export const LOGS_CHECKS: CheckFamily = { kinds: [], defaults: [] };
+import type { CheckFamily } from "../../check-kind.ts";
+import { kernelLogCheck } from "./kernel-log.ts";
+
+export const LOGS_CHECKS: CheckFamily = {
+  kinds: [kernelLogCheck],
+  defaults: [{ id: "kernel-log", check: "kernel-log" }],
+};

@@ -1,0 +1,179 @@
+// One check's view of the kernel log: reads each line once, reports those that match, and remembers the faults.
+
+import { join } from "node:path";
+import type { Timer } from "../../../base/clock.ts";
+import { codeOf, messageOf } from "../../../base/errors.ts";
+import { oneLine, plural } from "../../../base/text.ts";
+import { formatDuration } from "../../../base/units.ts";
+import { KernelEvents } from "../../../sensors/logs/kernel-events.ts";
+import { followKmsg, type KernelRecord, parseRecord, readKmsg } from "../../../sensors/logs/kmsg.ts";
+import { type LogFault, LogFaults } from "../../../sensors/logs/log-faults.ts";
+import { describeLine, KERNEL } from "../../../sensors/logs/rule.ts";
+import type { RuleSet } from "../../../sensors/logs/rule-set.ts";
+import type { Machine } from "../../../sensors/node/machine.ts";
+import { recall, remember } from "./kernel-memory.ts";
+
+/** Why the log is not read. */
+interface Obstacle {
+  /** Healthy machines have it too. */
+  readonly usual: boolean;
+  readonly message: string;
+}
+
+const ABSENT: Obstacle = { usual: true, message: "kernel log: not present" };
+const FORBIDDEN: Obstacle = { usual: true, message: "kernel log: not read, since that needs root or CAP_SYSLOG" };
+const LOOK_AGAIN_MS = 600_000;
+const RESTART_MS = 100;
+const MINUTE_MS = 60_000;
+
+export class KernelWatch {
+  private readonly path: string;
+  private readonly memoryPath: string | undefined;
+  private readonly bootId: string;
+  private readonly faults = new LogFaults();
+  /** What turns the monotonic clock into the time since boot. */
+  private readonly bootOffsetMs: number;
+  /** Sequence numbers: of the last line that was read, that had its event, and that was cleared. */
+  private read = -1;
+  private reported = -1;
+  private cleared = -1;
+  private unsaved = false;
+  private obstacle: Obstacle | undefined;
+  private lookAt = 0;
+  private stopFollowing: (() => void) | undefined;
+  private restart: Timer | undefined;
+
+  constructor(
+    private readonly machine: Machine,
+    id: string,
+    private readonly rules: RuleSet,
+    private readonly wake: () => void,
+  ) {
+    const { root, stateDir, files, clock } = machine;
+    this.path = join(root, "dev/kmsg");
+    this.memoryPath = stateDir && join(stateDir, `kernel-log-${id}.json`);
+    this.bootId = files.read("proc/sys/kernel/random/boot_id")?.trim() ?? "";
+    const uptime = Number.parseFloat(files.read("proc/uptime") ?? "");
+    this.bootOffsetMs = (uptime || 0) * 1000 - clock.monotonic();
+
+    const memory = this.memoryPath && recall(this.memoryPath, this.bootId);
+    if (!memory) return;
+    this.reported = memory.reported;
+    this.cleared = memory.cleared;
+    // Judged anew, since the rules may have changed.
+    for (const line of memory.lines) {
+      const meaning = rules.match(KERNEL, line.text);
+      if (meaning) this.faults.note(meaning, line);
+    }
+  }
+
+  /** Reads what is new, unless a child is following the log already. */
+  look(): Obstacle | undefined {
+    const now = this.machine.clock.monotonic();
+    if (this.stopFollowing === undefined && now >= this.lookAt) {
+      this.obstacle = this.catchUp();
+      if (this.obstacle?.usual) this.lookAt = now + LOOK_AGAIN_MS;
+      else if (this.obstacle === undefined && this.memoryPath !== undefined) this.follow();
+    }
+    this.save();
+    return this.obstacle;
+  }
+
+  standing(): LogFault[] {
+    return this.faults.standing(this.sinceBootMs());
+  }
+
+  clear(): void {
+    this.cleared = Math.max(this.read, this.reported);
+    this.faults.clear();
+    this.unsaved = true;
+    this.save();
+  }
+
+  close(): void {
+    this.restart?.cancel();
+    this.stopFollowing?.();
+    this.save();
+  }
+
+  private sinceBootMs(): number {
+    return this.machine.clock.monotonic() + this.bootOffsetMs;
+  }
+
+  private catchUp(): Obstacle | undefined {
+    let strange: string | undefined;
+    try {
+      const present = readKmsg(this.path, (lines) => {
+        strange ??= lines.find((line) => line.trim() !== "");
+        this.take(lines, false);
+      });
+      if (!present) return ABSENT;
+    } catch (error) {
+      const code = codeOf(error) ?? "";
+      if (["EPERM", "EACCES"].includes(code)) return FORBIDDEN;
+      if (["ENOENT", "ENOTDIR", "ENXIO", "ENODEV"].includes(code)) return ABSENT;
+      return { usual: false, message: `cannot read ${this.path}: ${messageOf(error)}` };
+    }
+    if (this.read >= 0 || strange === undefined) return undefined;
+    return { usual: false, message: `${this.path} holds no kernel records; it begins "${oneLine(strange, 60)}"` };
+  }
+
+  /** The child ends when the kernel overwrites a line that it has not read. While it cannot run, each round reads. */
+  private follow(): void {
+    const readBefore = this.read;
+    const take = (lines: readonly string[]): void => {
+      if (this.read === readBefore) this.reportGap(lines);
+      this.take(lines, true);
+    };
+    const ended = (): void => {
+      this.stopFollowing = undefined;
+      if (this.read > readBefore) this.restart = this.machine.clock.after(RESTART_MS, () => this.follow());
+    };
+    try {
+      this.stopFollowing ??= followKmsg(this.path, take, ended);
+    } catch {
+      ended();
+    }
+  }
+
+  private reportGap([first = ""]: readonly string[]): void {
+    const lost = (parseRecord(first)?.sequence ?? 0) - this.read - 1;
+    if (lost <= 0 || this.read < 0) return;
+    const message = `the kernel overwrote ${plural(lost, "line")} of its log before they were read`;
+    this.machine.shared(KernelEvents).report(this.read, "lines-lost", { severity: "warning", message });
+  }
+
+  private take(lines: readonly string[], live: boolean): void {
+    let news = false;
+    for (const line of lines) {
+      const record = parseRecord(line);
+      if (record === undefined || record.sequence <= this.read) continue;
+      this.read = record.sequence;
+      news = this.judge(record, live) || news;
+    }
+    // In a flood the rest waits for the next round.
+    if (news) this.save();
+  }
+
+  /** True if it made an event. */
+  private judge({ sequence, atMs, text }: KernelRecord, live: boolean): boolean {
+    const meaning = this.rules.match(KERNEL, text);
+    if (meaning === undefined) return false;
+    // The kernel's stamps drift from the uptime, so they date only the lines that were not seen coming.
+    const ageMs = live ? 0 : Math.max(this.sinceBootMs() - atMs, 0);
+    const line = { sequence, atMs: this.sinceBootMs() - ageMs, text };
+    if (sequence > this.cleared && this.faults.note(meaning, line) && live) this.wake();
+    this.unsaved = true;
+    if (sequence <= this.reported) return false;
+    this.reported = sequence;
+    const age = ageMs >= MINUTE_MS ? ` (logged ${formatDuration(ageMs)} ago)` : "";
+    const occurrence = { severity: meaning.severity, message: describeLine(meaning, text) + age };
+    return this.machine.shared(KernelEvents).report(sequence, meaning.reason, occurrence);
+  }
+
+  private save(): void {
+    if (!this.unsaved || this.memoryPath === undefined) return;
+    const { bootId, reported, cleared } = this;
+    this.unsaved = !remember(this.memoryPath, { bootId, reported, cleared, lines: this.faults.lines() });
+  }
+}
