@@ -9,10 +9,11 @@ import { print, table } from "../src/cli/output.ts";
 import { agent } from "./agent.ts";
 import { check } from "./check.ts";
 import { drain } from "./drain.ts";
+import { kernelLog } from "./kernel-log.ts";
 import { start } from "./start.ts";
 import { type Benchmark, type Figure, isMissed } from "./support/benchmark.ts";
 
-const BENCHMARKS: readonly Benchmark[] = [start, check, agent, drain];
+const BENCHMARKS: readonly Benchmark[] = [start, check, agent, drain, kernelLog];
 
 function parseRounds(typed: string): number {
   if (!/^[1-9]\d*$/.test(typed)) throw new InvalidArgumentError("Expected a whole number from 1.");

@@ -41,7 +41,9 @@ export async function importSyslog(options: ImportOptions, paths: readonly strin
     const hosts = new HostNames([...reported, ...(await new Enrolments(store).nodes())]);
     const results: ImportedFile[] = [];
     for (const { path, writtenMs } of sources) {
-      results.push(await importFile(store, path, { ...options, hosts, writtenMs, rules: new RuleSet(settings?.rules) }));
+      results.push(
+        await importFile(store, path, { ...options, hosts, writtenMs, rules: new RuleSet(settings?.rules) }),
+      );
     }
     return results;
   } finally {
@@ -77,7 +79,9 @@ async function importFile(store: Store, path: string, options: OldLogOptions): P
     warnings.push(`${file}:${log.firstUnreadable}: the first line that is neither syslog nor dmesg`);
   }
   if (undated > 0) {
-    warnings.push(`${file}: ${undated} of the matches have no date, and get the file's; --boot dates seconds since boot`);
+    warnings.push(
+      `${file}: ${undated} of the matches have no date, and get the file's; --boot dates seconds since boot`,
+    );
   }
   if (options.rules.fault) warnings.push(`${file}: ${options.rules.fault}`);
   return { file, read, matched, unreadable, added, warnings, error: error ?? errorOf(file, log) ?? null };

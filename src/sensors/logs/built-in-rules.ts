@@ -138,7 +138,10 @@ export function builtInRules(): BuiltInRule[] {
     },
     {
       ...IB_LINK_FLAP,
-      pattern: anchored("infiniband \\w+: (?:\\w+: )?Port: \\d+ Link DOWN", "mlx\\d_core [\\da-f:.]+ ib\\w+: Link down"),
+      pattern: anchored(
+        "infiniband \\w+: (?:\\w+: )?Port: \\d+ Link DOWN",
+        "mlx\\d_core [\\da-f:.]+ ib\\w+: Link down",
+      ),
     },
     { ...IB_LINK_FLAP, program: "systemd-networkd", pattern: /^ib\w+: [Ll]ost carrier/ },
     {

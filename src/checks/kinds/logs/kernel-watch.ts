@@ -121,24 +121,18 @@ export class KernelWatch {
   /** The child ends when the kernel overwrites a line that it has not read. While it cannot run, each round reads. */
   private follow(): void {
     const readBefore = this.read;
-    const take = (lines: readonly string[]): void => {
-      if (this.read === readBefore) this.reportGap(lines);
-      this.take(lines, true);
-    };
     const ended = (): void => {
       this.stopFollowing = undefined;
       if (this.read > readBefore) this.restart = this.machine.clock.after(RESTART_MS, () => this.follow());
     };
     try {
-      this.stopFollowing ??= followKmsg(this.path, take, ended);
+      this.stopFollowing ??= followKmsg(this.path, (lines) => this.take(lines, true), ended);
     } catch {
       ended();
     }
   }
 
-  private reportGap([first = ""]: readonly string[]): void {
-    const lost = (parseRecord(first)?.sequence ?? 0) - this.read - 1;
-    if (lost <= 0 || this.read < 0) return;
+  private reportLost(lost: number): void {
     const message = `the kernel overwrote ${plural(lost, "line")} of its log before they were read`;
     this.machine.shared(KernelEvents).report(this.read, "lines-lost", { severity: "warning", message });
   }
@@ -148,6 +142,7 @@ export class KernelWatch {
     for (const line of lines) {
       const record = parseRecord(line);
       if (record === undefined || record.sequence <= this.read) continue;
+      if (live && this.read >= 0 && record.sequence > this.read + 1) this.reportLost(record.sequence - this.read - 1);
       this.read = record.sequence;
       news = this.judge(record, live) || news;
     }
