@@ -7,6 +7,7 @@ import type { Machine } from "../sensors/node/machine.ts";
 import type { ProcessWatch } from "../sensors/node/process-table.ts";
 import type { CommandPolicy } from "./command-policy.ts";
 import type { LatestReadings } from "./latest-readings.ts";
+import { matchString } from "./match-string.ts";
 
 export interface Verdict {
   readonly status: CheckStatus;
@@ -51,16 +52,31 @@ function name(wanted: string): z.ZodType<string> {
 
 const rounds = count.refine((value) => value >= 1, "expected 1 or more");
 
+/** A step's name, alone or with what the step acts on. */
+const repairStep = z.preprocess(
+  (input) => (typeof input === "object" ? input : { step: input }),
+  z.lazy(() =>
+    z.strictObject({
+      step: name("the name of a repair step"),
+      service: text.optional(),
+      options: text.optional(),
+      command: text.optional(),
+    }),
+  ),
+);
+export type RepairStep = z.output<typeof repairStep>;
+
 const COMMON_KEYS = {
   id: name("a name of up to 64 letters, digits and _ . -"),
   check: text,
   nodes: hostlist.optional(),
+  hosts: matchString.optional(),
   for: duration.optional(),
   fail_after: rounds.optional(),
   clear_after: rounds.optional(),
   every: duration.optional(),
   severity: choice(["critical", "warning"]).optional(),
-  repair: listOf(name("the name of a repair step")).optional(),
+  repair: listOf(repairStep).optional(),
 };
 export type CommonFields = z.output<z.ZodObject<typeof COMMON_KEYS>>;
 

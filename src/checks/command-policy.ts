@@ -19,6 +19,8 @@ export interface Permit {
   readonly options: Pick<CommandOptions, "uid" | "gid" | "env" | "cwd">;
 }
 
+export class ProgramMissing extends DroverError {}
+
 const CLEAN_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
 /** Rejects with the reason, and what to do about it, if the program may not run. */
@@ -47,7 +49,7 @@ async function findReachable(name: string, machine: Machine): Promise<string> {
     if (!(await answers(candidate, machine))) unreachable = `; the file system of ${candidate} does not answer`;
     else if (findProgram(candidate) !== undefined) return candidate;
   }
-  throw new DroverError(`${name} is not installed or not executable${unreachable}`);
+  throw new ProgramMissing(`${name} is not installed or not executable${unreachable}`);
 }
 
 async function answers(file: string, machine: Machine): Promise<boolean> {

@@ -3,14 +3,17 @@
 import * as z from "zod";
 import { choice } from "../base/config-values.ts";
 import { InputError } from "../base/errors.ts";
-import type { CheckLogic, CommonFields } from "./check-kind.ts";
+import type { CheckLogic, CommonFields, RepairStep } from "./check-kind.ts";
 import { type DebounceRule, USUAL_RULE } from "./debounce.ts";
+import { coversHost } from "./host-match.ts";
 import { CHECK_KINDS, DEFAULT_CHECKS } from "./kinds/index.ts";
+import { bounded, type Match } from "./match-string.ts";
 
 export interface CheckDefinition {
   readonly id: string;
   /** Undefined for every node. */
   readonly nodes?: ReadonlySet<string>;
+  readonly hosts?: Match;
   /** The entry as it was typed, without `nodes`. `checkList` reads it again on the node. */
   readonly source: Readonly<Record<string, unknown>>;
   readonly debounce: DebounceRule;
@@ -18,7 +21,7 @@ export interface CheckDefinition {
   readonly everyMs?: number;
   /** The worst status that it reports. */
   readonly severity: "critical" | "warning";
-  readonly repair: readonly string[];
+  readonly repair: readonly RepairStep[];
   readonly logic: CheckLogic;
 }
 
@@ -51,6 +54,7 @@ function common(fields: CommonFields, { pace = {} }: CheckLogic): Omit<CheckDefi
   return {
     id: fields.id,
     nodes: fields.nodes,
+    hosts: fields.hosts,
     debounce: {
       failAfter: fields.fail_after ?? pace.failAfter ?? USUAL_RULE.failAfter,
       clearAfter: fields.clear_after ?? pace.clearAfter ?? USUAL_RULE.clearAfter,
@@ -93,14 +97,34 @@ export const checkList: z.ZodType<CheckDefinition[]> = z.array(definition).super
 
 let defaults: readonly CheckDefinition[] | undefined;
 
-/** The site's checks for this node, then the default ones that none of those replaces. */
+/**
+ * The site's checks for this node, then the default ones that none of those replaces.
+ * A check keeps its `hosts` where the node's name does not settle it; `checksOnHost` does that, on the node.
+ */
 export function checksForNode(
   definitions: readonly CheckDefinition[],
   useDefaults: boolean,
   node: string,
 ): CheckDefinition[] {
-  const own = definitions.filter(({ nodes }) => nodes === undefined || nodes.has(node));
+  const listed = definitions.filter(({ nodes }) => nodes === undefined || nodes.has(node));
+  const settle = (): CheckDefinition[] => listed.flatMap((check) => settleHosts(check, node));
+  const own = listed.some(({ hosts }) => hosts !== undefined) ? bounded(settle) : listed;
   if (!useDefaults) return own;
   defaults ??= checkList.parse(DEFAULT_CHECKS);
   return [...own, ...defaults.filter(({ id }) => !own.some((check) => check.id === id))];
+}
+
+function settleHosts(check: CheckDefinition, node: string): CheckDefinition[] {
+  const { hosts } = check;
+  if (hosts === undefined) return [check];
+  if (!hosts.fits(node)) {
+    // A default check gives way only to one that is likely to run in its place.
+    return !hosts.negated && DEFAULT_CHECKS.some(({ id }) => id === check.id) ? [] : [check];
+  }
+  const { hosts: _, ...source } = check.source;
+  return hosts.negated ? [] : [{ ...check, hosts: undefined, source }];
+}
+
+export function checksOnHost(definitions: readonly CheckDefinition[], hostName: string): CheckDefinition[] {
+  return definitions.filter(({ hosts }) => hosts === undefined || coversHost(hosts, [hostName]));
 }

@@ -1,8 +1,8 @@
 // `drover check`, a Nagios plugin: 0 OK, 1 WARNING, 2 CRITICAL, 3 UNKNOWN, and a first line `STATUS: reason | perfdata`.
 
-import { statSync } from "node:fs";
+import { readFileSync, statSync } from "node:fs";
 import { resolve } from "node:path";
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { InputError, messageOf } from "../base/errors.ts";
 import { droverHome } from "../base/home.ts";
 import { oneLine, plural } from "../base/text.ts";
@@ -13,10 +13,22 @@ import { type JsonOption, note, print, report, table } from "./output.ts";
 const EXIT_STATUS: Readonly<Record<CheckStatus, number>> = { ok: 0, warning: 1, critical: 2, unknown: 3 };
 const WORST_FIRST: readonly CheckStatus[] = ["critical", "warning", "unknown", "ok"];
 
+interface CheckFlags extends JsonOption {
+  readonly root?: string;
+  readonly drain?: boolean;
+  readonly nhc?: string;
+  readonly scripts?: string;
+  readonly nhcCall?: boolean;
+}
+
 export function registerCheck(program: Command): void {
   program
     .command("check")
     .description("run this node's checks once, without a head")
+    .option("--nhc <file>", "run an NHC configuration instead of Drover's checks")
+    .option("--scripts <dir>", "with --nhc: NHC's include directory (default: scripts beside the file)")
+    // How a site's own NHC script calls a built-in check: its words are on standard input, each ended by NUL.
+    .addOption(new Option("--nhc-call").hideHelp())
     .option("--root <dir>", "read DIR/proc and DIR/sys instead of this machine's")
     .option("--drain", "drain and resume this node; for Slurm's HealthCheckProgram, Prolog and Epilog")
     .option(...JSON_FLAG)
@@ -30,14 +42,18 @@ export function registerCheck(program: Command): void {
     .action(check);
 }
 
-async function check(flags: JsonOption & { root?: string; drain?: boolean }, command: Command): Promise<void> {
+async function check(flags: CheckFlags, command: Command): Promise<void> {
   try {
     const root = resolve(flags.root ?? "/");
     if (!statSync(root, { throwIfNoEntry: false })?.isDirectory())
       throw new InputError(`--root: ${root} is not a directory`);
-    const { checkNode } = await import("../roles/check.ts");
+    if (flags.scripts !== undefined && flags.nhc === undefined) throw new InputError("--scripts goes with --nhc");
+    const { checkNode, checkNhcCall } = await import("../roles/check.ts");
     const run = { home: droverHome(), configFile: configFileOf(command), root, drain: flags.drain === true };
-    const { results, handling } = await checkNode(run);
+    const nhc = flags.nhc === undefined ? undefined : { file: flags.nhc, scripts: flags.scripts, warn: note };
+    const { results, handling } = flags.nhcCall
+      ? await checkNhcCall(readFileSync(0, "utf8").split("\0").slice(0, -1))
+      : await checkNode({ ...run, nhc });
     const status = WORST_FIRST.find((level) => results.some((result) => result.status === level)) ?? "ok";
     report(flags, { status, checks: results, action: handling?.message }, () => [
       `${status.toUpperCase()}: ${nagiosText(reasonFor(status, results))} | ${performanceData(results)}`,

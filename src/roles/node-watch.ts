@@ -5,7 +5,8 @@ import { NodeBus } from "../bus/node-bus.ts";
 import { Spool } from "../bus/spool.ts";
 import type { NodeTransport } from "../bus/transport.ts";
 import type { CommandPolicy } from "../checks/command-policy.ts";
-import { checkList } from "../checks/definitions.ts";
+import { checkList, checksOnHost } from "../checks/definitions.ts";
+import { kernelHostName } from "../checks/host-match.ts";
 import { NodeChecks } from "../checks/node-checks.ts";
 import { EVENT } from "../contracts/events.ts";
 import { FACT, METRIC } from "../contracts/readings.ts";
@@ -47,7 +48,7 @@ export function watchNode({ clock, log, closers }: DaemonContext, options: NodeW
 
   let intervalMs: number | undefined;
   const apply = (settings: NodeSettings): void => {
-    const definitions = checkList.parse(settings.checks);
+    const definitions = checksOnHost(checkList.parse(settings.checks), kernelHostName("/"));
     const filters = filterList.parse(settings.filters);
     checks.configure(definitions, settings.version);
     coordinator.setFilters(filters.map(({ filter }) => filter));

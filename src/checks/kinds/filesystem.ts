@@ -2,15 +2,16 @@
 
 import { join, resolve } from "node:path";
 import type * as z from "zod";
-import { count, flag, listOf, parsedValue, percent, text } from "../../base/config-values.ts";
+import { count, flag, listOf, parsedValue, percent, size, text } from "../../base/config-values.ts";
 import { readFileIfPresent } from "../../base/files.ts";
-import { formatDuration } from "../../base/units.ts";
+import { formatDuration, formatSize } from "../../base/units.ts";
 import type { Machine } from "../../sensors/node/machine.ts";
 import type { Place } from "../../sensors/node/mount-table.ts";
 import { decode, type Mount } from "../../sensors/node/mountinfo.ts";
 import { PROBE_TIMEOUT_MS, type Space, type SpaceAnswer, type Trouble } from "../../sensors/node/space.ts";
 import { type CheckKind, checkKind, critical, type Judge, ok, unknown, type Verdict } from "../check-kind.ts";
 import { amount, bytesOf, formatAmount, formatLike, formatPercent, timeout } from "../limits.ts";
+import { bounded, matches, matchString } from "../match-string.ts";
 
 const keys = () => ({
   mount: parsedValue("an absolute path such as /scratch", (typed) =>
@@ -22,13 +23,22 @@ const keys = () => ({
   options: listOf(text)
     .transform((items) => items.flatMap((item) => item.split(",")).map((option) => option.trim()))
     .optional(),
+  type_matches: listOf(matchString).optional(),
+  source_matches: listOf(matchString).optional(),
+  options_match: listOf(matchString).optional(),
   writable: flag.optional(),
   write_test: flag.optional(),
   max_used: amount.optional(),
   min_free: amount.optional(),
   max_inodes_used: percent.optional(),
   min_free_inodes: count.optional(),
+  max_files: count.optional(),
+  min_size: size.optional(),
+  max_size: size.optional(),
+  min_inodes: count.optional(),
+  max_inodes: count.optional(),
   optional: flag.optional(),
+  if_mounted: flag.optional(),
   timeout: timeout.optional(),
 });
 type Fields = z.output<z.ZodObject<ReturnType<typeof keys>>>;
@@ -59,12 +69,13 @@ function filesystemJudge(fields: Fields, machine: Machine): Judge {
     const { mount } = place;
     if (answer.kind === "hung" || answer.kind === "broken") return troubled(answer, "a request for its size");
     const isMountPoint = mount?.path === place.path && mount.type !== "autofs";
-    if (mustBeMounted && !isMountPoint) {
+    if ((mustBeMounted || fields.if_mounted) && !isMountPoint) {
       if (machine.mounts.table() === undefined) return unknown("the list of mounts in /proc cannot be read");
+      if (fields.if_mounted) return ok(`${path} is not a mount point, so it is not judged`);
       return fields.optional ? ok(`${path} is not present`) : critical(`${path} is not mounted`);
     }
     if (fields.optional && mount?.readOnly) return ok(`${path} is read-only`);
-    const wrong = mount && wrongMount(fields, mount);
+    const wrong = mount && (wrongMount(fields, mount) ?? unmatched(fields, mount));
     if (wrong) return critical(`${path} ${wrong}`);
     if (answer.kind !== "space") {
       const mountIsEnough = isMountPoint && !hasLimits(fields) && !fields.write_test;
@@ -72,7 +83,7 @@ function filesystemJudge(fields: Fields, machine: Machine): Judge {
       const unseen = answer.kind === "not-asked" || machine.root !== "/";
       return mountIsEnough && unseen ? ok(`${path} is mounted`) : troubled(answer, "a request for its size");
     }
-    const shortage = shortageOf(fields, answer.space);
+    const shortage = shortageOf(fields, answer.space) ?? wrongTotal(fields, answer.space);
     if (shortage !== undefined) return critical(`${path} ${shortage}`);
     const { usedPercent } = answer.space;
     const where = isMountPoint || mount === undefined ? path : `${path} (a folder of ${mount.path})`;
@@ -97,13 +108,14 @@ function filesystemJudge(fields: Fields, machine: Machine): Judge {
   };
 }
 
-function hasLimits({ max_used, min_free, max_inodes_used, min_free_inodes }: Fields): boolean {
-  return (max_used ?? min_free ?? max_inodes_used ?? min_free_inodes) !== undefined;
+function hasLimits(fields: Fields): boolean {
+  return Object.keys(fields).some((key) => /^(min|max)_/.test(key));
 }
 
 /** A check that asks only about room or writing makes sense for a plain folder too. Any other is about a mount. */
 function describesMount(fields: Fields): boolean {
   if ((fields.type ?? fields.source ?? fields.options) !== undefined) return true;
+  if ((fields.type_matches ?? fields.source_matches ?? fields.options_match) !== undefined) return true;
   return !hasLimits(fields) && !fields.writable && !fields.write_test;
 }
 
@@ -125,6 +137,35 @@ function wrongMount({ type, source, options, writable, write_test }: Fields, mou
   if ((writable || write_test) && mount.readOnly) return "is read-only (expected writable)";
   const lacking = options?.find((option) => !mount.options.includes(option));
   return lacking === undefined ? undefined : `lacks the option ${lacking} (it has ${mount.options.join(",")})`;
+}
+
+function unmatched({ type_matches, source_matches, options_match }: Fields, mount: Mount): string | undefined {
+  if ((type_matches ?? source_matches ?? options_match) === undefined) return undefined;
+  // As in /proc/mounts, which says ro or rw once.
+  const options = [mount.readOnly ? "ro" : "rw", ...mount.options.filter((option) => !/^r[ow]$/.test(option))];
+  const aspects = [
+    ["has the type", mount.type, type_matches],
+    ["is mounted from", mount.source, source_matches],
+    ["has the options", options.join(","), options_match],
+  ] as const;
+  return bounded(() => {
+    for (const [label, value, patterns] of aspects) {
+      const missed = patterns?.find((pattern) => !matches(pattern, value));
+      if (missed !== undefined) return `${label} ${value} (expected ${missed.typed})`;
+    }
+    return undefined;
+  });
+}
+
+function wrongTotal(fields: Fields, { sizeBytes, inodes, freeInodes }: Space): string | undefined {
+  const { min_size = 0, max_size = Infinity, min_inodes = 0, max_inodes = Infinity, max_files = Infinity } = fields;
+  if (sizeBytes > 0 && sizeBytes < min_size) {
+    return `has a size of ${formatSize(sizeBytes)} (minimum ${formatSize(min_size)})`;
+  }
+  if (sizeBytes > max_size) return `has a size of ${formatSize(sizeBytes)} (limit ${formatSize(max_size)})`;
+  if (inodes < min_inodes) return `has ${inodes} inodes (minimum ${min_inodes})`;
+  if (inodes > max_inodes) return `has ${inodes} inodes (limit ${max_inodes})`;
+  return inodes - freeInodes > max_files ? `uses ${inodes - freeInodes} inodes (limit ${max_files})` : undefined;
 }
 
 /** What a file system does not count is NaN, which breaks no limit. */

@@ -83,7 +83,8 @@ export class ProcessTable {
     this.rescanAt = this.clock.monotonic() + RESCAN_MS;
   }
 
-  private inspect(pid: string): { comm: string; startTime: string } | undefined {
+  /** Undefined for a process that is gone, hidden or a zombie. */
+  inspect(pid: string): { comm: string; startTime: string } | undefined {
     const row = STAT.exec(this.readStat(pid));
     if (!row || row[2] === "Z" || row[2] === "X") return undefined;
     return { comm: row[1] ?? "", startTime: row[3] ?? "" };

@@ -12,7 +12,8 @@ export interface Space {
   readonly freeBytes: number;
   /** As `df` has it: root's reserve does not count as room. NaN where the file system has no size. */
   readonly usedPercent: number;
-  /** Both NaN where the file system does not count inodes. */
+  /** All three are NaN where the file system does not count inodes. */
+  readonly inodes: number;
   readonly freeInodes: number;
   readonly inodesUsedPercent: number;
 }
@@ -110,6 +111,7 @@ function spaceOf({ bsize, blocks, bfree, bavail, files, ffree }: Counts): SpaceA
     usedBytes: used * bsize,
     freeBytes: bavail * bsize,
     usedPercent: (100 * used) / (used + bavail),
+    inodes: countsInodes ? files : Number.NaN,
     freeInodes: countsInodes ? ffree : Number.NaN,
     inodesUsedPercent: countsInodes ? (100 * (files - ffree)) / files : Number.NaN,
   };
