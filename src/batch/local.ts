@@ -33,6 +33,6 @@ export class LocalBatch implements BatchSystem {
 
 function noBatchSystem(verb: string): BatchError {
   return new BatchError(
-    `cannot ${verb}: there is no batch system here. If there is, set "batch: slurm" in drover.yaml`,
+    `cannot ${verb}: there is no batch system here. If there is, set "batch: slurm" or "batch: pbs" in drover.yaml`,
   );
 }

@@ -61,17 +61,21 @@ async function init(
   flags: JsonOption & { site: string; address: string; user?: string },
   command: Command,
 ): Promise<void> {
-  const [{ initHead }, { sudoInstructions }] = await Promise.all([
+  const [{ initHead }, { detectBatchKind }, { sudoInstructions }, { pbsInstructions }] = await Promise.all([
     import("../roles/init.ts"),
+    import("../batch/open.ts"),
     import("../batch/slurm/helper.ts"),
+    import("../batch/pbs/privilege.ts"),
   ]);
   const home = droverHome();
   const { site, address } = flags;
   const { config, configKept } = await initHead(home, configFileOf(command), { site, address }, Date.now());
   const user = flags.user ?? (isRoot() ? "drover" : userInfo().username);
-  const sudo = sudoInstructions(user, config.repair.helper);
+  const isPbs = (config.batch ?? detectBatchKind()) === "pbs";
+  const sudo = (isPbs ? pbsInstructions : sudoInstructions)(user, config.repair.helper);
+  const where = isPbs ? " on the PBS server's host" : "";
   const ownership = isRoot()
-    ? ["A head that runs as root needs nothing more.", `To run it as ${user} instead: chown -R ${user} ${home}`]
+    ? [`A head that runs as root${where} needs nothing more.`, `To run it as ${user} instead: chown -R ${user} ${home}`]
     : [];
   report(flags, { home, site, address, config: config.path, sudo }, () => [
     `${home} is set up for the head of ${site}.`,

@@ -96,7 +96,7 @@ export const siteStatus = z.object({
   budget: z.object({ drained: z.number(), limit: z.number() }).describe("Nodes that Drover holds drained, and may"),
   nodes: z.object({ total: z.number(), byHealth: z.record(z.enum(HEALTHS), z.number()) }),
   batch: z.object({
-    system: z.string().describe("slurm, or local where there is none"),
+    system: z.string().describe("slurm, pbs, or local where there is none"),
     error: z.string().nullable().describe("Why it cannot be read now"),
     partitions: z.array(z.object({ name: z.string(), state: z.string(), nodes: z.number() })),
     jobs: z.object({ running: z.number(), pending: z.number() }).nullable(),

@@ -27,7 +27,7 @@ const busUrl = parsedValue("an address such as tls://nats.example.org:4222", (ty
 
 const schema = z.strictObject({
   site: siteName.optional(),
-  batch: choice(["slurm", "local"]).optional(),
+  batch: choice(["slurm", "pbs", "local"]).optional(),
   interval: duration.refine((ms) => ms >= 100 && ms <= 3_600_000, "expected from 100ms to 1h").prefault("10s"),
   listen: endpoint.optional(),
   bus: z.strictObject({ url: busUrl.optional(), listen: endpoint.prefault("0.0.0.0:4222") }).prefault({}),

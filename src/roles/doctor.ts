@@ -11,6 +11,7 @@ import { recordedProcess } from "../base/process-record.ts";
 import { findProgram } from "../base/programs.ts";
 import { plural } from "../base/text.ts";
 import { openBatchSystem } from "../batch/open.ts";
+import { PbsBatch } from "../batch/pbs/pbs-batch.ts";
 import { checkPrivilege } from "../batch/slurm/helper.ts";
 import { NatsLink } from "../bus/nats/link.ts";
 import { NATS_MISSING } from "../bus/nats/server.ts";
@@ -101,10 +102,14 @@ function examineCertificate(files: PkiFiles, now: number, renewal: string): Find
 async function examineBatch(config: Config): Promise<Finding> {
   const batch = await openBatchSystem({ kind: config.batch, helper: config.repair.helper });
   if (batch.name === "local") return ["ok", "none here, so nodes are watched but not drained"];
-  const seen = `${batch.name} has ${plural((await batch.nodes()).length, "node")}`;
-  const refusal = await checkPrivilege(config.repair.helper);
-  if (refusal === undefined) return ["ok", `${seen}, and this account may drain them`];
-  return [config.repair.mode === "act" ? "critical" : "warning", `${seen}, but ${refusal}`];
+  const isPbs = batch instanceof PbsBatch;
+  const title = isPbs ? (await batch.flavour()).title : batch.name;
+  const seen = `${title} has ${plural((await batch.nodes()).length, "node")}`;
+  const refusal = await (isPbs ? batch.whyUnprivileged() : checkPrivilege(config.repair.helper));
+  if (refusal !== undefined) return [config.repair.mode === "act" ? "critical" : "warning", `${seen}, but ${refusal}`];
+  const blindSpots = isPbs ? await batch.blindSpots() : [];
+  const message = [`${seen}, and this account may drain them`, ...blindSpots].join("; ");
+  return [blindSpots.length > 0 ? "warning" : "ok", message];
 }
 
 async function examineRunningHead(config: Config): Promise<Finding> {

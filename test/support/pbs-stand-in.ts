@@ -1,0 +1,138 @@
+// A stand-in for the commands of OpenPBS 23.06 and TORQUE 6, as far as Drover uses them, with their known oddities.
+
+export type Attributes = Record<string, string>;
+
+export interface PbsSite {
+  flavour: "openpbs" | "torque";
+  /** Whether the caller is an operator. */
+  privileged: boolean;
+  server: Attributes;
+  queues: Record<string, Attributes>;
+  nodes: Record<string, Attributes>;
+  /** Times are seconds since 1970. */
+  jobs: Record<string, Attributes>;
+}
+
+export function pbsSite(flavour: PbsSite["flavour"], parts: Partial<PbsSite> = {}): PbsSite {
+  const history = flavour === "torque" ? { keep_completed: "300" } : { job_history_enable: "True" };
+  return {
+    flavour,
+    privileged: true,
+    server: { default_queue: "workq", query_other_jobs: "True", ...history },
+    queues: { workq: { queue_type: "Execution", enabled: "True", started: "True" } },
+    nodes: { n1: { state: "free" } },
+    jobs: {},
+    ...parts,
+  };
+}
+
+const printed = (stdout: string) => ({ status: 0, stdout, stderr: "" });
+const complained = (status: number, stderr: string) => ({ status, stdout: "", stderr });
+const each = <Value>(map: Record<string, Value>, print: (key: string, value: Value) => string, between = "") =>
+  Object.entries(map)
+    .map(([key, value]) => print(key, value))
+    .join(between);
+
+/** Changes `site` as the command would. */
+export function pbsCommand(site: PbsSite, argv: readonly string[], env: NodeJS.ProcessEnv) {
+  const line = argv.join(" ");
+  if (line === "qstat -Q -f") return printed(wrapped("Queue", site.queues));
+  if (line === "qstat -B -f") return printed(wrapped("Server", { head: site.server }));
+  const result = site.flavour === "torque" ? torque(site, argv) : openPbs(site, argv, env);
+  return result ?? complained(2, `the stand-in does not know: ${line}\n`);
+}
+
+function wrapped(kind: string, objects: Record<string, Attributes>) {
+  const line = (key: string, value: string) => `${`    ${key} = ${value}`.replace(/.{79}(?=.)/g, "$&\n\t")}\n`;
+  return each(objects, (name, attributes) => `${kind}: ${name}\n${each(attributes, line)}\n`);
+}
+
+/** Gives the server's complaint, if it has one. */
+function mark(site: PbsSite, name: string, offline: boolean, note: string) {
+  if (!site.privileged) return "Unauthorized Request ";
+  const node = site.nodes[name];
+  if (!node) return "Unknown node ";
+  const others = node.state.split(",").filter((word) => word !== "free" && word !== "offline");
+  node.state = (offline ? [...others, "offline"] : others).join() || "free";
+  const key = site.flavour === "torque" ? "note" : "comment";
+  if (note === "") delete node[key];
+  else node[key] = note;
+  return undefined;
+}
+
+function torque(site: PbsSite, argv: readonly string[]) {
+  const line = argv.join(" ");
+  if (line === "pbsnodes --version") return complained(0, "Version: 6.1.3\nCommit: 0\n");
+  if (line === "pbsnodes -a") {
+    const attribute = (key: string, value: string) => `     ${key} = ${value}\n`;
+    return printed(each(site.nodes, (name, node) => `${name}\n${each(node, attribute)}\n`));
+  }
+  if (line === "qstat -f -t -x") {
+    const jobs = each(site.jobs, (id, job) => `<Job>${each({ Job_Id: id, ...job }, element)}</Job>`);
+    return printed(`<?xml version="1.0"?>\n<Data>${jobs}</Data>\n`);
+  }
+  if (!/^pbsnodes -[oc] -N /.test(line)) return undefined;
+  const [, flag, , note, ...names] = argv;
+  const complaints = names.map((name) => {
+    const complaint = mark(site, name, flag === "-o", note);
+    return complaint ? `Error setting note attribute for ${name} - ${complaint}\n` : "";
+  });
+  return complained(0, complaints.join(""));
+}
+
+function element(key: string, value: string): string {
+  const [name, resource] = key.split(".");
+  return `<${name}>${resource ? element(resource, value) : value.replaceAll("<", "\x0e")}</${name}>`;
+}
+
+function openPbs(site: PbsSite, argv: readonly string[], env: NodeJS.ProcessEnv) {
+  const line = argv.join(" ");
+  if (line === "pbsnodes --version") return printed("pbs_version = 23.06.06\n");
+  if (argv[0] === "qmgr") return qmgr(site, line);
+  const isEnded = (id: string) => "FX".includes(site.jobs[id].job_state);
+  const [, since] = /^qselect -x -T -s FX -tm\.ge\.(\d{12}\.\d\d)$/.exec(line) ?? [];
+  if (since) {
+    if (!site.server.job_history_enable)
+      return complained(36, "qselect: PBS is not configured to maintain job history\n");
+    const time = Date.parse(since.replace(/(....)(..)(..)(..)(..)\.(..)/, "$1-$2-$3T$4:$5:$6Z")) / 1000;
+    return printed(each(site.jobs, (id, job) => (isEnded(id) && Number(job.mtime) >= time ? `${id}\n` : "")));
+  }
+
+  const [, command, delimiter, ids] = /^(.*) -F dsv -D ([^ ]+) ?(.*)$/.exec(line) ?? [];
+  if (command === "pbsnodes -av") {
+    const cell = (key: string, value: string) => `${key}=${visible(value)}`;
+    return printed(each(site.nodes, (name, node) => `${each({ Name: name, ...node }, cell, delimiter)}\n`));
+  }
+  const cell = (key: string, value: string) => {
+    const text = /^(s|m|obit)time$/.test(key) ? ctime(Number(value), env.TZ) : value;
+    return `${key}=${visible(text.replaceAll(delimiter, `\\${delimiter}`).replaceAll("\n", "\\n"))}`;
+  };
+  const rows = (listed: string[]) =>
+    printed(listed.map((id) => `Job Id: ${id}${delimiter}${each(site.jobs[id], cell, delimiter)}\n`).join(""));
+  if (command === "qstat -f -t") return rows(Object.keys(site.jobs).filter((id) => site.jobs[id].job_state !== "F"));
+  return command === "qstat -x -f -E" ? rows(ids.split(" ")) : undefined;
+}
+
+function qmgr(site: PbsSite, line: string) {
+  const [, names, sign, comment] =
+    /^qmgr -c set node (\S+) state ([+-])= offline, comment = "([^"&]*)"$/.exec(line) ?? [];
+  if (!names) return complained(1, "qmgr: Syntax error\n");
+  for (const name of names.split(",")) {
+    const complaint = mark(site, name, sign === "+", comment);
+    if (complaint) return complained(159, `qmgr obj=${name} svr=default: ${complaint}\n`);
+  }
+  return printed("");
+}
+
+function visible(text: string) {
+  const show = (char: string) =>
+    char < " " && !"\n\t".includes(char) ? `^${String.fromCharCode(char.charCodeAt(0) + 64)}` : char;
+  return [...text].map(show).join("");
+}
+
+/** The site is two hours east of Greenwich, unless the caller says otherwise. */
+function ctime(seconds: number, zone: string | undefined) {
+  const local = new Date((seconds + (zone === "UTC0" ? 0 : 7200)) * 1000);
+  const [weekday, day, month, year, time] = local.toUTCString().split(/,? /);
+  return `${weekday} ${month} ${day.replace(/^0/, " ")} ${time} ${year}`;
+}
