@@ -1,3 +1,28 @@
+// Reads the nodes' BMCs from the head.
+
+import { join } from "node:path";
+import { targetsOf } from "../../sensors/site/bmc/bmc-client.ts";
+import { BmcWatch } from "../../sensors/site/bmc/bmc-watch.ts";
+import { IpmiClient } from "../../sensors/site/bmc/ipmi-client.ts";
+import { bmcMigrations, LogMemory } from "../../sensors/site/bmc/log-memory.ts";
+import { RedfishClient } from "../../sensors/site/bmc/redfish-client.ts";
 import type { HeadFeature } from "../head-feature.ts";
 
-export const bmcFeature: HeadFeature = { start() {} };
+const USUAL_CONCURRENCY = 32;
+
+export const bmcFeature: HeadFeature = {
+  migrations: bmcMigrations,
+  start({ home, clock, store, events, hostPlugins }) {
+    const watch = new BmcWatch({
+      clock,
+      logs: new LogMemory(store, events),
+      connect: (target) =>
+        target.protocol === "ipmi"
+          ? new IpmiClient(target, join(home, "bmc"), clock)
+          : new RedfishClient(target, clock),
+    });
+    hostPlugins(({ bmc, bmc_concurrency = USUAL_CONCURRENCY, interval }) =>
+      bmc === undefined ? [] : [watch.sensor(targetsOf(bmc), bmc_concurrency, interval)],
+    );
+  },
+};

@@ -40,7 +40,7 @@ export function clockspeedSensor(machine: Machine): NodeSensor {
     put(values, "throttles_per_second", worst("count") / seconds);
     // The kernel adds a spell's whole length when it ends, which may be more than the time between two samples.
     const percent = worst("ms") / seconds / 10;
-    put(values, "throttled_percent", percent > 100 ? 100 : percent);
+    put(values, "throttled_percent", Math.min(percent, 100));
     return { values };
   });
   return { ...sensor, everyMs: CLOCKSPEED_EVERY_MS };

@@ -1,6 +1,6 @@
 // Looking around under /sys, where a thing that is absent or may not be read is simply not there.
 
-import { readdirSync, readFileSync, statSync } from "node:fs";
+import { accessSync, constants, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Machine } from "../machine.ts";
 
@@ -38,4 +38,13 @@ export function seldom<Found>({ clock }: Machine, look: () => Found): () => Foun
     if (last === undefined || at - last.at >= LOOK_AGAIN_MS) last = { found: look(), at };
     return last.found;
   };
+}
+
+export function mayRead(path: string): boolean {
+  try {
+    accessSync(path, constants.R_OK);
+    return true;
+  } catch {
+    return false;
+  }
 }
