@@ -6,7 +6,7 @@ import { InputError } from "../../../base/errors.ts";
 import { plural } from "../../../base/text.ts";
 import { CLOCKSPEED_EVERY_MS } from "../../../sensors/node/board/clockspeed.ts";
 import { Topology } from "../../../sensors/node/board/topology.ts";
-import { type CheckKind, checkKind, critical, ok, unknown } from "../../check-kind.ts";
+import { type CheckControl, type CheckKind, checkKind, critical, ok, unknown } from "../../check-kind.ts";
 import type { LatestReadings } from "../../latest-readings.ts";
 import { formatPercent } from "../../limits.ts";
 
@@ -47,13 +47,7 @@ export const cpuCheck: CheckKind = checkKind(
     return {
       ...(sampled && { sensors: ["cpu", "clockspeed"], warmUp: true, pace: { everyMs: CLOCKSPEED_EVERY_MS } }),
       start({ machine, readings }, control) {
-        // Kept while the node rests, or draining it would clear the fault.
-        let slowness: string | undefined;
-        if (min_clock !== undefined) {
-          control.onClear(() => {
-            slowness = undefined;
-          });
-        }
+        const judgeSpeed = min_clock === undefined ? undefined : speedJudge(readings, min_clock, control);
         return () => {
           const layout = machine.shared(Topology).read();
           if (layout === undefined) return unknown("neither /sys/devices/system/cpu nor /proc/cpuinfo lists a CPU");
@@ -64,8 +58,8 @@ export const cpuCheck: CheckKind = checkKind(
             faults.push(`hyper-threading is ${onOrOff(layout.hyperthreading)} (expected ${onOrOff(hyperthreading)})`);
           }
           if (faults.length > 0) return critical(faults.join("; "));
-          if (min_clock !== undefined) slowness = judgeSpeed(readings, min_clock, slowness);
-          const fault = slowness ?? (max_throttled === undefined ? undefined : judgeHeat(readings, max_throttled));
+          const fault =
+            judgeSpeed?.() ?? (max_throttled === undefined ? undefined : judgeHeat(readings, max_throttled));
           if (fault !== undefined) return critical(fault);
           return ok(COUNTED.map(([key, noun]) => plural(layout.counts[key], noun)).join(", "));
         };
@@ -74,11 +68,24 @@ export const cpuCheck: CheckKind = checkKind(
   },
 );
 
-function judgeSpeed(readings: LatestReadings, minimum: number, earlier: string | undefined): string | undefined {
-  const hertz = readings.value("clockspeed", "mean_hertz");
-  if ((readings.get("cpu")?.values?.busy_percent ?? 0) < BUSY_PERCENT) return earlier;
-  if (hertz >= minimum) return undefined;
-  return `the CPUs ran at ${megahertz(hertz)} under load (minimum ${megahertz(minimum)})`;
+/** A fault stands while the node rests, or draining the node would clear it. */
+function speedJudge(readings: LatestReadings, minimum: number, control: CheckControl): () => string | undefined {
+  let fault: string | undefined;
+  let slowRuns = 0;
+  control.onClear(() => {
+    slowRuns = 0;
+  });
+  return () => {
+    const hertz = readings.value("clockspeed", "mean_hertz");
+    if ((readings.get("cpu")?.values?.busy_percent ?? 0) >= BUSY_PERCENT) {
+      slowRuns = hertz < minimum ? slowRuns + 1 : 0;
+      fault = `the CPUs ran at ${megahertz(hertz)} under load (minimum ${megahertz(minimum)})`;
+    } else if (slowRuns === 1) {
+      // Load and speed are not read at one instant, so a job's start or end can look slow once.
+      slowRuns = 0;
+    }
+    return slowRuns > 0 ? fault : undefined;
+  };
 }
 
 function judgeHeat(readings: LatestReadings, limit: number): string | undefined {

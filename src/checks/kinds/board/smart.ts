@@ -33,9 +33,13 @@ export const smartCheck: CheckKind = checkKind(
   }),
   (wanted) => ({
     pace: { everyMs: SMART_EVERY_MS, failAfter: 1, clearAfter: 1 },
-    start({ machine }) {
+    start({ machine }, control) {
       const disks = machine.shared(Disks);
-      const read = disks.poll.reader(SHARE_MS);
+      let read = disks.poll.reader(SHARE_MS);
+      // Whoever has replaced a disk need not wait half an hour.
+      control.onClear(() => {
+        read = disks.poll.reader(0);
+      });
       return () => {
         if (disks.names().length === 0 && wanted.devices === undefined) return notPresent("disks with SMART");
         return read().then((reports) => judge(reports, wanted));

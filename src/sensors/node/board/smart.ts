@@ -33,9 +33,7 @@ export class Disks {
   private async readAll(): Promise<ReadonlyMap<string, SmartReport>> {
     const reports = new Map<string, SmartReport>();
     for (const name of findDisks(this.machine.root)) {
-      const report = await this.read(name);
-      // A failing disk does not get well by going to sleep.
-      reports.set(name, report.kind === "asleep" ? (this.reports.get(name) ?? report) : report);
+      reports.set(name, following(this.reports.get(name), await this.read(name)));
     }
     this.reports = reports;
     return reports;
@@ -53,6 +51,13 @@ export class Disks {
     const words = ["--json=c", "--nocheck=standby", ...type, "--health", "--attributes", "--log=error", device];
     return smartctl.run(words).then(parseSmartReport, (error) => ({ kind: "unreadable", why: messageOf(error) }));
   }
+}
+
+/** A disk does not get well by going to sleep, nor by ceasing to answer. */
+function following(earlier: SmartReport | undefined, report: SmartReport): SmartReport {
+  if (report.kind === "asleep") return earlier ?? report;
+  if (report.kind !== "unavailable" || earlier === undefined || earlier.kind === "unavailable") return report;
+  return { kind: "unreadable", why: report.why };
 }
 
 function findDisks(root: string): string[] {

@@ -17,15 +17,23 @@ export class BmcFindings {
 
   judge({ gauges, poweredOn }: BmcState): CheckResult[] {
     this.everRead = true;
-    const watched = gauges.filter(({ name }) => !this.rules.ignore?.some((pattern) => pattern.matches(name)));
+    const watched = gauges
+      .filter(({ name }) => !this.rules.ignore?.some((pattern) => pattern.matches(name)))
+      // A node that is off has still fans and no voltages.
+      .filter(({ subject }) => poweredOn !== false || subject === "temperature");
     for (const [name, alarm] of this.alarms) {
-      if (poweredOn !== false && ++alarm.silentPolls > SILENT_POLLS) this.alarms.delete(name);
+      alarm.silentPolls = poweredOn === false ? 1 : alarm.silentPolls + 1;
+      if (alarm.silentPolls > SILENT_POLLS) this.alarms.delete(name);
     }
     for (const gauge of watched) {
       if (isAlarm(gauge)) this.alarms.set(gauge.name, { subject: gauge.subject, silentPolls: 0 });
       else if (gauge.state === "ok") this.alarms.delete(gauge.name);
     }
-    return SUBJECTS.map((subject) => {
+    // Nothing is said of what cannot be seen, so a fault from before a restart of the head stands until it expires.
+    const judged = SUBJECTS.filter(
+      (subject) => poweredOn !== false || subject === "temperature" || this.inAlarm(subject),
+    );
+    return judged.map((subject) => {
       const [status, message] = this.verdict(
         subject,
         watched.filter((gauge) => gauge.subject === subject),
@@ -36,9 +44,12 @@ export class BmcFindings {
 
   /** While the BMC cannot be read: keeps standing whatever may be at fault. */
   doubts(): CheckResult[] {
-    const inAlarm = new Set([...this.alarms.values()].map(({ subject }) => subject));
-    const doubted = SUBJECTS.filter((subject) => !this.everRead || inAlarm.has(subject));
+    const doubted = SUBJECTS.filter((subject) => !this.everRead || this.inAlarm(subject));
     return doubted.map((subject) => ({ id: `bmc-${subject}`, status: "unknown", message: "the BMC cannot be read" }));
+  }
+
+  private inAlarm(subject: Subject): boolean {
+    return [...this.alarms.values()].some((alarm) => alarm.subject === subject);
   }
 
   private verdict(subject: Subject, gauges: readonly Gauge[]): [CheckResult["status"], string] {
