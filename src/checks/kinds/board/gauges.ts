@@ -84,7 +84,7 @@ function gaugeLogic(rule: Rule): CheckLogic {
     start({ machine }) {
       const hwmon = machine.shared(Hwmon);
       const bmc = machine.shared(LocalBmc);
-      const readHwmon = hwmon.poll.reader(SHARE_MS);
+      const readHwmon = hwmon.reader(SHARE_MS);
       const readBmc = bmc.poll.reader(SHARE_MS);
       const judgeAll = (gauges: readonly Gauge[]): Verdict =>
         judge(

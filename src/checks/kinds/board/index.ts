@@ -10,7 +10,7 @@ import { smartCheck } from "./smart.ts";
 export const BOARD_CHECKS: CheckFamily = {
   kinds: [temperatureCheck, fanCheck, cpuCheck, eccCheck, smartCheck, clockCheck],
   defaults: [
-    { id: "overheating", check: "temperature", source: "hwmon", every: "1m", clear_after: 1 },
+    { id: "overheating", check: "temperature", source: "hwmon", every: "5m", clear_after: 1 },
     { id: "disk-health", check: "smart", severity: "warning" },
   ],
 };

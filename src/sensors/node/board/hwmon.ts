@@ -25,30 +25,49 @@ interface Channel {
   readonly instant: boolean;
 }
 
+/** By the path of the file. */
+type Texts = ReadonlyMap<string, string | undefined>;
+
 export class Hwmon {
-  readonly poll: Poll<Gauge[]>;
+  private readonly slow: Poll<Texts>;
   private readonly channels: () => Channel[];
   private readonly grep = new Tool("grep", 10_000);
 
   constructor(machine: Machine) {
     this.channels = seldom(machine, () => findChannels(join(machine.root, "sys/class/hwmon")));
-    this.poll = new Poll(machine.clock, () => this.read());
+    this.slow = new Poll(machine.clock, () => this.readSlowChips());
   }
 
   has(subject: Channel["subject"]): boolean {
     return this.channels().some((channel) => channel.subject === subject);
   }
 
-  private async read(): Promise<Gauge[]> {
-    const channels = this.channels();
-    const slowFiles = channels.flatMap(({ instant, files }) => (instant ? [] : files));
+  /** For a check: each call gives a reading that it has not had. */
+  reader(maxAgeMs: number): () => Promise<Gauge[]> {
+    const readSlow = this.slow.reader(maxAgeMs);
+    return async () => this.gauges(await readSlow());
+  }
+
+  /** For publishing: the chips that cost a child process may have been read this long ago. */
+  async survey(maxAgeMs: number): Promise<Gauge[]> {
+    return this.gauges(await (this.slow.recent(maxAgeMs) ?? this.slow.reader(0)()));
+  }
+
+  private async readSlowChips(): Promise<Texts> {
+    const files = this.channels().flatMap((channel) => (channel.instant ? [] : channel.files));
     // An input that is not wired gives a read error; grep then still prints the others.
-    const printed = slowFiles.length === 0 ? "" : await this.grep.run(["-sHZ", "", ...slowFiles]).catch(unlessSilent);
-    const texts = new Map(printed.split("\n").map((line) => line.split("\0") as [string, string | undefined]));
-    for (const { instant, files } of channels) {
-      if (instant) for (const file of files) texts.set(file, textAt(file));
-    }
-    return vetted(channels.map((channel) => gaugeOf(channel, (ending) => texts.get(`${channel.stem}_${ending}`))));
+    const printed = files.length === 0 ? "" : await this.grep.run(["-sHZ", "", ...files]).catch(unlessSilent);
+    return new Map(printed.split("\n").map((line) => line.split("\0") as [string, string | undefined]));
+  }
+
+  private gauges(slow: Texts): Gauge[] {
+    const gauges = this.channels().map((channel) =>
+      gaugeOf(channel, (ending) => {
+        const file = `${channel.stem}_${ending}`;
+        return channel.instant && channel.files.includes(file) ? textAt(file) : slow.get(file);
+      }),
+    );
+    return vetted(gauges);
   }
 }
 

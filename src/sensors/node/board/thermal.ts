@@ -9,12 +9,12 @@ import { Hwmon } from "./hwmon.ts";
 import { LocalBmc } from "./local-bmc.ts";
 
 const EVERY_MS = 60_000;
-const BMC_EVERY_MS = 300_000;
+// For what takes a child process. A little longer than the default check's pace, whose readings then serve.
+const CHILD_EVERY_MS = 310_000;
 
 export function gaugeSensor(subject: "temperature" | "fan"): MakeSensor {
   return (machine) => {
     const type = subtype(METRIC, subject);
-    let readHwmon: (() => Promise<Gauge[]>) | undefined;
     return {
       kind: "sensor",
       name: subject,
@@ -23,8 +23,7 @@ export function gaugeSensor(subject: "temperature" | "fan"): MakeSensor {
       deadlineMs: 2 * EVERY_MS,
       sample(context) {
         const hwmon = machine.shared(Hwmon);
-        readHwmon ??= hwmon.poll.reader(EVERY_MS);
-        const sources = [hwmon.has(subject) ? readHwmon() : undefined, fromBmc(machine)];
+        const sources = [hwmon.has(subject) ? hwmon.survey(CHILD_EVERY_MS) : undefined, fromBmc(machine)];
         if (sources.every((source) => source === undefined)) return;
         return Promise.all(sources).then((lists) => {
           const instances = gaugeSeries(lists.flatMap((list) => list ?? []).filter((one) => one.subject === subject));
@@ -37,7 +36,7 @@ export function gaugeSensor(subject: "temperature" | "fan"): MakeSensor {
 
 function fromBmc(machine: Machine): Promise<Gauge[]> | undefined {
   const bmc = machine.shared(LocalBmc);
-  const recent = bmc.poll.recent(BMC_EVERY_MS);
+  const recent = bmc.poll.recent(CHILD_EVERY_MS);
   // A BMC that fails must not take hwmon's readings with it. The check that asked it says what is wrong.
   if (machine.shared(Hwmon).has("temperature")) return recent?.catch(() => []);
   return recent ?? (bmc.whyUnusable() === undefined ? bmc.poll.reader(0)() : undefined);
