@@ -28,7 +28,8 @@ export async function parseReport(output: string): Promise<Report> {
 }
 
 async function parseXml(xml: string): Promise<Report> {
-  const { SaxesParser } = await import("saxes");
+  // It is CommonJS, so in a bundle its exports are under `default` alone.
+  const { SaxesParser } = (await import("saxes")).default;
   const parser = new SaxesParser();
   const header: Fields = new Map();
   const sections: GpuSection[] = [];
