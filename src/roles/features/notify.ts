@@ -1,3 +1,84 @@
-import type { HeadFeature } from "../head-feature.ts";
+// Notifications and silences on the head.
 
-export const notifyFeature: HeadFeature = { start() {} };
+import * as z from "zod";
+import { notifyRoutes } from "../../api/notify-routes.ts";
+import { onBoundaries } from "../../base/clock.ts";
+import { readJsonFile } from "../../base/json-file.ts";
+import { changeEvent } from "../../checks/change-event.ts";
+import { OutsideChecks } from "../../checks/outside-checks.ts";
+import { localConnectionPath } from "../../client/connection.ts";
+import { HEAD } from "../../contracts/envelope.ts";
+import type { NewEvent } from "../../contracts/events.ts";
+import { Notifier } from "../../notify/notifier.ts";
+import { send } from "../../notify/send.ts";
+import { Silences } from "../../notify/silences.ts";
+import { notifyMigrations } from "../../notify/tables.ts";
+import type { Happening } from "../../notify/take-events.ts";
+import type { Notice } from "../../notify/topic.ts";
+import type { HeadCore, HeadFeature } from "../head-feature.ts";
+
+const STEP_MS = 1000;
+
+export const notifyFeature: HeadFeature = {
+  migrations: notifyMigrations,
+  async start(core) {
+    const { store, events, clock, log, closers } = core;
+    const silences = await Silences.load({ store, events, clock });
+    const notifier = await Notifier.load({
+      store,
+      events,
+      clock,
+      log,
+      silences,
+      settings: () => core.config().notify,
+      heldFaults: () => heldFaults(core),
+      send: (notice) => deliver(core, notice),
+    });
+    closers.add(() => notifier.close());
+    closers.add(events.listen(() => notifier.heard()));
+    const steps = onBoundaries(clock, Math.min(STEP_MS, core.config().interval), () => void notifier.step());
+    closers.add(() => steps.cancel());
+    core.serve((api) => notifyRoutes(api, silences, notifier));
+  },
+};
+
+async function deliver(core: HeadCore, notice: Notice): Promise<string | undefined> {
+  const settings = core.config().notify;
+  const receiver = settings?.receivers.find(({ name }) => name === notice.receiver);
+  if (!settings || !receiver) return "it is no longer configured";
+  const dashboard =
+    settings.dashboard_url ??
+    readJsonFile(localConnectionPath(core.home), z.object({ publicUrl: z.string().optional() }))?.publicUrl;
+  const origin = { site: core.site(), dashboard };
+  return await send(notice, { receiver, smtp: settings.smtp, origin, now: core.clock.now() });
+}
+
+async function heldFaults(core: HeadCore): Promise<Happening[]> {
+  const { roster, batchView, clock } = core;
+  // Findings that are not ok are all stored, so a copy that is only read shows them.
+  const findings = await OutsideChecks.load({ ...core, changed() {} });
+  const held: Happening[] = [];
+  const hold = (subject: string, since: number, { type, severity, message, check }: NewEvent): void => {
+    const node = subject === HEAD ? null : subject;
+    held.push({ time: new Date(since).toISOString(), node, type, severity, message, check: check ?? null });
+  };
+  for (const subject of [HEAD, ...core.nodeNames()]) {
+    const record = roster.record(subject);
+    for (const check of [...(record?.checks ?? []), ...findings.of(subject)]) {
+      if (check.status !== "ok") hold(subject, check.since, changeEvent(check));
+    }
+    if (record?.silent && (await isUnexpectedlySilent(core, subject))) {
+      hold(subject, record.lastSeen, { type: "agent.silent", severity: "warning", message: "the agent is silent" });
+    }
+  }
+  if (batchView.error !== undefined) {
+    hold(HEAD, clock.now(), { type: "batch.unreadable", severity: "warning", message: batchView.error });
+  }
+  return held;
+}
+
+/** A node that the batch system has powered down is silent too, and only the event tells them apart. */
+async function isUnexpectedlySilent({ events }: HeadCore, node: string): Promise<boolean> {
+  const latest = await events.find({ node, type: "agent", limit: 10 });
+  return latest.findLast(({ type }) => type === "agent.silent" || type === "agent.asleep")?.type !== "agent.asleep";
+}
