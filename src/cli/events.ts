@@ -33,7 +33,7 @@ export function registerEvents(program: Command): void {
     .action(events);
 }
 
-function sinceArgument(typed: string): string {
+export function sinceArgument(typed: string): string {
   const ago = parseDuration(typed);
   const isTime = /^\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?$/.test(typed);
   // A bare date would be read as UTC, and a time without a zone as local.
@@ -43,7 +43,7 @@ function sinceArgument(typed: string): string {
   return new Date(Math.max(time, 0)).toISOString();
 }
 
-function limitArgument(typed: string): number {
+export function limitArgument(typed: string): number {
   if (/^\d+$/.test(typed) && Number(typed) >= 1 && Number(typed) <= MAX_LIMIT) return Number(typed);
   throw new InvalidArgumentError(`Expected a number from 1 to ${MAX_LIMIT}.`);
 }

@@ -1,9 +1,10 @@
 // A run of a job from the words in which Slurm tells of it, whichever command or file they come from.
 
+import { messageOf } from "../../base/errors.ts";
 import { expandHostlist } from "../../base/hostlist.ts";
 import { oneLine } from "../../base/text.ts";
 import type { EndedJob } from "../../contracts/batch.ts";
-import type { EndedRun } from "../../contracts/jobs.ts";
+import type { AccountingRecord, EndedRun } from "../../contracts/jobs.ts";
 
 export const OUTCOMES: ReadonlyMap<string, EndedJob["outcome"]> = new Map([
   ["COMPLETED", "completed"],
@@ -84,4 +85,16 @@ function exitCodeOf(text: string, outcome: EndedJob["outcome"]): number | null {
 
 function malformed(what: string, text: string): Error {
   return new Error(`"${oneLine(text, 40)}" is not a valid ${what}`);
+}
+
+/** For the readers of files, which go on after a bad record. */
+export function accountingRecord(line: number, read: () => JobWords): AccountingRecord {
+  try {
+    const words = read();
+    const isStep = /^[\d_+]+\.\S+$/.test(words.id);
+    const run = isStep ? undefined : endedRun(words);
+    return run ? { kind: "run", run } : { kind: "skipped" };
+  } catch (error) {
+    return { kind: "invalid", line, cause: messageOf(error) };
+  }
 }

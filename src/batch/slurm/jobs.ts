@@ -3,12 +3,13 @@
 import { messageOf } from "../../base/errors.ts";
 import { expandHostlist } from "../../base/hostlist.ts";
 import type { BatchJob } from "../../contracts/batch.ts";
+import type { KnownOnNodes } from "../../contracts/jobs.ts";
 import { unreadable } from "./client.ts";
 
 export const JOBS_COMMAND = ["squeue", "--all", "--local", "--sort=i"];
 
 // The name is cut, so that long names cannot push the listing over its size limit.
-const FIELDS = ["%i", "%u", "%P", "%T", "%N", "%C", "%S", "%128j"];
+const FIELDS = ["%i", "%u", "%P", "%T", "%N", "%C", "%S", "%128j", "%A"];
 
 /** The format goes in the environment, since any user can read a command line. */
 export function jobsEnvironment(mark: string): NodeJS.ProcessEnv {
@@ -30,15 +31,17 @@ export function parseJobs(output: string, mark: string): BatchJob[] {
   return jobs;
 }
 
-function parseJob(cells: readonly string[]): BatchJob {
+function parseJob(cells: readonly string[]): KnownOnNodes<BatchJob> {
   const [id = "", user = "", partition = "", state = "", hostlist = "", cpus = "", start = "", name = ""] = cells;
   const valid = /^\n\d\S*$/.test(id) && /^\S+$/.test(state) && /^\d+$/.test(cpus) && /^(\d+|[A-Za-z/]+)$/.test(start);
   if (!valid) throw unreadable("jobs", "a field is malformed", cells.join(" "));
   const nodes = parseNodeList(hostlist);
   // For a job that has no nodes yet, Slurm prints when it expects it to start.
   const started = nodes.length > 0 && /^\d/.test(start);
+  const idOnNodes = cells.at(-1);
   return {
     id: id.slice(1),
+    ...(started && idOnNodes && idOnNodes !== id.slice(1) ? { idOnNodes } : {}),
     name: name.trimEnd(),
     user,
     partition,

@@ -17,7 +17,7 @@ const rows = (path: string, separator: string) =>
     .map((line) => line.split(separator));
 
 function jobsOf(table: (string | undefined)[][]) {
-  const lines = [["JOBID", ...Array(7).fill("")], ...table].map((row) => `${row.join("\0")}\0\n`);
+  const lines = [["JOBID", ...Array(7).fill("")], ...table].map((row) => `${[...row, row[0]].join("\0")}\0\n`);
   return parseJobs(lines.join(""), "\0");
 }
 

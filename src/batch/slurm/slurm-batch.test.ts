@@ -23,7 +23,7 @@ function answering(result: CommandResult): SlurmBatch {
 function queue(rows: string[][], damage = (text: string) => text): SlurmBatch {
   const run: RunCommand = async (_, { env }) => {
     const mark = env?.SQUEUE_FORMAT?.split(/%\d*\w/)[1] ?? "";
-    return printed(damage([HEADING, ...rows].map((row) => `${row.join(mark)}${mark}\n`).join("")));
+    return printed(damage([HEADING, ...rows].map((row) => `${[...row, row[0]].join(mark)}${mark}\n`).join("")));
   };
   return new SlurmBatch({ run });
 }
