@@ -21,9 +21,9 @@ function open(root: string) {
   const [sensor] = JOBS_SENSORS.map((make) => make(machine));
   const sample = async () => {
     await clock.advance(10_000);
-    let published: Readings | undefined;
-    await sensor?.sample?.({ publish: (_, payload) => void Object.assign((published ??= {}), payload) });
-    return published?.instances;
+    const published: Readings = {};
+    await sensor?.sample?.({ publish: (_, payload) => void Object.assign(published, payload) });
+    return published.instances;
   };
   const members = () =>
     Object.fromEntries(
