@@ -294,6 +294,7 @@ describe("check --nhc", () => {
     const script = `
       check_level() { dbg looking; [[ $1 -le $LIMIT ]] || die 1 "$FUNCNAME: $1 is over $LIMIT"; }
       check_piped() { echo x | while read line; do die 1 "in a subshell"; done; return 0; }
+      function check_hw_ib() { die 1 "our own"; }
       check_wrapped() { check_file_test -d "$1"; }`;
     const { check, conf, dir } = site(
       [
@@ -306,6 +307,7 @@ describe("check --nhc", () => {
         "* || check_wrapped /",
         "* || check_wrapped /dev/null",
         "* || check_hw_swap_free $((LIMIT))P",
+        "* || check_hw_ib 200",
         "* || (exit 1)",
         "* || export GREETING=hello",
         "* || check_cmd_output -m hello printenv GREETING",
@@ -320,6 +322,7 @@ describe("check --nhc", () => {
       "ok: check_wrapped / passes",
       "critical: check_file_test: /dev/null is not directory",
       expect.stringMatching(/^critical: check_hw_swap_free: free swap is .* \(minimum 3 PiB\)/),
+      "critical: our own",
       "critical: (exit 1) returned 1",
       "ok: check_cmd_output -m hello printenv GREETING passes",
     ]);

@@ -5,12 +5,15 @@ import { loadLimits } from "./builtins/processes.ts";
 import type { Entry } from "./call.ts";
 import type { ShellState } from "./shell-state.ts";
 import { shellWords } from "./shell-words.ts";
+import { USUAL_SCRIPTS } from "./site-scripts.ts";
 
 export interface LineContext {
   readonly target: string;
   readonly state: ShellState;
   /** NHC's include directory, if it is not the usual one. */
   readonly scripts: string | undefined;
+  /** The functions that the site's scripts define. */
+  readonly siteChecks: ReadonlySet<string>;
   warn(message: string): void;
 }
 
@@ -24,7 +27,7 @@ export function translateCheck(check: string, context: LineContext): Entry[] {
   const { target, state, warn } = context;
   const variables = state.variablesFor(target);
   const [name = "", ...words] = shellWords(check, variables) ?? [];
-  const builtin = state.functions.has(name) ? undefined : BUILTINS.get(name);
+  const builtin = state.functions.has(name) || context.siteChecks.has(name) ? undefined : BUILTINS.get(name);
   const needsShell =
     (name.startsWith("check_cmd_") && state.affectsPrograms()) ||
     (name === "check_ps_physmem" && words.at(-1)?.endsWith("%")) ||
@@ -49,12 +52,14 @@ function loadPerProcessor(check: string, { target, state, warn }: LineContext): 
   return undefined;
 }
 
-function shellEntry(check: string, { target, state, scripts, warn }: LineContext): Entry {
+function shellEntry(check: string, { target, state, scripts, siteChecks, warn }: LineContext): Entry {
   const [name = ""] = check.split(" ");
-  const folder = scripts ?? "/etc/nhc/scripts";
+  const folder = scripts ?? USUAL_SCRIPTS;
   if (name.startsWith("check_moab_")) {
     warn(`${name} is unsupported: it becomes a command check that works only while lbnl_moab.nhc stays in ${folder}`);
-  } else if (BUILTINS.has(name)) {
+  } else if (siteChecks.has(name) && BUILTINS.has(name) && /^check_(ps_|fs_mount|net_socket|cmd_status)/.test(name)) {
+    warn(`the site's own ${name} is not used, since it may have NHC's side effects; rename it to have it run`);
+  } else if (BUILTINS.has(name) && !siteChecks.has(name)) {
     warn(`${name} becomes a command check, since it depends on what only a shell on the node can tell`);
   } else if (/^check_\w+$/.test(name) && !state.functions.has(name)) {
     warn(`${name} is the site's own: it becomes a command check, so keep its script in ${folder} on the nodes`);

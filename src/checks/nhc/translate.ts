@@ -1,10 +1,7 @@
 // An nhc.conf as Drover's checks. Every line gives entries, a warning or both, unless it is a comment or a setting.
 
-import { statSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { resolve } from "node:path";
 import { InputError } from "../../base/errors.ts";
-import { isRoot } from "../../base/home.ts";
-import { whyNotRootOwned } from "../../base/programs.ts";
 import { oneLine } from "../../base/text.ts";
 import { readTypedFile } from "../../base/text-file.ts";
 import { checkList } from "../definitions.ts";
@@ -12,6 +9,7 @@ import { DEFAULT_CHECKS } from "../kinds/index.ts";
 import type { Entry } from "./call.ts";
 import { type ConfLine, readConfLines } from "./conf-lines.ts";
 import { ShellState } from "./shell-state.ts";
+import { scriptsBeside, siteCheckNames, USUAL_SCRIPTS } from "./site-scripts.ts";
 import { type TargetKeys, targetKeys } from "./target.ts";
 import { translateCheck } from "./translate-line.ts";
 
@@ -63,23 +61,21 @@ export function translateFile(path: string, scripts: string | undefined): Transl
 
 /** As `file:line: warning: text`. */
 export function warningsOf(path: string, lines: readonly TranslatedLine[]): string[] {
+  if (!lines.some(({ line }) => line.kind === "check")) return [oneLine(`${path}:1: warning: it holds no checks`)];
   return lines.flatMap(({ line, warnings }) =>
     warnings.map((warning) => oneLine(`${path}:${line.number}: warning: ${warning}`, 1000)),
   );
-}
-
-/** Root does not take up a folder that someone else could have put there. */
-function scriptsBeside(path: string): string | undefined {
-  const folder = join(dirname(resolve(path)), "scripts");
-  if (folder === "/etc/nhc/scripts" || !statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return undefined;
-  return isRoot() && whyNotRootOwned(folder) !== undefined ? undefined : folder;
 }
 
 class Translator {
   private readonly state = new ShellState();
   private readonly ids = new Set(DEFAULT_CHECKS.map(({ id }) => id));
 
-  constructor(private readonly scripts: string | undefined) {}
+  private readonly siteChecks: ReadonlySet<string>;
+
+  constructor(private readonly scripts: string | undefined) {
+    this.siteChecks = new Set(siteCheckNames(scripts ?? USUAL_SCRIPTS));
+  }
 
   translate(line: ConfLine): TranslatedLine {
     const warnings = [...line.quirks];
@@ -106,7 +102,8 @@ class Translator {
   private entriesOf(target: string, check: string, warn: (message: string) => void): Entry[] {
     const role = this.state.observe(target, check);
     if (role === "both") warn("this line also sets variables, so it runs again before each later line of shell");
-    if (role !== "setting") return translateCheck(check, { target, state: this.state, scripts: this.scripts, warn });
+    const { state, scripts, siteChecks } = this;
+    if (role !== "setting") return translateCheck(check, { target, state, scripts, siteChecks, warn });
     const advice = SETTING_ADVICE.find(([pattern]) => pattern.test(check))?.[1];
     if (check.startsWith("#")) warn("there is only a comment after ||");
     else warn(advice ?? "this is no check: it is applied to the later lines that can use it, and to nothing else");

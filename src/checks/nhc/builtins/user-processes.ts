@@ -71,6 +71,7 @@ function stray(id: string, by: string): Builtin {
     const allowed = [call.variables.get("NHC_AUTH_USERS") ?? "", ...all("n"), ...all("u")].join(" ").match(/[^\s,]+/g);
     const maxSystemUid = integer(call.variables.get("MAX_SYS_UID"));
     if (maxSystemUid === undefined) call.warn("system accounts end at uid 999, whatever /etc/login.defs says");
+    if (!call.variables.has("NHC_AUTH_USERS")) call.warn("if NHC_AUTH_USERS is set elsewhere, copy it to allow_users");
     const keys = { by, allow_users: allowed ?? undefined, max_system_uid: maxSystemUid };
     return [{ id, check: "stray", ...keys, ...actionKeys(operands, call) }];
   };
