@@ -171,7 +171,7 @@ test("old logs enter the history once, at their own times, and raise no conditio
 
   await site.up();
   expect((await importing(["-", "--year", "2020"], log)).stdout).toContain("3 matched, 1 unreadable; 0 events added");
-  const dmesg = `[   60.000000] ${XID_79}\n`;
+  const dmesg = `\x1b[32m[   60.000000] \x1b[0m${XID_79}\n`;
   expect(await importing(["-"], dmesg)).toMatchObject({ status: 2, stderr: expect.stringContaining("give --node") });
   expect(await importing(["-", "--node", "n3", "--boot", "2022-02-02 10:00:00"], dmesg)).toMatchObject({ status: 0 });
   expect((await site.events()).map(({ time, node, type }) => `${time} ${node} ${type}`)).toEqual([

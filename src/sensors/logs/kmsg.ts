@@ -29,6 +29,23 @@ export function parseRecord(line: string): KernelRecord | undefined {
   };
 }
 
+/** Passes the records whose text begins as one of these patterns says. It is far cheaper than parsing each. */
+export function recordSieve(beginnings: readonly string[]): RegExp {
+  return new RegExp(`^[^;]*;(?:${beginnings.join("|")})`);
+}
+
+export function recordsAmong(lines: readonly string[], sieve: RegExp): KernelRecord[] {
+  return lines.filter((line) => sieve.test(line)).flatMap((line) => parseRecord(line) ?? []);
+}
+
+/** The sequence numbers of the first and the last record. */
+export function spanOf(lines: readonly string[]): { first: number; last: number } | undefined {
+  const isRecord = (line: string): boolean => RECORD.test(line);
+  const first = parseRecord(lines.find(isRecord) ?? "");
+  const last = parseRecord(lines.findLast(isRecord) ?? "");
+  return first && last && { first: first.sequence, last: last.sequence };
+}
+
 /** False for a device that only stands in for the log, as /dev/null does in some containers. */
 export function readKmsg(path: string, take: (lines: readonly string[]) => void): boolean {
   const file = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);

@@ -85,6 +85,7 @@ const SXID = /^nvidia-nvswitch\d+: SXid \(PCI:[\da-fA-F:.]+\): (\d{5}), (?!Sever
 const FABRIC_MANAGER_SXID = /^detected NVSwitch (?:non-fatal|(fatal)) error (\d{5}) /;
 
 export const FABRIC_MANAGER = "nv-fabricmanager";
+export const NVIDIA_BEGINNINGS = ["NVRM: ", "nvidia-nvswitch\\d+: SXid"];
 export const NVIDIA_REASON = /^(?:xid-[1-9]\d{0,2}|sxid-\d{5})$/;
 
 export function nvidiaMeaning(program: string, text: string): Meaning | undefined {

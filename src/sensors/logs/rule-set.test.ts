@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { faultsOf } from "../../base/schema-faults.ts";
+import { recordSieve } from "./kmsg.ts";
 import { HOUR, UNTIL_REBOOT } from "./rule.ts";
 import { RuleSet } from "./rule-set.ts";
 import { siteRules } from "./rule-settings.ts";
@@ -57,6 +58,7 @@ describe("the built-in rules", () => {
   test.each(LINES)("%s: %s", (expected, text) => {
     const meaning = rules.match("kernel", text);
     expect(`${meaning?.reason} ${meaning?.severity}`).toBe(expected);
+    expect(`3,1,1,-;${text}`).toMatch(recordSieve(rules.kernelBeginnings()));
   });
 
   test.each([

@@ -1,7 +1,7 @@
 // The rules in force: a site's own first, then the built-in ones as the site has changed them.
 
 import { builtInRules } from "./built-in-rules.ts";
-import { nvidiaMeaning } from "./nvidia-codes.ts";
+import { NVIDIA_BEGINNINGS, nvidiaMeaning } from "./nvidia-codes.ts";
 import { HOUR, KERNEL, type Meaning, PASSING, UNTIL_REBOOT } from "./rule.ts";
 import type { SiteRule } from "./rule-settings.ts";
 import { SitePattern } from "./site-pattern.ts";
@@ -30,6 +30,12 @@ export class RuleSet {
   get fault(): string | undefined {
     if (this.tooCostly === undefined) return undefined;
     return `the pattern of the rule ${this.tooCostly} takes too many steps, and has skipped lines; simplify it`;
+  }
+
+  /** Patterns, one of which fits the start of each kernel line that can match. */
+  kernelBeginnings(): string[] {
+    if (this.own.length > 0) return [""];
+    return [...this.builtIn.map(({ pattern }) => pattern.source.slice("^".length)), ...NVIDIA_BEGINNINGS];
   }
 
   match(program: string, text: string): Meaning | undefined {

@@ -6,7 +6,14 @@ import { codeOf, messageOf } from "../../../base/errors.ts";
 import { oneLine, plural } from "../../../base/text.ts";
 import { formatDuration } from "../../../base/units.ts";
 import { KernelEvents } from "../../../sensors/logs/kernel-events.ts";
-import { followKmsg, type KernelRecord, parseRecord, readKmsg } from "../../../sensors/logs/kmsg.ts";
+import {
+  followKmsg,
+  type KernelRecord,
+  readKmsg,
+  recordSieve,
+  recordsAmong,
+  spanOf,
+} from "../../../sensors/logs/kmsg.ts";
 import { type LogFault, LogFaults } from "../../../sensors/logs/log-faults.ts";
 import { describeLine, KERNEL } from "../../../sensors/logs/rule.ts";
 import type { RuleSet } from "../../../sensors/logs/rule-set.ts";
@@ -30,6 +37,7 @@ export class KernelWatch {
   private readonly path: string;
   private readonly memoryPath: string | undefined;
   private readonly bootId: string;
+  private readonly sieve: RegExp;
   private readonly faults = new LogFaults();
   /** What turns the monotonic clock into the time since boot. */
   private readonly bootOffsetMs: number;
@@ -51,6 +59,7 @@ export class KernelWatch {
   ) {
     const { root, stateDir, files, clock } = machine;
     this.path = join(root, "dev/kmsg");
+    this.sieve = recordSieve(rules.kernelBeginnings());
     this.memoryPath = stateDir && join(stateDir, `kernel-log-${id}.json`);
     this.bootId = files.read("proc/sys/kernel/random/boot_id")?.trim() ?? "";
     const uptime = Number.parseFloat(files.read("proc/uptime") ?? "");
@@ -138,13 +147,14 @@ export class KernelWatch {
   }
 
   private take(lines: readonly string[], live: boolean): void {
+    const before = this.read;
+    const span = spanOf(lines);
+    if (span === undefined || span.last <= before) return;
+    this.read = span.last;
+    if (live && before >= 0 && span.first > before + 1) this.reportLost(span.first - before - 1);
     let news = false;
-    for (const line of lines) {
-      const record = parseRecord(line);
-      if (record === undefined || record.sequence <= this.read) continue;
-      if (live && this.read >= 0 && record.sequence > this.read + 1) this.reportLost(record.sequence - this.read - 1);
-      this.read = record.sequence;
-      news = this.judge(record, live) || news;
+    for (const record of recordsAmong(lines, this.sieve)) {
+      if (record.sequence > before) news = this.judge(record, live) || news;
     }
     // In a flood the rest waits for the next round.
     if (news) this.save();

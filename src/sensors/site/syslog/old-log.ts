@@ -1,6 +1,7 @@
 // Finds the events in one old log, and dates them.
 
 import { createHash } from "node:crypto";
+import { stripVTControlCharacters } from "node:util";
 import { NODE_NAME } from "../../../base/hostlist.ts";
 import type { NewEvent } from "../../../contracts/events.ts";
 import { type HostNames, withoutDomain } from "../../logs/host-names.ts";
@@ -46,7 +47,9 @@ export class OldLog {
 
   constructor(private readonly options: OldLogOptions) {}
 
-  take(raw: string): OldEvent | undefined {
+  take(saved: string): OldEvent | undefined {
+    // dmesg and journalctl can write in colour.
+    const raw = stripVTControlCharacters(saved);
     this.lineNumber++;
     if (raw.trim() === "") return undefined;
     this.counts.read++;
