@@ -57,6 +57,7 @@ test("a site's check replaces the default of that id, on its own nodes", () => {
 
 test("the checks, with the default ones, must fit a health report", () => {
   const many = (length: number) => Array.from({ length }, (_, id) => ({ id, check: "load", max_one: 1 }));
-  expect(checksForNode(checkList.parse(many(997)), true, "n1")).toHaveLength(1000);
-  expect(() => checkList.parse(many(998))).toThrow("more than the limit of 1000 checks");
+  const room = 1000 - checksForNode([], true, "n1").length;
+  expect(checksForNode(checkList.parse(many(room)), true, "n1")).toHaveLength(1000);
+  expect(() => checkList.parse(many(room + 1))).toThrow("more than the limit of 1000 checks");
 });

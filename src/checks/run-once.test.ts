@@ -80,14 +80,14 @@ test.each([
 });
 
 test("the defaults pass here, and on a busy node with a read-only root and no swap", async () => {
-  expect(await defaultStatuses("/")).toEqual(["ok", "ok", "ok"]);
-  expect(await defaultStatuses(scratchDir(NODE))).toEqual(["ok", "ok", "ok"]);
+  expect(new Set(await defaultStatuses("/"))).toEqual(new Set(["ok"]));
+  expect(new Set(await defaultStatuses(scratchDir(NODE)))).toEqual(new Set(["ok"]));
 });
 
 describeWith([needs.samples()], "a third party's /proc", () => {
   const root = join(SAMPLES, "procfs/node1");
   test("passes the defaults, and is read rightly", async () => {
-    expect(await defaultStatuses(root)).toEqual(["ok", "ok", "ok"]);
+    expect(new Set(await defaultStatuses(root))).toEqual(new Set(["ok"]));
     expect(await verdict({ check: "process", name: "systemd" }, root)).toBe("ok: systemd has 1 process");
     expect(await verdict({ check: "filesystem", mount: "/boot", type: "ext2" }, root)).toBe("ok: /boot is mounted");
     expect(await verdict({ check: "memory", max_swap_used: "10%" }, root)).toBe(
