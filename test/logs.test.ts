@@ -8,6 +8,8 @@ import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { expect, onTestFinished, test } from "vitest";
+import { Client } from "../src/client/client.ts";
+import { findConnection } from "../src/client/connection.ts";
 import { DROVER, drover, droverJson, startDaemon } from "./support/drover.ts";
 import { describeWith, needs, SAMPLES } from "./support/peers.ts";
 import { freePort, scratchDir } from "./support/scratch.ts";
@@ -181,6 +183,8 @@ test("old logs enter the history once, at their own times, and raise no conditio
     "2022-02-02T10:01:00.000Z n3 log.xid-79",
   ]);
   expect((await site.node()).conditions).toEqual([]);
+  // This is how notifications and `events --follow` read.
+  expect(await new Client(findConnection(site.home)).events({ type: "log", after: 0 })).toEqual([]);
 
   writeFileSync(packed, gzipSync(log).subarray(0, 40));
   expect(await importing([packed])).toMatchObject({ status: 2, stderr: expect.stringContaining("ends too early") });

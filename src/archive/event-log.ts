@@ -51,6 +51,8 @@ const MAX_MESSAGE_LENGTH = 2000;
 const DEFAULT_LIMIT = 200;
 const MAX_NODES_A_QUERY = 20_000;
 const ROWS_A_STATEMENT = 500;
+/** Begins the origin of an imported event. No sender's name has a colon. */
+const IMPORTED = "import:";
 
 export class EventLog implements EventWriter {
   private readonly listeners = new Set<(event: EventRecord) => void>();
@@ -104,7 +106,11 @@ export class EventLog implements EventWriter {
       const time = tables.selectFrom("events").select("time").where("id", "=", before);
       select = select.where(({ or, eb }) => or([eb("time", "<", time), eb("time", "=", time).and("id", "<", before)]));
     }
-    if (after !== undefined) return (await select.where("id", ">", after).orderBy("id").execute()).map(recordOf);
+    if (after !== undefined) {
+      // Whoever follows the log wants news, which an imported event is not.
+      select = select.where((eb) => eb("origin", "is", null).or("origin", "not like", `${IMPORTED}%`));
+      return (await select.where("id", ">", after).orderBy("id").execute()).map(recordOf);
+    }
     return (await select.orderBy("time", "desc").orderBy("id", "desc").execute()).reverse().map(recordOf);
   }
 
@@ -131,7 +137,7 @@ export class EventLog implements EventWriter {
   }
 }
 
-/** Stores events of the past, each once by its origin, and gives how many were new. No listener hears them. */
+/** Stores events of the past, each once by its origin, and gives how many were new. No listener or follower gets them. */
 export async function importEvents(
   store: Store,
   events: readonly (NewEvent & { readonly time: number; readonly origin: string })[],
@@ -141,7 +147,9 @@ export async function importEvents(
     const result = await store
       .withTables<Tables>()
       .insertInto("events")
-      .values(events.slice(from, from + ROWS_A_STATEMENT).map((event) => rowOf(event, event.time, event.origin)))
+      .values(
+        events.slice(from, from + ROWS_A_STATEMENT).map((event) => rowOf(event, event.time, IMPORTED + event.origin)),
+      )
       .onConflict((conflict) => conflict.column("origin").doNothing())
       .executeTakeFirst();
     added += Number(result.numInsertedOrUpdatedRows ?? 0);
