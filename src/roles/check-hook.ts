@@ -8,7 +8,7 @@ import { messageOf } from "../base/errors.ts";
 import { readFileIfPresent, writeFileAtomic } from "../base/files.ts";
 import { isRoot } from "../base/home.ts";
 import { claimForThisProcess, forgetProcess } from "../base/process-record.ts";
-import { openBatchSystem } from "../batch/open.ts";
+import { detectBatchKind, openBatchSystem } from "../batch/open.ts";
 import { type DebounceState, debounce } from "../checks/debounce.ts";
 import type { CheckDefinition } from "../checks/definitions.ts";
 import type { CheckResult } from "../contracts/health.ts";
@@ -53,7 +53,10 @@ export async function drainFromHook(
     save(before.drain);
     const states = checks.map(({ check }) => check);
     try {
-      const batch = await openBatchSystem({ kind: config.batch ?? "slurm", helper: config.repair.helper });
+      const batch = await openBatchSystem({
+        kind: config.batch ?? detectBatchKind() ?? "slurm",
+        helper: config.repair.helper,
+      });
       const options = { node, batch, limit: config.repair.max_drained, clock: systemClock, remember: save };
       return { handled: true, message: await handleOnNode(options, states, before.drain) };
     } catch (error) {

@@ -43,7 +43,7 @@ const ERRORS: Trait = {
 
 export const SIGNALS: readonly Signal[] = [
   { group: "temperature", value: "value_celsius", trait: TEMPERATURE, load: "cpu" },
-  { group: "bmc", value: "temperature_celsius", trait: TEMPERATURE, load: "cpu" },
+  { group: "bmc", value: "value_celsius", trait: TEMPERATURE, load: "cpu" },
   { group: "gpu", value: "temperature_celsius", trait: TEMPERATURE, load: "own" },
   { group: "clockspeed", value: "mean_hertz", trait: CLOCK, load: "cpu", leastLoad: 90 },
   { group: "ecc", value: "corrected_per_second", trait: ERRORS },
