@@ -47,6 +47,23 @@ export function decide(topic: Topic, situation: Situation): { topic: Topic | und
   return { topic: isSame ? topic : { title: topic.title, faults, passing: [], threads }, notices };
 }
 
+/** Until this time, deciding on a topic that `decide` has left unchanged is needless, if the situation stays alike. */
+export function restsUntil({ faults, threads }: Topic, { now, settings }: Situation): number {
+  const times = faults.flatMap(({ lapsesAt }) => lapsesAt ?? []);
+  for (const receiver of settings.receivers) {
+    const { wait, interval, repeat } = paceOf(settings, receiver);
+    const { waitingSince, sent } = threads.find((thread) => thread.receiver === receiver.name) ?? {};
+    if (waitingSince !== undefined) times.push(waitingSince + wait);
+    if (sent) times.push(sent.at + interval, sent.at + repeat);
+  }
+  return times.reduce((first, time) => (time > now ? Math.min(first, time) : first), Number.POSITIVE_INFINITY);
+}
+
+/** Whether they differ in nothing but the time. */
+export function areAlike(a: Situation, b: Situation): boolean {
+  return a.settings === b.settings && sameItems(a.silences, b.silences) && sameItems([...a.behind], [...b.behind]);
+}
+
 interface Turn extends Situation {
   readonly receiver: Receiver;
   readonly pace: Pace;

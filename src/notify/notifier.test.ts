@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { ManualClock } from "../../test/support/manual-clock.ts";
 import { scratchDir } from "../../test/support/scratch.ts";
-import { EventLog, eventMigrations } from "../archive/event-log.ts";
+import { EventLog, eventMigrations, importEvents } from "../archive/event-log.ts";
 import { silentLog } from "../base/log.ts";
 import { openStore } from "../store/store.ts";
 import { Notifier } from "./notifier.ts";
@@ -40,7 +40,7 @@ async function stand(receivers: object[] = [{ name: "ops" }], history = []) {
   events.listen((event) => {
     if (event.type === "check.cleared") faults.delete(`${event.node} ${event.check}`);
     else if (event.type.startsWith("check.")) faults.set(`${event.node} ${event.check}`, event);
-    notifier.heard();
+    notifier.heard(event);
   });
   const sent = [];
   const attempts = [];
@@ -80,6 +80,7 @@ async function stand(receivers: object[] = [{ name: "ops" }], history = []) {
   };
   const silence = (request) => silences.add({ comment: "work", durationMs: 10 * MINUTE, ...request }, "ann");
   return {
+    store,
     events,
     clock,
     sent,
@@ -135,6 +136,17 @@ test("a fault that clears within the wait, the stored history, and long-past eve
   const old = { type: "event.log.oom", time: clock.now() - 120 * MINUTE, sender: "n2", incarnation: "a", sequence: 1 };
   await events.take({ ...old, payload: { severity: "critical", message: "long ago" } });
   expect(await run(10 * MINUTE)).toEqual([]);
+});
+
+test("imported events make no message, however recent, whether the head runs or not", async () => {
+  const { store, run, restart, clock } = await stand();
+  await run(0);
+  await importEvents(store, [{ ...oom("n1"), time: clock.now(), origin: "a" }]);
+  expect(await run(MINUTE)).toEqual([]);
+  await clock.advance(600 * MINUTE);
+  await importEvents(store, [{ ...oom("n2"), time: clock.now() - MINUTE, origin: "b" }]);
+  await restart();
+  expect(await run(MINUTE)).toEqual([]);
 });
 
 test("each receiver has its filter, and only those that were told hear of the end", async () => {

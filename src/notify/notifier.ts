@@ -1,12 +1,13 @@
 // Reads stored events from a cursor, decides, and commits the cursor, the topics and the outbox as one, so that a
 // crash loses no notice and makes none twice.
 
+import { setImmediate } from "node:timers/promises";
 import { InputError, messageOf } from "../base/errors.ts";
 import { nearest, oneLine } from "../base/text.ts";
 import type { EventQuery, EventRecord } from "../contracts/api.ts";
 import type { ReceiverTest } from "../contracts/notify.ts";
 import type { EventWriter } from "../store/event-writer.ts";
-import { decide, type Situation } from "./decide.ts";
+import { areAlike, decide, restsUntil, type Situation } from "./decide.ts";
 import { Outbox, type OutboxOptions } from "./outbox.ts";
 import { differences } from "./reconcile.ts";
 import type { Receiver } from "./settings.ts";
@@ -24,14 +25,16 @@ export interface NotifierOptions extends OutboxOptions {
 }
 
 interface Cursor {
-  /** The last event that was read, and when. */
+  /** The last event that was read. */
   readonly id: number;
+  /** When the head was last known to be running. */
   readonly at: number;
 }
 
 const PAGE = 5000;
 const LONG_PAST_MS = 3_600_000;
 const RECONCILE_EVERY_MS = 30_000;
+const ALIVE_EVERY_MS = 60_000;
 const CURSOR = "events";
 // Faults are followed even so, so that a receiver that is added later hears of those that stand.
 const NO_RECEIVERS: Situation["settings"] = { group_wait: 0, group_interval: 0, repeat: 0, receivers: [] };
@@ -42,9 +45,12 @@ export class Notifier {
   private readonly now: () => number;
   private stepping: Promise<void> | undefined;
   private closed = false;
-  private unread = true;
+  /** Stored by this head, and beyond the cursor. Imported events are not among them. */
+  private readonly live = new Set<number>();
   private caughtUp = false;
-  private settings: Situation["settings"] | undefined;
+  private situation: Situation | undefined;
+  /** Spares deciding each second on a fault of thousands of nodes. */
+  private resting = new WeakMap<Topic, number>();
   private reconciledAt: number;
   private suspected: ReadonlyMap<string, Happening> = new Map();
 
@@ -74,19 +80,16 @@ export class Notifier {
     return new Notifier(options, await loadDocuments<Topic>(store, "topic"), cursor);
   }
 
-  /** Call it when an event has been stored. */
-  heard(): void {
-    this.unread = true;
+  /** Call it for each event that the head stores. */
+  heard({ id }: EventRecord): void {
+    this.live.add(id);
   }
 
   /** Does what is due, unless that is under way. It does not wait for receivers, and never rejects. */
   step(): Promise<void> {
     if (this.closed) return Promise.resolve();
     this.stepping ??= this.work()
-      .catch((error: unknown) => {
-        this.unread = true;
-        this.options.log.error(`notifications are held up: ${messageOf(error)}`);
-      })
+      .catch((error: unknown) => this.options.log.error(`notifications are held up: ${messageOf(error)}`))
       .finally(() => {
         this.stepping = undefined;
       });
@@ -115,35 +118,51 @@ export class Notifier {
 
   private async work(): Promise<void> {
     const settings = this.options.settings() ?? NO_RECEIVERS;
-    if (settings !== this.settings) await this.outbox.reconfigure(settings.receivers.map(({ name }) => name));
-    this.settings = settings;
+    if (settings !== this.situation?.settings)
+      await this.outbox.reconfigure(settings.receivers.map(({ name }) => name));
 
-    const { events, cursor } = await this.readEvents();
+    const { events, cursor, isLast } = await this.readEvents();
     const taken = await this.reconcile(takeEvents(this.topics, events));
     const behind = await this.outbox.behind();
     const situation = { now: this.now(), settings, silences: await this.options.silences.inForce(), behind };
-    const topics = new Map<string, Topic>();
-    const notices: Notice[] = [];
-    for (const [id, before] of taken) {
-      const { topic, notices: due } = decide(before, situation);
-      if (topic) topics.set(id, topic);
-      notices.push(...due);
-    }
+    const { topics, notices } = this.decideAll(taken, situation);
     await this.commit(topics, cursor, notices);
+    this.caughtUp ||= isLast;
+    for (const id of this.live) if (id <= cursor.id) this.live.delete(id);
     for (const receiver of [...behind, ...notices.map((notice) => notice.receiver)]) this.outbox.flush(receiver);
   }
 
-  private async readEvents(): Promise<{ events: EventRecord[]; cursor: Cursor }> {
-    if (!this.unread) return { events: [], cursor: this.cursor };
-    this.unread = false;
+  private decideAll(taken: Topics, situation: Situation): { topics: Topics; notices: Notice[] } {
+    if (!this.situation || !areAlike(situation, this.situation)) this.resting = new WeakMap();
+    this.situation = situation;
+    const topics = new Map(taken);
+    const notices: Notice[] = [];
+    for (const [id, before] of taken) {
+      if (situation.now < (this.resting.get(before) ?? 0)) continue;
+      const { topic, notices: due } = decide(before, situation);
+      if (topic === before) this.resting.set(before, restsUntil(before, situation));
+      else if (topic) topics.set(id, topic);
+      else topics.delete(id);
+      notices.push(...due);
+    }
+    return { topics, notices };
+  }
+
+  private async readEvents(): Promise<{ events: EventRecord[]; cursor: Cursor; isLast: boolean }> {
     const page = await this.options.events.find({ after: this.cursor.id, limit: PAGE });
-    // What a crash left unread was fresh then, however long the head has been down.
-    const at = this.caughtUp ? this.options.clock.now() : this.cursor.at;
-    if (page.length === PAGE) this.unread = true;
-    else this.caughtUp = true;
-    const last = page.at(-1);
-    const events = page.filter(({ time }) => at - Date.parse(time) < LONG_PAST_MS);
-    return { events, cursor: last ? { id: last.id, at } : this.cursor };
+    // An event can be read a moment before it is heard.
+    if (page.some(({ id }) => !this.live.has(id))) await setImmediate();
+    const now = this.options.clock.now();
+    const events = page.filter((event) => {
+      const time = Date.parse(event.time);
+      if (this.live.has(event.id)) return now - time < LONG_PAST_MS;
+      // What a crash left unread dates from when the head last ran, however long ago that is.
+      return !this.caughtUp && time > this.cursor.at - LONG_PAST_MS && time < this.cursor.at + 2 * ALIVE_EVERY_MS;
+    });
+    const isLast = page.length < PAGE;
+    const at = isLast || this.caughtUp ? now : this.cursor.at;
+    const isSame = page.length === 0 && Math.abs(at - this.cursor.at) < ALIVE_EVERY_MS;
+    return { events, isLast, cursor: isSame ? this.cursor : { id: page.at(-1)?.id ?? this.cursor.id, at } };
   }
 
   /** A difference counts once it is seen twice, since an event may be on its way. */

@@ -35,7 +35,7 @@ export const notifyFeature: HeadFeature = {
       send: (notice) => deliver(core, notice),
     });
     closers.add(() => notifier.close());
-    closers.add(events.listen(() => notifier.heard()));
+    closers.add(events.listen((event) => notifier.heard(event)));
     const steps = onBoundaries(clock, Math.min(STEP_MS, core.config().interval), () => void notifier.step());
     closers.add(() => steps.cancel());
     core.serve((api) => notifyRoutes(api, silences, notifier));
