@@ -46,7 +46,7 @@ describeWith([...siteNeeds(), needs.program("slurmdbd"), needs.program("mariadbd
     const work = `SLURM_JOB_ID=999 ${phase} running; exec bash -c 'exec -a "slurmstepd: [999.0]" yes >/dev/null'`;
     long = await submit("-N2 --job-name=long", `${phase} staging; ${work}`);
     await eventually(async () => {
-      const { readings } = await site.json<NodeDetail>("node", "show", "alpha1");
+      const [{ readings }] = await site.json<[NodeDetail]>("node", "show", "alpha1");
       expect(readings[`job.processes{${long}}`]).toBe(1);
       expect(readings[`job.cpu_percent{${long}}`]).toBeGreaterThan(1);
       expect(readings[`job.memory_bytes{${long}}`]).toBeLessThan(10e6);

@@ -40,6 +40,7 @@ test.each([
   ["from Windows", `\ufeff${SACCT.replaceAll("\n", "\r\n")}`],
   ["in UTF-16", Buffer.from(`\ufeff${SACCT}`, "utf16le")],
   ["with --parsable", SACCT.replace(/(\|\d|NCPUS)\n(?!COMPLETED\|x)/g, "$1|\n")],
+  ["quoted", SACCT.replace(/State|JobID|7_1(?=\|)|ann/g, '"$&"').replace("\n\n", "\n||||||||\n")],
   ["packed", gzipSync(SACCT)],
 ])("sacct's text, %s", async (_, content) => {
   expect(await read(content)).toEqual([

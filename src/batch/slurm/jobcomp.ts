@@ -7,7 +7,7 @@ export const JOBCOMP_LINE: RegExp = /^JobId=\d+ UserId=/;
 
 // A name and a folder may hold anything, even what looks like a field; so the last that fits is taken.
 const RECORD =
-  /^JobId=(?<rawId>\d+) UserId=(?<user>[^(]*)\(\d+\) GroupId=.*? Name=(?<name>.*) JobState=(?<state>\S+) Partition=(?<partition>\S*) TimeLimit=\S+ StartTime=(?<start>\S+) EndTime=(?<end>\S+) NodeList=(?<nodes>\S*) NodeCnt=\d+ ProcCnt=(?<cpus>\d+)/;
+  /^JobId=(?<rawId>\d+) UserId=(?<user>[^(]*)\(\d+\) GroupId=[^(]*\(\d+\) Name=(?<name>.*) JobState=(?<state>\S+) Partition=(?<partition>\S*) TimeLimit=\S+ StartTime=(?<start>\S+) EndTime=(?<end>\S+) NodeList=(?<nodes>\S*) NodeCnt=\d+ ProcCnt=(?<cpus>\d+)/;
 const PART_OF_ANOTHER = / (?:ArrayJobId=(\d+) ArrayTaskId|HetJobId=(\d+) HetJobOffset)=(\d+) .{0,60}$/;
 
 export const jobcompReader: AccountingReader = {

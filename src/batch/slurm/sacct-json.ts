@@ -20,7 +20,7 @@ const job = z.object({
   het: z.object({ job_id: number, job_offset: number }).optional(),
   name: text,
   user: text,
-  association: z.object({ user: text }).optional(),
+  association: z.object({ user: text }).nullish(),
   partition: text,
   nodes: text,
   state: z.object({ current: z.union([z.string(), z.array(z.string())]) }),

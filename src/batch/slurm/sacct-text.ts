@@ -20,7 +20,7 @@ export class SacctTextReader implements AccountingReader {
     if (this.heading === undefined) this.readHeading(text);
     // Outputs that were joined repeat their heading.
     if (text === this.heading) return this.end();
-    if (text.trim() === "" && !this.begun) return [];
+    if (text.replaceAll(this.delimiter, "").trim() === "" && !this.begun) return [];
     const fields = text.split(this.delimiter).length;
     const beginsAnother = fields >= this.columns.length || this.begun?.lines.length === MAX_LINES_A_RECORD;
     const records = beginsAnother ? this.end() : [];
@@ -55,16 +55,16 @@ export class SacctTextReader implements AccountingReader {
 
   private readHeading(text: string): void {
     this.heading = text;
-    this.delimiter = /\w *([^\w ]+)/.exec(text)?.[1] ?? "";
+    this.delimiter = /\w"? *([^\w "]+)/.exec(text)?.[1] ?? "";
     if (this.delimiter === "") throw new InputError("this is sacct's table for people; run sacct with --parsable2");
-    this.columns = text.split(this.delimiter).map((name) => name.trim().toLowerCase());
+    this.columns = text.split(this.delimiter).map((name) => bare(name).toLowerCase());
     const missing = REQUIRED.filter((name) => !this.columns.includes(name.toLowerCase()));
     if (missing.length > 0) throw new InputError(`the heading lacks ${missing.join(", ")}; add to sacct's --format`);
   }
 
   private recordOf(cells: readonly string[], line: number): AccountingRecord {
     const cell = (...names: string[]): string =>
-      names.map((name) => cells[this.columns.indexOf(name)]?.trim()).find(Boolean) ?? "";
+      names.map((name) => bare(cells[this.columns.indexOf(name)] ?? "")).find(Boolean) ?? "";
     return accountingRecord(line, () => ({
       id: cell("jobid", "jobidraw"),
       rawId: cell("jobidraw"),
@@ -79,4 +79,9 @@ export class SacctTextReader implements AccountingReader {
       name: cell("jobname"),
     }));
   }
+}
+
+/** A spreadsheet may have put it in quotes. */
+function bare(cell: string): string {
+  return cell.trim().replace(/^"(.*)"$/s, "$1");
 }
