@@ -114,6 +114,10 @@ export class NodeJobs {
 
   private cgroupOf(process: Process, descent: string | undefined): JobCgroup | undefined {
     if (process.uid === 0 && descent === undefined) return undefined;
+    // Once a user's process is in a job, the batch system does not move it.
+    const before = this.last?.processes.get(process.pid);
+    const job = before?.key === process.key && before.uid !== 0 ? this.last?.jobOf.get(process.pid) : undefined;
+    if (job?.id && job.id === descent) return job.cgroup;
     return jobCgroupIn(readStart(`${this.list.proc}/${process.pid}/cgroup`));
   }
 

@@ -25,6 +25,7 @@ export interface Process {
   readonly virtualBytes: number;
   /** The real user, which no program that is merely setuid changes. */
   readonly uid: number;
+  readonly residentPages: number;
   readonly residentBytes: number;
   /** It lives in a container's PID namespace. */
   readonly nested: boolean;
@@ -56,7 +57,7 @@ export class ProcessList {
   private newestPid = Number.NaN;
   /** The last listing had a new process, which may since have become another program. */
   private unsettled = true;
-  private keys: ReadonlySet<string> = new Set();
+  private last: ReadonlyMap<number, Process> = new Map();
 
   constructor(private readonly machine: Machine) {
     this.proc = join(machine.root, "proc");
@@ -81,14 +82,14 @@ export class ProcessList {
     const notGivenOutSince = (pid: number): boolean => newest >= before && (pid <= before || pid > newest);
     const processes = new Map<number, Process>();
     const kernelThreads = new Set<number>();
-    for (const pid of readdirSync(this.proc).map(Number).filter(Number.isInteger)) {
+    const names = existsSync(this.proc) ? readdirSync(this.proc) : [];
+    for (const pid of names.map(Number).filter(Number.isInteger)) {
       const found = this.kernelThreads.has(pid) && notGivenOutSince(pid) ? "kernel" : this.inspect(pid);
       if (found === "kernel") kernelThreads.add(pid);
       else if (found !== undefined) processes.set(pid, found);
     }
-    const keys = [...processes.values()].map(({ key }) => key);
-    this.unsettled = keys.some((key) => !this.keys.has(key));
-    this.keys = new Set(keys);
+    this.unsettled = [...processes.values()].some(({ pid, key }) => this.last.get(pid)?.key !== key);
+    this.last = processes;
     this.kernelThreads = kernelThreads;
     this.newestPid = newest;
     return processes;
@@ -102,16 +103,19 @@ export class ProcessList {
     const stat = readStart(`${this.proc}/${pid}/stat`);
     const nameEnd = stat.lastIndexOf(")");
     if (nameEnd < 0) return undefined;
-    const fields = stat.slice(nameEnd + 2).split(" ", 21);
+    const fields = stat.slice(nameEnd + 2).split(" ", 22);
     // Numbered as in proc(5).
     const field = (number: number): number => Number(fields[number - 3]);
     if (field(9) & KERNEL_THREAD) return "kernel";
-    const status = readStart(`${this.proc}/${pid}/status`);
-    const uid = /^Uid:\s+(\d+)/m.exec(status)?.[1];
-    if (uid === undefined) return undefined;
+    const key = `${pid}@${field(22)}`;
+    const last = this.last.get(pid);
+    // The status file is the dearest to read, and only root can become another user.
+    const unchanged = last?.key === key && last.uid !== 0 && last.residentPages === field(24);
+    const status = unchanged ? last : this.readStatus(pid);
+    if (status === undefined) return undefined;
     return {
       pid,
-      key: `${pid}@${field(22)}`,
+      key,
       name: stat.slice(stat.indexOf("(") + 1, nameEnd),
       state: fields[0] ?? "",
       parent: field(4),
@@ -120,6 +124,18 @@ export class ProcessList {
       cpuTicks: field(14) + field(15),
       childTicks: field(16) + field(17),
       virtualBytes: field(23),
+      residentPages: field(24),
+      residentBytes: status.residentBytes,
+      uid: status.uid,
+      nested: status.nested,
+    };
+  }
+
+  private readStatus(pid: number): Pick<Process, "uid" | "residentBytes" | "nested"> | undefined {
+    const status = readStart(`${this.proc}/${pid}/status`);
+    const uid = /^Uid:\s+(\d+)/m.exec(status)?.[1];
+    if (uid === undefined) return undefined;
+    return {
       uid: Number(uid),
       residentBytes: Number(/^VmRSS:\s+(\d+)/m.exec(status)?.[1] ?? 0) * 1024,
       nested: /^NSpid:\t\d+\t\d/m.test(status),
