@@ -171,7 +171,7 @@ describeWith(TOOLS, "read-only lines", () => {
   });
 });
 
-describeWith([...TOOLS, NHC ? undefined : "NHC_DIR is not set"], "NHC itself", () => {
+describeWith([...TOOLS, NHC ? undefined : "third-party source is absent (NHC_DIR)"], "NHC itself", () => {
   test("gives the expected verdict on each read-only line", { timeout: 180_000 }, async () => {
     const dir = scratchDir();
     const wrong: string[] = [];

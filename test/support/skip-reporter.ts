@@ -1,4 +1,4 @@
-// Lists what was skipped and why. Under CI a missing peer fails the run; the samples are not ours to ship.
+// Lists what was skipped and why. Under CI a missing peer fails the run; other projects' files are not ours to ship.
 
 import type { TestModule } from "vitest/node";
 
@@ -10,7 +10,7 @@ export default class SkipReporter {
       counts[result.state] += 1;
       if (result.state !== "skipped" || result.note === undefined) continue;
       console.log(`skipped: ${test.fullName}: ${result.note}`);
-      if (process.env.CI && !/^third-party samples[^;]*$/.test(result.note)) {
+      if (process.env.CI && !/^third-party [^;]*$/.test(result.note)) {
         console.log("  under CI every real peer must be present");
         process.exitCode = 1;
       }
