@@ -2,7 +2,7 @@
 
 import type { BatchNode } from "../contracts/batch.ts";
 import type { CheckState } from "../contracts/health.ts";
-import { drainingCheck, HEAD_PREFIX, isDrainedUnder } from "./ownership.ts";
+import { HEAD_PREFIX, isDrainedByCheck, isDrainedUnder } from "./ownership.ts";
 import { type Decision, event, type Situation } from "./plan.ts";
 
 /** Whoever drained the node may still be at work, and the two must not take turns for ever. */
@@ -12,8 +12,8 @@ export function adopt({ node, checks, mode, adoptReasons }: Situation): Decision
   const { reason } = node;
   if (reason === null || checks === undefined) return undefined;
   const hold = { phase: "drained", reason, failures: 0, notBefore: 0 } as const;
-  const id = drainingCheck(node, HEAD_PREFIX);
-  if (id !== undefined && checks.some((check) => check.id === id)) {
+  const id = checks.find((check) => isDrainedByCheck(node, HEAD_PREFIX, check.id))?.id;
+  if (id !== undefined) {
     return {
       plan: { ...hold, checks: [id] },
       events: event("adopted", "info", `found drained in Drover's name: ${reason}`, id),

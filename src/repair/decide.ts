@@ -8,6 +8,7 @@ import {
   drainingCheck,
   drainReason,
   HEAD_PREFIX,
+  isDrainedByCheck,
   isDrainedFor,
   isDrainedUnder,
   isOut,
@@ -46,9 +47,9 @@ export function decide(plan: Plan, situation: Situation): Decision {
     case "resuming":
       return observeResume(plan, situation);
     case "overridden":
-      return respectOverride(plan, situation);
+      return considerDrain(plan, situation);
     case "taken-over":
-      return { plan: isOut(situation.node) ? plan : NO_PLAN };
+      return watchTakenOver(plan, situation);
   }
 }
 
@@ -66,13 +67,24 @@ function watchProbation(plan: Extract<Plan, { phase: "probation" }>, situation: 
   return decision.plan === NO_PLAN && now < plan.notBefore ? { plan } : decision;
 }
 
-function considerDrain(plan: Plan, situation: Situation, faults = presentFaults(situation.checks)): Decision {
-  const [fault] = faults;
-  if (!fault) return stopWaiting(plan, situation);
+function watchTakenOver(plan: Plan, situation: Situation): Decision {
+  const waived = stillWaived(plan, situation);
+  if (!isOut(situation.node)) return { plan: waived.length === 0 ? NO_PLAN : { phase: "overridden", checks: waived } };
+  return { plan: waived.length === waivedBy(plan).length ? plan : { phase: "taken-over", waived } };
+}
+
+function considerDrain(plan: Plan, situation: Situation): Decision {
+  const waived = stillWaived(plan, situation);
+  const sameWaiver = waived.length === waivedBy(plan).length;
+  const fault = presentFaults(situation.checks).find(({ id }) => !waived.includes(id));
+  if (!fault && waived.length === 0) return stopWaiting(plan, situation);
+  if (!fault)
+    return { plan: plan.phase === "overridden" && sameWaiver ? plan : { phase: "overridden", checks: waived } };
   const reason = drainReason(HEAD_PREFIX, fault);
   const wait = (obstacle: Obstacle, note: string, events: NewEvent[]): Decision => {
     const same = plan.phase === "waiting" && plan.obstacle === obstacle && plan.note === note;
-    return same ? { plan } : { plan: { phase: "waiting", obstacle, note }, events };
+    if (same && sameWaiver) return { plan };
+    return { plan: { phase: "waiting", obstacle, note, waived }, events: same ? [] : events };
   };
 
   const untouchable = whyNotDrain(situation.node);
@@ -97,7 +109,10 @@ function considerDrain(plan: Plan, situation: Situation, faults = presentFaults(
   const note = plan.phase === "draining" ? plan.note : undefined;
   const notBefore = retryTime(situation.now, SETTLE_MS, failures);
   const checks = presentFaults(situation.checks).map(({ id }) => id);
-  return { plan: { phase: "draining", checks, reason, failures, notBefore, note }, action: { kind: "drain", reason } };
+  return {
+    plan: { phase: "draining", checks, reason, failures, notBefore, note, waived },
+    action: { kind: "drain", reason },
+  };
 }
 
 function stopWaiting(plan: Plan, { checks }: Situation): Decision {
@@ -136,7 +151,9 @@ function noticePerson(plan: HeldPlan, { node, checks }: Situation): Decision | u
   if (isDrainedFor(node, plan.reason)) return undefined;
   if (isOut(node)) {
     const message = `now out for a reason that is not Drover's, so Drover lets go: ${node.reason ?? "none given"}`;
-    return { plan: { phase: "taken-over" }, events: event("taken-over", "info", message) };
+    const neverDrained = plan.phase === "draining" && plan.previousReason === undefined;
+    const waived = neverDrained ? [] : plan.checks;
+    return { plan: { phase: "taken-over", waived }, events: event("taken-over", "info", message) };
   }
   const failing = checks?.filter((check) => check.status === "critical").map(({ id }) => id) ?? plan.checks;
   return {
@@ -169,8 +186,9 @@ function considerRelease(plan: HeldPlan, situation: Situation): Decision {
 function keepReasonTrue(plan: HeldPlan, situation: Situation): Decision {
   const faults = presentFaults(situation.checks);
   const checks = [...new Set([...plan.checks, ...faults.map(({ id }) => id)])];
-  const named = drainingCheck(situation.node, HEAD_PREFIX);
-  const stillTrue = situation.checks?.some(({ id, status }) => id === named && status === "critical");
+  const stillTrue = situation.checks?.some(
+    ({ id, status }) => status === "critical" && isDrainedByCheck(situation.node, HEAD_PREFIX, id),
+  );
   const [fault] = faults;
   if (stillTrue || !fault || situation.mode === "observe" || whyNotResume(situation.node) !== undefined) {
     return { plan: checks.length === plan.checks.length ? plan : { ...plan, checks } };
@@ -215,14 +233,13 @@ function observeResume(plan: HeldPlan, situation: Situation): Decision {
 }
 
 /** The faults that a person resumed the node with are theirs until they clear. Any other drains it again. */
-function respectOverride(plan: Extract<Plan, { phase: "overridden" }>, situation: Situation): Decision {
-  const { checks } = situation;
-  if (checks === undefined) return { plan };
-  const waived = plan.checks.filter((id) => checks.some((check) => check.id === id && check.status === "critical"));
-  if (waived.length === 0) return { plan: NO_PLAN };
-  const others = presentFaults(situation.checks).filter(({ id }) => !waived.includes(id));
-  if (others.length > 0) return considerDrain(NO_PLAN, situation, others);
-  return { plan: waived.length === plan.checks.length ? plan : { ...plan, checks: waived } };
+function stillWaived(plan: Plan, { checks }: Situation): readonly string[] {
+  return waivedBy(plan).filter((id) => checks?.some((check) => check.id === id && check.status === "critical") ?? true);
+}
+
+function waivedBy(plan: Plan): readonly string[] {
+  if (plan.phase === "overridden") return plan.checks;
+  return ("waived" in plan && plan.waived) || [];
 }
 
 function backToDrained({ checks, reason, adopted }: Hold): HeldPlan {

@@ -48,6 +48,42 @@ test("going back to observe mode stops resumes too", async () => {
   expect(stand.commands).toEqual([]);
 });
 
+test.each(["bmc-Fan 1", "tempé", "a|b", "it's"])(
+  "a check called %s drains once, and is known by its reason",
+  async (id) => {
+    const stand = await repairStand(["n1"]);
+    stand.transmit = async (apply) => (stand.commands.length > 3 ? never() : apply());
+    stand.fail("n1", id);
+    await stand.round();
+    expect(stand.commands).toEqual(["drain n1"]);
+
+    const afterLostStore = await repairStand(["n1"]);
+    afterLostStore.set("n1", stand.nodes.get("n1"));
+    afterLostStore.mend("n1", id);
+    await afterLostStore.round();
+    expect(afterLostStore.commands).toEqual(["resume n1"]);
+  },
+);
+
+test("a stream of changes that need nothing does not have the whole site looked over for each", async () => {
+  const stand = await repairStand(["n1"]);
+  const { clock, options } = stand;
+  let [looks, busyMs] = [0, 0];
+  const { monotonic } = clock;
+  clock.monotonic = () => monotonic() + busyMs;
+  options.watched.currentChecks = (name) => {
+    looks += 1;
+    busyMs += 20;
+    return stand.checks.get(name);
+  };
+  for (let change = 0; change < 100; change++) await stand.settle();
+  expect(looks).toBe(1);
+  stand.fail("n1");
+  await stand.settle();
+  await clock.advance(500);
+  expect(stand.commands).toEqual(["drain n1"]);
+});
+
 describe("which nodes are drained", () => {
   test.each([
     ["busy and planned", { state: "mixed", busy: true }, true],
@@ -170,6 +206,41 @@ describe("a person's resume", () => {
     stand.fail("n1");
     await stand.round();
     expect(stand.commands).toEqual(["drain n1"]);
+  });
+
+  test.each([
+    ["waits for the budget", (stand) => stand.fail("n2")],
+    ["is refused", (stand) => Object.assign(stand, { transmit: () => Promise.reject(new Error("refused")) })],
+  ])("still holds after the drain for a passing second fault %s", async (_, obstruct) => {
+    const stand = await withDrainedNode({ max_drained: 1 });
+    const { transmit } = stand;
+    stand.set("n1", { drain: false, reason: null });
+    await stand.round();
+    obstruct(stand);
+    await stand.round();
+    stand.fail("n1", "sshd");
+    await stand.round();
+    stand.mend("n1", "sshd");
+    stand.mend("n2");
+    stand.transmit = transmit;
+    for (let round = 0; round < 3; round++) await stand.round(600_000);
+    expect(stand.drained()).toEqual([]);
+  });
+
+  test.each([
+    ["has stood all along", [], []],
+    ["has cleared and come back", ["mend", "fail"], ["n1"]],
+  ])("after they took the node over excuses only the same fault; it %s", async (_, steps, drained) => {
+    const stand = await withDrainedNode();
+    stand.set("n1", { reason: "looking into it" });
+    await stand.round();
+    for (const step of steps) {
+      stand[step]("n1");
+      await stand.round();
+    }
+    stand.set("n1", { drain: false, reason: null });
+    await stand.round();
+    expect(stand.drained()).toEqual(drained);
   });
 
   test("does not excuse another fault", async () => {

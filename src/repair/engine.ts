@@ -1,7 +1,7 @@
 // The one gate: only here does Drover drain or resume by itself. Each pass reads the batch system afresh,
 // decides, commits the decisions, and only then acts. What an action did is learnt by reading again.
 
-import type { Clock } from "../base/clock.ts";
+import type { Clock, Timer } from "../base/clock.ts";
 import { messageOf } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
 import type { BatchSystem } from "../batch/batch-system.ts";
@@ -36,11 +36,16 @@ export interface EngineOptions {
 // They run side by side, straight after the reading that justified them; the rest wait for the next reading.
 const COMMANDS_A_PASS = 8;
 const VERIFICATION_VALID_MS = 30_000;
+// A look covers every node, so one for each report of a large site would leave time for nothing else.
+const REST_PER_LOOK = 10;
+const LONGEST_REST_MS = 500;
 
 export class RepairEngine {
   private readonly outcomes = new Map<string, { readonly outcome: Outcome; readonly at: number }>();
   private queue: Promise<unknown> = Promise.resolve();
   private passQueued = false;
+  private restUntil = 0;
+  private resting: Timer | undefined;
   private closed = false;
 
   constructor(
@@ -60,10 +65,10 @@ export class RepairEngine {
   wake(): void {
     if (this.passQueued || this.closed) return;
     this.passQueued = true;
-    this.exclusively(() => {
-      this.passQueued = false;
-      return this.pass();
-    }).catch((error: unknown) => this.options.log.error(`repairs are held up: ${messageOf(error)}`));
+    const { clock } = this.options;
+    const restMs = this.restUntil - clock.monotonic();
+    if (restMs > 0) this.resting = clock.after(restMs, () => this.queuePass());
+    else this.queuePass();
   }
 
   /** Runs `work` between passes, so that a person's action and Drover's own never cross. */
@@ -75,14 +80,25 @@ export class RepairEngine {
 
   async close(): Promise<void> {
     this.closed = true;
+    this.resting?.cancel();
     await this.queue;
   }
 
+  private queuePass(): void {
+    this.exclusively(() => {
+      this.passQueued = false;
+      return this.pass();
+    }).catch((error: unknown) => this.options.log.error(`repairs are held up: ${messageOf(error)}`));
+  }
+
   private async pass(): Promise<void> {
-    // The last listing only says whether a new one is worth reading.
-    const last = this.options.lastNodes();
-    if (this.closed || (last && this.outcomes.size === 0 && this.decideAll(last).size === 0)) return;
-    if (!last && !this.hasWork()) return;
+    const { clock } = this.options;
+    const began = clock.monotonic();
+    if (this.closed || !this.hasWork()) {
+      const now = clock.monotonic();
+      this.restUntil = now + Math.min(REST_PER_LOOK * (now - began), LONGEST_REST_MS);
+      return;
+    }
     const nodes = await this.options.readNodes();
     if (!nodes || this.closed) return;
 
@@ -97,8 +113,11 @@ export class RepairEngine {
     if (decisions.size > 0) this.wake();
   }
 
+  /** The last listing only says whether a new one is worth reading. */
   private hasWork(): boolean {
-    const { watched } = this.options;
+    const { watched, lastNodes } = this.options;
+    const last = lastNodes();
+    if (last) return this.outcomes.size > 0 || this.decideAll(last).size > 0;
     const fails = (node: string): boolean =>
       watched.currentChecks(node)?.some(({ status }) => status === "critical") ?? false;
     return this.plans.size > 0 || [...watched.names()].some(fails);

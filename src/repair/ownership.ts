@@ -30,6 +30,11 @@ export function drainingCheck(node: BatchNode, prefix: string): string | undefin
   return /^(\S+):/.exec(node.reason.slice(prefix.length + 1))?.[1];
 }
 
+/** Drained under this prefix for that check, whose id the reason may hold in plainer letters. */
+export function isDrainedByCheck(node: BatchNode, prefix: string, id: string): boolean {
+  return node.drain && `${node.reason} `.startsWith(`${batchReason(`${prefix} ${id}:`)} `);
+}
+
 function whyUntouchable(node: BatchNode): string | undefined {
   if (!node.understood) return `its state in the batch system, ${node.state}, is not one that Drover knows`;
   if (node.powerSaved) return "the batch system is saving power on it";

@@ -24,14 +24,19 @@ export interface Hold {
 
 export type Obstacle = "observing" | "budget" | "left-alone";
 
+/** Faults that a person has accepted by resuming the node or taking it over. They start no drain until they clear. */
+interface Waiver {
+  readonly waived?: readonly string[];
+}
+
 export type Plan =
   | { readonly phase: "none" }
-  | { readonly phase: "waiting"; readonly obstacle: Obstacle; readonly note: string }
+  | ({ readonly phase: "waiting"; readonly obstacle: Obstacle; readonly note: string } & Waiver)
   /** `previousReason`: it is drained already, and only the reason is being replaced. */
-  | ({ readonly phase: "draining"; readonly previousReason?: string } & Hold)
+  | ({ readonly phase: "draining"; readonly previousReason?: string } & Hold & Waiver)
   | ({ readonly phase: "drained" | "verifying" | "resuming" } & Hold)
   | { readonly phase: "overridden"; readonly checks: readonly string[] }
-  | { readonly phase: "taken-over" }
+  | ({ readonly phase: "taken-over" } & Waiver)
   /** An adopted drain was resumed. One that comes back before `notBefore` is not adopted again. */
   | { readonly phase: "probation"; readonly notBefore: number };
 
