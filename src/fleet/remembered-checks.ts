@@ -14,6 +14,9 @@ export interface Merged {
   readonly cleared: CheckState[];
 }
 
+// Twice what one report may hold.
+const MAX_REMEMBERED = 2000;
+
 /** `complete`: the agent has its current settings, so a check that it does not report is no longer configured. */
 export function mergeChecks(
   known: readonly RememberedCheck[],
@@ -31,9 +34,14 @@ export function mergeChecks(
     if (before.inherited) cleared.push(check);
     return check;
   });
-  for (const check of remaining.values()) {
-    if (!complete) checks.push({ ...check, latest: "unknown", inherited: true });
-    else if (check.status === "critical") cleared.push({ ...check, message: "the check is no longer configured" });
+  const unreported = [...remaining.values()];
+  const faults = unreported.filter(({ status }) => status === "critical");
+  if (complete) {
+    for (const check of faults) cleared.push({ ...check, message: "the check is no longer configured" });
+  } else {
+    const others = unreported.filter(({ status }) => status !== "critical");
+    const kept = [...faults, ...others].slice(0, MAX_REMEMBERED - checks.length);
+    for (const check of kept) checks.push({ ...check, latest: "unknown", inherited: true });
   }
   return { checks, cleared };
 }

@@ -18,11 +18,8 @@ async function stand() {
   const self = {
     clock,
     roster: new Roster([], options),
-    report(checks, settingsVersion = "v1") {
-      self.roster.takeReport(
-        { sender: "n1", incarnation: "a", payload: { settingsVersion, clockMs: 0, checks } },
-        "v1",
-      );
+    report(checks, settingsVersion = "v1", clockMs = 0) {
+      self.roster.takeReport({ sender: "n1", incarnation: "a", payload: { settingsVersion, clockMs, checks } }, "v1");
     },
     statuses: () => self.roster.currentChecks("n1")?.map(({ status }) => status),
     async types() {
@@ -62,6 +59,26 @@ test("a fault ends when its check is removed, but not while the agent has old se
   expect(head.statuses()).toEqual(["critical"]);
   head.report([]);
   expect(head.statuses()).toEqual([]);
+});
+
+test("an agent with old settings and ever new checks is remembered within a bound, faults first", async () => {
+  const head = await stand();
+  head.report([checkState("scratch", "critical")]);
+  for (const batch of "abcd") {
+    const checks = Array.from({ length: 1000 }, (_, index) => checkState(batch + index, "ok"));
+    head.report(checks, "v0");
+  }
+  expect(head.statuses()).toHaveLength(2000);
+  expect(head.statuses()).toContain("critical");
+  await head.types();
+});
+
+test("a report that was overtaken on its way does not bring back the past", async () => {
+  const head = await stand();
+  head.report([checkState("scratch", "ok")], "v1", 60_000);
+  head.report([checkState("scratch", "critical")], "v1", 10_000);
+  expect(head.statuses()).toEqual(["ok"]);
+  await head.types();
 });
 
 test("silence is measured on the monotonic clock, and announced once", async () => {

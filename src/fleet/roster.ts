@@ -29,6 +29,9 @@ export interface Contact {
   /** On the head's monotonic clock, and on the agent's. */
   readonly heardAt: number;
   readonly agentClockMs: number;
+  /** Fixed when it is heard, since an agent keeps its pace until a new interval has reached it. */
+  readonly silentAt: number;
+  readonly settingsVersion: string;
   /** It has settings, if perhaps not the latest. */
   readonly configured: boolean;
 }
@@ -67,7 +70,7 @@ export class Roster {
   /** Undefined while the agent is silent. */
   contact(node: string): Contact | undefined {
     const contact = this.contacts.get(node);
-    return contact && this.options.clock.monotonic() - contact.heardAt <= this.silentAfterMs() ? contact : undefined;
+    return contact && this.options.clock.monotonic() <= contact.silentAt ? contact : undefined;
   }
 
   /** The node's checks as they are now; undefined where that is not known. */
@@ -78,13 +81,23 @@ export class Roster {
   /** Takes a live report. `settingsVersion` is what the agent should have. */
   takeReport({ sender, incarnation, payload }: Envelope<HealthReport>, settingsVersion: string): void {
     const { clock } = this.options;
+    const last = this.contacts.get(sender);
+    // A connection that the agent has given up can still deliver what it held.
+    if (last?.incarnation === incarnation && payload.clockMs < last.agentClockMs) return;
     const record = this.recordOf(sender);
-    const configured = payload.settingsVersion !== "";
     const before = this.contact(sender);
-    this.contacts.set(sender, { incarnation, heardAt: clock.monotonic(), agentClockMs: payload.clockMs, configured });
+    const heardAt = clock.monotonic();
+    this.contacts.set(sender, {
+      incarnation,
+      heardAt,
+      agentClockMs: payload.clockMs,
+      silentAt: heardAt + this.silentAfterMs(),
+      settingsVersion: payload.settingsVersion,
+      configured: payload.settingsVersion !== "",
+    });
 
     const { checks, cleared } = mergeChecks(record.checks, payload.checks, payload.settingsVersion === settingsVersion);
-    const changed = before?.configured !== configured || outline(checks) !== outline(record.checks);
+    const changed = before?.settingsVersion !== payload.settingsVersion || outline(checks) !== outline(record.checks);
     for (const { id, message } of cleared) {
       this.announce(record, { type: "check.cleared", severity: "info", check: id, message: `${id}: ${message}` });
     }

@@ -28,9 +28,11 @@ export class HeadExtensions {
     private readonly types: TypeRegistry,
   ) {}
 
-  /** Replaces the features' plugins with those for this configuration. */
+  /** Replaces the features' plugins with those for this configuration. If those cannot be made, the old stay. */
   host(config: Config): void {
     const wanted = this.makers.flatMap((make) => make(config));
+    const twin = wanted.find(({ name }, index) => wanted.findIndex((other) => other.name === name) !== index);
+    if (twin) throw new Error(`two plugins are called ${twin.name}`);
     for (const { name } of this.hosted) this.coordinator.remove(name);
     this.hosted = wanted;
     for (const plugin of wanted) this.coordinator.add(plugin);

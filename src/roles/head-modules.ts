@@ -49,6 +49,7 @@ export interface HeadModules {
   readonly view: SiteView;
   readonly actions: NodeActions;
   readonly routes: readonly ((api: App) => void)[];
+  /** If it throws, nothing has changed. */
   reconfigure(config: Config): void;
 }
 
@@ -96,11 +97,14 @@ export async function startHeadModules(
     );
     return batchView.nodes;
   };
+  // A limit that has been changed since is no ground for an action.
+  const checksToActOn = (node: string): CheckState[] | undefined =>
+    roster.contact(node)?.settingsVersion === rollout.versionFor(node) ? currentChecks(node) : undefined;
   const acting = { batch, readNodes, ask, events };
   const repair: RepairEngine = new RepairEngine(await loadPlans(store, clock.monotonic()), {
     ...acting,
     lastNodes: () => batchView.nodes,
-    watched: { names: () => roster.names(), currentChecks },
+    watched: { names: () => roster.names(), currentChecks: checksToActOn },
     settings: () => config.repair,
     clock,
     log,
@@ -178,9 +182,16 @@ export async function startHeadModules(
     routes: extensions.routes,
     reconfigure(next) {
       const heard = [...roster.names()].filter((node) => roster.contact(node));
-      if (next.interval !== config.interval) coordinator.run(next.interval);
+      const previous = config;
+      // Features read it while they make their plugins.
       config = next;
-      extensions.host(next);
+      try {
+        extensions.host(next);
+      } catch (error) {
+        config = previous;
+        throw error;
+      }
+      if (next.interval !== previous.interval) coordinator.run(next.interval);
       rollout.replace(settingsOf(next), heard);
       repair.wake();
     },

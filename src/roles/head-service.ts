@@ -122,6 +122,7 @@ export function reloadHead({ home, configFile, log }: DaemonContext, head: HeadM
   try {
     // The file in use, so that one that has vanished is an error and not a return to the defaults.
     config = loadConfig(home, configFile ?? atStart.path);
+    head.reconfigure(config);
   } catch (error) {
     events.record({
       type: "head.reload-failed",
@@ -130,7 +131,6 @@ export function reloadHead({ home, configFile, log }: DaemonContext, head: HeadM
     });
     throw error;
   }
-  head.reconfigure(config);
   const fixed = ({ batch, listen, bus, repair }: Config): Record<string, unknown> => ({
     batch,
     listen,

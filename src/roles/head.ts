@@ -66,7 +66,8 @@ export async function startHead(context: DaemonContext): Promise<Daemon> {
     publicHost: address,
     async admit(request, from) {
       const reply = await admit(admission, request, from);
-      await membership.refresh();
+      // When a whole site boots, nearly all have joined before, and a refresh reads every enrolment.
+      if (!membership.nodes().has(reply.node)) await membership.refresh();
       return reply;
     },
   });
