@@ -6,6 +6,7 @@ import { METRIC, type Readings } from "../contracts/readings.ts";
 
 const KEPT_ROUNDS = 360;
 const MAX_SERIES_A_NODE = 2000;
+const MAX_LATEST_A_NODE = 10_000;
 const MAX_GROUPS_A_NODE = 200;
 
 export type ReadingsListener = (node: string, time: number, values: Record<string, number>) => void;
@@ -16,6 +17,7 @@ class Group {
   readonly series = new Map<string, Float64Array>();
   /** The newest live values. */
   latest: Record<string, number> = {};
+  latestCount = 0;
   private slot = -1;
 
   /** `room`: how many more series the node may have. */
@@ -63,12 +65,18 @@ export class RecentReadings {
     const group = groups.get(name) ?? new Group();
     groups.set(name, group);
 
-    const values = flatten(name, payload);
     let room = MAX_SERIES_A_NODE;
-    for (const { series } of groups.values()) room -= series.size;
+    let roomForLatest = MAX_LATEST_A_NODE + group.latestCount;
+    for (const { series, latestCount } of groups.values()) {
+      room -= series.size;
+      roomForLatest -= latestCount;
+    }
+    const entries = flatten(name, payload).slice(0, roomForLatest);
+    const values = Object.fromEntries(entries);
     group.add(time, values, room);
     if (replayed) return;
     group.latest = values;
+    group.latestCount = entries.length;
     for (const listener of this.listeners) listener(node, time, values);
   }
 
@@ -98,11 +106,11 @@ export class RecentReadings {
   }
 }
 
-function flatten(group: string, { values = {}, instances = {} }: Readings): Record<string, number> {
-  const flat: Record<string, number> = {};
-  for (const [name, value] of Object.entries(values)) flat[`${group}.${name}`] = value;
+function flatten(group: string, { values = {}, instances = {} }: Readings): [string, number][] {
+  const flat: [string, number][] = [];
+  for (const [name, value] of Object.entries(values)) flat.push([`${group}.${name}`, value]);
   for (const [instance, ofInstance] of Object.entries(instances)) {
-    for (const [name, value] of Object.entries(ofInstance)) flat[`${group}.${name}{${instance}}`] = value;
+    for (const [name, value] of Object.entries(ofInstance)) flat.push([`${group}.${name}{${instance}}`, value]);
   }
   return flat;
 }

@@ -62,6 +62,9 @@ export class Supervisor {
       // Its own session: Ctrl-C reaches the parent alone, which stops things in order.
       const child = spawn(program, words, { stdio: ["ignore", "ignore", "pipe"], detached: true });
       this.child = child;
+      child.on("error", reject);
+      // Out of file descriptors it has no streams, and the error follows.
+      if (!child.stderr) return;
       let lastLine = "";
       createInterface({ input: child.stderr }).on("line", (line) => {
         lastLine = line;
@@ -72,7 +75,6 @@ export class Supervisor {
         if (this.reloadWanted) this.reload();
         resolve();
       });
-      child.once("error", reject);
       child.once("close", (status, signal) => {
         const ending = `${this.name} ended (${signal ?? `status ${status}`})`;
         if (this.serving) this.launchLater(ending);
