@@ -9,7 +9,7 @@ import { queryString } from "../data/api.ts";
 import { instancesOf, splitSeries } from "../data/format.ts";
 import { useSite } from "../data/live.ts";
 import { useResource } from "../data/use-resource.ts";
-import { type History, mergePoints, type Point } from "./history.ts";
+import { type History, mergePoints, paceOf, type Point } from "./history.ts";
 import { Plot } from "./plot.tsx";
 
 export interface ChartSpec {
@@ -21,6 +21,10 @@ export interface ChartSpec {
   readonly instance?: string;
   /** The axis reaches at least this value, or that of this series, so that noise looks small. */
   readonly fullScale: number | string;
+  /** For readings that are not taken each round: about how often they are, unless their points show a slower pace. */
+  readonly everyMs?: number;
+  /** Shown only once it has been above zero. */
+  readonly rare?: boolean;
 }
 
 export function Charts({ node, specs }: { node: NodeDetail; specs: readonly ChartSpec[] }): VNode {
@@ -66,20 +70,25 @@ function useHistory(node: string, metrics: readonly string[]): { history: Histor
 }
 
 function Chart({ spec, history, node }: { spec: ChartSpec; history: History; node: NodeDetail }): VNode | null {
+  const { intervalMs } = useSite().status;
   const metrics = Object.keys(spec.lines);
-  const instances = instancesOf(metrics[0] ?? "", history.keys());
+  const instances = [...new Set(metrics.flatMap((metric) => instancesOf(metric, history.keys())))];
   const [chosen, setChosen] = useState<string>();
   // Devices are not summed: a bond and its ports, or a volume and its disks, carry the same traffic.
   const instance = chosen ?? busiest(instances, metrics, history);
-  useEffect(() => setChosen(instance), [instance]);
+  const rose = ([name, points]: [string, readonly Point[]]): boolean =>
+    metrics.includes(splitSeries(name).metric) && points.some(([, value]) => value > 0);
+  const hidden = spec.rare && ![...history].some(rose);
+  useEffect(() => setChosen(hidden ? undefined : instance), [instance, hidden]);
 
   const lines = Object.entries(spec.lines).flatMap(([metric, label]) => {
     const points = history.get(spec.instance ? `${metric}{${instance}}` : metric);
     return points ? [{ metric, label, points }] : [];
   });
-  if (lines.length === 0) return null;
+  if (lines[0] === undefined || hidden) return null;
 
   const fullScale = typeof spec.fullScale === "number" ? spec.fullScale : node.readings[spec.fullScale];
+  const paceMs = spec.everyMs ? paceOf(lines[0].points, Math.max(spec.everyMs, intervalMs)) : intervalMs;
   const options = instances.map((name) => [name, name] as const);
   const tools = spec.instance ? (
     <Choice label={spec.instance} value={instance ?? ""} options={options} onChange={setChosen} />
@@ -88,7 +97,7 @@ function Chart({ spec, history, node }: { spec: ChartSpec; history: History; nod
   );
   return (
     <Panel title={`${spec.title} over time`} heading={spec.title} tools={tools}>
-      <Plot lines={lines} fullScale={fullScale ?? 1} />
+      <Plot lines={lines} fullScale={fullScale ?? 1} paceMs={paceMs} />
     </Panel>
   );
 }

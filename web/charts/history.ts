@@ -13,6 +13,12 @@ export function mergePoints(older: readonly Point[], newer: readonly Point[]): P
   return [...new Map([...older, ...newer])].sort(([a], [b]) => a - b).slice(-ROUNDS);
 }
 
+/** The usual time between these points, and at least `leastMs`. */
+export function paceOf(points: readonly Point[], leastMs: number): number {
+  const steps = points.slice(1).map(([time], index) => time - (points[index]?.[0] ?? time));
+  return Math.max(leastMs, steps.sort((a, b) => a - b)[Math.floor((steps.length - 1) / 2)] ?? 0);
+}
+
 /** One list of times, then each line's values at those times. A null breaks the line. */
 export function alignLines(
   lines: readonly (readonly Point[])[],

@@ -23,8 +23,15 @@ interface Line {
   readonly points: readonly Point[];
 }
 
-export function Plot({ lines, fullScale }: { lines: readonly Line[]; fullScale: number }): VNode {
-  const { now, status } = useSite();
+interface PlotProps {
+  lines: readonly Line[];
+  fullScale: number;
+  /** The time between points. */
+  paceMs: number;
+}
+
+export function Plot({ lines, fullScale, paceMs }: PlotProps): VNode {
+  const { now } = useSite();
   const colours = useCell(theme);
   const host = useRef<HTMLDivElement>(null);
   const plot = useRef<uPlot>(null);
@@ -33,14 +40,14 @@ export function Plot({ lines, fullScale }: { lines: readonly Line[]; fullScale: 
 
   const data = alignLines(
     lines.map((line) => line.points),
-    status.intervalMs,
+    paceMs,
   );
   const [times, ...columns] = data;
   const latest = times.at(-1) ?? now;
   // The axis runs on when the node falls silent, so that the silence shows.
-  const current = now - latest < 3 * status.intervalMs;
+  const current = now - latest < 3 * paceMs;
   const end = current ? latest : now;
-  const start = Math.max(times[0] ?? end, end - ROUNDS * status.intervalMs);
+  const start = Math.max(times[0] ?? end, end - ROUNDS * paceMs);
 
   useLayoutEffect(() => {
     const element = host.current;
@@ -57,7 +64,7 @@ export function Plot({ lines, fullScale }: { lines: readonly Line[]; fullScale: 
 
   useEffect(() => {
     plot.current?.setData(data, false);
-    plot.current?.setScale("x", { min: Math.min(start, end - MIN_ROUNDS * status.intervalMs), max: end });
+    plot.current?.setScale("x", { min: Math.min(start, end - MIN_ROUNDS * paceMs), max: end });
   }, [...shape, end, lines]);
 
   const index = pointed ?? (current ? times.length - 1 : -1);
@@ -109,7 +116,7 @@ function plotOptions(
       { ...axis, size: 26, space: 64, incrs: TIME_STEPS, grid: { show: false }, values: timeLabels },
       {
         ...axis,
-        size: metric.includes("_bytes") ? 72 : 48,
+        size: /_(bytes|hertz|rpm|watts|per_second)/.test(metric) ? 72 : 48,
         space: 26,
         grid: { stroke: colour("--border"), width: 1 },
         ...(metric.includes("_bytes") && { incrs: BINARY_STEPS }),

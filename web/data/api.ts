@@ -13,6 +13,10 @@ type Session =
 
 export const session = new Cell<Session>({ kind: "unchecked" });
 
+export function isOperator(who: Session): boolean {
+  return who.kind === "signed-in" && who.identity.role === "operator";
+}
+
 /** The head answered, and refused. */
 export class RefusalError extends Error {
   constructor(

@@ -19,7 +19,7 @@ export interface EventLog {
 }
 
 export function useEvents(query: Pick<EventQuery, "node" | "type" | "severity" | "since">, pageSize: number): EventLog {
-  const arrivals = useArrivals();
+  const arrivals = useArrivals(query.type);
   const [, redraw] = useState({});
   const path = `/events${queryString({ ...query, limit: pageSize })}`;
   const newest = useResource<EventRecord[]>(path, [arrivals]);
@@ -56,13 +56,14 @@ export function useEvents(query: Pick<EventQuery, "node" | "type" | "severity" |
   return { events: log.events, error: newest.error ?? log.error, loadOlder: more ? loadOlder : undefined };
 }
 
-/** A number that grows soon after new events arrive. */
-function useArrivals(): number {
+/** A number that grows soon after new events arrive whose type starts so. */
+export function useArrivals(type = ""): number {
   const { feed } = useSite();
   const [arrivals, setArrivals] = useState(0);
   useEffect(() => {
     let timer: number | undefined;
-    const stop = feed.event.listen(() => {
+    const stop = feed.event.listen((event) => {
+      if (!event?.type.startsWith(type)) return;
       timer ??= window.setTimeout(() => {
         timer = undefined;
         setArrivals((count) => count + 1);
@@ -72,6 +73,6 @@ function useArrivals(): number {
       stop();
       clearTimeout(timer);
     };
-  }, [feed]);
+  }, [feed, type]);
   return arrivals;
 }

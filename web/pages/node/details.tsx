@@ -5,40 +5,19 @@ import { useState } from "preact/hooks";
 import type { NodeDetail } from "../../../src/contracts/api.ts";
 import { EventList } from "../../components/event-list.tsx";
 import { Meter, Panel, Placeholder, Table } from "../../components/panel.tsx";
-import { Badge } from "../../components/status.tsx";
-import { Time } from "../../components/time.tsx";
+import { CheckList } from "../../components/check-list.tsx";
 import { queryString } from "../../data/api.ts";
-import { formatReading, instancesOf, NO_VALUE } from "../../data/format.ts";
-import { useSite } from "../../data/live.ts";
+import { formatReading, instancesOf } from "../../data/format.ts";
 import { useEvents } from "../../data/use-events.ts";
 
 interface Props {
   node: NodeDetail;
 }
 
-const WORST_FIRST = ["critical", "warning", "unknown", "ok"];
+const LOGGED = 10;
 
 export function Checks({ node }: Props): VNode {
-  const checks = node.checks.toSorted((a, b) => WORST_FIRST.indexOf(a.status) - WORST_FIRST.indexOf(b.status));
-  const passing = checks.filter((check) => check.status === "ok").length;
-  const tally = checks.length > 0 && <span class="muted">{`${passing} of ${checks.length} pass`}</span>;
-  return (
-    <Panel title="Checks" tools={tally}>
-      {checks.length === 0 && <Placeholder>No check has reported yet.</Placeholder>}
-      <ul class="rows checks">
-        {checks.map(({ id, status, message, since }) => (
-          <li key={id}>
-            <Badge status={status} />
-            <b>{id}</b>
-            <p>{message}</p>
-            <span class="muted">
-              since <Time time={since} />
-            </span>
-          </li>
-        ))}
-      </ul>
-    </Panel>
-  );
+  return <CheckList title="Checks" checks={node.checks} />;
 }
 
 export function FileSystems({ node: { readings } }: Props): VNode | null {
@@ -91,25 +70,21 @@ export function Facts({ node }: Props): VNode | null {
   );
 }
 
-export function Jobs({ node: { jobs, batchState } }: Props): VNode | null {
-  if (useSite().status.batch.system === "local" || (batchState === null && !jobs?.length)) return null;
+/** Apart from the other events, which would soon push these out of sight. */
+export function LogEvents({ node: { name } }: Props): VNode | null {
+  const logs = [useEvents({ node: name, type: "log" }, LOGGED), useEvents({ node: name, type: "bmc" }, LOGGED)];
+  const events = logs.flatMap((log) => log.events ?? []).sort((a, b) => b.time.localeCompare(a.time) || b.id - a.id);
+  if (events.length === 0) return null;
+  const link = (type: string): string => `#/events${queryString({ node: name, type })}`;
+  const tools = (
+    <>
+      <a href={link("log")}>All from logs</a>
+      <a href={link("bmc")}>All from the BMC</a>
+    </>
+  );
   return (
-    <Panel title="Jobs">
-      {jobs === null && <Placeholder>Unknown: the batch system's jobs cannot be read.</Placeholder>}
-      {jobs?.length === 0 && <Placeholder>No job is running here.</Placeholder>}
-      {jobs && jobs.length > 0 && (
-        <Table columns={["Job", "Name", "User", "State", "Started"]}>
-          {jobs.map((job) => (
-            <tr key={job.id}>
-              <td>{job.id}</td>
-              <td class="wraps">{job.name}</td>
-              <td>{job.user}</td>
-              <td>{job.state}</td>
-              <td>{job.startedAt ? <Time time={job.startedAt} age /> : NO_VALUE}</td>
-            </tr>
-          ))}
-        </Table>
-      )}
+    <Panel title="Kernel log and BMC" tools={tools}>
+      <EventList log={{ events: events.slice(0, LOGGED) }} hideNode />
     </Panel>
   );
 }

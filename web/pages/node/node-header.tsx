@@ -5,7 +5,7 @@ import type { NodeStory, NodeSummary } from "../../../src/contracts/api.ts";
 import { PageTitle } from "../../components/panel.tsx";
 import { Badge } from "../../components/status.tsx";
 import { Time } from "../../components/time.tsx";
-import { session } from "../../data/api.ts";
+import { isOperator, session } from "../../data/api.ts";
 import { useCell } from "../../data/cell.ts";
 import { useSite } from "../../data/live.ts";
 import { useResource } from "../../data/use-resource.ts";
@@ -15,8 +15,7 @@ import { NodeActions } from "./node-actions.tsx";
 export function NodeHeader({ node, overview }: { node: NodeSummary; overview: boolean }): VNode {
   const { now } = useSite();
   const story = useResource<NodeStory>(`/nodes/${encodeURIComponent(node.name)}/why`, [node.health, node.reason, now]);
-  const who = useCell(session);
-  const mayAct = who.kind === "signed-in" && who.identity.role === "operator";
+  const mayAct = isOperator(useCell(session));
   return (
     <section class={`panel node-header is-${node.health}`} aria-label="Health">
       <div class="node-title">

@@ -5,7 +5,10 @@ import type { NodeDetail, NodeSummary } from "../../../src/contracts/api.ts";
 import { Notice, Placeholder } from "../../components/panel.tsx";
 import { useSite } from "../../data/live.ts";
 import { useResource } from "../../data/use-resource.ts";
-import { Checks, Facts, FileSystems, Jobs, NodeEvents, Readings } from "./details.tsx";
+import { Checks, Facts, FileSystems, LogEvents, NodeEvents, Readings } from "./details.tsx";
+import { Silences } from "../../components/silences.tsx";
+import { Hardware } from "./hardware.tsx";
+import { RecentJobs, RunningJobs } from "./jobs.tsx";
 import { NodeCharts } from "./node-charts.tsx";
 import { NodeHeader } from "./node-header.tsx";
 import { Vitals } from "./vitals.tsx";
@@ -21,10 +24,13 @@ interface Section {
 const SECTIONS: readonly Section[] = [
   { Body: Vitals, overview: true },
   { Body: Checks, overview: true },
+  { Body: LogEvents },
+  { Body: RunningJobs },
+  { Body: RecentJobs },
   { Body: NodeCharts, overview: true },
+  { Body: Hardware },
   { Body: FileSystems, half: true },
   { Body: Facts, half: true },
-  { Body: Jobs },
   { Body: NodeEvents },
   { Body: Readings },
 ];
@@ -36,6 +42,7 @@ export function NodeSections({ node, overview = false }: { node: NodeSummary; ov
   return (
     <>
       <NodeHeader node={node} overview={overview} />
+      {!overview && <Silences node={node.name} />}
       {error && <Notice tone="critical">This node's details could not be fetched. {error}</Notice>}
       {!body && !error && <Placeholder>Loading…</Placeholder>}
       {body && (

@@ -1,10 +1,10 @@
-// The nodes that are in trouble or out of service, and why.
+// The site's checks that do not pass, and the nodes that are in trouble or out of service.
 
 import type { VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { compressHostlist } from "../../../src/base/hostlist.ts";
 import { oneLine } from "../../../src/base/text.ts";
-import type { NodeSummary } from "../../../src/contracts/api.ts";
+import type { Condition, NodeSummary } from "../../../src/contracts/api.ts";
 import { Panel, Placeholder } from "../../components/panel.tsx";
 import { Badge } from "../../components/status.tsx";
 import { Time } from "../../components/time.tsx";
@@ -15,17 +15,27 @@ import { groupTroubles, isDrainedByDrover } from "../../data/nodes.ts";
 import { nodeLink } from "../../frame/location.ts";
 
 const AT_FIRST = 8;
+/** So that many failed pools do not push the nodes out of sight. */
+const SITE_FAULTS = 5;
 const STEP = 50;
 
-export function Attention(): VNode {
-  const { nodes } = useSite();
-  const groups = useMemo(() => groupTroubles(nodes), [nodes]);
+export function Attention(): VNode | null {
+  const { nodes, status } = useSite();
+  // A lone node has the page to itself.
+  const fleet = nodes.length > 1;
+  const groups = useMemo(() => (fleet ? groupTroubles(nodes) : []), [nodes]);
+  const faults = status.checks.filter((check) => check.status !== "ok");
   const [shown, setShown] = useState(AT_FIRST);
   const total = groups.flat().length;
+  if (!fleet && faults.length === 0) return null;
   return (
     <Panel title="Needs attention" tools={total > 0 && <span class="muted">{formatNodeCount(total)}</span>}>
-      {total === 0 && <Placeholder>No node needs attention.</Placeholder>}
+      {total + faults.length === 0 && <Placeholder>Nothing needs attention.</Placeholder>}
       <ul class="rows attention">
+        {faults.slice(0, SITE_FAULTS).map((fault) => (
+          <SiteTrouble key={fault.id} fault={fault} />
+        ))}
+        {faults.length > SITE_FAULTS && <li class="muted">{faults.length - SITE_FAULTS} more under Site checks</li>}
         {groups.slice(0, shown).map((group) => (
           <Trouble key={group[0].name} node={group[0]} names={group.map((node) => node.name)} />
         ))}
@@ -36,6 +46,21 @@ export function Attention(): VNode {
         </button>
       )}
     </Panel>
+  );
+}
+
+function SiteTrouble({ fault }: { fault: Condition }): VNode {
+  return (
+    <li>
+      <div class="trouble-head">
+        <b>{fault.id}</b>
+        <Badge status={fault.status} />
+        <span class="muted">
+          <Time time={fault.since} age />
+        </span>
+      </div>
+      <p>{fault.message}</p>
+    </li>
   );
 }
 

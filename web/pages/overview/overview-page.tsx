@@ -8,6 +8,8 @@ import { formatNodeCount } from "../../data/format.ts";
 import { useSite } from "../../data/live.ts";
 import { useEvents } from "../../data/use-events.ts";
 import { NodeSections } from "../node/node-sections.tsx";
+import { Silences } from "../../components/silences.tsx";
+import { SiteEquipment } from "./site-equipment.tsx";
 import { Attention } from "./attention.tsx";
 import { NodesPanel } from "./nodes-panel.tsx";
 import { SiteFaults, SiteSummary } from "./site-summary.tsx";
@@ -24,6 +26,7 @@ export function OverviewPage(): VNode {
         </span>
       </div>
       <SiteFaults />
+      {nodes.length <= 1 && <Attention />}
       {only && <NodeSections key={only.name} node={only} overview />}
       <SiteSummary />
       {nodes.length === 0 && (
@@ -40,6 +43,8 @@ export function OverviewPage(): VNode {
           <NodesPanel />
         </div>
       )}
+      <Silences />
+      <SiteEquipment />
       <RecentEvents />
     </>
   );
