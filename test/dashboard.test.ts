@@ -6,7 +6,7 @@ import { join } from "node:path";
 import type { Browser, BrowserContextOptions, Locator, Page } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { formatSize } from "../src/base/units.ts";
-import { launchBrowser, needsChromium, openTab } from "./support/browser.ts";
+import { health, launchBrowser, needsChromium, openTab, region, shows } from "./support/browser.ts";
 import { drover, droverJson, startDaemon } from "./support/drover.ts";
 import { describeWith } from "./support/peers.ts";
 import { freePort, scratchDir } from "./support/scratch.ts";
@@ -38,13 +38,7 @@ async function startSite() {
   return { ...(await start()), restart: start, url: `http://${address}/`, env, fault };
 }
 
-const region = (page: Page, name: string) => page.getByRole("region", { name, exact: true });
-const health = (page: Page) => region(page, "Health").locator(".badge");
 const connection = (page: Page) => page.getByRole("status", { name: "Connection" });
-
-function shows(locator: Locator, text: string | RegExp) {
-  return eventually(async () => expect(await locator.innerText()).toMatch(text));
-}
 
 async function changes(read: () => Promise<string>) {
   const before = await read();

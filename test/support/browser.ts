@@ -1,8 +1,9 @@
 // The system's Chromium, driven by Playwright, kept off the network.
 
-import { type Browser, type BrowserContextOptions, chromium, type Page } from "playwright-core";
-import { onTestFinished } from "vitest";
+import { type Browser, type BrowserContextOptions, chromium, type Locator, type Page } from "playwright-core";
+import { expect, onTestFinished } from "vitest";
 import { findProgram } from "../../src/base/programs.ts";
+import { eventually } from "./wait.ts";
 
 const executablePath = findProgram("chromium") ?? findProgram("chromium-browser");
 const FLAGS = [
@@ -38,4 +39,18 @@ export async function openTab(browser: Browser, options: BrowserContextOptions =
     if (message.type() === "error") errors.push(message.text());
   });
   return { page, errors };
+}
+
+export const region = (page: Page, name: string): Locator => page.getByRole("region", { name, exact: true });
+export const health = (page: Page): Locator => region(page, "Health").locator(".badge");
+
+export function shows(locator: Locator, text: string | RegExp): Promise<void> {
+  return eventually(async () => expect(await locator.innerText({ timeout: 5000 })).toMatch(text));
+}
+
+/** Presses the button that opens a dialog, gives the reason if there is one, and confirms. */
+export async function confirm(page: Page, button: string, reason?: string): Promise<void> {
+  await page.getByRole("button", { name: `${button}…` }).click();
+  if (reason !== undefined) await page.getByLabel("Reason").fill(reason);
+  await page.getByRole("dialog").locator("[type=submit]").click();
 }

@@ -9,7 +9,7 @@ import { queryString } from "../data/api.ts";
 import { instancesOf, splitSeries } from "../data/format.ts";
 import { useSite } from "../data/live.ts";
 import { useResource } from "../data/use-resource.ts";
-import { type History, mergePoints, paceOf, type Point } from "./history.ts";
+import { type History, mergePoints, type Point, paceOf } from "./history.ts";
 import { Plot } from "./plot.tsx";
 
 export interface ChartSpec {

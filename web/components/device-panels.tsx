@@ -21,8 +21,9 @@ function DevicePanel({ spec, known }: { spec: DeviceSpec; known: Known }): VNode
   const devices = describeDevices(spec, known);
   if (!devices) return null;
   const { figures, columns, rows } = devices;
+  const stale = known.checks?.some(({ id, status }) => id === spec.readable && status === "unknown");
   return (
-    <Panel title={spec.title}>
+    <Panel title={spec.title} tools={stale && <span class="alarm">These readings may be old</span>}>
       {figures.length > 0 && (
         <dl class="figures">
           {figures.map((value, index) => (

@@ -1,10 +1,12 @@
 // Turns readings into a table of devices, by a description. What has no value is left out.
 
+import type { Condition } from "../../src/contracts/api.ts";
 import { formatReading, instancesOf } from "./format.ts";
 
 export interface Known {
   readonly readings: Readonly<Record<string, number>>;
   readonly facts?: Readonly<Record<string, string>>;
+  readonly checks?: readonly Condition[];
 }
 
 export interface Field {
@@ -29,6 +31,8 @@ export interface DeviceSpec {
   readonly figures?: readonly Field[];
   /** `instance` heads the column of names. */
   readonly table?: { readonly instance: string; readonly columns: readonly Field[] };
+  /** The check that is unknown while these devices cannot be read. */
+  readonly readable?: string;
   /** Needs the page's whole width. */
   readonly wide?: boolean;
 }

@@ -3,9 +3,9 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { NodeDetail } from "../../../src/contracts/api.ts";
+import { CheckList } from "../../components/check-list.tsx";
 import { EventList } from "../../components/event-list.tsx";
 import { Meter, Panel, Placeholder, Table } from "../../components/panel.tsx";
-import { CheckList } from "../../components/check-list.tsx";
 import { queryString } from "../../data/api.ts";
 import { formatReading, instancesOf } from "../../data/format.ts";
 import { useEvents } from "../../data/use-events.ts";

@@ -36,11 +36,13 @@ const HARDWARE: readonly DeviceSpec[] = [
   { title: "Temperatures and fans", table: { instance: "Sensor", columns: [{ label: "Reading", metrics: IN_BAND }] } },
   {
     title: "BMC",
+    readable: "bmc",
     figures: [field("Power", "bmc.powered_on", { words: ["off", "on"] }), field("Draw", "bmc.power_watts")],
     table: { instance: "Sensor", columns: [{ label: "Reading", metrics: BY_BMC }] },
   },
   {
     title: "GPUs",
+    readable: "gpu",
     wide: true,
     table: {
       instance: "GPU",

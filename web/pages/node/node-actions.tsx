@@ -62,7 +62,13 @@ export function NodeActions({ node }: { node: NodeSummary }): VNode {
   const reasonField = (
     <label>
       Reason
-      <input required pattern=".*\S.*" maxLength={200} value={reason} onInput={(event) => setReason(event.currentTarget.value)} />
+      <input
+        required
+        pattern=".*\S.*"
+        maxLength={200}
+        value={reason}
+        onInput={(event) => setReason(event.currentTarget.value)}
+      />
     </label>
   );
   return (

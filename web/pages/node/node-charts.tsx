@@ -45,18 +45,56 @@ const CHARTS: readonly ChartSpec[] = [
     fullScale: 1024,
     lines: { "network.receive_bytes_per_second": "receive", "network.transmit_bytes_per_second": "transmit" },
   },
-  { title: "Temperature", instance: "Sensor", fullScale: 100, everyMs, lines: { "temperature.value_celsius": "on the node", "bmc.value_celsius": "by the BMC" } },
-  { title: "Fan", instance: "Sensor", fullScale: 1000, everyMs, lines: { "fan.value_rpm": "on the node", "bmc.value_rpm": "by the BMC" } },
+  {
+    title: "Temperature",
+    instance: "Sensor",
+    fullScale: 100,
+    everyMs,
+    lines: { "temperature.value_celsius": "on the node", "bmc.value_celsius": "by the BMC" },
+  },
+  {
+    title: "Fan",
+    instance: "Sensor",
+    fullScale: 1000,
+    everyMs,
+    lines: { "fan.value_rpm": "on the node", "bmc.value_rpm": "by the BMC" },
+  },
   { title: "Power", fullScale: 100, everyMs, lines: { "bmc.power_watts": "draw" } },
-  { title: "Clock speed", fullScale: 1e9, everyMs, lines: { "clockspeed.mean_hertz": "mean", "clockspeed.min_hertz": "slowest" } },
+  {
+    title: "Clock speed",
+    fullScale: 1e9,
+    everyMs,
+    lines: { "clockspeed.mean_hertz": "mean", "clockspeed.min_hertz": "slowest" },
+  },
   { title: "Throttling", fullScale: 10, everyMs, rare: true, lines: { "clockspeed.throttled_percent": "of the time" } },
   { title: "ECC errors", fullScale: 0.01, everyMs, rare: true, lines: { "ecc.corrected_per_second": "corrected" } },
   { title: "GPU use", instance: "GPU", fullScale: 100, everyMs, lines: { "gpu.busy_percent": "busy" } },
-  { title: "GPU temperature", instance: "GPU", fullScale: 100, everyMs, lines: { "gpu.temperature_celsius": "chip", "gpu.memory_temperature_celsius": "memory" } },
-  { title: "InfiniBand", instance: "Port", fullScale: 1024, everyMs: 30_000, lines: { "infiniband.receive_bytes_per_second": "receive", "infiniband.transmit_bytes_per_second": "transmit" } },
-  { title: "InfiniBand errors", instance: "Port", fullScale: 0.1, everyMs: 30_000, rare: true, lines: { "infiniband.errors_per_second": "errors", "infiniband.flaps_per_second": "flaps" } },
+  {
+    title: "GPU temperature",
+    instance: "GPU",
+    fullScale: 100,
+    everyMs,
+    lines: { "gpu.temperature_celsius": "chip", "gpu.memory_temperature_celsius": "memory" },
+  },
+  {
+    title: "InfiniBand",
+    instance: "Port",
+    fullScale: 1024,
+    everyMs: 30_000,
+    lines: { "infiniband.receive_bytes_per_second": "receive", "infiniband.transmit_bytes_per_second": "transmit" },
+  },
+  {
+    title: "InfiniBand errors",
+    instance: "Port",
+    fullScale: 0.1,
+    everyMs: 30_000,
+    rare: true,
+    lines: { "infiniband.errors_per_second": "errors", "infiniband.flaps_per_second": "flaps" },
+  },
 ];
 
 export function NodeCharts({ node }: { node: NodeDetail }): VNode | null {
-  return node.lastSeen === null && Object.keys(node.readings).length === 0 ? null : <Charts node={node} specs={CHARTS} />;
+  return node.lastSeen === null && Object.keys(node.readings).length === 0 ? null : (
+    <Charts node={node} specs={CHARTS} />
+  );
 }

@@ -3,10 +3,10 @@
 import type { VNode } from "preact";
 import type { NodeDetail, NodeSummary } from "../../../src/contracts/api.ts";
 import { Notice, Placeholder } from "../../components/panel.tsx";
+import { Silences } from "../../components/silences.tsx";
 import { useSite } from "../../data/live.ts";
 import { useResource } from "../../data/use-resource.ts";
 import { Checks, Facts, FileSystems, LogEvents, NodeEvents, Readings } from "./details.tsx";
-import { Silences } from "../../components/silences.tsx";
 import { Hardware } from "./hardware.tsx";
 import { RecentJobs, RunningJobs } from "./jobs.tsx";
 import { NodeCharts } from "./node-charts.tsx";

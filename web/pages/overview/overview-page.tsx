@@ -4,14 +4,14 @@ import type { VNode } from "preact";
 import { formatDuration } from "../../../src/base/units.ts";
 import { EventList } from "../../components/event-list.tsx";
 import { PageTitle, Panel, Placeholder } from "../../components/panel.tsx";
+import { Silences } from "../../components/silences.tsx";
 import { formatNodeCount } from "../../data/format.ts";
 import { useSite } from "../../data/live.ts";
 import { useEvents } from "../../data/use-events.ts";
 import { NodeSections } from "../node/node-sections.tsx";
-import { Silences } from "../../components/silences.tsx";
-import { SiteEquipment } from "./site-equipment.tsx";
 import { Attention } from "./attention.tsx";
 import { NodesPanel } from "./nodes-panel.tsx";
+import { SiteEquipment } from "./site-equipment.tsx";
 import { SiteFaults, SiteSummary } from "./site-summary.tsx";
 
 export function OverviewPage(): VNode {
