@@ -41,8 +41,13 @@ async function startSite(settings: object) {
   onTestFinished(() => closers.close());
   await head.waitFor(/head is ready/);
   const stopping = new AbortController().signal;
-  const context = { configFile: undefined, clock: systemClock, log: silentLog, closers, stopping };
+  let skippedMs = 0;
+  const clock = { ...systemClock, monotonic: () => systemClock.monotonic() + skippedMs };
+  const context = { configFile: undefined, clock, log: silentLog, closers, stopping };
   await startAgent({ ...context, home: join(homes, "g1") });
+  // The first round precedes the connection, and the slowest sensor's next is half an hour later.
+  await eventually(async () => expect((await droverJson(["node", "show", "g1"], { env })).checks).not.toEqual([]));
+  skippedMs = 1_800_000;
   const { stdout } = await drover(["login"], { env });
   return { env, link: /https:\S+/.exec(stdout)?.[0] ?? "no link was printed" };
 }
@@ -68,7 +73,7 @@ describeWith([needsChromium, needs.program("nats-server")], "a GPU node's page",
       Checks: /1 of 1 pass.*Not present: optional/s,
       "Processors, memory and clock": /Sockets\s+2.*2\.4 GHz.*corrected\s+12.*offset\s+-0\.42ms/s,
       "Temperatures and fans": /Tctl\s+61\.5 °C.*temp1\s+sensor fault.*fan1\s+5,400 RPM/s,
-      GPUs: /A100.*96%\s+48\S* of 80\S*\s+78 °C\s+348 W/s,
+      GPUs: /A100.*96%\s+48 GiB of 80 GiB\s+78 °C\s+348 W/s,
       InfiniBand: /mlx5_0:1\s+active\s+200 Gb\/s/,
       Ethernet: /eno1\s+up\s+25 Gb\/s\s+9000/,
       Disks: /nvme0\s+38 °C\s+7%/,

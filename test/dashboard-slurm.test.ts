@@ -48,6 +48,13 @@ describeWith([...siteNeeds(), needsChromium], "the dashboard on Slurm", () => {
     return tab;
   }
 
+  /** A head lists the jobs at its start, and then only every 30 s. */
+  async function listJobsWhen(state: string) {
+    await eventually(async () => expect((await site.lab.sh(CONTROLLER, "squeue -ho %T")).trim()).toBe(state));
+    await site.stop(CONTROLLER);
+    await site.startHead();
+  }
+
   test("an operator drains and resumes a node, and finds it among the events", async () => {
     const { page } = await signIn("operator", "#/nodes/alpha2");
     await page.getByRole("button", { name: "Drain…" }).click();
@@ -76,6 +83,7 @@ describeWith([...siteNeeds(), needsChromium], "the dashboard on Slurm", () => {
     const script = `${phase} staging; ${phase} running; until [ -e done ]; do sleep 0.2; done; exit 3`;
     await site.lab.sh(CONTROLLER, `sbatch -w alpha1 -J fold --wrap '${script}'`, { user: "labuser" });
     await site.succeed("silence", "add", "--nodes", "alpha[1-2]", "--for", "1h", "--comment", "recabling");
+    await listJobsWhen("RUNNING");
     const { page } = await signIn("viewer", "");
     await shows(region(page, "Jobs in Slurm"), /1 running, 0 pending\s+main 2 nodes/);
     await page.locator('[data-node="alpha1"]').click();
@@ -83,6 +91,7 @@ describeWith([...siteNeeds(), needsChromium], "the dashboard on Slurm", () => {
     await shows(region(page, "Silenced notifications"), "recabling");
     expect(await page.locator("main").getByRole("button").count()).toBe(0);
     await site.lab.sh(CONTROLLER, "touch done");
+    await listJobsWhen("");
     await shows(region(page, "Recent jobs"), /fold\s+labuser\s+failed \(exit 3\).*staging.*running/s);
   });
 });

@@ -40,9 +40,7 @@ function DevicePanel({ spec, known }: { spec: DeviceSpec; known: Known }): VNode
             <tr key={name}>
               <td>{name}</td>
               {values.map((value, index) => (
-                <td key={index} class={value?.field.fact ? "wraps fact" : undefined}>
-                  {value ? marked(value) : NO_VALUE}
-                </td>
+                <td key={index}>{value ? marked(value) : NO_VALUE}</td>
               ))}
             </tr>
           ))}

@@ -15,6 +15,8 @@ export interface Field {
   readonly metrics?: readonly string[];
   /** In place of metrics: a fact, whose name ends in the instance if there is one. */
   readonly fact?: string;
+  /** The fact is cut off where this first stands in it. */
+  readonly upTo?: string;
   /** The metric of the whole, of which this is a part. */
   readonly of?: string;
   /** What 0 and 1 mean. */
@@ -63,7 +65,8 @@ export function describeDevices(spec: DeviceSpec, known: Known): Devices | undef
 
 function readField(field: Field, { readings, facts }: Known, instance?: string): Value | undefined {
   if (field.fact !== undefined) {
-    const text = facts?.[field.fact + (instance ?? "")];
+    const fact = facts?.[field.fact + (instance ?? "")];
+    const text = field.upTo ? fact?.split(field.upTo)[0] : fact;
     return text === undefined ? undefined : { field, text, alarm: false };
   }
   const read = (metric: string): number | undefined =>

@@ -47,7 +47,7 @@ const HARDWARE: readonly DeviceSpec[] = [
     table: {
       instance: "GPU",
       columns: [
-        { label: "Model", fact: "gpu.gpu" },
+        { label: "Model", fact: "gpu.gpu", upTo: " at " },
         field("Busy", "gpu.busy_percent"),
         field("Memory", "gpu.memory_used_bytes", { of: "gpu.memory_total_bytes" }),
         field("Temperature", "gpu.temperature_celsius"),
@@ -77,7 +77,7 @@ const HARDWARE: readonly DeviceSpec[] = [
         faults("Errors", "infiniband.errors_per_second"),
         faults("Flaps", "infiniband.flaps_per_second"),
         field("Discards", "infiniband.discards_per_second"),
-        faults("Full counters", "infiniband.saturated_counters"),
+        faults("Saturated counters", "infiniband.saturated_counters"),
       ],
     },
   },

@@ -4,8 +4,6 @@ import type { VNode } from "preact";
 import type { NodeDetail } from "../../../src/contracts/api.ts";
 import { type ChartSpec, Charts } from "../../charts/charts.tsx";
 
-const everyMs = 60_000;
-
 const CHARTS: readonly ChartSpec[] = [
   {
     title: "CPU",
@@ -45,6 +43,11 @@ const CHARTS: readonly ChartSpec[] = [
     fullScale: 1024,
     lines: { "network.receive_bytes_per_second": "receive", "network.transmit_bytes_per_second": "transmit" },
   },
+];
+
+const everyMs = 60_000;
+
+const HARDWARE_CHARTS: readonly ChartSpec[] = [
   {
     title: "Temperature",
     instance: "Sensor",
@@ -94,7 +97,10 @@ const CHARTS: readonly ChartSpec[] = [
 ];
 
 export function NodeCharts({ node }: { node: NodeDetail }): VNode | null {
-  return node.lastSeen === null && Object.keys(node.readings).length === 0 ? null : (
-    <Charts node={node} specs={CHARTS} />
-  );
+  return node.lastSeen === null ? null : <Charts node={node} specs={CHARTS} />;
+}
+
+/** A BMC has readings even where no agent has reported. */
+export function HardwareCharts({ node }: { node: NodeDetail }): VNode {
+  return <Charts node={node} specs={HARDWARE_CHARTS} />;
 }

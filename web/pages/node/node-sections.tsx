@@ -9,7 +9,7 @@ import { useResource } from "../../data/use-resource.ts";
 import { Checks, Facts, FileSystems, LogEvents, NodeEvents, Readings } from "./details.tsx";
 import { Hardware } from "./hardware.tsx";
 import { RecentJobs, RunningJobs } from "./jobs.tsx";
-import { NodeCharts } from "./node-charts.tsx";
+import { HardwareCharts, NodeCharts } from "./node-charts.tsx";
 import { NodeHeader } from "./node-header.tsx";
 import { Vitals } from "./vitals.tsx";
 
@@ -29,6 +29,7 @@ const SECTIONS: readonly Section[] = [
   { Body: RecentJobs },
   { Body: NodeCharts, overview: true },
   { Body: Hardware },
+  { Body: HardwareCharts },
   { Body: FileSystems, half: true },
   { Body: Facts, half: true },
   { Body: NodeEvents },
