@@ -1,5 +1,6 @@
 // The dashboard of a site on real Slurm, in Chromium: jobs, the dialogs that drain and resume, roles and filters.
 
+import { writeFileSync } from "node:fs";
 import { connect, createServer } from "node:net";
 import { join } from "node:path";
 import type { Browser } from "playwright-core";
@@ -69,9 +70,15 @@ describeWith([...siteNeeds(), needsChromium], "the dashboard on Slurm", () => {
 
     site.breakNode("alpha2");
     await site.untilDrained("alpha2");
+    const earlier = new Date(Date.now() - 3_600_000).toISOString();
+    const line = `${earlier} alpha2 kernel: INFO: task old:7 blocked for more than 120 seconds.\n`;
+    writeFileSync(join(site.lab.share, "messages"), line);
+    await site.succeed("import", "syslog", "messages");
     await page.getByRole("link", { name: "All its events" }).click();
     const events = region(page, "Events");
+    await shows(events, "log.hung-task");
     await page.getByLabel("Time").selectOption("15m");
+    await eventually(async () => expect(await events.innerText()).not.toContain("log.hung-task"));
     await shows(events, /check\.failed.*the-operator.*new DIMM/s);
     await page.getByLabel("Severity").selectOption("critical");
     await eventually(async () => expect(await events.innerText()).not.toContain("new DIMM"));

@@ -107,7 +107,7 @@ function plotOptions(
     width: element.clientWidth,
     height: HEIGHT,
     ms: 1,
-    padding: [8, 22, 0, 0],
+    padding: [8, 28, 0, 0],
     legend: { show: false },
     cursor: { y: false, drag: { x: false, y: false }, bind: { dblclick: () => null } },
     scales: { y: { range: (_plot, _min, max) => [0, max > fullScale ? max * 1.05 : fullScale] } },
