@@ -256,6 +256,13 @@ describe("import", () => {
     expect(await check()).toMatchObject({ status: 3, statuses: ["unknown", "unknown", "unknown", "ok"] });
   });
 
+  test("spares system accounts as NHC does, unless the line has -A", async () => {
+    const lines = ["check_ps_cpu 99%", "export MAX_SYS_UID=499", "check_ps_time -u '!ann' 60", "check_ps_mem -A 1G"];
+    const { checks } = await site(lines.map((line) => `* || ${line}`)).imported();
+    expect(checks).toMatchObject([{ max_system_uid: 999 }, { max_system_uid: 499, except_user: "ann" }, {}]);
+    expect(checks[2]).not.toHaveProperty("max_system_uid");
+  });
+
   test("refuses what is no NHC configuration", async () => {
     const { run, conf, dir } = site(["checks:", "  - id: x"]);
     expect(await run(["import", "nhc", conf])).toMatchObject({
@@ -306,6 +313,7 @@ describe("check --nhc", () => {
         "* || check_piped",
         "* || check_wrapped /",
         "* || check_wrapped /dev/null",
+        "* || check_wrapped /no/such",
         "* || check_hw_swap_free $((LIMIT))P",
         "* || check_hw_ib 200",
         "* || (exit 1)",
@@ -321,6 +329,7 @@ describe("check --nhc", () => {
       "critical: in a subshell",
       "ok: check_wrapped / passes",
       "critical: check_file_test: /dev/null is not directory",
+      "critical: check_file_test: /no/such does not exist",
       expect.stringMatching(/^critical: check_hw_swap_free: free swap is .* \(minimum 3 PiB\)/),
       "critical: our own",
       "critical: (exit 1) returned 1",

@@ -21,6 +21,7 @@ export interface LineContext {
 const HIDDEN_INPUTS = [
   [/^check_hw_mcelog$/, /^MCELOG_MAX_/],
   [/^check_ps_(unauth|userproc)/, /^(NHC_AUTH_USERS|MAX_SYS_UID)$/],
+  [/^check_ps_(cpu|mem|physmem|time)$/, /^MAX_SYS_UID$/],
 ] as const;
 
 export function translateCheck(check: string, context: LineContext): Entry[] {

@@ -29,6 +29,7 @@ const JOB = [
   { pid: 11, name: "solve", parent: 10, uid: 1000, ticks: 400_000 },
 ];
 const SPINS = "critical: spin (pid 20, bob) uses 100% CPU (limit 99%)";
+const TOO_SLOW = "unknown: matching took more than 1s; simplify the pattern";
 const CALM = "ok: no process is over its limits";
 
 test.each([
@@ -44,8 +45,15 @@ test.each([
   [{ max_cpu: "99%", except: "spin" }, CALM],
   [{ max_cpu: "99%", user: "ann" }, CALM],
   [{ max_cpu: "99%", except_user: "bob" }, CALM],
+  [{ max_cpu: "99%", max_system_uid: 1001 }, CALM],
+  [{ max_cpu: "99%", max_system_uid: 1000 }, SPINS],
 ])("runaway %j", async (keys, expected) => {
   expect(await start({ check: "runaway", ...keys }, processTree([...JOB, SPINNER])).verdict()).toBe(expected);
+});
+
+test.each(["match", "except"])("a %s that backtracks over a user's command is given up", async (key) => {
+  const root = processTree([{ ...SPINNER, title: `${"a".repeat(60)}!` }]);
+  expect(await start({ check: "runaway", max_cpu: "99%", [key]: "^(a+)+$" }, root).verdict()).toBe(TOO_SLOW);
 });
 
 test("a process that begins to spin after a long sleep is a runaway", async () => {
@@ -92,6 +100,7 @@ test("a stopped server accepts connections, and fails the check", async () => {
   expect(await ask({})).toBe(`ok: pbs_mom on port ${port} answers`);
   expect(await ask({ send: "PING", expect: "^PONG" })).toMatch(/^ok/);
   expect(await ask({ send: "PING", expect: "OK", timeout: "1s" })).toMatch(/^critical/);
+  expect(await ask({ send: "PING", expect: "(.*){1,2}(.?){999}!" })).toBe(TOO_SLOW);
   server.kill("SIGSTOP");
   expect(await ask({ timeout: "200ms" })).toMatch(/^critical: .* does not answer: nothing within 200ms/);
   server.kill("SIGKILL");

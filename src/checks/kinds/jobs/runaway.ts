@@ -1,7 +1,7 @@
 // A process that uses too much CPU or memory. It is reported, never killed.
 
 import type * as z from "zod";
-import { duration, flag, parsedValue, size, text } from "../../../base/config-values.ts";
+import { count, duration, flag, parsedValue, size, text } from "../../../base/config-values.ts";
 import { InputError } from "../../../base/errors.ts";
 import { formatDuration, formatSize, parsePercent } from "../../../base/units.ts";
 import { NodeJobs } from "../../../sensors/node/jobs/node-jobs.ts";
@@ -9,6 +9,7 @@ import { type Process, TICKS_A_SECOND } from "../../../sensors/node/jobs/process
 import type { Machine } from "../../../sensors/node/machine.ts";
 import { type CheckKind, checkKind, critical, type Judge, ok, unknown, type Verdict } from "../../check-kind.ts";
 import { formatPercent } from "../../limits.ts";
+import { bounded } from "../../match-string.ts";
 import { firstFew, HIDDEN_PROCESSES, Lookups } from "./lookups.ts";
 
 // Over less than this, any program that is starting looks like a runaway.
@@ -27,6 +28,7 @@ function keys() {
     full_command: flag.optional(),
     user: text.optional(),
     except_user: text.optional(),
+    max_system_uid: count.optional(),
     in_jobs: flag.optional(),
   };
 }
@@ -59,7 +61,7 @@ function judge(fields: Fields, machine: Machine): Judge {
     const uptime = Number.parseFloat(machine.files.read("proc/uptime") ?? "");
     if (Number.isNaN(uptime)) return unknown("cannot read /proc/uptime");
     const watched = [...processes.values()].filter(
-      (one) => one.state !== "Z" && (fields.in_jobs || !jobs.isInJob(one)),
+      (one) => one.state !== "Z" && one.uid > (fields.max_system_uid ?? -1) && (fields.in_jobs || !jobs.isInJob(one)),
     );
     const before = marks;
     marks = new Map(watched.map((one) => [one.key, nextMark(one, before.get(one.key), uptime)]));
@@ -99,11 +101,12 @@ async function verdictOn(offenders: readonly Offender[], fields: Fields, lookups
   let left = offenders.filter(({ uid }) => (!user || isUser(uid, user)) && !(except_user && isUser(uid, except_user)));
   if ((match || except) && left.length > 0) {
     const commands = await lookups.commands(left.map(({ pid }) => pid));
-    left = left.filter(({ pid }) => {
+    const isSought = ({ pid }: Offender): boolean => {
       const line = commands.get(pid)?.join(" ") ?? "";
       const [command = ""] = fields.full_command ? [line] : line.split(" ", 1);
       return line !== "" && (match?.test(command) ?? true) && !except?.test(command);
-    });
+    };
+    left = bounded(() => left.filter(isSought));
   }
   if (left.length === 0) return ok(NONE);
   return critical(firstFew(left.map(({ name, pid, uid, excess }) => `${name} (pid ${pid}, ${nameOf(uid)}) ${excess}`)));

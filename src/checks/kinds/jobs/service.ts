@@ -11,6 +11,7 @@ import { succeeded } from "../../../batch/commands.ts";
 import { slurmEnvironment } from "../../../batch/slurm/client.ts";
 import { type CheckKind, type CheckLogic, checkKind, critical, ok, unknown, type Verdict } from "../../check-kind.ts";
 import { timeout } from "../../limits.ts";
+import { bounded } from "../../match-string.ts";
 import { commandCheck } from "../command.ts";
 import { Lookups } from "./lookups.ts";
 
@@ -85,13 +86,16 @@ function askByCommand(label: string, run: readonly string[], timeoutMs: number):
 
 /** With nothing to expect, it hangs up: only a daemon that is at work says something, or hangs up too. */
 function askPort(label: string, { host, port, send, expect, timeoutMs }: Question): Promise<Verdict> {
-  return new Promise((resolve) => {
+  return new Promise((resolve, reject) => {
     const socket = connect({ host, port }).setEncoding("utf8");
     let connected = false;
     let heard = "";
-    const finish = (silence: string | undefined): void => {
+    const close = (): void => {
       clearTimeout(timer);
       socket.destroy();
+    };
+    const finish = (silence: string | undefined): void => {
+      close();
       if (silence === undefined) resolve(ok(`${label} answers`));
       else if (heard === "") resolve(critical(`${label} does not answer: ${silence}`));
       else resolve(critical(`${label} answers "${oneLine(heard, 80)}" (expected ${expect})`));
@@ -105,8 +109,13 @@ function askPort(label: string, { host, port, send, expect, timeoutMs }: Questio
     });
     socket.on("data", (chunk: string) => {
       heard += chunk;
-      if (expect?.test(heard) ?? true) finish(undefined);
-      else if (heard.length > MAX_ANSWER_LENGTH) finish("too long");
+      try {
+        if (!expect || bounded(() => expect.test(heard))) finish(undefined);
+        else if (heard.length > MAX_ANSWER_LENGTH) finish("too long");
+      } catch (error) {
+        close();
+        reject(error);
+      }
     });
     socket.on("end", hungUp);
     socket.on("error", (error) => {

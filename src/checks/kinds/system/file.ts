@@ -86,6 +86,7 @@ class FileInspector {
       if (typeof lacking === "object") return lacking;
       if (lacking !== undefined && negate) return ok(`${path} is not ${lacking}`);
       if (lacking === "present" && this.fields.optional) continue;
+      if (lacking === "present") return critical(`${path} does not exist`);
       if (lacking !== undefined) return critical(`${path} is not ${lacking}`);
       const fault = (await this.statusFault(path)) ?? (await this.contentsFault(path));
       if (fault !== undefined) return fault;
@@ -96,7 +97,8 @@ class FileInspector {
 
   private async lacking(path: string): Promise<string | Verdict | undefined> {
     const { is = ["present"], optional } = this.fields;
-    const qualities = optional ? (["present", ...is] as const) : is;
+    // A link to nowhere is a link, though it is not present.
+    const qualities = optional || !is.includes("link") ? (["present", ...is] as const) : is;
     const letters = qualities.map((quality) => FILE_QUALITIES[quality]);
     const result = await this.run(["/bin/bash", "--norc", "-c", TEST_SCRIPT, "test", this.prefix + path, ...letters]);
     if (result.kind !== "exited" || result.status !== 0) return this.trouble(path, result);

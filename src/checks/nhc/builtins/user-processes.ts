@@ -7,6 +7,8 @@ import { actionKeys } from "./processes.ts";
 
 type Keys = Record<string, unknown>;
 
+const USUAL_LAST_SYSTEM_UID = 999;
+
 function runaway(id: string, limit: (threshold: string, call: Call) => Keys): Builtin {
   return (call) => {
     const { operands, one, has } = parseOptions(call.words, "0AKae:fklm:r:su:");
@@ -14,7 +16,10 @@ function runaway(id: string, limit: (threshold: string, call: Call) => Keys): Bu
     const owner = one("u") === "*" ? undefined : one("u");
     const isOneUser = owner === undefined || /^!?[\w.-]+$/.test(owner);
     if (!isOneUser) call.warn(`the pattern ${owner} cannot choose users, so this check watches all and only warns`);
-    const users = userKeys(isOneUser ? owner : undefined, has("A"), call);
+    const users = {
+      ...userKeys(isOneUser ? owner : undefined),
+      max_system_uid: has("A") ? undefined : lastSystemUid(call),
+    };
     const steps = [
       ...commandSteps(one("e")),
       ...(has("k") ? ["kill-process"] : []),
@@ -26,14 +31,14 @@ function runaway(id: string, limit: (threshold: string, call: Call) => Keys): Bu
   };
 }
 
-function userKeys(owner: string | undefined, withSystem: boolean, { warn }: Call): Keys {
-  if (owner !== undefined && !owner.startsWith("!")) {
-    if (!withSystem) warn(`without -A, NHC skips ${owner} if that is a system account; Drover watches it`);
-    return { user: owner };
-  }
-  const excepted = owner?.slice(1) ?? (withSystem ? undefined : "root");
-  if (!withSystem) warn(`NHC skips the processes of all system accounts; Drover only those of ${excepted}`);
-  return { except_user: excepted };
+function userKeys(owner: string | undefined): Keys {
+  return owner?.startsWith("!") ? { except_user: owner.slice(1) } : { user: owner };
+}
+
+function lastSystemUid({ variables, warn }: Call): number {
+  const given = integer(variables.get("MAX_SYS_UID"));
+  if (given === undefined) warn(`system accounts end at uid ${USUAL_LAST_SYSTEM_UID}, whatever /etc/login.defs says`);
+  return given ?? USUAL_LAST_SYSTEM_UID;
 }
 
 function commandKeys(pattern: string | undefined): Keys {
@@ -69,8 +74,7 @@ function stray(id: string, by: string): Builtin {
     const { operands, all, has } = parseOptions(call.words, "c:u:n:p:");
     if (has("c") || has("p")) call.warn("Drover excuses users, not commands or pids, so -c and -p are left out");
     const allowed = [call.variables.get("NHC_AUTH_USERS") ?? "", ...all("n"), ...all("u")].join(" ").match(/[^\s,]+/g);
-    const maxSystemUid = integer(call.variables.get("MAX_SYS_UID"));
-    if (maxSystemUid === undefined) call.warn("system accounts end at uid 999, whatever /etc/login.defs says");
+    const maxSystemUid = lastSystemUid(call);
     if (!call.variables.has("NHC_AUTH_USERS")) call.warn("if NHC_AUTH_USERS is set elsewhere, copy it to allow_users");
     const keys = { by, allow_users: allowed ?? undefined, max_system_uid: maxSystemUid };
     return [{ id, check: "stray", ...keys, ...actionKeys(operands, call) }];
