@@ -82,14 +82,16 @@ test("a reading that has vanished is not judged again", async () => {
   expect(node.first()).toMatchObject({ latest: "unknown", message: "there is no reading load.one" });
 });
 
-test("runAll reads afresh, ignores `every`, and leaves the state alone", async () => {
+test("runAll reads afresh, ignores `every`, and brings forward only a check that it contradicts", async () => {
   const root = scratchDir(load("1.00"));
   const node = agent(root);
   node.configure({ ...LOAD, every: "1m", fail_after: 1 });
   await node.rounds();
+  await node.checks.runAll();
   writeTree(root, load("9.00"));
+  await node.rounds();
   expect(await node.checks.runAll()).toMatchObject([{ id: "busy", status: "critical" }]);
-  await node.rounds(5);
+  node.checks.reportNow();
   expect(node.first()?.latest).toBe("ok");
   await node.rounds();
   expect(node.first()?.status).toBe("critical");

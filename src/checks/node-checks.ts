@@ -76,17 +76,23 @@ export class NodeChecks {
     this.node.watchFor(definitions);
   }
 
-  /** New results of every check, the slow ones and those not yet due too. They do not count towards debouncing. */
+  /**
+   * New results of every check, the slow ones and those not yet due too. They do not count towards debouncing, but a
+   * check whose status they contradict is due in the next round, so that the status does not lag by its `every`.
+   */
   async runAll(): Promise<CheckResult[]> {
-    const runners = this.checks.map(({ runner }) => runner);
-    await this.node.sampleFor(runners.map(({ definition }) => definition));
-    return Promise.all(runners.map((runner) => runner.runFresh()));
+    const checks = this.checks;
+    const results = await this.freshResults(checks);
+    for (const [index, check] of checks.entries()) {
+      if (check.state && results[index]?.status !== check.state.check.status) check.dueAt = 0;
+    }
+    return results;
   }
 
   /** Like `runAll`, but the results count as a round. */
   async runAsRound(): Promise<CheckResult[]> {
     const checks = this.checks;
-    const results = await this.runAll();
+    const results = await this.freshResults(checks);
     for (const [index, check] of checks.entries()) {
       const result = results[index];
       if (result && this.context && this.checks.includes(check)) this.accept(check, result, this.context);
@@ -109,6 +115,11 @@ export class NodeChecks {
 
   setCommandPolicy(policy: CommandPolicy): void {
     this.node.commands = policy;
+  }
+
+  private async freshResults(checks: readonly ActiveCheck[]): Promise<CheckResult[]> {
+    await this.node.sampleFor(checks.map(({ runner }) => runner.definition));
+    return Promise.all(checks.map(({ runner }) => runner.runFresh()));
   }
 
   private activate(definition: CheckDefinition, fingerprint: string): ActiveCheck {
