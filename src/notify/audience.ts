@@ -18,6 +18,8 @@ export function receiverCheck(name: string): string {
 
 export function wants({ name, severity, nodes, site, types }: Receiver, alert: Alert): boolean {
   if (!isAtLeast(alert.severity, severity) || alert.check === receiverCheck(name)) return false;
+  const isToldByCheck = isWithin(alert.type, "log") && alert.check !== null && (types?.includes("check") ?? true);
+  if (isToldByCheck) return false;
   const isTheirs = alert.node === null ? (site ?? nodes === undefined) : (nodes?.has(alert.node) ?? true);
   const typesOfAlert = alert.action ? [alert.type, alert.action.type] : [alert.type];
   return isTheirs && (types?.some((wanted) => typesOfAlert.some((type) => isWithin(type, wanted))) ?? true);

@@ -94,6 +94,12 @@ async function stand(receivers: object[] = [{ name: "ops" }], history = []) {
   };
 }
 
+test("a line of the kernel log that fails its check is told once", async () => {
+  const { happen, run } = await stand([{ name: "ops" }, { name: "lines", types: ["log"] }]);
+  await happen({ ...oom("n1"), check: "disk" }, warned("n1"));
+  expect(await run(MINUTE)).toEqual(["lines WARNING n1: out of memory", "ops WARNING n1: 97% full"]);
+});
+
 test("500 nodes with one fault are one message that says what was done; additions, reminders and recovery follow", async () => {
   const { happen, run, sent } = await stand();
   const nodes = Array.from({ length: 500 }, (_, index) => `n${index + 1}`);

@@ -53,7 +53,7 @@ export class KernelWatch {
 
   constructor(
     private readonly machine: Machine,
-    id: string,
+    private readonly id: string,
     private readonly rules: RuleSet,
     private readonly wake: () => void,
   ) {
@@ -167,12 +167,15 @@ export class KernelWatch {
     // The kernel's stamps drift from the uptime, so they date only the lines that were not seen coming.
     const ageMs = live ? 0 : Math.max(this.sinceBootMs() - atMs, 0);
     const line = { sequence, atMs: this.sinceBootMs() - ageMs, text };
-    if (sequence > this.cleared && this.faults.note(meaning, line) && live) this.wake();
+    const fault = sequence > this.cleared ? this.faults.note(meaning, line) : undefined;
+    if (fault && live) this.wake();
     this.unsaved = true;
     if (sequence <= this.reported) return false;
     this.reported = sequence;
     const age = ageMs >= MINUTE_MS ? ` (logged ${formatDuration(ageMs)} ago)` : "";
-    const occurrence = { severity: meaning.severity, message: describeLine(meaning, text) + age };
+    // The event names the check only if the check's own message is about this line.
+    const check = fault && fault === this.standing()[0] ? this.id : undefined;
+    const occurrence = { severity: meaning.severity, message: describeLine(meaning, text) + age, check };
     return this.machine.shared(KernelEvents).report(sequence, meaning.reason, occurrence);
   }
 
