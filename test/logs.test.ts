@@ -173,6 +173,8 @@ test("old logs enter the history once, at their own times, and raise no conditio
 
   await site.up();
   expect((await importing(["-", "--year", "2020"], log)).stdout).toContain("3 matched, 1 unreadable; 0 events added");
+  const withCr = (await importing(["-", "--year", "2020"], log.replaceAll("\n", ""))).stdout;
+  expect(withCr).toContain("3 matched, 1 unreadable; 0 events added");
   const dmesg = `\x1b[32m[   60.000000] \x1b[0m${XID_79}\n`;
   expect(await importing(["-"], dmesg)).toMatchObject({ status: 2, stderr: expect.stringContaining("give --node") });
   expect(await importing(["-", "--node", "n3", "--boot", "2022-02-02 10:00:00"], dmesg)).toMatchObject({ status: 0 });

@@ -40,11 +40,22 @@ export async function* oldLines(path: string): AsyncGenerator<string[]> {
     const plain = magic.startsWith(GZIP) ? pipeline(bytes, createGunzip(), () => {}) : bytes;
     const decoder = new TextDecoder(ENCODINGS[magic.slice(0, 4)]);
     const splitter = new LineSplitter();
-    for await (const chunk of plain) yield splitter.push(decoder.decode(chunk, { stream: true }));
+    let lineEnd: string | undefined;
+    for await (const chunk of plain) {
+      const text = decoder.decode(chunk, { stream: true });
+      lineEnd ??= lineEndOf(text);
+      yield splitter.push(lineEnd === "\r" ? text.replaceAll("\r", "\n") : text);
+    }
     yield splitter.end();
   } catch (error) {
     throw unreadableFile(path, error);
   }
+}
+
+/** Beside line feeds, a lone CR is part of a message, and must not begin a line that names another host. */
+function lineEndOf(text: string): string | undefined {
+  if (text.includes("\n")) return "\n";
+  return /\r[^\r]/.test(text) ? "\r" : undefined;
 }
 
 /** The first bytes in hexadecimal, and the whole stream again. */
