@@ -51,6 +51,7 @@ describeWith([...siteNeeds(), needs.program("slurmdbd"), needs.program("mariadbd
       expect(readings[`job.cpu_percent{${long}}`]).toBeGreaterThan(1);
       expect(readings[`job.memory_bytes{${long}}`]).toBeLessThan(10e6);
       expect(Object.keys(readings).join()).not.toContain("999");
+      expect(await site.succeed("node", "show", "alpha1")).toMatch(/labuser +running +running +long/);
     });
   });
 

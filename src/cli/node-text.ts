@@ -33,6 +33,7 @@ export function formatReading(series: string, value: number): string {
   const name = series.replace(/\{.*/s, "");
   if (name.endsWith("_bytes")) return formatSize(value);
   if (name.endsWith("bytes_per_second")) return `${formatSize(value)}/s`;
+  if (name.endsWith("_hertz")) return `${Math.round(value / 1e6)} MHz`;
   return name.endsWith("_percent") ? `${value}%` : String(value);
 }
 

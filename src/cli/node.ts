@@ -4,10 +4,12 @@ import type { Command } from "commander";
 import { compressHostlist, expandHostlist } from "../base/hostlist.ts";
 import { oneLine } from "../base/text.ts";
 import type { ActionResult, NodeAction, NodeDetail } from "../contracts/api.ts";
+import type { JobRun } from "../contracts/jobs.ts";
 import { checkTable, eventTable, formatReading, localTime, nodeTable } from "./node-text.ts";
 import { connectToHead, JSON_FLAG } from "./options.ts";
 import { type JsonOption, report, table } from "./output.ts";
 
+const MOST_RUNS = 10_000;
 const ACTIONS: readonly (readonly [NodeAction, string])[] = [
   ["drain", "keep new jobs off nodes until a person resumes them"],
   ["resume", "give nodes jobs again, whoever drained them"],
@@ -59,10 +61,15 @@ async function show(hostlist: string, flags: JsonOption): Promise<void> {
   const client = await connectToHead();
   const nodes: NodeDetail[] = [];
   for (const name of names) nodes.push(await client.node(name));
-  report(flags, nodes, () => nodes.flatMap((node) => ["", ...detailLines(node)]).slice(1));
+  const { jobRuns } = await import("../client/job-runs.ts");
+  const needsPhases = !flags.json && nodes.some(({ jobs }) => jobs?.length);
+  const since = new Date().toISOString();
+  const runs = needsPhases ? await jobRuns(client.connection, { node: hostlist, since, limit: MOST_RUNS }) : [];
+  report(flags, nodes, () => nodes.flatMap((node) => ["", ...detailLines(node, runs)]).slice(1));
 }
 
-function detailLines(node: NodeDetail): string[] {
+function detailLines(node: NodeDetail, runs: readonly JobRun[]): string[] {
+  const phaseOf = (job: string): string => runs.find(({ id }) => id === job)?.phases.at(-1)?.name ?? "-";
   const summary = [
     ["Node", node.name],
     ["Health", node.health],
@@ -70,12 +77,12 @@ function detailLines(node: NodeDetail): string[] {
     ["Last heard", node.lastSeen === null ? "never" : localTime(node.lastSeen)],
     ...Object.entries(node.facts),
   ];
-  const jobs = (node.jobs ?? []).map(({ id, user, state, name }) => [id, user, state, name]);
+  const jobs = (node.jobs ?? []).map(({ id, user, state, name }) => [id, user, state, phaseOf(id), name]);
   const readings = Object.entries(node.readings).map(([series, value]) => [series, formatReading(series, value)]);
   return [
     ...table(summary),
     ...(node.checks.length > 0 ? ["", ...checkTable(node)] : []),
-    ...(jobs.length > 0 ? ["", ...table([["JOB", "USER", "STATE", "NAME"], ...jobs])] : []),
+    ...(jobs.length > 0 ? ["", ...table([["JOB", "USER", "STATE", "PHASE", "NAME"], ...jobs])] : []),
     ...(readings.length > 0 ? ["", ...table([["READING", "VALUE"], ...readings])] : []),
   ];
 }
