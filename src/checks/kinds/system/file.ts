@@ -1,4 +1,4 @@
-// Files: their type, permissions, owner, age and contents. Any file may be on a hung mount, so children look at them.
+// Files: their type, permissions, owner, age and contents. Children look at those whose mount can hang.
 
 import type * as z from "zod";
 import { type CommandOptions, type CommandResult, describeFailure } from "../../../base/command.ts";
@@ -11,6 +11,7 @@ import { permit } from "../../command-policy.ts";
 import { timeout } from "../../limits.ts";
 import { complaintAboutLines, matchString } from "../../match-string.ts";
 import { STAT_FORMAT, statusKeys, wrongStatus } from "./file-status.ts";
+import { hasQuality, localStatus, readLocal, statLine } from "./local-file.ts";
 import { LoneChild, linesOf, MAX_MATCHED_BYTES } from "./lone-child.ts";
 
 /** With the letter that test(1) has for each. */
@@ -99,6 +100,8 @@ class FileInspector {
     const { is = ["present"], optional } = this.fields;
     // A link to nowhere is a link, though it is not present.
     const qualities = optional || !is.includes("link") ? (["present", ...is] as const) : is;
+    const status = localStatus(this.node.machine, path);
+    if (status) return qualities.find((quality) => !hasQuality(this.prefix + path, status, quality));
     const letters = qualities.map((quality) => FILE_QUALITIES[quality]);
     const result = await this.run(["/bin/bash", "--norc", "-c", TEST_SCRIPT, "test", this.prefix + path, ...letters]);
     if (result.kind !== "exited" || result.status !== 0) return this.trouble(path, result);
@@ -107,9 +110,17 @@ class FileInspector {
 
   private async statusFault(path: string): Promise<Verdict | undefined> {
     if (!this.asksStatus) return undefined;
+    // Names may have to come from a directory service, which can hang.
+    const asksNames = (this.fields.owner ?? this.fields.group) !== undefined;
+    const status = asksNames ? undefined : localStatus(this.node.machine, path);
+    if (status) return this.judgeStatus(path, statLine(status));
     const result = await this.run(["/bin/sh", "-c", 'exec stat -c "$0" "$1"', STAT_FORMAT, this.prefix + path]);
     if (result.kind !== "exited" || result.status !== 0) return this.trouble(path, result);
-    const wrong = wrongStatus(this.fields, result.stdout, this.node.machine.clock.now());
+    return this.judgeStatus(path, result.stdout);
+  }
+
+  private judgeStatus(path: string, printed: string): Verdict | undefined {
+    const wrong = wrongStatus(this.fields, printed, this.node.machine.clock.now());
     return wrong === undefined ? undefined : critical(`${path} ${wrong}`);
   }
 
@@ -118,12 +129,18 @@ class FileInspector {
     // Patterns can spell out a secret, so a head reads no more than its commands could.
     const { commands, machine } = this.node;
     const policy = commands.kind === "refuse" ? ({ kind: "as-user", user: "nobody" } as const) : commands;
+    const text = policy.kind === "as-self" ? readLocal(machine, path) : undefined;
+    if (text !== undefined) return this.judgeContents(path, text);
     const { program, options } = await permit("head", policy, machine);
     const result = await this.run([program, "-c", `${MAX_MATCHED_BYTES + 1}`, this.prefix + path], options);
     if (result.kind !== "exited" || result.status !== 0) return this.trouble(path, result);
     if (result.truncated) return unknown(`${path} is larger than the limit of 16 MiB`);
-    const trimmed = linesOf(result.stdout).map((line) => line.trim());
-    const complaint = complaintAboutLines(this.fields.lines, trimmed);
+    return this.judgeContents(path, result.stdout);
+  }
+
+  private judgeContents(path: string, text: string): Verdict | undefined {
+    const trimmed = linesOf(text).map((line) => line.trim());
+    const complaint = complaintAboutLines(this.fields.lines ?? [], trimmed);
     return complaint === undefined ? undefined : critical(`${path} ${complaint}`);
   }
 
