@@ -28,6 +28,7 @@ export interface Census {
 /** How long the batch system may take to clean up after a job. */
 export const CLEAN_UP_MS = 120_000;
 
+const DAEMONS = ["slurmd", "slurmstepd", "pbs_mom"];
 const STEP_TITLE = /^slurmstepd: \[(\d+)\./;
 
 export function isDaemon(process: Process | undefined, name: string): boolean {
@@ -47,7 +48,12 @@ export class NodeJobs {
 
   /** Its jobs are current. While there are none, its processes may be old: that is what makes an idle node cheap. */
   forJobs(): Census {
-    return this.last?.jobs.size === 0 && !this.list.mayHaveNew() ? this.last : this.take();
+    const { last } = this;
+    if (last?.jobs.size !== 0) return this.take();
+    if (!this.list.mayHaveNew()) return last;
+    // Where every process is in sight, no job begins without a daemon.
+    const needsDaemon = last.batch === undefined && !last.partial && this.machine.root === "/";
+    return needsDaemon && !this.list.hasNamed(DAEMONS) ? last : this.take();
   }
 
   take(): Census {

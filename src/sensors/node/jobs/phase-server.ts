@@ -1,7 +1,6 @@
 // Hears `drover phase`. Node cannot ask a socket for its peer, so the caller proves which process it is by taking
 // a random name: no process can rename another. Its job is then the one that this process is in.
 
-import { randomBytes } from "node:crypto";
 import { createServer, type Server, type Socket } from "node:net";
 import type { Clock, Timer } from "../../../base/clock.ts";
 import { messageOf } from "../../../base/errors.ts";
@@ -65,8 +64,8 @@ export class PhaseServer {
   }
 
   private greet(socket: Socket): void {
-    // 15 characters, which is all that the kernel keeps.
-    const proof = `drv${randomBytes(9).toString("base64url")}`;
+    // 15 characters, which is all that the kernel keeps. Importing node:crypto would slow every `drover check`.
+    const proof = `drv${Buffer.from(crypto.getRandomValues(new Uint8Array(9))).toString("base64url")}`;
     const deadline = this.clock.after(CALL_DEADLINE_MS, () => socket.destroy());
     this.callers.add(socket);
     socket.on("error", () => socket.destroy());

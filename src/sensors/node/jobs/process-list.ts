@@ -75,16 +75,22 @@ export class ProcessList {
     return false;
   }
 
+  /** Far cheaper than a listing. */
+  hasNamed(names: readonly string[]): boolean {
+    const lines = names.map((name) => `${name}\n`);
+    const newest = this.readNewestPid();
+    return this.pids().some(
+      (pid) => !this.isKernelThread(pid, newest) && lines.includes(readStart(`${this.proc}/${pid}/comm`)),
+    );
+  }
+
   /** By pid. Zombies are included, since their parents have yet to take over their CPU time. */
   read(): Map<number, Process> {
-    const before = this.newestPid;
     const newest = this.readNewestPid();
-    const notGivenOutSince = (pid: number): boolean => newest >= before && (pid <= before || pid > newest);
     const processes = new Map<number, Process>();
     const kernelThreads = new Set<number>();
-    const names = existsSync(this.proc) ? readdirSync(this.proc) : [];
-    for (const pid of names.map(Number).filter(Number.isInteger)) {
-      const found = this.kernelThreads.has(pid) && notGivenOutSince(pid) ? "kernel" : this.inspect(pid);
+    for (const pid of this.pids()) {
+      const found = this.isKernelThread(pid, newest) ? "kernel" : this.inspect(pid);
       if (found === "kernel") kernelThreads.add(pid);
       else if (found !== undefined) processes.set(pid, found);
     }
@@ -93,6 +99,17 @@ export class ProcessList {
     this.kernelThreads = kernelThreads;
     this.newestPid = newest;
     return processes;
+  }
+
+  private pids(): number[] {
+    const names = existsSync(this.proc) ? readdirSync(this.proc) : [];
+    return names.map(Number).filter(Number.isInteger);
+  }
+
+  /** It was one at the last listing, and its pid has not been given out since. */
+  private isKernelThread(pid: number, newest: number): boolean {
+    const before = this.newestPid;
+    return this.kernelThreads.has(pid) && newest >= before && (pid <= before || pid > newest);
   }
 
   private readNewestPid(): number {
