@@ -7,6 +7,7 @@ import { InputError, messageOf } from "../base/errors.ts";
 import { droverHome } from "../base/home.ts";
 import { oneLine, plural } from "../base/text.ts";
 import type { CheckResult, CheckStatus } from "../contracts/health.ts";
+import { skipOptimising } from "./engine.ts";
 import { configFileOf, JSON_FLAG } from "./options.ts";
 import { type JsonOption, note, print, report, table } from "./output.ts";
 
@@ -49,6 +50,7 @@ async function check(flags: CheckFlags, command: Command): Promise<void> {
       throw new InputError(`--root: ${root} is not a directory`);
     if (flags.scripts !== undefined && flags.nhc === undefined) throw new InputError("--scripts goes with --nhc");
     const { checkNode, checkNhcCall } = await import("../roles/check.ts");
+    await skipOptimising();
     const run = { home: droverHome(), configFile: configFileOf(command), root, drain: flags.drain === true };
     const nhc = flags.nhc === undefined ? undefined : { file: flags.nhc, scripts: flags.scripts, warn: note };
     const { results, handling } = flags.nhcCall

@@ -7,6 +7,7 @@ import { InputError, messageOf } from "../base/errors.ts";
 import { droverHome } from "../base/home.ts";
 import { LOG_LEVELS, type LogLevel, standardErrorLog } from "../base/log.ts";
 import type { Daemon, DaemonContext } from "../roles/daemon.ts";
+import { keepHeapSmall, skipOptimising } from "./engine.ts";
 import { configFileOf } from "./options.ts";
 import { print } from "./output.ts";
 
@@ -31,9 +32,13 @@ export function registerDaemons(program: Command): void {
     .command("agent")
     .description("run the agent of an enrolled node")
     .addOption(logLevel)
-    .action((_, command: Command) =>
-      serve(command, async (context) => (await import("../roles/agent.ts")).startAgent(context)),
-    );
+    .action((_, command: Command) => serve(command, agent));
+}
+
+async function agent(context: DaemonContext): Promise<Daemon> {
+  await keepHeapSmall();
+  await skipOptimising();
+  return (await import("../roles/agent.ts")).startAgent(context);
 }
 
 async function up(context: DaemonContext, typed: string | undefined): Promise<Daemon> {
