@@ -13,7 +13,10 @@ const INTERVAL_MS = 10_000;
 // V8 compacts its heap once, within a minute of the start. That is reported with the start.
 const WARM_UP_ROUNDS = 6;
 const EXPORTER = "prometheus-node-exporter";
-/** Those that read what the agent's sensors read. Add one with each sensor. */
+/**
+ * Those that read what the agent's sensors read in every round. The sensors of links, heat, ECC and fabrics look once
+ * a minute or less, so their collectors, which would look at each scrape, are left out.
+ */
 const COLLECTORS = ["cpu", "stat", "loadavg", "meminfo", "pressure", "filesystem", "diskstats", "netdev"];
 
 interface Exporter {
@@ -66,7 +69,7 @@ export const agent: Benchmark = {
   name: "agent",
   rounds: 30,
   describe: (rounds) => `${rounds} rounds of ${INTERVAL_MS / 1000} s, after ${WARM_UP_ROUNDS} to warm up`,
-  needs: () => [needs.program("nats-server"), needs.program(EXPORTER)],
+  needs: () => [needs.program("nats-server"), needs.program(EXPORTER), needs.program("pgrep")],
   async measure(run) {
     const { agent, assertReporting } = await startAgent(run);
     const usual = await startExporter(run, "gzip");
@@ -89,7 +92,7 @@ export const agent: Benchmark = {
       { label: "Drover / node_exporter, gzip", value: own / usualMs, unit: "x", atMost: 0.5 },
       { label: "Drover / node_exporter, leanest", value: own / leanestMs, unit: "x" },
       { label: "CPU to start and warm up: drover agent", value: startMs, unit: "ms" },
-      { label: "peak RSS: drover agent", value: agent.peakRssMb(), unit: "MB", atMost: 65 },
+      { label: "peak RSS: drover agent and children", value: agent.peakRssMb(), unit: "MB", atMost: 65 },
       { label: "peak RSS: node_exporter, gzip", value: usual.process.peakRssMb(), unit: "MB" },
     ];
   },

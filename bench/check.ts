@@ -1,49 +1,57 @@
-// `drover check` against LBNL's Node Health Check, on the same twenty questions. NHC_DIR names a checkout of NHC.
+// `drover check` against LBNL's Node Health Check, on twenty lines of NHC's and on what `drover import nhc` makes of
+// them. NHC_DIR names a checkout of NHC.
 
-import { copyFileSync, readdirSync, writeFileSync } from "node:fs";
+import { copyFileSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { userInfo } from "node:os";
 import { join, resolve } from "node:path";
 import type { Benchmark, Figure } from "./support/benchmark.ts";
 import { Background, cpuOfRuns, drover, type Program, runToEnd } from "./support/processes.ts";
 
-const SERVICES = ["bench-slurmd", "bench-munged", "bench-sshd"];
+const SERVICE = "bench-slurmd";
+const CHECKS = 20;
 /** Idle processes added for a second comparison. A compute node has several kernel threads for each core. */
 const CROWD = 300;
 
-/** Each is a check of Drover's and NHC's nearest. The limits pass on any working machine. */
-const PAIRS: readonly (readonly [drover: string, nhc: string])[] = [
-  ["filesystem, mount: /, writable: true", "check_fs_mount_rw -f /"],
-  ["filesystem, mount: /proc, type: proc, writable: true", "check_fs_mount_rw -t proc -f /proc"],
-  ["filesystem, mount: /sys, type: sysfs", "check_fs_mount -t sysfs -f /sys"],
-  ["filesystem, mount: /dev/pts, type: devpts, writable: true", "check_fs_mount_rw -t devpts -f /dev/pts"],
-  ["filesystem, mount: /dev/shm, type: tmpfs, writable: true", "check_fs_mount_rw -t tmpfs -f /dev/shm"],
-  ["filesystem, mount: /, min_free: 1%", "check_fs_free / 1%"],
-  ["filesystem, mount: /, min_free_inodes: 1000", "check_fs_ifree / 1000"],
-  ["filesystem, mount: /dev/shm, max_used: 99%", "check_fs_used /dev/shm 99%"],
-  ["filesystem, mount: /dev/shm, min_free_inodes: 1000", "check_fs_ifree /dev/shm 1000"],
-  ["memory, min_total: 512M", "check_hw_physmem 512mb 1024tb"],
-  ["memory, min_available: 1M", "check_hw_physmem_free 1mb"],
-  ["memory, max_swap_used: 100%", "check_hw_swap_free 0"],
-  ['expression, fail_when: "memory.available_bytes + memory.swap_total_bytes < 1e6"', "check_hw_mem_free 1mb"],
-  ["load, max_one: 10000", "check_ps_loadavg 10000"],
-  ...SERVICES.map((name) => [`process, name: ${name}`, `check_ps_service ${name}`] as const),
-  ["process, name: bench-miner, max: 0", "check_ps_blacklist bench-miner"],
-  ["command, run: [/usr/bin/test, -s, /etc/passwd]", "check_file_test -s /etc/passwd"],
-  ['command, run: [/bin/grep, -q, "^root:", /etc/group]', 'check_file_contents /etc/group "/^root:/"'],
-];
+/** The limits pass on any working machine. */
+function nhcLines(): string[] {
+  const distinct = (columns: string): number =>
+    new Set(runToEnd({ argv: ["lscpu", `-p=${columns}`] }).match(/^\d.*/gm)).size;
+  return [
+    `check_hw_cpuinfo ${distinct("SOCKET")} ${distinct("SOCKET,CORE")} ${distinct("CPU")}`,
+    "check_hw_physmem 512mb 1024tb",
+    "check_hw_swap 0 1024tb",
+    "check_hw_mem 512mb 1024tb",
+    "check_hw_physmem_free 1mb",
+    "check_hw_mem_free 1mb",
+    "check_hw_eth lo",
+    "check_fs_mount_rw -f /",
+    "check_fs_mount_rw -t proc -f /proc",
+    "check_fs_mount -t sysfs -f /sys",
+    "check_fs_mount_rw -t devpts -f /dev/pts",
+    "check_fs_free / 1%",
+    "check_fs_ifree / 1k",
+    "check_file_test -r -w -x -d -k /tmp /var/tmp",
+    "check_file_test -r -s /etc/passwd /etc/group",
+    "check_file_test -c -r -w /dev/null /dev/zero",
+    "check_file_stat -m 0666 -u 0 -g 0 -t 1 -T 3 /dev/null",
+    'check_file_contents /etc/group "/^root:x:0:/"',
+    `check_ps_service -u ${userInfo().username} ${SERVICE}`,
+    "check_ps_loadavg 10000",
+  ];
+}
 
-function droverCheck(dir: string): Program {
-  const lines = PAIRS.map(([keys], index) => `  - { id: check-${index}, check: ${keys} }\n`);
-  writeFileSync(join(dir, "drover.yaml"), `default_checks: false\nchecks:\n${lines.join("")}`);
-  const program = drover(dir, "check");
+function droverCheck(home: string, imported: string, withDefaults: boolean): Program {
+  mkdirSync(home);
+  writeFileSync(join(home, "drover.yaml"), `default_checks: ${withDefaults}\n${imported}`);
+  const program = drover(home, "check");
   const output = runToEnd(program);
-  if (!output.startsWith(`OK: ${PAIRS.length} checks pass`)) throw new Error(`drover check said:\n${output}`);
-  return program;
+  const passed = Number(/^OK: (\d+) checks pass/.exec(output)?.[1]);
+  if (withDefaults ? passed > CHECKS : passed === CHECKS) return program;
+  throw new Error(`drover check said:\n${output}`);
 }
 
 /** It stops at the first failure, so exit status 0 means that every check ran. */
-function nhcCheck(dir: string, checkout: string): Program {
-  const configuration = join(dir, "nhc.conf");
-  writeFileSync(configuration, PAIRS.map(([, line]) => `* || ${line}\n`).join(""));
+function nhcCheck(dir: string, configuration: string, checkout: string): Program {
   const paths = [`CONFDIR=${dir}`, `CONFFILE=${configuration}`, `INCDIR=${checkout}/scripts`, "LOGFILE=-"];
   // At its cheapest: no watchdog, and no resource manager to ask.
   return { argv: [join(checkout, "nhc"), ...paths, "MARK_OFFLINE=0", "NHC_RM=none", "TIMEOUT=0"] };
@@ -51,10 +59,11 @@ function nhcCheck(dir: string, checkout: string): Program {
 
 /** Both programs read every process, so the number of those is part of the result. */
 function compare(programs: readonly Program[], rounds: number, atMost?: number): Figure[] {
-  const [own = Number.NaN, nhc] = cpuOfRuns(programs, rounds);
+  const [own = Number.NaN, withDefaults, nhc] = cpuOfRuns(programs, rounds);
   const among = `${readdirSync("/proc").filter((name) => /^\d+$/.test(name)).length} processes`;
   return [
     { label: `${among}: drover check`, value: own, unit: "ms" },
+    { label: `${among}: with the default checks too`, value: withDefaults, unit: "ms" },
     { label: `${among}: NHC from NHC_DIR`, value: nhc, unit: "ms" },
     { label: `${among}: Drover / NHC`, value: nhc && own / nhc, unit: "x", atMost },
   ];
@@ -63,15 +72,21 @@ function compare(programs: readonly Program[], rounds: number, atMost?: number):
 export const check: Benchmark = {
   name: "check",
   rounds: 31,
-  describe: (rounds) => `CPU of ${PAIRS.length} checks, median of ${rounds} runs`,
+  describe: (rounds) => `CPU of ${CHECKS} checks, median of ${rounds} runs`,
   needs: () => [],
   async measure({ dir, rounds, closers }) {
-    for (const name of SERVICES) {
-      copyFileSync("/bin/sleep", join(dir, name));
-      new Background({ argv: [join(dir, name), "1d"] }, closers);
-    }
+    copyFileSync("/bin/sleep", join(dir, SERVICE));
+    new Background({ argv: [join(dir, SERVICE), "1d"] }, closers);
+    const configuration = join(dir, "nhc.conf");
+    const lines = nhcLines().map((line) => `* || ${line}\n`);
+    writeFileSync(configuration, lines.join(""));
+    const imported = runToEnd(drover(dir, "import", "nhc", configuration));
     const checkout = process.env.NHC_DIR;
-    const programs = [droverCheck(dir), ...(checkout ? [nhcCheck(dir, resolve(checkout))] : [])];
+    const programs = [
+      droverCheck(join(dir, "alone"), imported, false),
+      droverCheck(join(dir, "with-defaults"), imported, true),
+      ...(checkout ? [nhcCheck(dir, configuration, resolve(checkout))] : []),
+    ];
     const asItIs = compare(programs, rounds, 1);
     for (let count = 0; count < CROWD; count++) new Background({ argv: ["/bin/sleep", "1d"] }, closers);
     return [...asItIs, ...compare(programs, rounds)];

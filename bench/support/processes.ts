@@ -72,25 +72,34 @@ export class Background {
     );
   }
 
-  /** So far: its threads to the nanosecond, and the children that it has waited for to the tick. */
+  /** So far, with its living descendants: threads to the nanosecond, and children that have ended to the tick. */
   cpuMs(): number {
-    const threads = readdirSync(`/proc/${this.pid}/task`);
-    const nanoseconds = threads.map((id) => Number.parseInt(this.read(`task/${id}/schedstat`), 10));
-    const afterName = this.read("stat")
-      .replace(/^.*\) /s, "")
-      .split(" ");
-    const childTicks = Number(afterName[13]) + Number(afterName[14]);
-    return nanoseconds.reduce((sum, each) => sum + each) / 1e6 + childTicks * TICK_MS;
+    return sum(familyOf(`${this.pid}`).map(cpuMsOf));
   }
 
-  /** In millions of bytes. */
+  /** In millions of bytes. Pages that it shares with its living descendants, such as libc's, count for each. */
   peakRssMb(): number {
-    return (Number(/^VmHWM:\s+(\d+)/m.exec(this.read("status"))?.[1]) * 1024) / 1e6;
+    const kibibytes = familyOf(`${this.pid}`).map((pid) => Number(/^VmHWM:\s+(\d+)/m.exec(read(pid, "status"))?.[1]));
+    return (sum(kibibytes) * 1024) / 1e6;
   }
+}
 
-  private read(file: string): string {
-    return readFileSync(`/proc/${this.pid}/${file}`, "utf8");
-  }
+const sum = (values: readonly number[]): number => values.reduce((total, each) => total + each, 0);
+const read = (pid: string, file: string): string => readFileSync(`/proc/${pid}/${file}`, "utf8");
+
+function familyOf(pid: string): string[] {
+  const { stdout, error } = spawnSync("pgrep", ["-P", pid], { encoding: "utf8" });
+  if (error) throw error;
+  return [pid, ...(stdout.match(/\d+/g) ?? []).flatMap(familyOf)];
+}
+
+function cpuMsOf(pid: string): number {
+  const threads = readdirSync(`/proc/${pid}/task`);
+  const nanoseconds = threads.map((id) => Number.parseInt(read(pid, `task/${id}/schedstat`), 10));
+  const afterName = read(pid, "stat")
+    .replace(/^.*\) /s, "")
+    .split(" ");
+  return sum(nanoseconds) / 1e6 + (Number(afterName[13]) + Number(afterName[14])) * TICK_MS;
 }
 
 export async function until(holds: () => boolean | Promise<boolean>, wanted: () => string): Promise<void> {
