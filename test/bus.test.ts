@@ -17,6 +17,7 @@ import { METRIC } from "../src/contracts/readings.ts";
 import { TypeRegistry } from "../src/contracts/registry.ts";
 import { Authority } from "../src/identity/authority.ts";
 import { pkiFiles } from "../src/identity/pki-files.ts";
+import { ManualClock } from "./support/manual-clock.ts";
 import { natsSite } from "./support/nats.ts";
 import { describeWith, needs } from "./support/peers.ts";
 import { scratchDir } from "./support/scratch.ts";
@@ -45,8 +46,8 @@ const request = (node: string) => ({
   expiresAtMs: 1,
 });
 
-async function startHead(transport, handle = (_envelope) => {}) {
-  const bus = new HeadBus(transport, types, silentLog);
+async function startHead(transport, handle = (_envelope) => {}, clock = systemClock) {
+  const bus = new HeadBus(transport, types, silentLog, clock);
   const heard = [];
   onTestFinished(() => transport.close());
   await bus.start((envelope) => {
@@ -112,7 +113,14 @@ function contract(open) {
       event(4),
     ]);
     await eventually(() => expect(head.messages()).toEqual(["event 4"]));
-    expect(head.bus.dropped).toEqual({ malformed: 2, oversized: 1, unregistered: 1, forbidden: 1, duplicate: 0 });
+    expect(head.bus.dropped).toEqual({
+      malformed: 2,
+      oversized: 1,
+      unregistered: 1,
+      forbidden: 1,
+      duplicate: 0,
+      flood: 0,
+    });
     await expect(first.transport.send(Buffer.alloc(MAX_FRAME_BYTES + 1), false)).rejects.toThrow(BusError);
   });
 
@@ -279,6 +287,19 @@ function deferred() {
   });
   return { promise, resolve };
 }
+
+test("a flood of events is cut off and counted, for its sender alone and only while it lasts", async () => {
+  const clock = new ManualClock();
+  const bus = new InProcessBus(clock);
+  const head = await startHead(bus, undefined, clock);
+  const [loud, quiet] = NODES.map((name) => startNode(bus.nodeTransport(name)));
+  await loud.bus.send(Array.from({ length: 2500 }, (_, index) => event(index + 1)));
+  await quiet.bus.send([event(1, "quiet")]);
+  await clock.advance(1000);
+  await loud.bus.send([event(3000, "later")]);
+  expect(head.messages().slice(1999)).toEqual(["event 2000", "quiet", "later"]);
+  expect(head.bus.dropped.flood).toBe(500);
+});
 
 test("reconnection backs off to ten seconds, and is spread by chance", () => {
   expect([0, 1, 5, 50].map((failures) => reconnectDelay(failures, 1))).toEqual([250, 500, 8000, 10_000]);

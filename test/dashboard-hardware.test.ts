@@ -41,13 +41,9 @@ async function startSite(settings: object) {
   onTestFinished(() => closers.close());
   await head.waitFor(/head is ready/);
   const stopping = new AbortController().signal;
-  let skippedMs = 0;
-  const clock = { ...systemClock, monotonic: () => systemClock.monotonic() + skippedMs };
-  const context = { configFile: undefined, clock, log: silentLog, closers, stopping };
+  const context = { configFile: undefined, clock: systemClock, log: silentLog, closers, stopping };
   await startAgent({ ...context, home: join(homes, "g1") });
-  // The first round precedes the connection, and the slowest sensor's next is half an hour later.
   await eventually(async () => expect((await droverJson(["node", "show", "g1"], { env })).checks).not.toEqual([]));
-  skippedMs = 1_800_000;
   const { stdout } = await drover(["login"], { env });
   return { env, link: /https:\S+/.exec(stdout)?.[0] ?? "no link was printed" };
 }

@@ -74,6 +74,9 @@ describeWith([needs.root(), needs.file("/dev/kmsg"), needs.program("setpriv")], 
 
     await site.up();
     expect(await conditions()).toHaveLength(1);
+    await eventually(async () =>
+      expect((await drover(["node", "why", "n1"], site.options)).stdout).toContain("`drover node clear n1`"),
+    );
     await eventually(async () => expect((await drover(["node", "clear", "n1"], site.options)).stdout).toMatch(/: log/));
     await eventually(async () => expect(await conditions()).toEqual([]));
     expect(await site.events()).toMatchObject([{ node: "n1", type: "log.test", severity: "critical" }]);

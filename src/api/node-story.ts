@@ -18,6 +18,7 @@ export async function storyOf(view: SiteView, name: string): Promise<NodeStory> 
     ...node.conditions.map((condition) => tellCondition(condition, clock.now())),
     tellBatchState(view, node, plan),
     explainPlan(plan),
+    tellHowToClear(view, name),
   ].filter((sentence) => sentence !== undefined);
   return { name, health: node.health, explanation, events: await events.find({ node: name, limit: EVENTS_TOLD }) };
 }
@@ -32,6 +33,12 @@ function tellCondition({ id, status, message, since }: Condition, now: number): 
   if (message.startsWith("not confirmed")) return `${id}: ${message}.`;
   const lasted = formatDuration(Math.max(now - Date.parse(since), 1000));
   return `${id}: ${message} (${status} for ${lasted}).`;
+}
+
+function tellHowToClear({ sources }: SiteView, name: string): string | undefined {
+  const ids = (sources.roster.record(name)?.checks ?? []).filter(({ clearable }) => clearable).map(({ id }) => id);
+  if (ids.length === 0) return undefined;
+  return `${ids.join(", ")} can remember a fault after its cause is gone; \`drover node clear ${name}\` ends that.`;
 }
 
 function tellBatchState(view: SiteView, { name, batchState, conditions }: NodeDetail, plan: Plan): string | undefined {

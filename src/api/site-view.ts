@@ -10,8 +10,10 @@ import type { BatchView } from "../batch/batch-view.ts";
 import type { HeadBus } from "../bus/head-bus.ts";
 import type { OutsideChecks } from "../checks/outside-checks.ts";
 import type { Condition, NodeDetail, NodeSummary, SiteStatus } from "../contracts/api.ts";
+import type { BatchJob } from "../contracts/batch.ts";
 import { HEAD } from "../contracts/envelope.ts";
 import { type CheckState, HEALTHS, type Health } from "../contracts/health.ts";
+import type { KnownOnNodes } from "../contracts/jobs.ts";
 import type { Roster } from "../fleet/roster.ts";
 import type { RepairEngine } from "../repair/engine.ts";
 import { healthOf } from "./node-health.ts";
@@ -86,8 +88,9 @@ export class SiteView {
       readings: readings.latest(name),
       facts: record?.facts ?? {},
       jobs:
-        jobs?.map(({ id, name, user, state, startedAt }) => ({
+        jobs?.map(({ id, idOnNodes = id, name, user, state, startedAt }: KnownOnNodes<BatchJob>) => ({
           id,
+          idOnNodes,
           name,
           user,
           state,

@@ -12,3 +12,22 @@ test("a node's newest values are bounded over all its sensors, and those that it
   expect(Object.keys(readings.latest("n1"))).toHaveLength(10_000);
   expect(readings.value("n1", "load", "one")).toBe(2);
 });
+
+test("the latest readings are the newest however they came, until their sensor falls silent", () => {
+  const readings = new RecentReadings();
+  const take = (group: string, minute: number, replayed = false) =>
+    readings.take({
+      type: `metric.${group}`,
+      sender: "n1",
+      time: minute * 60_000,
+      payload: { values: { at: minute } },
+      replayed,
+    });
+  take("job", 1);
+  take("job", 2);
+  take("job", 0, true);
+  take("smart", 0, true);
+  expect(readings.latest("n1")).toEqual({ "job.at": 2, "smart.at": 0 });
+  take("cpu", 29);
+  expect(readings.latest("n1")).toEqual({ "smart.at": 0, "cpu.at": 29 });
+});

@@ -8,6 +8,8 @@ const KEPT_ROUNDS = 360;
 const MAX_SERIES_A_NODE = 2000;
 const MAX_LATEST_A_NODE = 10_000;
 const MAX_GROUPS_A_NODE = 200;
+const SHORTEST_LIFETIME_MS = 600_000;
+const LONGEST_LIFETIME_MS = 3 * 3_600_000;
 
 export type ReadingsListener = (node: string, time: number, values: Record<string, number>) => void;
 
@@ -15,9 +17,11 @@ export type ReadingsListener = (node: string, time: number, values: Record<strin
 class Group {
   readonly times = new Float64Array(KEPT_ROUNDS).fill(Number.NaN);
   readonly series = new Map<string, Float64Array>();
-  /** The newest live values. */
   latest: Record<string, number> = {};
   latestCount = 0;
+  latestTime = Number.NEGATIVE_INFINITY;
+  /** A sensor's pace is known only from its messages. */
+  private longestGapMs: number | undefined;
   private slot = -1;
 
   /** `room`: how many more series the node may have. */
@@ -34,6 +38,20 @@ class Group {
       ring[this.slot] = value;
       this.series.set(name, ring);
     }
+  }
+
+  setLatest(time: number, values: Record<string, number>, count: number): void {
+    const gapMs = time - this.latestTime;
+    if (gapMs > 0 && Number.isFinite(gapMs)) this.longestGapMs = Math.max(this.longestGapMs ?? 0, gapMs);
+    this.latest = values;
+    this.latestCount = count;
+    this.latestTime = time;
+  }
+
+  /** False once its sensor has fallen silent while others on the node, as of `newest`, go on. */
+  isCurrent(newest: number): boolean {
+    const lifetimeMs = Math.min(3 * (this.longestGapMs ?? LONGEST_LIFETIME_MS), LONGEST_LIFETIME_MS);
+    return newest - this.latestTime <= Math.max(lifetimeMs, SHORTEST_LIFETIME_MS);
   }
 
   /** In order of time, which for replayed rounds is not the order of arrival. */
@@ -74,16 +92,17 @@ export class RecentReadings {
     const entries = flatten(name, payload).slice(0, roomForLatest);
     const values = Object.fromEntries(entries);
     group.add(time, values, room);
+    // A slow sensor's newest round may well have come from the spool.
+    if (!replayed || time > group.latestTime) group.setLatest(time, values, entries.length);
     if (replayed) return;
-    group.latest = values;
-    group.latestCount = entries.length;
     for (const listener of this.listeners) listener(node, time, values);
   }
 
   latest(node: string): Record<string, number> {
-    return Object.fromEntries(
-      [...(this.nodes.get(node)?.values() ?? [])].flatMap((group) => Object.entries(group.latest)),
-    );
+    const groups = [...(this.nodes.get(node)?.values() ?? [])];
+    const newest = Math.max(...groups.map(({ latestTime }) => latestTime));
+    const current = groups.filter((group) => group.isCurrent(newest));
+    return Object.fromEntries(current.flatMap((group) => Object.entries(group.latest)));
   }
 
   value(node: string, group: string, name: string): number | undefined {

@@ -11,7 +11,7 @@ import { type Delivery, MAX_FRAME_BYTES } from "./transport.ts";
 
 export const MAX_PAYLOAD_BYTES = 256 * 1024;
 
-export type DropCause = "malformed" | "oversized" | "unregistered" | "forbidden" | "duplicate";
+export type DropCause = "malformed" | "oversized" | "unregistered" | "forbidden" | "duplicate" | "flood";
 export type OnDrop = (cause: DropCause, detail: string) => void;
 
 const FRAME_HEADER = /^1 ([0-9a-z]{1,32})$/;

@@ -1,5 +1,6 @@
 // The head's end of the bus: frames become validated envelopes, each once, and requests get typed replies.
 
+import type { Clock } from "../base/clock.ts";
 import type { Log } from "../base/log.ts";
 import type { Envelope } from "../contracts/envelope.ts";
 import type { TypeRegistry } from "../contracts/registry.ts";
@@ -8,6 +9,10 @@ import { type DropCause, decodeFrame, parseJson } from "./frame.ts";
 import { SeenMessages } from "./seen-messages.ts";
 import { BusError, type HeadTransport } from "./transport.ts";
 
+// Each event is a write to disk in the one loop that hears all nodes.
+const EVENT_BURST = 2000;
+const EVENT_EVERY_MS = 1000;
+
 export class HeadBus {
   readonly dropped: Record<DropCause, number> = {
     malformed: 0,
@@ -15,13 +20,17 @@ export class HeadBus {
     unregistered: 0,
     forbidden: 0,
     duplicate: 0,
+    flood: 0,
   };
+  /** For each sender, the time up to which it has spent its allowance of events. */
+  private readonly spentUntil = new Map<string, number>();
   private readonly seen = new Map<string, SeenMessages>();
 
   constructor(
     readonly transport: HeadTransport,
     private readonly types: TypeRegistry,
     private readonly log: Log,
+    private readonly clock: Clock,
   ) {}
 
   /** A message is acknowledged once `handle` has resolved for it. */
@@ -35,7 +44,8 @@ export class HeadBus {
           this.dropped.duplicate += 1;
           continue;
         }
-        await handle(envelope);
+        if (this.isFlood(envelope)) this.drop(sender, "flood", `more than ${EVENT_BURST} events in a burst`);
+        else await handle(envelope);
         seen.add(envelope);
       }
     });
@@ -47,6 +57,15 @@ export class HeadBus {
     if (reply.success) return reply.data;
     this.drop(request.node, "malformed", `the reply of ${request.effector} cannot be read`);
     throw new BusError(`the reply from ${request.node} cannot be read`);
+  }
+
+  private isFlood({ sender, type }: Envelope): boolean {
+    if (!this.types.find(type)?.durable) return false;
+    const now = this.clock.monotonic();
+    const spentUntil = Math.max(this.spentUntil.get(sender) ?? now, now) + EVENT_EVERY_MS;
+    if (spentUntil - now > EVENT_BURST * EVENT_EVERY_MS) return true;
+    this.spentUntil.set(sender, spentUntil);
+    return false;
   }
 
   private drop(sender: string, cause: DropCause, detail: string): void {

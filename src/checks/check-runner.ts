@@ -50,10 +50,12 @@ export class CheckRunner {
     return this.outstanding ?? this.run();
   }
 
-  /** False if the check remembers no faults. */
-  clear(): boolean {
-    for (const forget of this.onClear) forget();
+  get remembersFaults(): boolean {
     return this.onClear.length > 0;
+  }
+
+  clear(): void {
+    for (const forget of this.onClear) forget();
   }
 
   close(): void {

@@ -103,8 +103,11 @@ export class NodeChecks {
 
   /** Has the checks that remember faults forget them. Gives the ids of those that were not ok. */
   clear(): string[] {
-    const cleared = this.checks.filter(({ runner, state }) => state?.check.status !== "ok" && runner.clear());
-    for (const check of cleared) this.judgeSoon(check);
+    const cleared = this.checks.filter(({ runner, state }) => state?.check.status !== "ok" && runner.remembersFaults);
+    for (const check of cleared) {
+      check.runner.clear();
+      this.judgeSoon(check);
+    }
     return cleared.map(({ runner }) => runner.definition.id);
   }
 
@@ -183,7 +186,12 @@ export class NodeChecks {
       settingsVersion: this.settingsVersion,
       host: shortHostname(),
       clockMs: Math.round(this.clock.monotonic()),
-      checks: this.checks.map((check) => check.state?.check ?? check.waiting),
+      checks: this.checks.map(reportedState),
     });
   }
+}
+
+function reportedState({ state, waiting, runner }: ActiveCheck): CheckState {
+  if (!state) return waiting;
+  return state.check.status !== "ok" && runner.remembersFaults ? { ...state.check, clearable: true } : state.check;
 }

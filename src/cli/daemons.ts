@@ -67,6 +67,8 @@ async function serve(command: Command, start: (context: DaemonContext) => Promis
       for (const line of messageOf(error).split("\n")) log.error(`the old configuration stays: ${line}`);
     }
   });
+  // One plugin's stray promise must not end the others.
+  process.on("unhandledRejection", (error) => log.error(`unexpected: ${error instanceof Error ? error.stack : error}`));
   // A log that can no longer be written is no reason to stop watching.
   process.stderr.on("error", () => {});
 

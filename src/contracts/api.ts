@@ -42,7 +42,14 @@ export const nodeDetail = nodeSummary.extend({
   facts: z.record(z.string(), z.string()),
   jobs: z
     .array(
-      z.object({ id: z.string(), name: z.string(), user: z.string(), state: z.string(), startedAt: time.nullable() }),
+      z.object({
+        id: z.string(),
+        idOnNodes: z.string().describe("The instance of its readings"),
+        name: z.string(),
+        user: z.string(),
+        state: z.string(),
+        startedAt: time.nullable(),
+      }),
     )
     .nullable()
     .describe("null where they are not known"),

@@ -26,6 +26,8 @@ export const checkState = z.object({
   since: z.number().min(0).max(8e15),
   /** False until the check has had enough good rounds since the agent started to clear an earlier fault. */
   settled: z.boolean(),
+  /** The check remembers faults, which `drover node clear` ends. */
+  clearable: z.boolean().optional(),
 });
 export type CheckState = z.infer<typeof checkState>;
 

@@ -59,3 +59,12 @@ test("nor is a check that has not made up its mind, a silent agent or a person's
     ]),
   ).toEqual([]);
 });
+
+test("one that a fresh run of the checks did not confirm comes up again later", () => {
+  const disagreements = new Disagreements();
+  const settings = repairSettings.parse({});
+  const at = (minute: number) => disagreements.compare(BY_NHC, OK, settings, minute * 60_000)?.type;
+  at(0);
+  disagreements.postpone("n1", settings, 0);
+  expect([at(9), at(10), at(11)]).toEqual([undefined, "repair.disagreement", undefined]);
+});

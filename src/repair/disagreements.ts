@@ -51,6 +51,12 @@ export class Disagreements {
     return { type: "repair.disagreement", severity: "warning", node: node.name, check: fault?.id, message };
   }
 
+  /** Takes back a disagreement that could not be confirmed. If it lasts, it comes up again. */
+  postpone(node: string, settings: RepairSettings, now: number): void {
+    const standing = this.standings.get(node);
+    if (standing) this.standings.set(node, { by: standing.by, dueAt: now + settings.disagree_after, told: false });
+  }
+
   private update(node: string, by: Standing["by"] | undefined, patienceMs: number, now: number): Standing | undefined {
     const before = this.standings.get(node);
     if (by === undefined) this.standings.delete(node);

@@ -78,7 +78,7 @@ test.each(
       "checks:\n  - { id: a, check: filesystem, mount: /, max_usd: 9% }",
       'drover.yaml:2:43: unknown key "max_usd"; did you mean "max_used"?',
     ],
-    ["checks:\n  - { id: a, check: process }", 'drover.yaml:2:5: "name" is missing'],
+    ["checks:\n  - { id: a, check: filesystem }", 'drover.yaml:2:5: "mount" is missing'],
     ["checks:\n  - { id: a, check: process, name: x, nodes: n[1-2] }", "put a hostlist in quotes"],
     ["checks:\n  - { id: a, check: process, name: x, nodes: n1,n2 }", 'drover.yaml:2:49: unknown key "n2"'],
     ["checks:\n  - id: a\n    check: process\n    name: x\n    nodes:\n", 'drover.yaml:5:5: "nodes" has no value'],

@@ -5,7 +5,9 @@ import type { EventLog } from "../archive/event-log.ts";
 import type { RecentReadings } from "../archive/recent-readings.ts";
 import type { BatchSystem } from "../batch/batch-system.ts";
 import type { BatchView } from "../batch/batch-view.ts";
+import type { OutsideChecks } from "../checks/outside-checks.ts";
 import type { Envelope, MessageType } from "../contracts/envelope.ts";
+import type { AskNode } from "../contracts/requests.ts";
 import type { Roster } from "../fleet/roster.ts";
 import type { Plugin } from "../plugins/plugin.ts";
 import type { Migrations, Store } from "../store/store.ts";
@@ -17,6 +19,8 @@ export interface HeadCore extends Pick<DaemonContext, "home" | "clock" | "log" |
   readonly events: EventLog;
   readonly readings: RecentReadings;
   readonly roster: Roster;
+  readonly outside: OutsideChecks;
+  readonly ask: AskNode;
   readonly batch: BatchSystem;
   readonly batchView: BatchView;
   /** The configuration in force. */

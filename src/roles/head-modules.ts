@@ -65,7 +65,7 @@ export async function startHeadModules(
   let config = firstConfig;
 
   const types = new TypeRegistry([METRIC, FACT, EVENT, ...HEAD_EVENTS, HEALTH_REPORT, FINDINGS]);
-  const bus = new HeadBus(transport, types, log);
+  const bus = new HeadBus(transport, types, log, clock);
   const events = new EventLog(store, clock, log);
   const readings = new RecentReadings();
   const batch = await openBatchSystem({ kind: config.batch, helper: config.repair.helper });
@@ -159,7 +159,7 @@ export async function startHeadModules(
     settings: () => ({ site: site(), intervalMs: config.interval, mode: config.repair.mode }),
     clock,
   });
-  const shared = { ...context, store, events, readings, roster, batch, batchView, site };
+  const shared = { ...context, store, events, readings, roster, outside, ask, batch, batchView, site };
   const core = { ...shared, ...extensions.hooks, config: () => config, nodeNames: () => view.names() };
   for (const feature of HEAD_FEATURES) await feature.start(core);
   extensions.host(config);

@@ -8,6 +8,7 @@ import type { CommandPolicy } from "../checks/command-policy.ts";
 import { checkList, checksOnHost } from "../checks/definitions.ts";
 import { kernelHostName } from "../checks/host-match.ts";
 import { NodeChecks } from "../checks/node-checks.ts";
+import { carries, type Envelope } from "../contracts/envelope.ts";
 import { EVENT } from "../contracts/events.ts";
 import { FACT, METRIC } from "../contracts/readings.ts";
 import { TypeRegistry } from "../contracts/registry.ts";
@@ -35,12 +36,18 @@ export function watchNode({ clock, log, closers }: DaemonContext, options: NodeW
   const types = new TypeRegistry([METRIC, FACT, EVENT]);
   const spool = new Spool(join(options.stateDir, "spool"), options.spoolBytes, log);
   const bus = new NodeBus({ transport, spool, types, clock, log });
+  const lastOfType = new Map<string, Envelope>();
   const coordinator = new Coordinator({
     sender: node,
     clock,
     log,
     types,
-    send: (envelopes) => void bus.send(envelopes),
+    send(envelopes) {
+      for (const envelope of envelopes) {
+        if (carries(envelope, METRIC) || carries(envelope, FACT)) lastOfType.set(envelope.type, envelope);
+      }
+      void bus.send(envelopes);
+    },
   });
   const checks = new NodeChecks({ root: "/", clock, commands: options.commands, stateDir: options.stateDir });
   closers.add(() => bus.close());
@@ -76,6 +83,11 @@ export function watchNode({ clock, log, closers }: DaemonContext, options: NodeW
   if (memory?.last) apply(memory.last);
   else coordinator.run(INTERVAL_UNTIL_CONFIGURED_MS);
   const guard = new RequestGuard(node, coordinator, clock);
-  bus.start({ connected: () => checks.reportNow(), request: (request) => guard.handle(request) });
+  const connected = (): void => {
+    checks.reportNow();
+    // A restarted head would wait half an hour for a slow sensor. One that has these already drops them.
+    void bus.send([...lastOfType.values()]);
+  };
+  bus.start({ connected, request: (request) => guard.handle(request) });
   return checks;
 }

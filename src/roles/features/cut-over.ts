@@ -2,13 +2,20 @@
 
 import { BATCH_NODES } from "../../contracts/batch.ts";
 import { carries } from "../../contracts/envelope.ts";
+import type { NewEvent } from "../../contracts/events.ts";
 import type { Analyzer } from "../../plugins/plugin.ts";
 import { Disagreements } from "../../repair/disagreements.ts";
+import { verifyNode } from "../../repair/verify.ts";
 import type { HeadFeature } from "../head-feature.ts";
 
 export const cutOverFeature: HeadFeature = {
-  start({ hostPlugins, roster, events, clock, config }) {
+  start({ hostPlugins, roster, events, ask, clock, config }) {
     const disagreements = new Disagreements();
+    /** A slow check's last result may be minutes old, so NHC is contradicted only after all have run afresh. */
+    const tell = async (node: string, event: NewEvent): Promise<void> => {
+      if (event.check !== undefined || (await verifyNode(ask, node, [])).ok) events.record(event);
+      else disagreements.postpone(node, config().repair, clock.monotonic());
+    };
     const analyzer: Analyzer = {
       kind: "analyzer",
       name: "nhc-comparison",
@@ -23,7 +30,7 @@ export const cutOverFeature: HeadFeature = {
             config().repair,
             clock.monotonic(),
           );
-          if (event) events.record(event);
+          if (event) void tell(node.name, event);
         }
       },
     };

@@ -5,7 +5,6 @@ import { notifyRoutes } from "../../api/notify-routes.ts";
 import { onBoundaries } from "../../base/clock.ts";
 import { readJsonFile } from "../../base/json-file.ts";
 import { changeEvent } from "../../checks/change-event.ts";
-import { OutsideChecks } from "../../checks/outside-checks.ts";
 import { localConnectionPath } from "../../client/connection.ts";
 import { HEAD } from "../../contracts/envelope.ts";
 import type { NewEvent } from "../../contracts/events.ts";
@@ -54,9 +53,7 @@ async function deliver(core: HeadCore, notice: Notice): Promise<string | undefin
 }
 
 async function heldFaults(core: HeadCore): Promise<Happening[]> {
-  const { roster, batchView, clock } = core;
-  // Findings that are not ok are all stored, so a copy that is only read shows them.
-  const findings = await OutsideChecks.load({ ...core, changed() {} });
+  const { roster, outside, batchView, clock } = core;
   const held: Happening[] = [];
   const hold = (subject: string, since: number, { type, severity, message, check }: NewEvent): void => {
     const node = subject === HEAD ? null : subject;
@@ -64,7 +61,7 @@ async function heldFaults(core: HeadCore): Promise<Happening[]> {
   };
   for (const subject of [HEAD, ...core.nodeNames()]) {
     const record = roster.record(subject);
-    for (const check of [...(record?.checks ?? []), ...findings.of(subject)]) {
+    for (const check of [...(record?.checks ?? []), ...outside.of(subject)]) {
       if (check.status !== "ok") hold(subject, check.since, changeEvent(check));
     }
     if (record?.silent && (await isUnexpectedlySilent(core, subject))) {

@@ -42,7 +42,7 @@ function RunningTable({ node, jobs }: { node: NodeDetail; jobs: NonNullable<Node
   const runs = useResource<JobRun[]>(`/jobs${query}`, [now]).body ?? [];
   const rows = jobs.map((job) => {
     const run = runs.find(({ id }) => id === job.id);
-    const use = (metric: string): number | undefined => node.readings[`${metric}{${job.id}}`];
+    const use = (metric: string): number | undefined => node.readings[`${metric}{${job.idOnNodes}}`];
     return { job, use, phase: run && phasesOn(node.name, run, now).at(-1) };
   });
   const uses = USE.filter(([, metric]) => rows.some(({ use }) => use(metric) !== undefined));
