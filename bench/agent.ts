@@ -15,7 +15,7 @@ const WARM_UP_ROUNDS = 6;
 const EXPORTER = "prometheus-node-exporter";
 /**
  * Those that read what the agent's sensors read in every round. The sensors of links, heat, ECC and fabrics look once
- * a minute or less, so their collectors, which would look at each scrape, are left out.
+ * in 30 s at most, so their collectors, which would look at each scrape, are left out.
  */
 const COLLECTORS = ["cpu", "stat", "loadavg", "meminfo", "pressure", "filesystem", "diskstats", "netdev"];
 
