@@ -1,4 +1,4 @@
-// Layouts that the lab lacks, as hand-written trees. test/jobs.test.ts has real jobs.
+// Layouts that the lab lacks, as made-up trees. test/jobs.test.ts has real jobs.
 
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
