@@ -3,10 +3,11 @@
 import { execFile, spawn } from "node:child_process";
 import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, utimesSync, writeFileSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
-import { cpus, hostname, totalmem, userInfo } from "node:os";
+import { cpus, hostname, totalmem } from "node:os";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { parse } from "yaml";
+import { userName } from "../src/base/home.ts";
 import { drover, droverJson, startDaemon } from "./support/drover.ts";
 import { describeWith, needs, SAMPLES } from "./support/peers.ts";
 import { scratchDir } from "./support/scratch.ts";
@@ -36,7 +37,7 @@ function site(lines: readonly string[], files: Record<string, string> = {}) {
 /** Read-only lines, and whether each passes. `DIR` is a folder of files, and `PORT` a listening socket. */
 function readOnlyLines(): [string, boolean][] {
   const ram = totalmem() / 1024;
-  const user = userInfo().username;
+  const user = userName();
   const both = (passing: string[], failing: string[]): [string, boolean][] => [
     ...passing.map((line): [string, boolean] => [line, true]),
     ...failing.map((line): [string, boolean] => [line, false]),
@@ -155,7 +156,10 @@ async function onThisMachine(): Promise<[string, boolean][]> {
   return readOnlyLines().map(([line, passes]) => [line.replaceAll("DIR", dir).replace("PORT", port), passes]);
 }
 
-const TOOLS = ["ps", "ss", "ping"].map(needs.program);
+const TOOLS = [
+  ...["ps", "ss", "ping"].map(needs.program),
+  userName().startsWith("#") ? "this user has no name" : undefined,
+];
 
 describeWith(TOOLS, "read-only lines", () => {
   test("pass and fail as under NHC, run directly or imported", async () => {

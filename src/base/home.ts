@@ -1,7 +1,7 @@
 // Where Drover keeps its state and finds its configuration.
 
 import { existsSync } from "node:fs";
-import { homedir, hostname } from "node:os";
+import { homedir, hostname, userInfo } from "node:os";
 import { join, resolve } from "node:path";
 
 export function isRoot(): boolean {
@@ -26,4 +26,13 @@ export function localNodeName(): string {
 
 export function shortHostname(): string {
   return hostname().replace(/\..*/, "");
+}
+
+export function userName(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    // A container may run under an id that has no name. This is how sudoers spells one.
+    return `#${process.getuid?.()}`;
+  }
 }

@@ -1,7 +1,6 @@
 // How a process that is not root changes nodes: sudo lets it run libexec/drover-helper, and nothing else.
 
 import { existsSync } from "node:fs";
-import { userInfo } from "node:os";
 import { dirname, resolve } from "node:path";
 import { describeFailure, type RunCommand } from "../base/command.ts";
 import { packagePath } from "../base/package.ts";
@@ -72,13 +71,4 @@ function sudoRule(user: string, path: string): string {
 
 function nearestExisting(path: string): string {
   return existsSync(path) ? path : nearestExisting(dirname(path));
-}
-
-export function userName(): string {
-  try {
-    return userInfo().username;
-  } catch {
-    // No passwd entry; this is how sudoers spells a uid.
-    return `#${process.getuid?.()}`;
-  }
 }

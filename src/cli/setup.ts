@@ -1,10 +1,9 @@
 // `drover init`, `enroll`, `config check` and `doctor`.
 
-import { userInfo } from "node:os";
 import { resolve } from "node:path";
 import { type Command, Option } from "commander";
 import { InputError } from "../base/errors.ts";
-import { droverHome, isRoot } from "../base/home.ts";
+import { droverHome, isRoot, userName } from "../base/home.ts";
 import { compressHostlist, expandHostlist } from "../base/hostlist.ts";
 import { plural } from "../base/text.ts";
 import type { JoinMethod } from "../contracts/join.ts";
@@ -70,7 +69,7 @@ async function init(
   const home = droverHome();
   const { site, address } = flags;
   const { config, configKept } = await initHead(home, configFileOf(command), { site, address }, Date.now());
-  const user = flags.user ?? (isRoot() ? "drover" : userInfo().username);
+  const user = flags.user ?? (isRoot() ? "drover" : userName());
   const isPbs = (config.batch ?? detectBatchKind()) === "pbs";
   const sudo = (isPbs ? pbsInstructions : sudoInstructions)(user, config.repair.helper);
   const where = isPbs ? " on the PBS server's host" : "";

@@ -2,12 +2,12 @@
 
 import { mkdirSync, rmSync } from "node:fs";
 import type { AddressInfo } from "node:net";
-import { userInfo } from "node:os";
 import { join } from "node:path";
 import type { Admit } from "../api/join-route.ts";
 import { createServer } from "../api/server.ts";
 import { type Endpoint, formatEndpoint } from "../base/config-values.ts";
 import { codeOf, DroverError, messageOf } from "../base/errors.ts";
+import { userName } from "../base/home.ts";
 import { VERSION } from "../base/package.ts";
 import { claimForThisProcess, forgetProcess } from "../base/process-record.ts";
 import type { TlsCredentials } from "../bus/nats/link.ts";
@@ -74,7 +74,7 @@ export async function serveApi(
   const { port } = app.server.address() as AddressInfo;
   const urlAt = (name: string): string => `${tls ? "https" : "http"}://${formatEndpoint({ host: name, port })}`;
   const url = urlAt(reachableHost(host, options.publicHost));
-  const token = tokens.issueUntilExit({ name: accountName(), role: "operator" });
+  const token = tokens.issueUntilExit({ name: userName(), role: "operator" });
   const path = localConnectionPath(home);
   saveConnection(path, { url: urlAt(reachableHost(host, "127.0.0.1")), publicUrl: url, token, ca: tls?.ca });
   closers.add(() => rmSync(path, { force: true }));
@@ -104,15 +104,6 @@ async function listenOnFirstFree(
     }
   }
   throw new DroverError(fault);
-}
-
-function accountName(): string {
-  try {
-    return userInfo().username;
-  } catch {
-    // A container may run under an id that has no name.
-    return `uid${process.getuid?.()}`;
-  }
 }
 
 /** Reads the configuration again. If it is wrong, that is recorded and thrown, and the old one stays. */

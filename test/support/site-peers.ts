@@ -7,13 +7,17 @@ import { connect } from "node:net";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
+import { findProgram } from "../../src/base/programs.ts";
 import { startDaemon } from "./drover.ts";
 import { scratchDir } from "./scratch.ts";
 import { eventually } from "./wait.ts";
 
 /** Stopped when the test ends, if not before. */
 export function startPeer(program: string, args: string[], env = {}) {
-  const child = spawn(program, args, { env: { ...process.env, ...env }, stdio: ["ignore", "pipe", "pipe"] });
+  const child = spawn(findProgram(program) ?? program, args, {
+    env: { ...process.env, ...env },
+    stdio: ["ignore", "pipe", "pipe"],
+  });
   const streams = { stdout: "", stderr: "" };
   for (const name of ["stdout", "stderr"] as const) {
     child[name].setEncoding("utf8").on("data", (chunk) => {

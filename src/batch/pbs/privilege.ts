@@ -2,7 +2,8 @@
 
 import { hostname } from "node:os";
 import { dirname } from "node:path";
-import { HELPER_PATH_FOLDERS, helperInstructions, userName } from "../sudo-helper.ts";
+import { userName } from "../../base/home.ts";
+import { HELPER_PATH_FOLDERS, helperInstructions } from "../sudo-helper.ts";
 import { findPbsProgram } from "./installation.ts";
 
 const HELPER_FOLDERS = [...HELPER_PATH_FOLDERS, "/opt/pbs/bin"];

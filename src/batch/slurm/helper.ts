@@ -3,9 +3,10 @@
 import { dirname } from "node:path";
 import { runCommand } from "../../base/command.ts";
 import { messageOf } from "../../base/errors.ts";
+import { userName } from "../../base/home.ts";
 import { findProgram } from "../../base/programs.ts";
 import { BATCH_DEADLINE_MS } from "../batch-system.ts";
-import { HELPER_PATH_FOLDERS, helperInstructions, runHelper, userName } from "../sudo-helper.ts";
+import { HELPER_PATH_FOLDERS, helperInstructions, runHelper } from "../sudo-helper.ts";
 import { query } from "./client.ts";
 
 /** What an administrator does so that `user` can drain and resume. Commands and the rule are whole lines. */

@@ -7,7 +7,8 @@ import { useSite } from "../../data/live.ts";
 
 export function SiteFaults(): VNode {
   const { batch, bus } = useSite().status;
-  const dropped = Object.entries(bus.dropped).filter(([, count]) => count > 0);
+  // Agents repeat themselves on purpose; a dropped duplicate is no loss.
+  const dropped = Object.entries(bus.dropped).filter(([cause, count]) => count > 0 && cause !== "duplicate");
   return (
     <>
       {batch.error !== null && (

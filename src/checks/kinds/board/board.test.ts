@@ -200,8 +200,9 @@ test("smart: a failing disk stays failing while it sleeps, and is not woken", as
 
 describeWith([needs.program("smartctl")], "the real smartctl", () => {
   test("takes the options, and a file is no disk", async () => {
+    // Asked for the power mode of a file, smartctl gives a different answer now and then.
     expect(await watch({ check: "smart" }, DISK).run()).toMatch(
-      /^ok: 0 healthy disks; not read: sda: .*(POWER MODE|failed)/,
+      /^ok: 0 healthy disks; not read: sda: .*(POWER MODE|Device is in \w+ mode|failed)/,
     );
   });
 });
