@@ -277,27 +277,29 @@ describe("import", () => {
   });
 });
 
-test("an agent runs the imported checks that are for its host, and no side effect", async () => {
-  const marks = scratchDir();
-  const { imported, dir } = site([
-    `${hostname()}* || die 1 "the licence has run out"`,
-    "elsewhere* || false",
-    `* || check_ps_service -e 'touch ${marks}/a' absent-daemon`,
-  ]);
-  const { file, text } = await imported();
-  writeFileSync(file, `batch: local\ninterval: 1s\ndefault_checks: false\n${text}`);
-  const env = { DROVER_HOME: dir, DROVER_NODE: "n1" };
-  const up = startDaemon(["up", "--listen", "127.0.0.1:0"], { env });
-  onTestFinished(async () => void (await up.stop()));
-  await up.waitFor(/ready/);
-  await eventually(async () => {
-    const [{ conditions }] = await droverJson(["node", "list"], { env });
-    expect(conditions.map(({ message }: { message: string }) => message).sort()).toEqual([
-      "absent-daemon is not running (0 processes, minimum 1)",
-      "the licence has run out",
+describeWith([needs.program("ps")], "with a service that is absent", () => {
+  test("an agent runs the imported checks that are for its host, and no side effect", async () => {
+    const marks = scratchDir();
+    const { imported, dir } = site([
+      `${hostname()}* || die 1 "the licence has run out"`,
+      "elsewhere* || false",
+      `* || check_ps_service -e 'touch ${marks}/a' absent-daemon`,
     ]);
+    const { file, text } = await imported();
+    writeFileSync(file, `batch: local\ninterval: 1s\ndefault_checks: false\n${text}`);
+    const env = { DROVER_HOME: dir, DROVER_NODE: "n1" };
+    const up = startDaemon(["up", "--listen", "127.0.0.1:0"], { env });
+    onTestFinished(async () => void (await up.stop()));
+    await up.waitFor(/ready/);
+    await eventually(async () => {
+      const [{ conditions }] = await droverJson(["node", "list"], { env });
+      expect(conditions.map(({ message }: { message: string }) => message).sort()).toEqual([
+        "absent-daemon is not running (0 processes, minimum 1)",
+        "the licence has run out",
+      ]);
+    });
+    expect(readdirSync(marks)).toEqual([]);
   });
-  expect(readdirSync(marks)).toEqual([]);
 });
 
 describe("check --nhc", () => {
@@ -341,20 +343,22 @@ describe("check --nhc", () => {
     ]);
   });
 
-  test("performs no side effect, even from a line of shell", async () => {
-    const marks = scratchDir();
-    const victim = spawn("sleep", ["600"], { argv0: `victim-${process.pid}` });
-    onTestFinished(() => void victim.kill());
-    const { check, conf } = site([
-      `* || check_ps_service -e 'touch ${marks}/a' absent-daemon`,
-      `* || true && check_ps_service -e 'touch ${marks}/b' absent-daemon`,
-      `* || check_fs_mount -e 'touch ${marks}/c' -f ${marks}/d`,
-      `* || check_ps_service -k victim-${process.pid}`,
-    ]);
-    const { statuses } = await check(["--nhc", conf, ...(NHC ? ["--scripts", `${NHC}/scripts`] : [])]);
-    expect(statuses).toEqual(["critical", "critical", "critical", "critical"]);
-    expect(readdirSync(marks)).toEqual([]);
-    expect(existsSync(`/proc/${victim.pid}`)).toBe(true);
+  describeWith([needs.program("ps")], "with a service that is absent", () => {
+    test("performs no side effect, even from a line of shell", async () => {
+      const marks = scratchDir();
+      const victim = spawn("sleep", ["600"], { argv0: `victim-${process.pid}` });
+      onTestFinished(() => void victim.kill());
+      const { check, conf } = site([
+        `* || check_ps_service -e 'touch ${marks}/a' absent-daemon`,
+        `* || true && check_ps_service -e 'touch ${marks}/b' absent-daemon`,
+        `* || check_fs_mount -e 'touch ${marks}/c' -f ${marks}/d`,
+        `* || check_ps_service -k victim-${process.pid}`,
+      ]);
+      const { statuses } = await check(["--nhc", conf, ...(NHC ? ["--scripts", `${NHC}/scripts`] : [])]);
+      expect(statuses).toEqual(["critical", "critical", "critical", "critical"]);
+      expect(readdirSync(marks)).toEqual([]);
+      expect(existsSync(`/proc/${victim.pid}`)).toBe(true);
+    });
   });
 
   test("judges a recorded tree under its own host name", async () => {
