@@ -3,6 +3,7 @@
 import { existsSync } from "node:fs";
 import { homedir, hostname, userInfo } from "node:os";
 import { join, resolve } from "node:path";
+import { withoutDomain } from "./hostlist.ts";
 
 export function isRoot(): boolean {
   return process.getuid?.() === 0;
@@ -25,7 +26,7 @@ export function localNodeName(): string {
 }
 
 export function shortHostname(): string {
-  return hostname().replace(/\..*/, "");
+  return withoutDomain(hostname());
 }
 
 export function userName(): string {

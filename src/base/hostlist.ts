@@ -70,6 +70,10 @@ function expandRanges(ranges: string, refuse: Refuse): string[] {
   return numbers;
 }
 
+export function withoutDomain(host: string): string {
+  return host.replace(/\..*/, "");
+}
+
 /** Orders n2 before n10. */
 export function compareNodeNames(a: string, b: string): number {
   const padded = (name: string): string => name.replace(/\d+/g, (digits) => digits.padStart(16, "0"));

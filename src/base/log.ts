@@ -22,3 +22,8 @@ export function standardErrorLog(least: LogLevel): Log {
   };
   return { debug: writer("debug"), info: writer("info"), warn: writer("warn"), error: writer("error") };
 }
+
+/** True for the 1st, 2nd, 4th, 8th... time that something happens, so that a flood cannot fill the log. */
+export function isWorthLogging(count: number): boolean {
+  return Number.isInteger(Math.log2(count));
+}

@@ -4,7 +4,7 @@ import { accessSync, constants, lstatSync, readlinkSync, statSync } from "node:f
 import { dirname, join, resolve } from "node:path";
 
 // Slurm's hooks get no PATH at all, and ordinary users' PATH lacks the sbin folders.
-const SYSTEM_FOLDERS = ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"];
+export const SYSTEM_FOLDERS = ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"];
 const MAX_LINKS = 40;
 
 export function searchPath(): string[] {

@@ -1,7 +1,7 @@
 // The head's end of the bus: frames become validated envelopes, each once, and requests get typed replies.
 
 import type { Clock } from "../base/clock.ts";
-import type { Log } from "../base/log.ts";
+import { isWorthLogging, type Log } from "../base/log.ts";
 import type { Envelope } from "../contracts/envelope.ts";
 import type { TypeRegistry } from "../contracts/registry.ts";
 import { type EffectorReply, type EffectorRequest, effectorReply } from "../contracts/requests.ts";
@@ -70,8 +70,6 @@ export class HeadBus {
 
   private drop(sender: string, cause: DropCause, detail: string): void {
     const count = ++this.dropped[cause];
-    // The 1st, 2nd, 4th, 8th...: a flood cannot fill the log.
-    if (Number.isInteger(Math.log2(count)))
-      this.log.warn(`dropped a message from ${sender}: ${detail} (${count} ${cause})`);
+    if (isWorthLogging(count)) this.log.warn(`dropped a message from ${sender}: ${detail} (${count} ${cause})`);
   }
 }

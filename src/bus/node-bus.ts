@@ -2,7 +2,7 @@
 
 import type { Clock, Timer } from "../base/clock.ts";
 import { messageOf } from "../base/errors.ts";
-import type { Log } from "../base/log.ts";
+import { isWorthLogging, type Log } from "../base/log.ts";
 import type { Envelope } from "../contracts/envelope.ts";
 import type { TypeRegistry } from "../contracts/registry.ts";
 import { type EffectorReply, type EffectorRequest, effectorRequest } from "../contracts/requests.ts";
@@ -111,6 +111,6 @@ export class NodeBus {
 
   private drop(detail: string): void {
     this.dropped += 1;
-    if (Number.isInteger(Math.log2(this.dropped))) this.options.log.warn(`dropped: ${detail} (${this.dropped} so far)`);
+    if (isWorthLogging(this.dropped)) this.options.log.warn(`dropped: ${detail} (${this.dropped} so far)`);
   }
 }

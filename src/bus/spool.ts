@@ -5,7 +5,7 @@ import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync }
 import { join } from "node:path";
 import { messageOf } from "../base/errors.ts";
 import { writeFileAtomic } from "../base/files.ts";
-import type { Log } from "../base/log.ts";
+import { isWorthLogging, type Log } from "../base/log.ts";
 
 type Kind = "event" | "sample";
 
@@ -101,8 +101,7 @@ export class Spool {
         if (!overall && !entry.inMemory) continue;
         this.remove(entry);
         this.evicted += 1;
-        if (Number.isInteger(Math.log2(this.evicted)))
-          this.log.warn(`the spool is full; ${this.evicted} frames given up`);
+        if (isWorthLogging(this.evicted)) this.log.warn(`the spool is full; ${this.evicted} frames given up`);
       }
     }
   }

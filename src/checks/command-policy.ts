@@ -5,7 +5,7 @@ import { type CommandOptions, runCommand } from "../base/command.ts";
 import { DroverError } from "../base/errors.ts";
 import { readFileIfPresent } from "../base/files.ts";
 import { isRoot } from "../base/home.ts";
-import { findProgram, searchPath, whyNotRootOwned } from "../base/programs.ts";
+import { findProgram, SYSTEM_FOLDERS, searchPath, whyNotRootOwned } from "../base/programs.ts";
 import type { Machine } from "../sensors/node/machine.ts";
 import { PROBE_TIMEOUT_MS } from "../sensors/node/space.ts";
 
@@ -21,7 +21,7 @@ export interface Permit {
 
 export class ProgramMissing extends DroverError {}
 
-const CLEAN_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+const CLEAN_PATH = SYSTEM_FOLDERS.join(":");
 
 /** Rejects with the reason, and what to do about it, if the program may not run. */
 export async function permit(name: string, policy: CommandPolicy, machine: Machine): Promise<Permit> {

@@ -1,6 +1,7 @@
 // The ClassAd expression language (docs/expressions.md). Parsing throws ClassAdSyntaxError; evaluating never throws.
 
 import { type Clock, systemClock } from "../base/clock.ts";
+import { InputError } from "../base/errors.ts";
 import { lowerCase } from "./bytes.ts";
 import { adFromSyntax, compile } from "./compile.ts";
 import { SPECIAL_FORMS } from "./functions/special-forms.ts";
@@ -66,4 +67,12 @@ export function compileExpression(text: string): Expression {
 
 export function parseClassAd(text: string): ClassAd {
   return adFromSyntax(parseAd(text));
+}
+
+/** For the configuration, where a misspelt function must be refused now, not give an error value later. */
+export function compileRule(text: string): Expression {
+  const expression = compileExpression(text);
+  const [unknown] = expression.unknownFunctions;
+  if (unknown !== undefined) throw new InputError(`there is no function ${unknown}()`);
+  return expression;
 }

@@ -9,8 +9,6 @@ export type Role = (typeof ROLES)[number];
 
 const time = z.string().describe("ISO 8601 UTC");
 
-export const errorBody = z.object({ error: z.string() });
-
 export const identityBody = z.object({ name: z.string(), role: z.enum(ROLES) });
 export type Identity = z.infer<typeof identityBody>;
 

@@ -3,6 +3,7 @@
 import { lookup } from "node:dns/promises";
 import type { Clock } from "../base/clock.ts";
 import { DroverError, messageOf } from "../base/errors.ts";
+import { withoutDomain } from "../base/hostlist.ts";
 import type { BatchNode } from "../contracts/batch.ts";
 import { type JoinReply, type JoinRequest, mungeClaim } from "../contracts/join.ts";
 import type { Authority } from "../identity/authority.ts";
@@ -53,7 +54,7 @@ async function checkProof(enrolments: Enrolments, request: JoinRequest): Promise
 
 function findNode(nodes: ReadonlyMap<string, BatchNode> | undefined, name: string): BatchNode {
   if (!nodes) throw new JoinRefused("the batch system cannot be read just now");
-  const node = nodes.get(name) ?? [...nodes.values()].find(({ hostname }) => hostname.replace(/\..*/, "") === name);
+  const node = nodes.get(name) ?? [...nodes.values()].find(({ hostname }) => withoutDomain(hostname) === name);
   if (!node) throw new JoinRefused(`the batch system has no node called ${name}`);
   return node;
 }

@@ -2,7 +2,7 @@
 
 import * as z from "zod";
 import { hostlist, parsedValue } from "../base/config-values.ts";
-import { adFromObject, compileExpression, truthOf } from "../classad/index.ts";
+import { adFromObject, compileRule, truthOf } from "../classad/index.ts";
 import { isWithin } from "../contracts/envelope.ts";
 import type { Filter } from "./plugin.ts";
 
@@ -20,12 +20,7 @@ const messageType = parsedValue("a message type under metric, fact or event, suc
   FILTERABLE.test(typed.toLowerCase()) ? typed.toLowerCase() : undefined,
 );
 
-const condition = parsedValue("a ClassAd expression", (typed) => {
-  const expression = compileExpression(typed);
-  const [unknown] = expression.unknownFunctions;
-  if (unknown !== undefined) throw new Error(`there is no function called ${unknown}`);
-  return expression;
-});
+const condition = parsedValue("a ClassAd expression", compileRule);
 
 export const filterList: z.ZodType<FilterDefinition[]> = z.array(
   z

@@ -3,6 +3,7 @@
 import { systemClock } from "../base/clock.ts";
 import { InputError } from "../base/errors.ts";
 import { localNodeName } from "../base/home.ts";
+import { withoutDomain } from "../base/hostlist.ts";
 import { silentLog } from "../base/log.ts";
 import { type CheckDefinition, checkList, checksForNode, checksOnHost } from "../checks/definitions.ts";
 import { kernelHostName } from "../checks/host-match.ts";
@@ -46,7 +47,7 @@ export async function checkNode({ home, configFile, root, drain, nhc }: CheckRun
   }
 
   const hostName = kernelHostName(root);
-  const ownName = root === "/" ? localNodeName() : process.env.DROVER_NODE || hostName.replace(/\..*/, "");
+  const ownName = root === "/" ? localNodeName() : process.env.DROVER_NODE || withoutDomain(hostName);
   const node = enrolment?.kind === "node" ? enrolment.node : ownName;
   const hasOwnList = (configFile ?? nhc) !== undefined;
   const fromHead = stateDir === undefined || hasOwnList ? undefined : lastSettings(stateDir, silentLog);

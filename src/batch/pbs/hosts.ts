@@ -1,7 +1,7 @@
 // Turns PBS's vnodes into Drover's nodes: one for each host, under the short name that its agent knows.
 
 import { isIP } from "node:net";
-import { NODE_NAME } from "../../base/hostlist.ts";
+import { NODE_NAME, withoutDomain } from "../../base/hostlist.ts";
 import type { BatchNode } from "../../contracts/batch.ts";
 import { unreadable } from "./client.ts";
 import type { Vnode } from "./flavour.ts";
@@ -37,7 +37,7 @@ export class Hosts {
 }
 
 function shortName(host: string): string {
-  return isIP(host) ? host : host.replace(/\..*/, "");
+  return isIP(host) ? host : withoutDomain(host);
 }
 
 export function toNode(name: string, all: readonly Vnode[], partitions: string[]): BatchNode {

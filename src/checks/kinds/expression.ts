@@ -4,7 +4,7 @@ import { parsedValue } from "../../base/config-values.ts";
 import { InputError } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
 import { formatSize } from "../../base/units.ts";
-import { adFromObject, compileExpression, type Expression, formatValue, truthOf } from "../../classad/index.ts";
+import { adFromObject, compileRule, type Expression, formatValue, truthOf } from "../../classad/index.ts";
 import { type CheckKind, checkKind, ok, type Surroundings, unknown, type Verdict } from "../check-kind.ts";
 import type { LatestReadings } from "../latest-readings.ts";
 
@@ -19,7 +19,7 @@ interface Rule {
 export const expressionCheck: CheckKind = checkKind(
   "expression",
   () => {
-    const expression = parsedValue("an expression", compile).optional();
+    const expression = parsedValue("an expression", compileRule).optional();
     return { fail_when: expression, warn_when: expression };
   },
   ({ fail_when, warn_when }) => {
@@ -39,13 +39,6 @@ export const expressionCheck: CheckKind = checkKind(
     };
   },
 );
-
-function compile(typed: string): Expression {
-  const expression = compileExpression(typed);
-  const [unheardOf] = expression.unknownFunctions;
-  if (unheardOf !== undefined) throw new InputError(`there is no function ${unheardOf}()`);
-  return expression;
-}
 
 function groupOf([first = ""]: Path): string {
   return first.toLowerCase();
