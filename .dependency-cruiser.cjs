@@ -1,6 +1,6 @@
 // The layering of docs/architecture.md: a folder imports only from folders below it.
 
-const assembly = ["cli", "roles", "api"];
+const assembly = ["cli", "simulation", "roles", "api"];
 /** Each capability, with the other capabilities that it may import. */
 const capabilities = {
   fleet: [],

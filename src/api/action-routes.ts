@@ -16,6 +16,8 @@ const SUMMARIES: Readonly<Record<NodeAction, string>> = {
   drain: "Keep new jobs off nodes until a person resumes them",
   resume: "Give nodes jobs again, whoever drained them",
   verify: "Run every check of the nodes afresh",
+  reboot: "Drain nodes, reboot them once their jobs have ended, verify and resume them",
+  release: "Give held nodes back to Drover, which repairs or verifies them anew",
   clear: "Say that remembered faults, such as a line of the kernel log, are dealt with",
   forget: "Withdraw nodes' enrolment, and forget their state",
 };

@@ -4,7 +4,7 @@ import { oneLine, plural } from "../base/text.ts";
 import { formatDuration } from "../base/units.ts";
 import type { Condition, NodeDetail, NodeStory } from "../contracts/api.ts";
 import { explainPlan } from "../repair/explain.ts";
-import { isHeld, type Plan } from "../repair/plan.ts";
+import { isClaimed, type Plan } from "../repair/plan.ts";
 import type { SiteView } from "./site-view.ts";
 
 const EVENTS_TOLD = 20;
@@ -48,6 +48,6 @@ function tellBatchState(view: SiteView, { name, batchState, conditions }: NodeDe
   if (!node) return conditions.length > 0 ? "It is in no batch system, so there is nothing to drain." : undefined;
   const state = `In ${batchName} it is ${batchState}${node.responding ? "" : " and not responding"}`;
   if (node.reason === null) return `${state}.`;
-  const foreign = isHeld(plan) ? "" : " That reason is not Drover's, and Drover leaves it alone.";
+  const foreign = isClaimed(plan) ? "" : " That reason is not Drover's, and Drover leaves it alone.";
   return `${state}, with the reason "${oneLine(node.reason)}".${foreign}`;
 }

@@ -1,7 +1,8 @@
 // The one interface to a batch system. Whatever cannot be read whole is an error, never a shorter list.
 
+import type { CommandResult } from "../base/command.ts";
 import { DroverError } from "../base/errors.ts";
-import type { BatchJob, BatchNode, BatchPartition, EndedJob } from "../contracts/batch.ts";
+import type { BatchJob, BatchNode, BatchPartition, BatchReservation, EndedJob } from "../contracts/batch.ts";
 
 export interface BatchSystem {
   readonly name: string;
@@ -13,6 +14,38 @@ export interface BatchSystem {
   /** Keeps new jobs off the nodes, and replaces their reason. The reason must come from `batchReason`. */
   drain(nodes: readonly string[], reason: string): Promise<void>;
   resume(nodes: readonly string[]): Promise<void>;
+
+  // What follows is absent where the batch system has no such thing.
+
+  /** Reboots drained nodes once they are idle. They stay out afterwards, and keep this reason, which is theirs now. */
+  reboot?(nodes: readonly string[], reason: string): Promise<void>;
+  /** A job that has ended already is no error. One that cannot be requeued is left running, and is an error. */
+  endJobs?(ids: readonly string[], how: "requeue" | "cancel"): Promise<void>;
+  /** `down` starts no job, but takes submissions and lets running jobs go on. */
+  setPartition?(name: string, state: "up" | "down"): Promise<void>;
+  readonly reservations?: Reservations;
+}
+
+/** Maintenance reservations for the head's own account. Only names that start with `drover-` can be made or removed. */
+export interface Reservations {
+  /** Everyone's. */
+  list(): Promise<BatchReservation[]>;
+  /** Whatever runs there now goes on. Without times it begins now, and lasts as long as the batch system allows. */
+  create(name: string, nodes: readonly string[], period?: { startsAt: number; endsAt: number }): Promise<void>;
+  /** Cancels the jobs that are in it first. One that is gone already is no error. */
+  remove(name: string): Promise<void>;
+  /** Runs a job on the whole node and waits for it. It needs no shared file system. */
+  run(job: ReservedJob): Promise<CommandResult>;
+}
+
+export interface ReservedJob {
+  readonly reservation: string;
+  readonly node: string;
+  readonly argv: readonly string[];
+  /** Further options for the batch system, such as `--account=ops`. */
+  readonly options: readonly string[];
+  readonly timeoutMs: number;
+  readonly signal: AbortSignal;
 }
 
 /** The batch system could not be read or refused a change. A change may still have reached some nodes. */

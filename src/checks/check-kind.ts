@@ -3,6 +3,7 @@
 import * as z from "zod";
 import { choice, count, duration, hostlist, listOf, parsedValue, text } from "../base/config-values.ts";
 import type { CheckStatus } from "../contracts/health.ts";
+import { repairStep } from "../contracts/steps.ts";
 import type { Machine } from "../sensors/node/machine.ts";
 import type { ProcessWatch } from "../sensors/node/process-table.ts";
 import type { CommandPolicy } from "./command-policy.ts";
@@ -51,20 +52,6 @@ function name(wanted: string): z.ZodType<string> {
 }
 
 const rounds = count.refine((value) => value >= 1, "expected 1 or more");
-
-/** A step's name, alone or with what the step acts on. */
-const repairStep = z.preprocess(
-  (input) => (typeof input === "object" ? input : { step: input }),
-  z.lazy(() =>
-    z.strictObject({
-      step: name("the name of a repair step"),
-      service: text.optional(),
-      options: text.optional(),
-      command: text.optional(),
-    }),
-  ),
-);
-export type RepairStep = z.output<typeof repairStep>;
 
 const COMMON_KEYS = {
   id: name("a name of up to 64 letters, digits and _ . -"),

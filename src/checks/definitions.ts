@@ -3,7 +3,8 @@
 import * as z from "zod";
 import { choice } from "../base/config-values.ts";
 import { InputError } from "../base/errors.ts";
-import type { CheckLogic, CommonFields, RepairStep } from "./check-kind.ts";
+import type { RepairStep } from "../contracts/steps.ts";
+import type { CheckLogic, CommonFields } from "./check-kind.ts";
 import { type DebounceRule, USUAL_RULE } from "./debounce.ts";
 import { coversHost } from "./host-match.ts";
 import { CHECK_KINDS, DEFAULT_CHECKS } from "./kinds/index.ts";

@@ -116,7 +116,7 @@ export const siteStatus = z.object({
 });
 export type SiteStatus = z.infer<typeof siteStatus>;
 
-export const NODE_ACTIONS = ["drain", "resume", "verify", "clear", "forget"] as const;
+export const NODE_ACTIONS = ["drain", "resume", "verify", "reboot", "release", "clear", "forget"] as const;
 export type NodeAction = (typeof NODE_ACTIONS)[number];
 
 export const actionRequest = z.object({

@@ -14,6 +14,8 @@ const batchNode = z.object({
   down: z.boolean(),
   /** Jobs are running or completing on it. */
   busy: z.boolean(),
+  /** It is busy only with jobs that have ended and are not cleared away yet. */
+  onlyCompleting: z.boolean().optional(),
   responding: z.boolean(),
   /** Off, or on its way down or up, for power saving; or not yet part of the cluster. */
   powerSaved: z.boolean(),
@@ -56,6 +58,15 @@ const batchJob = z.object({
 });
 export type BatchJob = z.infer<typeof batchJob>;
 
+const batchReservation = z.object({
+  name: z.string(),
+  nodes: z.array(z.string()),
+  /** Milliseconds since 1970. */
+  startsAt: z.number(),
+  endsAt: z.number(),
+});
+export type BatchReservation = z.infer<typeof batchReservation>;
+
 /** A list, or why it could not be read. Unreadable never means empty. */
 export type Listing<Item> = { readonly items: Item[] } | { readonly error: string };
 
@@ -66,6 +77,7 @@ function listing<Item>(name: string, item: z.ZodType<Item>): MessageType<Listing
 
 export const BATCH_NODES = listing("batch.nodes", batchNode);
 export const BATCH_PARTITIONS = listing("batch.partitions", batchPartition);
+export const BATCH_RESERVATIONS = listing("batch.reservations", batchReservation);
 export const BATCH_JOBS = listing("batch.jobs", batchJob);
 
 export const JOB_OUTCOMES = [

@@ -20,8 +20,10 @@ export type Occurrence = z.infer<typeof occurrence>;
 
 export const EVENT: MessageType<Occurrence> = { name: "event", schema: occurrence, family: true, durable: true };
 
+const HEADS_OWN = ["repair", "operator", "head", "batch", "agent", "node", "incident", "heat", "power", "maintenance"];
+
 /** Only the head says what was done, so that a node cannot forge that part of the record. */
-export const HEAD_EVENTS: readonly MessageType[] = ["repair", "operator", "head", "batch", "agent"].map((name) => ({
+export const HEAD_EVENTS: readonly MessageType[] = HEADS_OWN.map((name) => ({
   ...subtype(EVENT, name),
   headOnly: true,
 }));

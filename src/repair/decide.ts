@@ -16,10 +16,10 @@ import {
   whyNotResume,
 } from "./ownership.ts";
 import {
+  type Claim,
+  type ClaimedPlan,
   type Decision,
   event,
-  type HeldPlan,
-  type Hold,
   NO_PLAN,
   type Obstacle,
   type Plan,
@@ -147,7 +147,7 @@ function observeDrain(plan: Extract<Plan, { phase: "draining" }>, situation: Sit
   };
 }
 
-function noticePerson(plan: HeldPlan, { node, checks }: Situation): Decision | undefined {
+function noticePerson(plan: ClaimedPlan, { node, checks }: Situation): Decision | undefined {
   if (isDrainedFor(node, plan.reason)) return undefined;
   if (isOut(node)) {
     const message = `now out for a reason that is not Drover's, so Drover lets go: ${node.reason ?? "none given"}`;
@@ -162,7 +162,7 @@ function noticePerson(plan: HeldPlan, { node, checks }: Situation): Decision | u
   };
 }
 
-function considerRelease(plan: HeldPlan, situation: Situation): Decision {
+function considerRelease(plan: ClaimedPlan, situation: Situation): Decision {
   const { node, checks, now, mode } = situation;
   if (checks === undefined || now < plan.notBefore) return { plan };
   if (checks.some((check) => check.status === "critical")) return keepReasonTrue(plan, situation);
@@ -183,7 +183,7 @@ function considerRelease(plan: HeldPlan, situation: Situation): Decision {
 }
 
 /** When the check that the reason names has cleared and another keeps the node out, the reason says so. */
-function keepReasonTrue(plan: HeldPlan, situation: Situation): Decision {
+function keepReasonTrue(plan: ClaimedPlan, situation: Situation): Decision {
   const faults = presentFaults(situation.checks);
   const checks = [...new Set([...plan.checks, ...faults.map(({ id }) => id)])];
   const stillTrue = situation.checks?.some(
@@ -201,7 +201,7 @@ function keepReasonTrue(plan: HeldPlan, situation: Situation): Decision {
   };
 }
 
-function concludeVerification(plan: HeldPlan, situation: Situation): Decision {
+function concludeVerification(plan: ClaimedPlan, situation: Situation): Decision {
   const { outcome, checks, node, now, mode } = situation;
   if (!outcome) return { plan };
   if (!outcome.ok) {
@@ -218,7 +218,7 @@ function concludeVerification(plan: HeldPlan, situation: Situation): Decision {
   };
 }
 
-function observeResume(plan: HeldPlan, situation: Situation): Decision {
+function observeResume(plan: ClaimedPlan, situation: Situation): Decision {
   const { node, outcome, now } = situation;
   if (!isOut(node)) {
     const next: Plan = plan.adopted ? { phase: "probation", notBefore: now + PROBATION_MS } : NO_PLAN;
@@ -242,11 +242,11 @@ function waivedBy(plan: Plan): readonly string[] {
   return ("waived" in plan && plan.waived) || [];
 }
 
-function backToDrained({ checks, reason, adopted }: Hold): HeldPlan {
+function backToDrained({ checks, reason, adopted }: Claim): ClaimedPlan {
   return { phase: "drained", checks, reason, adopted, failures: 0, notBefore: 0 };
 }
 
 /** Says what is in the way once, not every round. */
-function announce(plan: HeldPlan, note: string, events: NewEvent[]): Decision {
+function announce(plan: ClaimedPlan, note: string, events: NewEvent[]): Decision {
   return plan.note === note ? { plan } : { plan: { ...plan, note }, events };
 }

@@ -12,7 +12,7 @@ import type { EventWriter } from "../store/event-writer.ts";
 import { Budget } from "./budget.ts";
 import { decide } from "./decide.ts";
 import { drainingCheck, HEAD_PREFIX } from "./ownership.ts";
-import { type Action, type Decision, isHeld, NO_PLAN, type Outcome, type Plan } from "./plan.ts";
+import { type Action, type Decision, isClaimed, NO_PLAN, type Outcome, type Plan } from "./plan.ts";
 import { savePlan } from "./plan-store.ts";
 import type { RepairSettings } from "./settings.ts";
 import { verifyNode } from "./verify.ts";
@@ -208,7 +208,7 @@ export class RepairEngine {
   }
 
   private async verify(node: string, plan: Plan): Promise<void> {
-    const causes = isHeld(plan) && !plan.adopted ? plan.checks : "all";
+    const causes = isClaimed(plan) && !plan.adopted ? plan.checks : "all";
     const outcome = await verifyNode(this.options.ask, node, causes);
     // The plan has moved on if a person stepped in meanwhile.
     if (this.planOf(node) !== plan) return;
@@ -224,7 +224,7 @@ function commandKey(action: Action): string | undefined {
 }
 
 function takesBudget(plan: Plan, node: BatchNode, countObserved: boolean): boolean {
-  if (isHeld(plan)) return true;
+  if (isClaimed(plan)) return true;
   if (plan.phase === "waiting" && plan.obstacle === "observing") return countObserved;
   // Drained in Drover's name, and not yet adopted because its agent is silent.
   return plan.phase !== "taken-over" && drainingCheck(node, HEAD_PREFIX) !== undefined;

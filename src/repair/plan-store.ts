@@ -3,7 +3,7 @@
 import type { Migrations, Store } from "../store/store.ts";
 import { PROBATION_MS } from "./adoption.ts";
 import { SETTLE_MS } from "./decide.ts";
-import { isHeld, type Plan } from "./plan.ts";
+import { isClaimed, type Plan } from "./plan.ts";
 
 type Tables = { repair_plans: { node: string; phase: string; plan: string } };
 
@@ -28,7 +28,7 @@ export async function loadPlans(store: Store, now: number): Promise<Map<string, 
 /** A command that the last head sent may still be on its way, and the answer to its verification is lost. */
 function afterRestart(plan: Plan, now: number): Plan {
   if (plan.phase === "probation") return { ...plan, notBefore: now + PROBATION_MS };
-  if (!isHeld(plan)) return plan;
+  if (!isClaimed(plan)) return plan;
   if (plan.phase === "draining" || plan.phase === "resuming")
     return { ...plan, failures: 0, notBefore: now + SETTLE_MS };
   return { ...plan, phase: "drained", notBefore: 0 };

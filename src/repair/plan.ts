@@ -8,7 +8,7 @@ import type { NewEvent, Severity } from "../contracts/events.ts";
 import type { CheckState } from "../contracts/health.ts";
 
 /** What a plan carries while Drover holds, or is about to hold, the node. */
-export interface Hold {
+export interface Claim {
   /** Every check that has failed during it. */
   readonly checks: readonly string[];
   readonly reason: string;
@@ -33,18 +33,18 @@ export type Plan =
   | { readonly phase: "none" }
   | ({ readonly phase: "waiting"; readonly obstacle: Obstacle; readonly note: string } & Waiver)
   /** `previousReason`: it is drained already, and only the reason is being replaced. */
-  | ({ readonly phase: "draining"; readonly previousReason?: string } & Hold & Waiver)
-  | ({ readonly phase: "drained" | "verifying" | "resuming" } & Hold)
+  | ({ readonly phase: "draining"; readonly previousReason?: string } & Claim & Waiver)
+  | ({ readonly phase: "drained" | "verifying" | "resuming" } & Claim)
   | { readonly phase: "overridden"; readonly checks: readonly string[] }
   | ({ readonly phase: "taken-over" } & Waiver)
   /** An adopted drain was resumed. One that comes back before `notBefore` is not adopted again. */
   | { readonly phase: "probation"; readonly notBefore: number };
 
-export type HeldPlan = Extract<Plan, Hold>;
+export type ClaimedPlan = Extract<Plan, Claim>;
 
 export const NO_PLAN: Plan = { phase: "none" };
 
-export function isHeld(plan: Plan): plan is HeldPlan {
+export function isClaimed(plan: Plan): plan is ClaimedPlan {
   return "reason" in plan;
 }
 

@@ -7,9 +7,12 @@ import type { BatchSystem } from "../batch/batch-system.ts";
 import type { BatchView } from "../batch/batch-view.ts";
 import type { OutsideChecks } from "../checks/outside-checks.ts";
 import type { Envelope, MessageType } from "../contracts/envelope.ts";
+import type { CheckState } from "../contracts/health.ts";
+import type { PowerControl } from "../contracts/power-control.ts";
 import type { AskNode } from "../contracts/requests.ts";
 import type { Roster } from "../fleet/roster.ts";
 import type { Plugin } from "../plugins/plugin.ts";
+import type { Repairs } from "../repair/repairs.ts";
 import type { Migrations, Store } from "../store/store.ts";
 import type { Config } from "./config.ts";
 import type { DaemonContext } from "./daemon.ts";
@@ -23,6 +26,10 @@ export interface HeadCore extends Pick<DaemonContext, "home" | "clock" | "log" |
   readonly ask: AskNode;
   readonly batch: BatchSystem;
   readonly batchView: BatchView;
+  readonly repairs: Repairs;
+  readonly power: PowerControl;
+  /** A node's own checks and those from outside it; undefined while its agent is silent. */
+  currentChecks(node: string): readonly CheckState[] | undefined;
   /** The configuration in force. */
   config(): Config;
   site(): string;

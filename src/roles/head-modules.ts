@@ -7,6 +7,7 @@ import { EventLog } from "../archive/event-log.ts";
 import { RecentReadings } from "../archive/recent-readings.ts";
 import { onBoundaries } from "../base/clock.ts";
 import { messageOf } from "../base/errors.ts";
+import type { BatchSystem } from "../batch/batch-system.ts";
 import { BatchView } from "../batch/batch-view.ts";
 import { openBatchSystem } from "../batch/open.ts";
 import { HeadBus } from "../bus/head-bus.ts";
@@ -19,6 +20,7 @@ import { EVENT, HEAD_EVENTS } from "../contracts/events.ts";
 import { FINDINGS } from "../contracts/findings.ts";
 import type { CheckState } from "../contracts/health.ts";
 import { HEALTH_REPORT } from "../contracts/health.ts";
+import type { PowerControl } from "../contracts/power-control.ts";
 import { FACT, METRIC } from "../contracts/readings.ts";
 import { TypeRegistry } from "../contracts/registry.ts";
 import { nodeAsker } from "../fleet/ask-node.ts";
@@ -34,8 +36,10 @@ import { batchSensors } from "../sensors/site/batch.ts";
 import type { Store } from "../store/store.ts";
 import type { Config } from "./config.ts";
 import type { DaemonContext } from "./daemon.ts";
+import { bmcPower } from "./features/bmc.ts";
 import { HEAD_FEATURES } from "./features/index.ts";
 import { HeadExtensions } from "./head-extensions.ts";
+import type { HeadCore } from "./head-feature.ts";
 import { nodeActions } from "./node-actions.ts";
 
 export interface HeadParts {
@@ -43,6 +47,8 @@ export interface HeadParts {
   readonly transport: HeadTransport;
   readonly site: string;
   readonly membership: { nodes(): ReadonlySet<string>; withdraw(node: string): Promise<void> };
+  /** A simulated cluster's, in place of those that the configuration names. */
+  readonly equipment?: { readonly batch: BatchSystem; readonly power: PowerControl };
 }
 
 export interface HeadModules {
@@ -68,7 +74,8 @@ export async function startHeadModules(
   const bus = new HeadBus(transport, types, log, clock);
   const events = new EventLog(store, clock, log);
   const readings = new RecentReadings();
-  const batch = await openBatchSystem({ kind: config.batch, helper: config.repair.helper });
+  const batch = parts.equipment?.batch ?? (await openBatchSystem({ kind: config.batch, helper: config.repair.helper }));
+  const power = parts.equipment?.power ?? bmcPower(context, () => config);
   const batchView = new BatchView(events);
   const intervalMs = (): number => config.interval;
   const roster = new Roster(await loadNodeRecords(store), {
@@ -159,7 +166,36 @@ export async function startHeadModules(
     settings: () => ({ site: site(), intervalMs: config.interval, mode: config.repair.mode }),
     clock,
   });
-  const shared = { ...context, store, events, readings, roster, outside, ask, batch, batchView, site };
+  const repairs: HeadCore["repairs"] = {
+    planOf: (node) => repair.planOf(node),
+    lifeOf: (node) => (roster.contact(node) ? "heard" : "unclear"),
+    whyCutOff: () => undefined,
+    whyPaused: () => undefined,
+    whyNotAct: () => (config.repair.mode === "observe" ? "repair.mode is observe" : undefined),
+    whySuspended: () => undefined,
+    readNodes,
+    exclusively: (work) => repair.exclusively(work),
+    wake: () => repair.wake(),
+    beforeDeciding() {},
+    suspendWhere() {},
+    parkWhere() {},
+    verifyWith() {},
+  };
+  const shared = {
+    ...context,
+    store,
+    events,
+    readings,
+    roster,
+    outside,
+    ask,
+    batch,
+    batchView,
+    site,
+    repairs,
+    power,
+    currentChecks,
+  };
   const core = { ...shared, ...extensions.hooks, config: () => config, nodeNames: () => view.names() };
   for (const feature of HEAD_FEATURES) await feature.start(core);
   extensions.host(config);

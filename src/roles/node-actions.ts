@@ -9,7 +9,7 @@ import { CLEAR_FAULTS } from "../contracts/requests.ts";
 import type { Roster } from "../fleet/roster.ts";
 import { OperatorActions } from "../repair/by-hand.ts";
 import type { EngineOptions, RepairEngine } from "../repair/engine.ts";
-import { isHeld } from "../repair/plan.ts";
+import { isClaimed } from "../repair/plan.ts";
 
 interface Modules {
   readonly repair: RepairEngine;
@@ -29,6 +29,8 @@ export function nodeActions(modules: Modules): NodeActions {
     drain: (nodes, actor, reason) => byHand.drain(nodes, actor, reason),
     resume: (nodes, actor) => byHand.resume(nodes, actor),
     verify: (nodes, actor) => byHand.verify(nodes, actor),
+    reboot: async () => [],
+    release: async () => [],
     clear: (nodes, actor) => Promise.all(nodes.map((node) => clear(modules, node, actor))),
     async forget(nodes, actor) {
       const results: ActionResult[] = [];
@@ -60,6 +62,6 @@ async function forget(modules: Modules, node: string, actor: string): Promise<Ac
   await acting.events.commit([
     { type: "operator.forget", node, actor, severity: "info", message: `${actor} had it forgotten` },
   ]);
-  const caveat = isHeld(repair.planOf(node)) ? `. ${STILL_HELD}` : "";
+  const caveat = isClaimed(repair.planOf(node)) ? `. ${STILL_HELD}` : "";
   return { node, ok: true, message: `forgotten; its events are kept${caveat}` };
 }

@@ -1,0 +1,53 @@
+// The gate as the site-wide parts of repair see it: what they may ask, and how they bear on the plans of nodes.
+
+import type { BatchNode } from "../contracts/batch.ts";
+import type { Outcome, Plan } from "./plan.ts";
+
+/**
+ * `agent-dead`: the batch system still hears the node. `dead`: neither has, for `repair.hung.after`.
+ * `unclear`: too early to say, it is meant to be off, or the head may be the one that is cut off.
+ */
+export type Life = "heard" | "agent-dead" | "dead" | "unclear";
+
+/** Why a node is to be kept out although nothing is wrong with it. */
+export interface Parking {
+  readonly id: "maintenance" | "heat" | "power";
+  readonly message: string;
+}
+
+export interface VerificationJobs {
+  /** `after` says what has happened to the node since it was drained. */
+  wanted(node: string, after: "boot" | "repair" | "drain"): boolean;
+  /** Runs them all, inside the reservation if there is one. Never rejects, and ends soon after an abort. */
+  run(node: string, reservation: string | undefined, signal: AbortSignal): Promise<Outcome>;
+}
+
+export interface Repairs {
+  planOf(node: string): Plan;
+  lifeOf(node: string): Life;
+  /** Defined while the head cannot tell dead nodes from its own isolation. */
+  whyCutOff(): string | undefined;
+  /** Defined during `drover repair pause`, when nothing at all may be done unasked. */
+  whyPaused(): string | undefined;
+  /** A pause, or observe mode for this node and check. */
+  whyNotAct(node: string, check?: string): string | undefined;
+  /** An incident covers the node. */
+  whySuspended(node: string): string | undefined;
+  /** A new listing. Undefined while the batch system cannot be read. */
+  readNodes(): Promise<ReadonlyMap<string, BatchNode> | undefined>;
+  /** Runs `work` between passes, so that its commands and the engine's never cross. Keep it short. */
+  exclusively<T>(work: () => Promise<T>): Promise<T>;
+  /** Something that bears on plans has changed. */
+  wake(): void;
+
+  /** `review` runs before every look at the nodes, so that what it concludes is never older than a decision. */
+  beforeDeciding(review: () => void): void;
+  /** Where `why` gives a reason, no repair step begins and no silent node counts as hung. Drains and resumes go on. */
+  suspendWhere(why: (node: string) => string | undefined): void;
+  /**
+   * Where `why` gives one, the node is drained as `drover: ID: MESSAGE`, in either mode and outside the budget, and
+   * its ladder rests. Once it gives none, the node is verified and resumed. Another's drain is left as it is.
+   */
+  parkWhere(why: (node: string) => Parking | undefined): void;
+  verifyWith(jobs: VerificationJobs): void;
+}
