@@ -1,5 +1,6 @@
 // What the head can ask of one node's BMC, by either protocol. A client is asked one thing at a time.
 
+import type { PowerCommand } from "../../../contracts/power-control.ts";
 import type { LogEntry } from "../../ipmi/event-list.ts";
 import type { Gauge } from "../../ipmi/gauge.ts";
 import type { BmcGroup } from "./settings.ts";
@@ -28,13 +29,21 @@ export interface BmcClient {
   readLog(version: string | undefined): Promise<BmcLog | undefined>;
 }
 
+export interface BmcSwitch {
+  isOn(): Promise<boolean>;
+  /** Only a command that changes the present state. */
+  send(command: PowerCommand): Promise<void>;
+}
+
+export function targetOf(group: BmcGroup, node: string): BmcTarget {
+  return {
+    ...group,
+    node,
+    host: group.host.replaceAll("{node}", node),
+    system: group.system?.replaceAll("{node}", node),
+  };
+}
+
 export function targetsOf(groups: readonly BmcGroup[]): BmcTarget[] {
-  return groups.flatMap((group) =>
-    [...group.nodes].map((node) => ({
-      ...group,
-      node,
-      host: group.host.replaceAll("{node}", node),
-      system: group.system?.replaceAll("{node}", node),
-    })),
-  );
+  return groups.flatMap((group) => [...group.nodes].map((node) => targetOf(group, node)));
 }

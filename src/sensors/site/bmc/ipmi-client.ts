@@ -20,6 +20,11 @@ export function parsePowerReading(text: string): number | undefined {
   return watts === undefined || /state is: +deactivated/.test(text) ? undefined : Number(watts);
 }
 
+export function parsePowerStatus(text: string): boolean | undefined {
+  const state = /Chassis Power is (on|off)/.exec(text)?.[1];
+  return state === undefined ? undefined : state === "on";
+}
+
 export class IpmiClient implements BmcClient {
   private readonly descriptions: string;
   private readonly script: string;
@@ -43,21 +48,20 @@ export class IpmiClient implements BmcClient {
     // A BMC that fails to answer may come back with other firmware.
     this.describedAt = undefined;
     if (!current) await this.prepare();
-    const output = await this.ipmitool(["-S", this.descriptions, "exec", this.script], DIVIDER);
+    const output = await ipmitool(this.target, ["-S", this.descriptions, "exec", this.script], DIVIDER);
     const [power = "", sensors = "", logInfo = "", draw = ""] = output.split(DIVIDER);
     const gauges = await withLimits(parseSensorTable(sensors), () =>
-      this.ipmitool(["-S", this.descriptions, "sensor"]),
+      ipmitool(this.target, ["-S", this.descriptions, "sensor"]),
     );
     this.describedAt = current ? describedAt : now;
     this.logInfo = logInfo;
-    const state = /Chassis Power is (on|off)/.exec(power)?.[1];
-    return { poweredOn: state === undefined ? undefined : state === "on", watts: parsePowerReading(draw), gauges };
+    return { poweredOn: parsePowerStatus(power), watts: parsePowerReading(draw), gauges };
   }
 
   async readLog(known: string | undefined): Promise<BmcLog | undefined> {
     const version = this.logInfo.match(/^(Entries|Last Add Time|Last Del Time).*/gm)?.join();
     if (version !== undefined && version === known) return undefined;
-    const entries = parseEventList(await this.ipmitool(["-S", this.descriptions, "sel", "elist"]));
+    const entries = parseEventList(await ipmitool(this.target, ["-S", this.descriptions, "sel", "elist"]));
     // ipmitool reports success when the BMC stops answering half-way.
     const whole = entries.length >= Number(/^Entries *: (\d+)/m.exec(this.logInfo)?.[1]);
     return { entries, version: whole ? version : undefined };
@@ -67,22 +71,22 @@ export class IpmiClient implements BmcClient {
     await mkdir(this.folder, { recursive: true, mode: 0o700 });
     await writeFile(this.script, POLL.map((command) => `${command}\necho ${DIVIDER}\n`).join(""));
     await rm(this.descriptions, { force: true });
-    await this.ipmitool(["sdr", "dump", this.descriptions]);
+    await ipmitool(this.target, ["sdr", "dump", this.descriptions]);
   }
+}
 
-  /** Output that holds `enough` is good whatever the exit status: not every BMC knows every command. */
-  private async ipmitool(words: readonly string[], enough?: string): Promise<string> {
-    const { host, port = 623, user, cipher, privilege = "user", timeout } = this.target;
-    const login = ["-I", "lanplus", "-H", host, "-p", String(port), "-U", user, "-E", "-L", privilege.toUpperCase()];
-    const suite = cipher === undefined ? [] : ["-C", String(cipher)];
-    const env = { IPMITOOL_PASSWORD: passwordOf(this.target), LC_ALL: "C", TZ: "UTC" };
-    const options = { timeoutMs: timeout, env, maxOutputBytes: 8 << 20 };
-    const result = await runCommand(["ipmitool", ...login, ...suite, ...words], options);
-    if (result.kind === "exited" && (result.status === 0 || (enough !== undefined && result.stdout.includes(enough)))) {
-      return result.stdout;
-    }
-    const failure = describeFailure("ipmitool", result);
-    const advice = failure.includes("Unable to establish") ? "; check the host, user, password and cipher" : "";
-    throw new Error(`${host}: ${failure}${advice}`);
+/** Output that holds `enough` is good whatever the exit status: not every BMC knows every command. */
+export async function ipmitool(target: BmcTarget, words: readonly string[], enough?: string): Promise<string> {
+  const { host, port = 623, user, cipher, privilege = "user", timeout } = target;
+  const login = ["-I", "lanplus", "-H", host, "-p", String(port), "-U", user, "-E", "-L", privilege.toUpperCase()];
+  const suite = cipher === undefined ? [] : ["-C", String(cipher)];
+  const env = { IPMITOOL_PASSWORD: passwordOf(target), LC_ALL: "C", TZ: "UTC" };
+  const options = { timeoutMs: timeout, env, maxOutputBytes: 8 << 20 };
+  const result = await runCommand(["ipmitool", ...login, ...suite, ...words], options);
+  if (result.kind === "exited" && (result.status === 0 || (enough !== undefined && result.stdout.includes(enough)))) {
+    return result.stdout;
   }
+  const failure = describeFailure("ipmitool", result);
+  const advice = failure.includes("Unable to establish") ? "; check the host, user, password and cipher" : "";
+  throw new Error(`${host}: ${failure}${advice}`);
 }

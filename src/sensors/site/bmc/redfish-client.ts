@@ -71,15 +71,7 @@ export class RedfishClient implements BmcClient {
   }
 
   private async discover(service: RedfishService): Promise<Layout> {
-    const { host, system: wanted } = this.target;
-    const root = await service.get("/redfish/v1/");
-    const systems = await service.members(linkAt(root, "Systems"));
-    const matching = systems.filter((system) => wanted === undefined || textAt(system, "Id") === wanted);
-    if (matching.length !== 1) {
-      const ids = systems.map((system) => textAt(system, "Id")).join(", ");
-      throw new Error(`${host}: set "system" to the one that is this node; it has ${ids || "none"}`);
-    }
-    const [system] = matching;
+    const { root, system } = await service.findSystem();
     const canExpand = at(root, "ProtocolFeaturesSupported", "ExpandQuery", "NoLinks") === true;
     const chassis = await service.resolve(listAt(system, "Links", "Chassis"));
     return { system: linkAt(system), chassis, expand: canExpand ? "?$expand=." : "" };

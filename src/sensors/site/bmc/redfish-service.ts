@@ -1,7 +1,7 @@
 // Fetches the resources of one Redfish service, and picks values out of them without trusting their shape.
 
 import { formatEndpoint } from "../../../base/config-values.ts";
-import { httpRequest } from "../../../base/http-request.ts";
+import { type HttpAnswer, httpRequest } from "../../../base/http-request.ts";
 import { passwordOf } from "../../../base/secret.ts";
 import { oneLine } from "../../../base/text.ts";
 import { readTypedFile } from "../../../base/text-file.ts";
@@ -54,22 +54,37 @@ export class RedfishService {
   /** Undefined without a link. */
   async get(link: string | undefined): Promise<unknown> {
     if (link === undefined) return undefined;
-    const { host, insecure } = this.target;
-    const url = new URL(link, this.origin);
-    const fail = (why: string): Error => new Error(`${host}: ${oneLine(link, 100)} ${why}`);
-    // The password goes with every request.
-    if (url.origin !== this.origin) throw fail("is on another host, and is not followed");
-    const timeoutMs = Math.ceil(this.deadline - this.monotonic());
-    if (timeoutMs <= 0) throw fail("was not reached in time; raise timeout");
-    const headers = { authorization: this.authorization, accept: "application/json" };
-    const { status, body } = await httpRequest({ url, headers, timeoutMs, ca: this.ca, insecure }).catch(advise);
-    if (status === 401 || status === 403) throw fail(`is refused (HTTP ${status}); check the user and password`);
-    if (status !== 200) throw fail(`gives HTTP ${status}`);
+    const { status, body } = await this.exchange(link);
+    if (status === 401 || status === 403) {
+      throw this.failure(link, `is refused (HTTP ${status}); check the user and password`);
+    }
+    if (status !== 200) throw this.failure(link, `gives HTTP ${status}`);
     try {
       return JSON.parse(body.trim());
     } catch {
-      throw fail(`is not JSON: "${oneLine(body, 60)}"`);
+      throw this.failure(link, `is not JSON: "${oneLine(body, 60)}"`);
     }
+  }
+
+  async post(link: string, parameters: object): Promise<void> {
+    const { status, body } = await this.exchange(link, JSON.stringify(parameters));
+    if (status === 401 || status === 403) {
+      throw this.failure(link, `is refused (HTTP ${status}); ${this.target.user} needs the role Operator`);
+    }
+    if (status < 200 || status > 299) throw this.failure(link, `gives HTTP ${status}: ${oneLine(body, 200)}`);
+  }
+
+  /** The service's root, and the computer system that is the target's node. */
+  async findSystem(): Promise<{ root: unknown; system: unknown }> {
+    const { host, system: wanted } = this.target;
+    const root = await this.get("/redfish/v1/");
+    const systems = await this.members(linkAt(root, "Systems"));
+    const matching = systems.filter((system) => wanted === undefined || textAt(system, "Id") === wanted);
+    if (matching.length !== 1) {
+      const ids = systems.map((system) => textAt(system, "Id")).join(", ");
+      throw new Error(`${host}: set "system" to the one that is this node; it has ${ids || "none"}`);
+    }
+    return { root, system: matching[0] };
   }
 
   /** The members of a collection, over all its pages. One that is only a link is fetched. */
@@ -98,6 +113,27 @@ export class RedfishService {
     const resolved: unknown[] = [];
     for (const member of members) resolved.push(isLink(member) ? await this.get(linkAt(member)) : member);
     return resolved;
+  }
+
+  private async exchange(link: string, body?: string): Promise<HttpAnswer> {
+    const url = new URL(link, this.origin);
+    // The password goes with every request.
+    if (url.origin !== this.origin) throw this.failure(link, "is on another host, and is not followed");
+    const timeoutMs = Math.ceil(this.deadline - this.monotonic());
+    if (timeoutMs <= 0) throw this.failure(link, "was not reached in time; raise timeout");
+    const headers = { authorization: this.authorization, accept: "application/json" };
+    const read = { url, headers, timeoutMs, ca: this.ca, insecure: this.target.insecure };
+    if (body === undefined) return httpRequest(read).catch(advise);
+    return httpRequest({
+      ...read,
+      method: "POST",
+      headers: { ...headers, "content-type": "application/json" },
+      body,
+    }).catch(advise);
+  }
+
+  private failure(link: string, why: string): Error {
+    return new Error(`${this.target.host}: ${oneLine(link, 100)} ${why}`);
   }
 }
 
