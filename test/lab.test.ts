@@ -1,8 +1,11 @@
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { basename } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { Lab, labNeeds } from "./support/lab.ts";
-import { describeWith } from "./support/peers.ts";
+import { describeWith, needs } from "./support/peers.ts";
+import { eventually } from "./support/wait.ts";
+
+const BOOT_ID = "/proc/sys/kernel/random/boot_id";
 
 describeWith(labNeeds(), "the lab", () => {
   let lab: Lab;
@@ -64,5 +67,40 @@ describeWith(labNeeds(), "the lab", () => {
     expect(await daemon.exited).toEqual({ status: null, signal: "SIGKILL" });
     expect(await lab.sh("alpha1", `ps -o args= ${child}`)).toBe("sleep 600\n");
     await expect(daemon.waitFor(/never/)).rejects.toThrow("reloaded");
+  });
+
+  test("a reboot through Slurm gives that host alone a new boot, and starts its daemons again", async () => {
+    const machine = readFileSync(BOOT_ID, "utf8");
+    await lab.startAtBoot("beta2", "greeter", ["sh", "-c", `cat ${BOOT_ID}; exec sleep 600`]);
+    await lab.sh("beta-ctl", "scontrol reboot nextstate=down reason=test beta2");
+    await eventually(async () => expect(await lab.sh("beta-ctl", "sinfo -hn beta2 -o %E")).toContain("complete"));
+    const ids = () => lab.logOf("beta2", "greeter").split(/(?<=\n)/);
+    await eventually(() => expect(new Set([machine, ...ids()]).size).toBe(3));
+    expect([lab.boots("beta2"), lab.boots("beta-ctl")]).toEqual([2, 1]);
+  });
+
+  test("a host can hang in its reboot", async () => {
+    await lab.onReboot("alpha2", "hang");
+    lab.spawn("alpha2", [lab.askReboot]);
+    await eventually(async () => expect(await lab.verb("status")).toMatch(/alpha2 .* on,frozen/));
+  });
+
+  describeWith([needs.program("ipmi_sim"), needs.program("ipmitool")], "a BMC", () => {
+    test("cycles a frozen host, which is silent until then, and shuts down a live one", async () => {
+      const ipmitool = (await lab.verb("bmc", "alpha1")).trim();
+      const connect = () => lab.exec("ops", ["timeout", "2", "bash", "-c", ": </dev/tcp/alpha1/6818"]);
+      const daemon = lab.spawn("alpha1", ["sh", "-c", "echo up; exec sleep 600"]);
+      await daemon.waitFor(/up/);
+      await lab.freeze("alpha1");
+      expect((await connect()).status).toBe(124);
+      expect(await lab.sh("alpha1", "ps -o state= -C slurmd,munged | sort -u")).toBe("T\n");
+
+      await lab.sh("ops", `${ipmitool} chassis power cycle`);
+      expect((await daemon.exited).signal).toBe("SIGKILL");
+      await eventually(async () => expect((await connect()).status).toBe(0));
+      await lab.sh("ops", `${ipmitool} chassis power soft`);
+      await eventually(async () => expect(await lab.isOn("alpha1")).toBe(false));
+      expect(lab.boots("alpha1")).toBe(2);
+    });
   });
 });

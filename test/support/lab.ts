@@ -1,7 +1,7 @@
 // A lab of real Slurm hosts (test/lab) for one suite, with the built `drover` copied where every host can run it.
 
 import { type ChildProcess, execFileSync, spawn } from "node:child_process";
-import { cpSync, existsSync, mkdirSync, mkdtempSync, realpathSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { describeFailure, runCommand } from "../../src/base/command.ts";
 import { needs, REPOSITORY } from "./peers.ts";
@@ -50,6 +50,9 @@ export class Lab {
   readonly node: string;
   /** The words that run `drover` on any host. */
   readonly drover: readonly string[];
+  /** What root runs on a host to have the lab reboot it or shut it down. Slurm's RebootProgram is the first. */
+  readonly askReboot: string;
+  readonly askShutdown: string;
 
   private constructor(readonly dir: string) {
     const node = realpathSync(process.execPath);
@@ -57,6 +60,8 @@ export class Lab {
     this.packageDir = join(dir, "drover");
     this.node = node.startsWith("/usr/bin/") ? node : join(dir, "bin/node");
     this.drover = [this.node, join(this.packageDir, "dist/drover.js")];
+    this.askReboot = join(dir, "bin/ask-reboot");
+    this.askShutdown = join(dir, "bin/ask-shutdown");
   }
 
   static async up(options: LabOptions = {}): Promise<Lab> {
@@ -98,6 +103,37 @@ export class Lab {
       stdio: ["ignore", "pipe", "pipe", "pipe"],
     });
     return new Daemon(child);
+  }
+
+  /** Starts a daemon now and at each boot of the host. The verbs `stop` and `start` know it by `name`. */
+  async startAtBoot(host: string, name: string, argv: readonly string[]): Promise<void> {
+    await this.verb("at-boot", host, name, ...argv);
+    await this.verb("start", host, name);
+  }
+
+  /** What a daemon of the lab has printed, over all boots of its host. */
+  logOf(host: string, daemon: string): string {
+    const path = join(this.dir, "log", `${host}.${daemon}.log`);
+    return existsSync(path) ? readFileSync(path, "utf8") : "";
+  }
+
+  /** Its processes stop and its network goes silent, until its power is cut. */
+  async freeze(host: string): Promise<void> {
+    await this.verb("freeze", host);
+  }
+
+  /** What the host does from now on when it is told to reboot. `hang` freezes it. */
+  async onReboot(host: string, behaviour: "boot" | "hang" | "ignore"): Promise<void> {
+    await this.verb("on-reboot", host, behaviour);
+  }
+
+  async isOn(host: string): Promise<boolean> {
+    return (await this.verb("power", host, "status")).trim() === "on";
+  }
+
+  /** How often the host has booted, the first time included. */
+  boots(host: string): number {
+    return this.logOf(host, "init").match(/^booted /gm)?.length ?? 0;
   }
 
   /** Any verb of test/lab/lab, such as `verb("cut", "alpha1")`. Throws if it fails. */

@@ -25,6 +25,8 @@ export interface SiteOptions {
   readonly lab?: LabOptions;
   /** Who runs the head and the commands that talk to it. Default: root. */
   readonly user?: RunOptions["user"];
+  /** Agents start at each boot. They are then the lab's daemons `agent`, which `daemonOn` does not know. */
+  readonly agentsAtBoot?: boolean;
 }
 
 export interface SlurmNode {
@@ -37,6 +39,10 @@ export function siteNeeds(): (string | undefined)[] {
   return [...labNeeds(), needs.program("nats-server")];
 }
 
+export function bmcNeeds(): (string | undefined)[] {
+  return [...siteNeeds(), needs.program("ipmi_sim"), needs.program("ipmitool")];
+}
+
 export class Site {
   readonly home: string;
   readonly configFile: string;
@@ -46,6 +52,7 @@ export class Site {
   private constructor(
     readonly lab: Lab,
     private readonly user: RunOptions["user"],
+    private readonly agentsAtBoot: boolean,
   ) {
     this.home = join(lab.share, "head");
     this.configFile = join(this.home, "drover.yaml");
@@ -56,7 +63,7 @@ export class Site {
 
   /** The lab alone: nothing of Drover is set up yet. */
   static async up(options: SiteOptions = {}): Promise<Site> {
-    return new Site(await Lab.up({ sites: ["alpha"], ...options.lab }), options.user);
+    return new Site(await Lab.up({ sites: ["alpha"], ...options.lab }), options.user, options.agentsAtBoot ?? false);
   }
 
   /** Sets up a head and an agent on each node, and waits until both nodes are healthy. */
@@ -127,7 +134,21 @@ export class Site {
   }
 
   async startAgent(node: string, home = this.agentHome(node)): Promise<void> {
-    await this.spawn(node, "agent", { env: { DROVER_HOME: home } }).waitFor(/agent is ready/);
+    if (!this.agentsAtBoot) {
+      await this.spawn(node, "agent", { env: { DROVER_HOME: home } }).waitFor(/agent is ready/);
+      return;
+    }
+    const earlier = this.lab.logOf(node, "agent").length;
+    await this.lab.startAtBoot(node, "agent", ["env", `DROVER_HOME=${home}`, ...this.lab.drover, "agent"]);
+    await eventually(() => expect(this.lab.logOf(node, "agent").slice(earlier)).toContain("agent is ready"));
+  }
+
+  /** Starts a BMC for each node. Gives the value of `bmc:` that reaches them. */
+  async startBmcs(): Promise<object[]> {
+    for (const node of NODES) await this.lab.verb("bmc", node);
+    const passwordFile = join(this.lab.share, "bmc-password");
+    await this.lab.sh(CONTROLLER, `umask 077; echo lab >${passwordFile}`, { user: this.user });
+    return [{ nodes: NODES.join(","), user: "admin", password_file: passwordFile, cipher: 3, every: "2s" }];
   }
 
   spawn(host: string, role: "head" | "agent", options: RunOptions): Daemon {
@@ -138,6 +159,10 @@ export class Site {
 
   /** Ends the head or agent of a host. */
   async stop(host: string, signal: "SIGTERM" | "SIGKILL" = "SIGTERM"): Promise<void> {
+    if (this.agentsAtBoot && !this.daemons.has(host)) {
+      await this.lab.verb("stop", host, "agent", signal.replace("SIG", ""));
+      return;
+    }
     const daemon = this.daemonOn(host);
     await daemon.signal(signal);
     const { status } = await daemon.exited;
@@ -221,7 +246,7 @@ export class Site {
 
   /** How often Slurm's own log says that the node was given a reason, by anyone. */
   timesDrained(node: string): number {
-    const log = readFileSync(join(this.lab.dir, "log", `${CONTROLLER}.slurmctld.log`), "utf8");
+    const log = this.lab.logOf(CONTROLLER, "slurmctld");
     return log.split(`update_node: node ${node} reason set to`).length - 1;
   }
 
@@ -232,7 +257,9 @@ export class Site {
 
   /** What the daemons have printed, for a test that has failed. */
   logs(): string {
-    return [...this.daemons].map(([host, daemon]) => `--- ${host}\n${daemon.output()}`).join("");
+    const spawned = [...this.daemons].map(([host, daemon]) => `--- ${host}\n${daemon.output()}`);
+    const booted = this.agentsAtBoot ? NODES.map((node) => `--- ${node}\n${this.lab.logOf(node, "agent")}`) : [];
+    return [...spawned, ...booted].join("");
   }
 
   private runsFile(node: string): string {
