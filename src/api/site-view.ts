@@ -30,7 +30,7 @@ export interface SiteSources {
   readonly readings: RecentReadings;
   readonly events: EventLog;
   readonly bus: HeadBus;
-  readonly settings: () => Pick<SiteStatus, "site" | "intervalMs" | "mode">;
+  readonly settings: () => Pick<SiteStatus, "site" | "simulated" | "intervalMs" | "mode">;
   readonly clock: Clock;
 }
 

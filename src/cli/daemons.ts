@@ -3,6 +3,7 @@
 import { type Command, Option } from "commander";
 import { systemClock } from "../base/clock.ts";
 import { Closers } from "../base/closers.ts";
+import type { Endpoint } from "../base/config-values.ts";
 import { InputError, messageOf } from "../base/errors.ts";
 import { droverHome } from "../base/home.ts";
 import { LOG_LEVELS, type LogLevel, standardErrorLog } from "../base/log.ts";
@@ -11,12 +12,21 @@ import { keepHeapSmall, skipOptimising } from "./engine.ts";
 import { configFileOf } from "./options.ts";
 import { print } from "./output.ts";
 
+export const LISTEN_FLAG = [
+  "--listen <host:port>",
+  "where the dashboard is served (default: 127.0.0.1:7420, or a free port)",
+] as const;
+
+export function logLevelOption(): Option {
+  return new Option("--log-level <level>", "the least that is logged").choices(LOG_LEVELS).default("info");
+}
+
 export function registerDaemons(program: Command): void {
-  const logLevel = new Option("--log-level <level>", "the least that is logged").choices(LOG_LEVELS).default("info");
+  const logLevel = logLevelOption();
   program
     .command("up")
     .description("watch this machine, with a dashboard; nothing to set up")
-    .option("--listen <host:port>", "where the dashboard is served (default: 127.0.0.1:7420, or a free port)")
+    .option(...LISTEN_FLAG)
     .addOption(logLevel)
     .action((options: { listen?: string }, command: Command) =>
       serve(command, (context) => up(context, options.listen)),
@@ -42,17 +52,18 @@ async function agent(context: DaemonContext): Promise<Daemon> {
 }
 
 async function up(context: DaemonContext, typed: string | undefined): Promise<Daemon> {
-  const [{ startUp }, { parseEndpoint }] = await Promise.all([
-    import("../roles/up.ts"),
-    import("../base/config-values.ts"),
-  ]);
-  const listen = typed === undefined ? undefined : parseEndpoint(typed);
-  if (typed !== undefined && !listen)
-    throw new InputError(`--listen: expected HOST:PORT, such as 127.0.0.1:7420, not "${typed}"`);
-  return await startUp(context, listen);
+  const { startUp } = await import("../roles/up.ts");
+  return await startUp(context, await parseListen(typed));
 }
 
-async function serve(command: Command, start: (context: DaemonContext) => Promise<Daemon>): Promise<void> {
+export async function parseListen(typed: string | undefined): Promise<Endpoint | undefined> {
+  if (typed === undefined) return undefined;
+  const listen = (await import("../base/config-values.ts")).parseEndpoint(typed);
+  if (!listen) throw new InputError(`--listen: expected HOST:PORT, such as 127.0.0.1:7420, not "${typed}"`);
+  return listen;
+}
+
+export async function serve(command: Command, start: (context: DaemonContext) => Promise<Daemon>): Promise<void> {
   const log = standardErrorLog(command.opts<{ logLevel: LogLevel }>().logLevel);
   const closers = new Closers();
   const stop = new AbortController();

@@ -6,6 +6,7 @@ import { VERSION } from "../base/package.ts";
 import { registerAccess } from "./access.ts";
 import { registerCheck } from "./check.ts";
 import { registerDaemons } from "./daemons.ts";
+import { registerDemo } from "./demo.ts";
 import { registerEval } from "./eval.ts";
 import { registerEvents } from "./events.ts";
 import { registerHistory } from "./history.ts";
@@ -26,6 +27,7 @@ const program = new Command("drover")
 
 const groups = [
   registerDaemons,
+  registerDemo,
   registerSetup,
   registerStatus,
   registerNode,

@@ -1,4 +1,5 @@
-// How a client finds its head: DROVER_URL and DROVER_TOKEN, else the head that runs in this home, else the last login.
+// How a client finds its head: DROVER_URL and DROVER_TOKEN, else the head that runs in this home, else the last login,
+// else the demo.
 
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
@@ -17,6 +18,8 @@ export interface Connection {
 /** Written by a running head, for its own account. */
 export const localConnectionPath = (home: string): string => join(home, "client.json");
 export const loginPath = (home: string): string => join(home, "login.json");
+/** The home of `drover demo`, while it runs. */
+export const demoHome = (home: string): string => join(home, "simulated-head");
 
 export function saveConnection(path: string, connection: Connection): void {
   writeFileAtomic(path, `${JSON.stringify(connection, null, 2)}\n`);
@@ -25,7 +28,10 @@ export function saveConnection(path: string, connection: Connection): void {
 export function findConnection(home: string): Connection {
   const { DROVER_URL: url, DROVER_TOKEN: token, DROVER_CA: caFile } = process.env;
   if (url) return { url: parseHeadUrl(url), token: token?.trim(), ca: trustedAuthority(home, caFile) };
-  const saved = readConnection(localConnectionPath(home)) ?? readConnection(loginPath(home));
+  const saved =
+    readConnection(localConnectionPath(home)) ??
+    readConnection(loginPath(home)) ??
+    readConnection(localConnectionPath(demoHome(home)));
   if (saved) return { ...saved, token: token?.trim() || saved.token };
   throw new DroverError(
     `no head is running in ${home}; start one with \`drover up\` or \`drover head\`. If it runs under another account or on another machine, use \`drover login URL\``,

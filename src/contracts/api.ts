@@ -94,6 +94,7 @@ export type Series = z.infer<typeof series>;
 
 export const siteStatus = z.object({
   site: z.string(),
+  simulated: z.boolean().describe("The cluster is not real: this head is `drover demo`"),
   version: z.string(),
   time,
   intervalMs: z.number(),

@@ -163,7 +163,12 @@ export async function startHeadModules(
     readings,
     events,
     bus,
-    settings: () => ({ site: site(), intervalMs: config.interval, mode: config.repair.mode }),
+    settings: () => ({
+      site: site(),
+      simulated: !!parts.equipment,
+      intervalMs: config.interval,
+      mode: config.repair.mode,
+    }),
     clock,
   });
   const repairs: HeadCore["repairs"] = {

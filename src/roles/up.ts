@@ -7,11 +7,12 @@ import { localNodeName } from "../base/home.ts";
 import { InProcessBus } from "../bus/in-process.ts";
 import type { TlsCredentials } from "../bus/nats/link.ts";
 import { pkiFiles, readCredentials } from "../identity/pki-files.ts";
+import type { Store } from "../store/store.ts";
 import { API_PORT, loadConfig } from "./config.ts";
 import type { Daemon, DaemonContext } from "./daemon.ts";
 import { certifyHead, findHeadDetails } from "./head-home.ts";
-import { startHeadModules } from "./head-modules.ts";
-import { claimHome, reachableHost, reloadHead, serveApi } from "./head-service.ts";
+import { type HeadModules, startHeadModules } from "./head-modules.ts";
+import { claimHome, reachableHost, reloadHead, type Serving, serveApi } from "./head-service.ts";
 import { watchNode } from "./node-watch.ts";
 
 const LOOPBACK = /^(127\.\d+\.\d+\.\d+|::1|localhost)$/;
@@ -28,13 +29,7 @@ export async function startUp(context: DaemonContext, listenFlag: Endpoint | und
   const site = findHeadDetails(home)?.site ?? node;
   const head = await startHeadModules(context, config, { store, transport, site, membership });
 
-  const listen = listenFlag ?? config.listen;
-  const tls = listen && !LOOPBACK.test(listen.host) ? await credentialsFor(context, site, listen) : undefined;
-  const { link } = await serveApi(context, store, head, {
-    listen: listen ? [listen] : DEFAULT_ENDPOINTS,
-    tls,
-    publicHost: hostname(),
-  });
+  const { link } = await serveHere(context, store, head, site, listenFlag ?? config.listen);
   watchNode(context, {
     node,
     transport: transport.nodeTransport(node),
@@ -50,6 +45,22 @@ export async function startUp(context: DaemonContext, listenFlag: Endpoint | und
     ],
     reload: () => reloadHead(context, head, config),
   };
+}
+
+/** On loopback, unless `listen` says otherwise. */
+export async function serveHere(
+  context: DaemonContext,
+  store: Store,
+  head: HeadModules,
+  site: string,
+  listen: Endpoint | undefined,
+): Promise<Serving> {
+  const tls = listen && !LOOPBACK.test(listen.host) ? await credentialsFor(context, site, listen) : undefined;
+  return await serveApi(context, store, head, {
+    listen: listen ? [listen] : DEFAULT_ENDPOINTS,
+    tls,
+    publicHost: hostname(),
+  });
 }
 
 /** Tokens never cross a network in the clear. */

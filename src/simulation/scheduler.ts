@@ -1,0 +1,105 @@
+// The jobs of the simulated batch system. Each takes whole nodes, and users never run out of them.
+
+import type { BatchJob, EndedJob } from "../contracts/batch.ts";
+import type { Cluster, Machine } from "./cluster.ts";
+
+export interface Workload {
+  /** The share of each partition that users keep busy. At 1, a job starts on any node the moment it can. */
+  readonly load: number;
+  readonly shortestJobMs: number;
+  readonly longestJobMs: number;
+}
+
+export interface Job extends BatchJob {
+  readonly size: number;
+  runMs: number;
+}
+
+export const CPUS_A_NODE = 64;
+const PROGRAMS = ["gromacs", "openfoam", "wrf", "lammps", "cp2k", "train"];
+const USERS = ["user1", "user2", "user3", "user4", "user5"];
+const SIZES = [1, 1, 1, 2, 2, 4, 4, 8];
+const REMEMBERED_MS = 600_000;
+
+export class Scheduler {
+  readonly jobs = new Map<string, Job>();
+  ended: EndedJob[] = [];
+  private readonly onNode = new Map<string, Job>();
+  private lastId = 1000;
+
+  constructor(
+    private readonly cluster: Cluster,
+    private readonly workload: Workload,
+  ) {}
+
+  jobOn(node: string): Job | undefined {
+    return this.onNode.get(node);
+  }
+
+  /** Starts what waits, oldest first, and then new jobs. `free` are the partition's nodes that can take one. */
+  fill(partition: Machine["partition"], free: string[]): void {
+    const machines = this.cluster.machines.filter((machine) => machine.partition === partition);
+    let room = Math.ceil(machines.length * this.workload.load) - machines.filter(({ name }) => this.jobOn(name)).length;
+    const start = (job: Job): void => {
+      this.start(job, free.splice(this.cluster.random.between(0, free.length - job.size), job.size));
+      room -= job.size;
+    };
+    for (const job of this.jobs.values()) {
+      if (job.state === "pending" && job.partition === partition && job.size <= free.length) start(job);
+    }
+    while (room > 0 && free.length > 0) {
+      start(this.submit(partition, Math.min(this.cluster.random.pick(SIZES) ?? 1, room, free.length)));
+    }
+  }
+
+  /** A job that has lost a node hangs, as MPI programs do, until something ends it. */
+  finishDueJobs(): void {
+    const { cluster } = this;
+    const now = cluster.clock.now();
+    for (const job of this.jobs.values()) {
+      if (job.startedAt === null || now < job.startedAt + job.runMs) continue;
+      if (job.nodes.every((node) => cluster.answers(cluster.machine(node)))) this.end(job, "completed");
+    }
+    this.ended = this.ended.filter(({ endedAt }) => now - endedAt < REMEMBERED_MS);
+  }
+
+  /** One that is requeued, or whose node has failed, waits to run again. */
+  end(job: Job, outcome: EndedJob["outcome"]): void {
+    if (job.startedAt !== null) {
+      const exitCode = outcome === "completed" ? 0 : null;
+      this.ended.push({ ...listed(job), state: outcome, outcome, exitCode, endedAt: this.cluster.clock.now() });
+    }
+    for (const node of job.nodes) this.onNode.delete(node);
+    Object.assign(job, { state: "pending", nodes: [], startedAt: null });
+    if (outcome !== "requeued" && outcome !== "node-failed") this.jobs.delete(job.id);
+  }
+
+  private submit(partition: string, size: number): Job {
+    const { random } = this.cluster;
+    const job: Job = {
+      id: String(++this.lastId),
+      name: random.pick(PROGRAMS) ?? "",
+      user: random.pick(USERS) ?? "",
+      partition,
+      state: "pending",
+      nodes: [],
+      cpus: size * CPUS_A_NODE,
+      startedAt: null,
+      size,
+      runMs: random.between(this.workload.shortestJobMs, this.workload.longestJobMs),
+    };
+    this.jobs.set(job.id, job);
+    return job;
+  }
+
+  private start(job: Job, nodes: string[]): void {
+    Object.assign(job, { state: "running", nodes, startedAt: this.cluster.clock.now() });
+    for (const node of nodes) this.onNode.set(node, job);
+    this.cluster.tell({ kind: "job-started", nodes });
+  }
+}
+
+/** A job as the batch system shows it. */
+export function listed({ size: _size, runMs: _runMs, ...job }: Job): BatchJob {
+  return job;
+}

@@ -1,0 +1,57 @@
+// What an agent finds on a simulated machine: the results of checks, readings and facts.
+
+import type { CheckResult } from "../contracts/health.ts";
+import type { Facts, Readings } from "../contracts/readings.ts";
+import type { Cluster, Machine } from "./cluster.ts";
+import { CPUS_A_NODE } from "./scheduler.ts";
+
+export const INLET_SENSOR = "Inlet Temp";
+const MEMORY_BYTES = 256 * 2 ** 30;
+
+const PASSING: Readonly<Record<string, string>> = {
+  sshd: "sshd is running",
+  tmp: "/tmp is 12% full",
+  runaway: "no process runs away",
+  home: "/home is mounted, and answers",
+  gpu: "4 GPUs",
+  ib: "mlx5_0:1 is active at 200 Gb/s",
+  dimms: "no memory errors",
+  fans: "6 fans turn",
+};
+
+export function runCheck(cluster: Cluster, machine: Machine, id: string): CheckResult {
+  if (id === "home" && !cluster.fileServerUp) return { id, status: "critical", message: "/home: no answer within 5s" };
+  for (const fault of machine.faults) {
+    if (fault.kind === "failing" && fault.check === id) return { id, status: "critical", message: fault.message };
+  }
+  return { id, status: "ok", message: PASSING[id] ?? "all is well" };
+}
+
+/** By group. */
+export function sample(cluster: Cluster, machine: Machine, busy: boolean): Record<string, Readings> {
+  const about = (value: number, spread: number): number =>
+    Math.round((value + (cluster.random.next() - 0.5) * spread) * 10) / 10;
+  const cpu = busy ? about(94, 8) : about(1, 1);
+  const air = cluster.airCelsius;
+  const tmpFull = runCheck(cluster, machine, "tmp").status !== "ok";
+  return {
+    cpu: { values: { count: CPUS_A_NODE, busy_percent: cpu } },
+    load: { values: { one: Math.round(cpu * CPUS_A_NODE) / 100 } },
+    memory: { values: { total_bytes: MEMORY_BYTES, used_percent: busy ? about(61, 2) : about(3, 0.4) } },
+    filesystem: { instances: { "/tmp": { used_percent: tmpFull ? 99 : 12 } } },
+    temperature: {
+      instances: {
+        [INLET_SENSOR]: { value_celsius: about(air, 1) },
+        "coretemp/Package id 0": { value_celsius: about(air + (busy ? 48 : 14), 3) },
+      },
+    },
+  };
+}
+
+/** By group. */
+export function factsOf(machine: Machine): Record<string, Facts> {
+  return {
+    system: { boot_id: machine.bootId, kernel: "6.12.0-simulated", os: "Simulated Linux" },
+    mounts: { "/": "xfs /dev/nvme0n1p2 rw", "/tmp": "xfs /dev/nvme0n1p3 rw", "/home": "nfs4 files1:/home rw" },
+  };
+}
