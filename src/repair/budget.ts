@@ -3,7 +3,7 @@
 
 import { plural } from "../base/text.ts";
 import type { BatchNode } from "../contracts/batch.ts";
-import type { DrainLimit } from "./settings.ts";
+import type { Limit } from "./settings.ts";
 
 interface Pool {
   readonly label: string;
@@ -16,7 +16,7 @@ export class Budget {
   private readonly partitions = new Map<string, Pool>();
 
   constructor(
-    private readonly setting: DrainLimit,
+    private readonly setting: Limit,
     population: Iterable<BatchNode>,
   ) {
     for (const node of population) {

@@ -15,7 +15,7 @@ import {
   whyNotDrain,
   whyNotResume,
 } from "./ownership.ts";
-import type { DrainLimit } from "./settings.ts";
+import type { Limit } from "./settings.ts";
 
 /** Undefined until the node has first looked, as after the boot of a diskless one. */
 export type HookMemory =
@@ -26,7 +26,7 @@ export type HookMemory =
 export interface HookOptions {
   readonly node: string;
   readonly batch: BatchSystem;
-  readonly limit: DrainLimit;
+  readonly limit: Limit;
   readonly clock: Clock;
   readonly remember: (memory: HookMemory) => void;
 }
