@@ -1,13 +1,11 @@
 // The Slurm backend and its sudo helper against a real Slurm, run inside the lab as root and as ordinary users.
 
-import { chmodSync } from "node:fs";
-import { join } from "node:path";
-import { build } from "esbuild";
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { batchReason } from "../src/batch/batch-system.ts";
 import type { BatchJob, BatchNode } from "../src/contracts/batch.ts";
 import { Lab, labNeeds, type RunOptions } from "./support/lab.ts";
-import { describeWith, needs, REPOSITORY } from "./support/peers.ts";
+import { describeWith, needs } from "./support/peers.ts";
+import { evaluate, installDriver } from "./support/slurm-driver.ts";
 import { eventually } from "./support/wait.ts";
 
 const SLURM_CONF = `
@@ -16,33 +14,7 @@ NodeName=later[001-300] NodeAddr=10.77.1.51 Port=[7001-7300] NodeHostName=later 
 PartitionName=main Nodes=alpha[1-2] Default=YES
 PartitionName=secret Nodes=alpha2 Hidden=YES MaxTime=1-02:03:00 State=DRAIN`;
 
-// Evaluates its argument with `batch` in scope, and prints the value or the error.
-const DRIVER = `
-  import { openBatchSystem } from "./src/batch/open.ts";
-  import * as helper from "./src/batch/slurm/helper.ts";
-  const evaluate = new Function("batch", "open", "helper", "return " + process.argv[2]);
-  try {
-    console.log(JSON.stringify({ value: await evaluate(await openBatchSystem({}), openBatchSystem, helper) }));
-  } catch (error) {
-    console.log(JSON.stringify({ error: error.constructor.name + ": " + error.message }));
-  }`;
-
 const LABUSER = { user: "labuser" } as const;
-
-async function installDriver(lab: Lab) {
-  const outfile = join(lab.packageDir, "driver.mjs");
-  const stdin = { contents: DRIVER, resolveDir: REPOSITORY };
-  await build({ stdin, outfile, bundle: true, platform: "node", format: "esm", keepNames: true });
-  chmodSync(outfile, 0o644);
-}
-
-async function evaluate<Value>(lab: Lab, code: string, options?: RunOptions, host = "alpha-ctl"): Promise<Value> {
-  const { stdout, stderr } = await lab.exec(host, [lab.node, join(lab.packageDir, "driver.mjs"), code], options);
-  expect(stderr).toBe("");
-  const { value, error } = JSON.parse(stdout);
-  if (error) throw new Error(error);
-  return value;
-}
 
 describeWith(labNeeds(), "Slurm", () => {
   let lab: Lab;

@@ -4,9 +4,11 @@ import {
   BATCH_JOBS,
   BATCH_NODES,
   BATCH_PARTITIONS,
+  BATCH_RESERVATIONS,
   type BatchJob,
   type BatchNode,
   type BatchPartition,
+  type BatchReservation,
   type Listing,
 } from "../contracts/batch.ts";
 import { carries, type Envelope } from "../contracts/envelope.ts";
@@ -16,6 +18,8 @@ export class BatchView {
   nodes: ReadonlyMap<string, BatchNode> | undefined;
   partitions: readonly BatchPartition[] | undefined;
   jobs: readonly BatchJob[] | undefined;
+  /** Also undefined where the batch system has no reservations. */
+  reservations: readonly BatchReservation[] | undefined;
   /** Why the nodes cannot be read. */
   error: string | undefined;
   /** The nodes that the last readable listing had. */
@@ -46,6 +50,8 @@ export class BatchView {
       this.partitions = "items" in envelope.payload ? envelope.payload.items : undefined;
     } else if (carries(envelope, BATCH_JOBS)) {
       this.jobs = "items" in envelope.payload ? envelope.payload.items : undefined;
+    } else if (carries(envelope, BATCH_RESERVATIONS)) {
+      this.reservations = "items" in envelope.payload ? envelope.payload.items : undefined;
     }
   }
 }

@@ -28,9 +28,9 @@ export function unreadableOutput(what: string, cause: string, text: string): Bat
   return new BatchError(`cannot read ${what}: ${cause}${excerpt ? ` in "${excerpt}"` : ""}`);
 }
 
-export function requirePlainReason(reason: string): void {
+export function requirePlainReason(reason: string, verb = "drain"): void {
   if (reason === "" || reason !== batchReason(reason)) {
-    throw new BatchError(`cannot drain: the reason "${oneLine(reason, 80)}" is not short, plain text`);
+    throw new BatchError(`cannot ${verb}: the reason "${oneLine(reason, 80)}" is not short, plain text`);
   }
 }
 
@@ -38,4 +38,9 @@ export function requirePlainReason(reason: string): void {
 export function startDeadline(): () => number {
   const deadline = performance.now() + BATCH_DEADLINE_MS;
   return () => Math.max(1, Math.ceil(deadline - performance.now()));
+}
+
+export function inGroups<Item>(items: readonly Item[], size: number): Item[][] {
+  const count = Math.ceil(items.length / size);
+  return Array.from({ length: count }, (_, index) => items.slice(index * size, (index + 1) * size));
 }

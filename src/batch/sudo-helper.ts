@@ -14,8 +14,8 @@ const SUDO_REFUSED = 1;
 
 export type HelperOutcome =
   | { readonly kind: "done" }
-  /** It ran, or may have. */
-  | { readonly kind: "failed"; readonly cause: string }
+  /** It ran, or may have. `said` is all that it printed as errors. */
+  | { readonly kind: "failed"; readonly cause: string; readonly said: string }
   /** It certainly did not run. */
   | { readonly kind: "unused"; readonly cause: string };
 
@@ -43,7 +43,9 @@ export async function runHelper(
   if (result.kind === "not-started" || (result.kind === "exited" && result.status === SUDO_REFUSED)) {
     return { kind: "unused", cause: describeFailure("sudo", result) };
   }
-  return { kind: "failed", cause: describeFailure(path, result) };
+  const said = result.kind === "exited" ? result.stderr : "";
+  const isOld = said.startsWith("drover-helper: usage:");
+  return { kind: "failed", said, cause: isOld ? howToRenew(path) : describeFailure(path, result) };
 }
 
 /** What an administrator does so that `user` can run the helper. Commands and the rule are whole lines. */
@@ -56,6 +58,10 @@ export function helperInstructions(user: string, helper: string | undefined): st
   if (whyNotRootOwned(path) !== undefined) lines.push("As root, install the helper:", installCommand(path));
   lines.push("As root, add this line with `visudo -f /etc/sudoers.d/drover`:", sudoRule(user, path));
   return lines;
+}
+
+function howToRenew(path: string): string {
+  return `${path} is from another release of Drover. As root, renew it: ${installCommand(path)}`;
 }
 
 function installCommand(path: string): string {

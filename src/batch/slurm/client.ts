@@ -1,10 +1,13 @@
 // Runs Slurm's commands so that their output depends on the cluster alone, not on the caller's environment.
 
+import { randomBytes } from "node:crypto";
 import type { RunCommand } from "../../base/command.ts";
+import { messageOf } from "../../base/errors.ts";
+import { expandHostlist } from "../../base/hostlist.ts";
 import type { BatchError } from "../batch-system.ts";
 import { unreadableOutput, wholeOutput } from "../commands.ts";
 
-const SLURM_VARIABLE = /^(SLURM|SINFO|SQUEUE|SCONTROL|SACCT|SACCTMGR)_/;
+const SLURM_VARIABLE = /^(SLURM|SINFO|SQUEUE|SCONTROL|SACCT|SACCTMGR|SCANCEL|SRUN)_/;
 const FINDS_THE_CLUSTER = /^SLURM_(CONF|CONF_SERVER|JWT|SACK_\w+)$/;
 
 export function slurmEnvironment(): NodeJS.ProcessEnv {
@@ -21,4 +24,18 @@ export async function query(run: RunCommand, argv: readonly string[], env: NodeJ
 
 export function unreadable(what: string, cause: string, text: string): BatchError {
   return unreadableOutput(`Slurm's ${what}`, cause, text);
+}
+
+/** Ends a field, and nobody can guess it. */
+export function newMark(): string {
+  return `|${randomBytes(9).toString("base64url")}:`;
+}
+
+export function parseNodeList(what: string, hostlist: string): string[] {
+  if (hostlist === "") return [];
+  try {
+    return expandHostlist(hostlist);
+  } catch (error) {
+    throw unreadable(what, messageOf(error), "");
+  }
 }

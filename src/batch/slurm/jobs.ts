@@ -1,10 +1,8 @@
 // Reads squeue. A job's name is any text that its owner likes, so fields end with a mark that nobody can guess.
 
-import { messageOf } from "../../base/errors.ts";
-import { expandHostlist } from "../../base/hostlist.ts";
 import type { BatchJob } from "../../contracts/batch.ts";
 import type { KnownOnNodes } from "../../contracts/jobs.ts";
-import { unreadable } from "./client.ts";
+import { parseNodeList, unreadable } from "./client.ts";
 
 export const JOBS_COMMAND = ["squeue", "--all", "--local", "--sort=i"];
 
@@ -35,7 +33,7 @@ function parseJob(cells: readonly string[]): KnownOnNodes<BatchJob> {
   const [id = "", user = "", partition = "", state = "", hostlist = "", cpus = "", start = "", name = ""] = cells;
   const valid = /^\n\d\S*$/.test(id) && /^\S+$/.test(state) && /^\d+$/.test(cpus) && /^(\d+|[A-Za-z/]+)$/.test(start);
   if (!valid) throw unreadable("jobs", "a field is malformed", cells.join(" "));
-  const nodes = parseNodeList(hostlist);
+  const nodes = parseNodeList("jobs", hostlist);
   // For a job that has no nodes yet, Slurm prints when it expects it to start.
   const started = nodes.length > 0 && /^\d/.test(start);
   const idOnNodes = cells.at(-1);
@@ -50,13 +48,4 @@ function parseJob(cells: readonly string[]): KnownOnNodes<BatchJob> {
     cpus: Number(cpus),
     startedAt: started ? Number(start) * 1000 : null,
   };
-}
-
-function parseNodeList(hostlist: string): string[] {
-  if (hostlist === "") return [];
-  try {
-    return expandHostlist(hostlist);
-  } catch (error) {
-    throw unreadable("jobs", messageOf(error), "");
-  }
 }

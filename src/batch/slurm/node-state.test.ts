@@ -12,7 +12,7 @@ test.each([
   ["mixed-", { state: "mixed", busy: true }],
   ["IDLE+NOT_RESPONDING", { state: "idle", responding: false }],
   ["IDLE*+DRAIN", { state: "drained", drain: true, responding: false }],
-  ["IDLE+COMPLETING+DRAIN", { state: "draining", drain: true, busy: true }],
+  ["IDLE+COMPLETING+DRAIN", { state: "draining", drain: true, busy: true, onlyCompleting: true }],
   ["allocated+", { state: "completing", busy: true }],
   ["ALLOCATED+FAIL", { state: "draining", drain: true, busy: true }],
   ["IDLE+DRAIN+INVALID_REG", { state: "drained", drain: true }],

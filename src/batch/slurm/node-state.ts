@@ -2,9 +2,9 @@
 
 import type { BatchNode } from "../../contracts/batch.ts";
 
-export type NodeState = Pick<
+export type NodeState = Omit<
   BatchNode,
-  "state" | "understood" | "drain" | "down" | "busy" | "responding" | "powerSaved" | "rebooting" | "maintenance"
+  "name" | "reason" | "reasonBy" | "address" | "hostname" | "partitions" | "cpus" | "allocatedCpus"
 >;
 
 const BASES = new Set(["UNKNOWN", "DOWN", "IDLE", "ALLOCATED", "ERROR", "MIXED", "FUTURE"]);
@@ -43,6 +43,7 @@ export function readNodeState(text: string): NodeState {
     drain: has(...DRAIN),
     down: has("DOWN", "ERROR"),
     busy: has(...BUSY),
+    ...(has("COMPLETING") && !has("ALLOCATED", "MIXED") ? { onlyCompleting: true } : {}),
     responding: !has("NOT_RESPONDING"),
     powerSaved: has(...POWER_SAVED),
     rebooting: has(...REBOOTING),

@@ -1,25 +1,25 @@
 // Slurm 22.05 to 25.11, through its commands. docs/slurm.md lists what is run.
 
-import { randomBytes } from "node:crypto";
-import { describeFailure, type RunCommand, runCommand } from "../../base/command.ts";
+import { type RunCommand, runCommand } from "../../base/command.ts";
 import { messageOf } from "../../base/errors.ts";
-import { compressHostlist, NODE_NAME } from "../../base/hostlist.ts";
 import { oneLine } from "../../base/text.ts";
 import type { BatchJob, BatchNode, BatchPartition, EndedJob } from "../../contracts/batch.ts";
-import { BatchError, type BatchSystem } from "../batch-system.ts";
-import { requirePlainReason, startDeadline, succeeded } from "../commands.ts";
-import { runHelper } from "../sudo-helper.ts";
-import { query, slurmEnvironment } from "./client.ts";
+import { BATCH_DEADLINE_MS, BatchError, type BatchSystem, type Reservations } from "../batch-system.ts";
+import { requirePlainReason, startDeadline } from "../commands.ts";
+import { type Attempt, administrator, hostlists } from "./changes.ts";
+import { newMark, query } from "./client.ts";
+import { endJobs } from "./end-jobs.ts";
 import { accountedJobs, rememberedJobs } from "./ended-jobs.ts";
-import { howToGainPrivilege } from "./helper.ts";
 import { JOBS_COMMAND, jobsEnvironment, parseJobs } from "./jobs.ts";
 import { NODES_COMMAND, parseNodes } from "./nodes.ts";
 import { PARTITIONS_COMMAND, parsePartitions } from "./partitions.ts";
+import { SlurmReservations } from "./reservations.ts";
 
-// Linux refuses a single argument of more than 128 KiB.
-const MAX_HOSTLIST_LENGTH = 100_000;
 const NO_ACCOUNTING = /accounting storage is disabled|sacct is not installed/;
-const NOT_ALLOWED = /Invalid user id|Access\/permission denied/;
+const PARTITION_NAME = /^\w[\w.+@-]{0,127}$/;
+const NO_REBOOT_PROGRAM =
+  "Slurm has no RebootProgram. Add `RebootProgram=/sbin/reboot` to slurm.conf on every machine, " +
+  "then run `scontrol reconfigure`";
 
 export interface SlurmOptions {
   readonly helper?: string;
@@ -28,12 +28,14 @@ export interface SlurmOptions {
 
 export class SlurmBatch implements BatchSystem {
   readonly name = "slurm";
-  private readonly helper: string | undefined;
+  readonly reservations: Reservations;
   private readonly run: RunCommand;
+  private readonly attempt: Attempt;
 
   constructor(options: SlurmOptions = {}) {
-    this.helper = options.helper;
     this.run = options.run ?? runCommand;
+    this.attempt = administrator(this.run, options.helper);
+    this.reservations = new SlurmReservations(this.run, this.attempt);
   }
 
   async nodes(): Promise<BatchNode[]> {
@@ -60,48 +62,56 @@ export class SlurmBatch implements BatchSystem {
 
   async drain(nodes: readonly string[], reason: string): Promise<void> {
     requirePlainReason(reason);
-    await this.change("drain", nodes, [reason]);
+    await this.change("drain", nodes, [reason], (list) => [
+      "update",
+      `NodeName=${list}`,
+      "State=drain",
+      `Reason=${reason}`,
+    ]);
   }
 
   async resume(nodes: readonly string[]): Promise<void> {
-    await this.change("resume", nodes, []);
+    await this.change("resume", nodes, [], (list) => ["update", `NodeName=${list}`, "State=resume"]);
   }
 
-  private async change(verb: "drain" | "resume", nodes: readonly string[], reason: readonly string[]): Promise<void> {
-    // To Slurm, ALL means every node.
-    const bad = nodes.find((name) => !NODE_NAME.test(name) || name.toUpperCase() === "ALL");
-    if (bad !== undefined) throw new BatchError(`cannot ${verb}: "${oneLine(bad, 80)}" is not a node name`);
+  async reboot(nodes: readonly string[], reason: string): Promise<void> {
+    requirePlainReason(reason, "reboot");
+    // With any nextstate, DOWN too, or with ASAP, Slurm takes the drain off a node when it comes back.
+    await this.change("reboot", nodes, [reason], (list) => ["reboot", `Reason=${reason}`, list]);
+  }
+
+  /** Why `reboot` cannot work, or undefined if it can. */
+  async whyNoReboot(): Promise<string | undefined> {
+    const config = await query(this.run, ["scontrol", "show", "config"]);
+    return /^RebootProgram\s*= (?!\(null\))\S/m.test(config) ? undefined : NO_REBOOT_PROGRAM;
+  }
+
+  endJobs(ids: readonly string[], how: "requeue" | "cancel"): Promise<void> {
+    return endJobs(this.attempt, ids, how);
+  }
+
+  async setPartition(name: string, state: "up" | "down"): Promise<void> {
+    const failure = (cause: string): BatchError =>
+      new BatchError(`cannot set the partition "${oneLine(name, 80)}" ${state}: ${cause}`);
+    if (!PARTITION_NAME.test(name)) throw failure("that is not a partition's name");
+    const direct = ["scontrol", "update", `PartitionName=${name}`, `State=${state}`];
+    const refusal = await this.attempt({ helper: ["partition", name, state], direct }, BATCH_DEADLINE_MS);
+    if (refusal) throw failure(refusal.cause);
+  }
+
+  private async change(
+    verb: string,
+    nodes: readonly string[],
+    reason: readonly string[],
+    scontrolWords: (hostlist: string) => string[],
+  ): Promise<void> {
     const timeLeft = startDeadline();
-
-    for (const hostlist of hostlists(nodes)) {
-      const failure = (cause: string): BatchError =>
-        new BatchError(`cannot ${verb} ${oneLine(hostlist, 80)}: ${cause}`);
-      const helped = await runHelper(this.run, this.helper, [verb, hostlist, ...reason], timeLeft());
-      if (helped.kind === "done") continue;
-      if (helped.kind === "failed") throw failure(helped.cause);
-
-      const update = [`NodeName=${hostlist}`, `State=${verb}`, ...reason.map((text) => `Reason=${text}`)];
-      const result = await this.run(["scontrol", "update", ...update], {
-        env: slurmEnvironment(),
-        timeoutMs: timeLeft(),
-      });
-      if (succeeded(result)) continue;
-      const cause = describeFailure("scontrol", result);
-      throw failure(NOT_ALLOWED.test(cause) ? howToGainPrivilege(helped.cause, this.helper) : cause);
+    for (const hostlist of hostlists(verb, nodes)) {
+      const change = { helper: [verb, hostlist, ...reason], direct: ["scontrol", ...scontrolWords(hostlist)] };
+      const refusal = await this.attempt(change, timeLeft());
+      if (refusal === undefined) continue;
+      const cause = refusal.said.includes("RebootProgram isn't defined") ? NO_REBOOT_PROGRAM : refusal.cause;
+      throw new BatchError(`cannot ${verb} ${oneLine(hostlist, 80)}: ${cause}`);
     }
   }
-}
-
-/** Ends a field, and nobody can guess it. */
-function newMark(): string {
-  return `|${randomBytes(9).toString("base64url")}:`;
-}
-
-/** The nodes, in as few arguments as will fit. */
-function hostlists(nodes: readonly string[]): string[] {
-  if (nodes.length === 0) return [];
-  const whole = compressHostlist(nodes);
-  if (whole.length <= MAX_HOSTLIST_LENGTH) return [whole];
-  const half = nodes.length >> 1;
-  return [...hostlists(nodes.slice(0, half)), ...hostlists(nodes.slice(half))];
 }
