@@ -3,6 +3,7 @@
 import * as z from "zod";
 import { choice, count, duration, hostlist, listOf, parsedValue, text } from "../base/config-values.ts";
 import type { CheckStatus } from "../contracts/health.ts";
+import type { CheckSubject, Culprits } from "../contracts/step-site.ts";
 import { repairStep } from "../contracts/steps.ts";
 import type { Machine } from "../sensors/node/machine.ts";
 import type { ProcessWatch } from "../sensors/node/process-table.ts";
@@ -14,6 +15,8 @@ export interface Verdict {
   readonly status: CheckStatus;
   /** For a failure, it names the value and the limit. */
   readonly message: string;
+  /** Asked only before a repair step. */
+  readonly culprits?: () => Culprits;
 }
 
 export interface Surroundings {
@@ -31,6 +34,8 @@ export interface CheckControl {
   wake(): void;
   /** A person says, by `drover node clear`, that a fault which the check remembers is dealt with. */
   onClear(forget: () => void): void;
+  /** These GPUs have been reset. */
+  onGpuReset(forget: (addresses: readonly string[]) => void): void;
   /** The check is no longer wanted. */
   onClose(release: () => void): void;
 }
@@ -43,6 +48,8 @@ export interface CheckLogic {
   /** It may use readings that a sensor's first sample lacks, such as rates. */
   readonly warmUp?: boolean;
   readonly processes?: readonly ProcessWatch[];
+  /** What repair steps act on. */
+  readonly subject?: CheckSubject;
   /** Called once on each node. What the check remembers between runs lives in the judge. */
   start(surroundings: Surroundings, control: CheckControl): Judge;
 }
@@ -101,4 +108,5 @@ export const ok = (message: string): Verdict => ({ status: "ok", message });
 export const notPresent = (what: string): Verdict => ok(`${what}: not present`);
 export const warning = (message: string): Verdict => ({ status: "warning", message });
 export const critical = (message: string): Verdict => ({ status: "critical", message });
+export const blaming = (verdict: Verdict, culprits: () => Culprits): Verdict => ({ ...verdict, culprits });
 export const unknown = (message: string): Verdict => ({ status: "unknown", message });

@@ -3,6 +3,7 @@
 import { messageOf } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
 import type { CheckResult } from "../contracts/health.ts";
+import type { Culprits } from "../contracts/step-site.ts";
 import { type Judge, type Surroundings, unknown, type Verdict } from "./check-kind.ts";
 import type { CheckDefinition } from "./definitions.ts";
 
@@ -10,6 +11,8 @@ export class CheckRunner {
   private judge: Judge | undefined;
   private readonly onClear: (() => void)[] = [];
   private readonly onClose: (() => void)[] = [];
+  private readonly onGpuReset: ((addresses: readonly string[]) => void)[] = [];
+  private blamed: Verdict["culprits"];
   private outstanding: Promise<CheckResult> | undefined;
 
   constructor(
@@ -28,6 +31,7 @@ export class CheckRunner {
       this.judge ??= this.definition.logic.start(this.surroundings, {
         wake: this.wake,
         onClear: (forget) => this.onClear.push(forget),
+        onGpuReset: (forget) => this.onGpuReset.push(forget),
         onClose: (release) => this.onClose.push(release),
       });
       const verdict = this.judge();
@@ -58,11 +62,21 @@ export class CheckRunner {
     for (const forget of this.onClear) forget();
   }
 
+  /** Of the latest run. */
+  culprits(): Culprits {
+    return this.blamed?.() ?? {};
+  }
+
+  forgetGpus(addresses: readonly string[]): void {
+    for (const forget of this.onGpuReset) forget(addresses);
+  }
+
   close(): void {
     for (const release of this.onClose.splice(0)) release();
   }
 
-  private resultOf({ status, message }: Verdict): CheckResult {
+  private resultOf({ status, message, culprits }: Verdict): CheckResult {
+    this.blamed = culprits;
     const { id, severity } = this.definition;
     return { id, status: status === "critical" ? severity : status, message: oneLine(message) };
   }

@@ -3,6 +3,7 @@
 import * as z from "zod";
 import { choice } from "../base/config-values.ts";
 import { InputError } from "../base/errors.ts";
+import { whyUnfit } from "../contracts/step-fit.ts";
 import type { RepairStep } from "../contracts/steps.ts";
 import type { CheckLogic, CommonFields } from "./check-kind.ts";
 import { type DebounceRule, USUAL_RULE } from "./debounce.ts";
@@ -43,6 +44,10 @@ const definition = z.unknown().transform((entry, context): CheckDefinition => {
   if (kind === undefined || fields === undefined) return z.NEVER;
   try {
     const logic = kind.logic(fields);
+    for (const [rung, step] of ((fields as CommonFields).repair ?? []).entries()) {
+      const message = whyUnfit(step, logic.subject ?? {});
+      if (message !== undefined) context.addIssue({ code: "custom", path: ["repair", rung], message });
+    }
     return { ...common(fields as CommonFields, logic), source, logic };
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
@@ -94,6 +99,16 @@ export const checkList: z.ZodType<CheckDefinition[]> = z.array(definition).super
   }
   for (const { id } of DEFAULT_CHECKS) ids.add(id);
   if (ids.size > MAX_CHECKS) context.addIssue(`more than the limit of ${MAX_CHECKS} checks, with the default ones`);
+});
+
+export const headCheckList: z.ZodType<CheckDefinition[]> = checkList.superRefine((definitions, context) => {
+  for (const [index, { repair = [] }] of definitions.entries()) {
+    for (const [rung, { step }] of repair.entries()) {
+      if (step !== "reboot" && step !== "power-cycle") continue;
+      const message = `${step} is for nodes: the head does not stop its own machine`;
+      context.addIssue({ code: "custom", path: [index, "repair", rung], message });
+    }
+  }
 });
 
 let defaults: readonly CheckDefinition[] | undefined;

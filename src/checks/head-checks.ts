@@ -9,16 +9,21 @@ import type { Analyzer, Plugin, PluginContext } from "../plugins/plugin.ts";
 import { CheckRunner } from "./check-runner.ts";
 import type { CheckDefinition } from "./definitions.ts";
 import { type CheckOptions, SensedNode } from "./sensed-node.ts";
+import type { RunningChecks } from "./step-site.ts";
 
 const VALID_FOR_RUNS = 3;
 // A slow check may run for this long.
 const VALID_AT_LEAST_MS = 120_000;
 
-export function headCheckPlugins(
+export interface HeadChecks extends RunningChecks {
+  readonly plugins: readonly Plugin[];
+}
+
+export function headChecks(
   definitions: readonly CheckDefinition[],
   intervalMs: number,
   options: CheckOptions,
-): Plugin[] {
+): HeadChecks {
   const node = new SensedNode(options);
   node.watchFor(definitions);
   let context: PluginContext | undefined;
@@ -32,7 +37,7 @@ export function headCheckPlugins(
   };
   const checks = definitions.map((definition) => {
     const runner: CheckRunner = new CheckRunner(definition, node, () => queueMicrotask(() => run(runner)));
-    return { runner, dueAt: 0 };
+    return { runner, dueAt: 0, hurriedUntil: 0 };
   });
 
   const analyzer: Analyzer = {
@@ -49,7 +54,7 @@ export function headCheckPlugins(
     },
     conclude() {
       const now = options.clock.monotonic();
-      for (const check of checks.filter(({ dueAt }) => dueAt <= now)) {
+      for (const check of checks.filter(({ dueAt, hurriedUntil }) => dueAt <= now || now < hurriedUntil)) {
         check.dueAt = now + (check.runner.definition.everyMs ?? 0) - intervalMs / 2;
         run(check.runner);
       }
@@ -59,5 +64,15 @@ export function headCheckPlugins(
       node.machine.close();
     },
   };
-  return [...node.sensorsFor(definitions).map((sensor) => ({ ...sensor, name: `head-${sensor.name}` })), analyzer];
+  const sensors = node.sensorsFor(definitions).map((sensor) => ({ ...sensor, name: `head-${sensor.name}` }));
+  return {
+    plugins: [...sensors, analyzer],
+    node,
+    runners: () => checks.map(({ runner }) => runner),
+    hurry(runner, forMs) {
+      const check = checks.find((one) => one.runner === runner);
+      if (check) check.hurriedUntil = options.clock.monotonic() + forMs;
+      void node.sampleFor([runner.definition]).then(() => run(runner));
+    },
+  };
 }

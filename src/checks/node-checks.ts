@@ -13,6 +13,7 @@ import type { CommandPolicy } from "./command-policy.ts";
 import { type DebounceState, debounce } from "./debounce.ts";
 import type { CheckDefinition } from "./definitions.ts";
 import { type CheckOptions, SensedNode } from "./sensed-node.ts";
+import type { RunningChecks } from "./step-site.ts";
 
 interface ActiveCheck {
   readonly runner: CheckRunner;
@@ -22,6 +23,8 @@ interface ActiveCheck {
   readonly waiting: CheckState;
   state: DebounceState | undefined;
   dueAt: number;
+  /** Until then it runs in each round, unless it is ok. */
+  hurriedUntil: number;
   woken: boolean;
 }
 
@@ -29,10 +32,10 @@ interface ActiveCheck {
 const EARLY_MS = 100;
 const WAKE_DELAY_MS = 20;
 
-export class NodeChecks {
+export class NodeChecks implements RunningChecks {
   /** The sensors, then the analyzer `health`. */
   readonly plugins: Plugin[];
-  private readonly node: SensedNode;
+  readonly node: SensedNode;
   private readonly clock: Clock;
   private checks: ActiveCheck[] = [];
   private settingsVersion = "";
@@ -111,6 +114,17 @@ export class NodeChecks {
     return cleared.map(({ runner }) => runner.definition.id);
   }
 
+  runners(): CheckRunner[] {
+    return this.checks.map(({ runner }) => runner);
+  }
+
+  hurry(runner: CheckRunner, forMs: number): void {
+    const check = this.checks.find((one) => one.runner === runner);
+    if (check === undefined) return;
+    check.hurriedUntil = this.clock.monotonic() + forMs;
+    void this.node.sampleFor([runner.definition]).then(() => this.judgeSoon(check));
+  }
+
   /** Repeats the states without running anything. */
   reportNow(): void {
     if (this.context) this.report(this.context);
@@ -135,7 +149,15 @@ export class NodeChecks {
       settled: false,
     };
     const runner = new CheckRunner(definition, this.node, () => this.judgeSoon(check));
-    const check: ActiveCheck = { runner, fingerprint, waiting, state: undefined, dueAt: 0, woken: false };
+    const check: ActiveCheck = {
+      runner,
+      fingerprint,
+      waiting,
+      state: undefined,
+      dueAt: 0,
+      hurriedUntil: 0,
+      woken: false,
+    };
     return check;
   }
 
@@ -154,7 +176,8 @@ export class NodeChecks {
   private conclude(context: PluginContext): void {
     const monotonic = this.clock.monotonic();
     for (const check of this.checks) {
-      if (check.runner.busy || monotonic < check.dueAt) continue;
+      const hurried = monotonic < check.hurriedUntil && check.state?.check.status !== "ok";
+      if (check.runner.busy || (monotonic < check.dueAt && !hurried)) continue;
       check.dueAt = monotonic + (check.runner.definition.everyMs ?? 0) - EARLY_MS;
       const result = check.runner.run();
       if (result instanceof Promise) void result.then((late) => this.acceptLate(check, late, context));

@@ -30,7 +30,7 @@ export async function startAgent(context: DaemonContext): Promise<Daemon> {
       `${home} is not an agent's home; make one on the head with \`drover enroll\`, and name it in DROVER_HOME`,
     );
   }
-  const config = loadConfig(home, configFile);
+  let config = loadConfig(home, configFile);
   const stateDir = agentStateDir(home, enrolment);
   claimState(context, stateDir);
 
@@ -42,6 +42,7 @@ export async function startAgent(context: DaemonContext): Promise<Daemon> {
     stateDir,
     spoolBytes: config.agent.spool_size,
     commands: commandPolicy(config),
+    steps: () => config.agent,
     memory: { last: lastSettings(stateDir, log), keep: (settings) => keepSettings(stateDir, settings, log) },
   });
   await serveChecks(stateDir, () => checks.runAsRound()).then(
@@ -50,7 +51,10 @@ export async function startAgent(context: DaemonContext): Promise<Daemon> {
   );
   return {
     readyLines: [`drover agent is ready: ${node} reports to ${enrolment.busUrl}`],
-    reload: () => checks.setCommandPolicy(commandPolicy(loadConfig(home, configFile ?? config.path))),
+    reload() {
+      config = loadConfig(home, configFile ?? config.path);
+      checks.setCommandPolicy(commandPolicy(config));
+    },
   };
 }
 

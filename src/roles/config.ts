@@ -7,10 +7,11 @@ import { NODE_NAME } from "../base/hostlist.ts";
 import { readYamlFile } from "../base/yaml-file.ts";
 import type { CommandPolicy } from "../checks/command-policy.ts";
 import { DECAY_KEYS } from "../checks/decay/settings.ts";
-import { checkList } from "../checks/definitions.ts";
+import { checkList, headCheckList } from "../checks/definitions.ts";
 import { NOTIFY_KEYS } from "../notify/settings.ts";
 import { filterList } from "../plugins/filters.ts";
 import { repairSettings } from "../repair/settings.ts";
+import { STEP_KEYS } from "../repair/steps/settings.ts";
 import { BMC_KEYS } from "../sensors/site/bmc/settings.ts";
 import { FACILITY_KEYS } from "../sensors/site/facilities/settings.ts";
 import { SYSLOG_KEYS } from "../sensors/site/syslog/settings.ts";
@@ -33,7 +34,7 @@ const schema = z.strictObject({
   bus: z.strictObject({ url: busUrl.optional(), listen: endpoint.prefault("0.0.0.0:4222") }).prefault({}),
   default_checks: flag.prefault(true),
   checks: checkList.prefault([]),
-  head_checks: checkList.optional(),
+  head_checks: headCheckList.optional(),
   filters: filterList.prefault([]),
   ...BMC_KEYS,
   ...SYSLOG_KEYS,
@@ -46,6 +47,7 @@ const schema = z.strictObject({
       commands: choice(["unprivileged", "root", "refuse"]).prefault("unprivileged"),
       user: text.prefault("nobody"),
       spool_size: size.refine((bytes) => bytes >= 1 << 20, "expected at least 1M").prefault("64M"),
+      ...STEP_KEYS,
     })
     .prefault({}),
 });

@@ -17,6 +17,9 @@ import { Coordinator } from "../plugins/coordinator.ts";
 import { filterList } from "../plugins/filters.ts";
 import type { Effector } from "../plugins/plugin.ts";
 import { RequestGuard } from "../plugins/request-guard.ts";
+import { stepEffectors } from "../repair/steps/effectors.ts";
+import type { StepSettings } from "../repair/steps/settings.ts";
+import { loadConfig } from "./config.ts";
 import type { DaemonContext } from "./daemon.ts";
 
 export interface NodeWatchOptions {
@@ -25,13 +28,16 @@ export interface NodeWatchOptions {
   readonly stateDir: string;
   readonly spoolBytes: number;
   readonly commands: CommandPolicy;
+  /** Default: what the configuration file says when a step is asked for. */
+  readonly steps?: () => StepSettings;
   /** Settings to begin with until the head sends some, and where new ones are kept. */
   readonly memory?: { readonly last: NodeSettings | undefined; keep(settings: NodeSettings): void };
 }
 
 const INTERVAL_UNTIL_CONFIGURED_MS = 10_000;
 
-export function watchNode({ clock, log, closers }: DaemonContext, options: NodeWatchOptions): NodeChecks {
+export function watchNode(context: DaemonContext, options: NodeWatchOptions): NodeChecks {
+  const { home, configFile, clock, log, closers } = context;
   const { node, transport, memory } = options;
   const types = new TypeRegistry([METRIC, FACT, EVENT]);
   const spool = new Spool(join(options.stateDir, "spool"), options.spoolBytes, log);
@@ -78,7 +84,14 @@ export function watchNode({ clock, log, closers }: DaemonContext, options: NodeW
     produces: [],
     perform: () => checks.clear(),
   };
-  for (const plugin of [...checks.plugins, configure, runChecks, clearFaults]) coordinator.add(plugin);
+  const { performStep, clearJobs, stopMachine } = stepEffectors({
+    site: async () => (await import("../checks/step-site.ts")).stepSite(checks),
+    settings: options.steps ?? (() => loadConfig(home, configFile).agent),
+    clock,
+    log,
+  });
+  const effectors = [configure, runChecks, clearFaults, performStep, clearJobs, stopMachine];
+  for (const plugin of [...checks.plugins, ...effectors]) coordinator.add(plugin);
 
   if (memory?.last) apply(memory.last);
   else coordinator.run(INTERVAL_UNTIL_CONFIGURED_MS);

@@ -44,8 +44,13 @@ const keys = () => ({
 type Fields = z.output<z.ZodObject<ReturnType<typeof keys>>>;
 
 export const filesystemCheck: CheckKind = checkKind("filesystem", keys, (fields) => ({
+  subject: { mount: { path: fields.mount, source: fields.source, type: typeToMount(fields) } },
   start: ({ machine }) => filesystemJudge(fields, machine),
 }));
+
+function typeToMount({ type, type_matches }: Fields): string | undefined {
+  return type?.[0] ?? type_matches?.find(({ typed }) => /^[\w.]+$/.test(typed))?.typed;
+}
 
 function filesystemJudge(fields: Fields, machine: Machine): Judge {
   const { mount: path, timeout: timeoutMs = PROBE_TIMEOUT_MS } = fields;

@@ -3,9 +3,10 @@
 import { count, parsedValue } from "../../base/config-values.ts";
 import { InputError } from "../../base/errors.ts";
 import { plural } from "../../base/text.ts";
-import { type CheckKind, checkKind, critical, ok, unknown, type Verdict } from "../check-kind.ts";
+import type { CheckSubject, ProcessId } from "../../contracts/step-site.ts";
+import { blaming, type CheckKind, checkKind, critical, ok, unknown, type Verdict } from "../check-kind.ts";
 import { matchString } from "../match-string.ts";
-import { describeSought, processCounter } from "./system/process-search.ts";
+import { describeSought, processCounter, processesNamed } from "./system/process-search.ts";
 
 export const processCheck: CheckKind = checkKind(
   "process",
@@ -29,9 +30,18 @@ export const processCheck: CheckKind = checkKind(
     const label = describeSought(sought);
     const enough = max === undefined ? min : Number.POSITIVE_INFINITY;
 
-    const judge = (running: number, partial: boolean): Verdict => {
+    const subject: CheckSubject = { service: name, blames: max === undefined ? undefined : "processes" };
+
+    const judge = (running: number, partial: boolean, list: () => ProcessId[]): Verdict => {
       const seen = `${label} has ${plural(running, "process", "processes")}`;
-      if (max !== undefined && running > max) return critical(`${seen} (limit ${max})`);
+      if (max !== undefined && running > max) {
+        // The oldest are within the limit.
+        const surplus = (): ProcessId[] =>
+          list()
+            .sort((a, b) => a.startTicks - b.startTicks || a.pid - b.pid)
+            .slice(max);
+        return blaming(critical(`${seen} (limit ${max})`), () => ({ processes: surplus() }));
+      }
       if (partial && (running < min || max !== undefined)) {
         return unknown(`${seen} in sight, but /proc hides those of other users; run as root`);
       }
@@ -43,20 +53,24 @@ export const processCheck: CheckKind = checkKind(
 
     if (name !== undefined && (program ?? command_line ?? user) === undefined) {
       return {
+        subject,
         sensors: ["process"],
         processes: [{ name, enough }],
         start:
           ({ readings, machine }) =>
           () =>
-            judge(readings.value("process", "count", name), machine.processes.partial),
+            judge(readings.value("process", "count", name), machine.processes.partial, () =>
+              processesNamed(machine, name),
+            ),
       };
     }
     return {
+      subject,
       // With an upper limit, each run has to list every process.
       pace: max === undefined ? {} : { everyMs: 30_000 },
       start({ machine }) {
         const countNow = processCounter(machine, sought, enough);
-        return () => countNow().then(({ running, partial }) => judge(running, partial));
+        return () => countNow().then(({ found, partial }) => judge(found.length, partial, () => [...found]));
       },
     };
   },

@@ -100,11 +100,15 @@ export function few<T>(items: readonly T[]): T | readonly T[] | undefined {
   return items.length > 1 ? items : items[0];
 }
 
+/** For a step that only prepares the next, which follows once the deadline has passed. */
+export const BRIEFLY = { deadline: "30s", tries: 1 };
+
 export function commandSteps(command: string | undefined): object[] {
   return command === undefined ? [] : [{ step: "run-command", command }];
 }
 
-/** The keys for `-0`, with which NHC only logs a failure, and for side effects. */
-export function consequences(nonFatal: boolean, steps: readonly unknown[]): Record<string, unknown> {
-  return { severity: nonFatal ? "warning" : undefined, repair: steps.length > 0 ? steps : undefined };
+/** The keys for `-0`, with which NHC only logs a failure, and for side effects, for which it waits for no job. */
+export function consequences(nonFatal: boolean, steps: readonly (string | object)[]): Record<string, unknown> {
+  const repair = steps.map((step) => ({ ...(typeof step === "string" ? { step } : step), jobs: "ignore" }));
+  return { severity: nonFatal ? "warning" : undefined, repair: repair.length > 0 ? repair : undefined };
 }

@@ -88,9 +88,6 @@ class Translator {
     try {
       target = targetKeys(line.target, warn);
       const entries = this.entriesOf(line.target, line.check, warn).map((entry) => this.finish(entry, target));
-      if (entries.some(({ repair }) => repair !== undefined)) {
-        warn("its side effect is listed under repair, but Drover does not perform repair steps yet");
-      }
       return { line, entries, warnings };
     } catch (error) {
       if (!(error instanceof InputError)) throw error;

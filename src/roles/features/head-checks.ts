@@ -1,13 +1,28 @@
-// Hosts the checks of the head's own machine.
+// Hosts the checks of the head's own machine, and the effector that performs their repair steps.
 
-import { headCheckPlugins } from "../../checks/head-checks.ts";
+import { type HeadChecks, headChecks } from "../../checks/head-checks.ts";
+import { stepSite } from "../../checks/step-site.ts";
+import { stepEffectors } from "../../repair/steps/effectors.ts";
 import type { HeadFeature } from "../head-feature.ts";
 
 export const headChecksFeature: HeadFeature = {
-  start({ hostPlugins, clock }) {
+  start({ hostPlugins, config, clock, log }) {
     const options = { root: "/", clock, commands: { kind: "as-self" } } as const;
-    hostPlugins(({ head_checks: checks = [], interval }) =>
-      checks.length === 0 ? [] : headCheckPlugins(checks, interval, options),
-    );
+    let running: HeadChecks;
+    // Made once, so that a step which is under way still holds off others after a reload.
+    const { performStep } = stepEffectors({
+      site: async () => stepSite(running),
+      settings: () => config().agent,
+      clock,
+      log,
+    });
+    hostPlugins(({ head_checks: definitions = [], interval }) => {
+      if (definitions.length === 0) return [];
+      const checks = headChecks(definitions, interval, options);
+      const start = (): void => {
+        running = checks;
+      };
+      return [...checks.plugins, { ...performStep, start }];
+    });
   },
 };

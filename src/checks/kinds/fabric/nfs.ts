@@ -8,7 +8,7 @@ import { NFS_PACE_MS, type NfsCounters, NfsReader } from "../../../sensors/node/
 import type { Machine } from "../../../sensors/node/machine.ts";
 import type { Mount } from "../../../sensors/node/mountinfo.ts";
 import { PROBE_TIMEOUT_MS } from "../../../sensors/node/space.ts";
-import { type CheckKind, checkKind, critical, notPresent, unknown, type Verdict } from "../../check-kind.ts";
+import { blaming, type CheckKind, checkKind, critical, notPresent, unknown, type Verdict } from "../../check-kind.ts";
 import { timeout } from "../../limits.ts";
 import { beyond, gravest, RecentGrowth, windowKey } from "./findings.ts";
 
@@ -29,6 +29,7 @@ export const nfsCheck: CheckKind = checkKind(
   }),
   ({ mount: path, max_retransmissions, max_timeouts, window, timeout: patience = PROBE_TIMEOUT_MS, optional }) => ({
     pace: { everyMs: NFS_PACE_MS },
+    subject: path === undefined ? { blames: "mounts" } : { mount: { path } },
     start({ machine }, control) {
       const reader = machine.shared(NfsReader);
       const recent = new RecentGrowth(window);
@@ -66,8 +67,12 @@ export const nfsCheck: CheckKind = checkKind(
         const asked = mounts.filter((mount) => silent.has(mount.path) || (!optional && (path || !mount.automounted)));
         const summary = path === undefined ? plural(mounts.length, "NFS mount") : `${path} answers`;
         if (asked.length === 0) return gravest(findings, summary);
-        const answers = oneForEachServer(asked).map((mount) => ask(machine, mount, patience, optional));
-        return Promise.all(answers).then((faults) => gravest([...faults.flat(), ...findings], summary));
+        const probed = oneForEachServer(asked);
+        return Promise.all(probed.map((mount) => ask(machine, mount, patience, optional))).then((faults) => {
+          const failing = probed.filter((_, index) => faults[index]?.some(({ status }) => status === "critical"));
+          const verdict = gravest([...faults.flat(), ...findings], summary);
+          return blaming(verdict, () => ({ mounts: failing.map((mount) => mount.path) }));
+        });
       };
     },
   }),

@@ -43,6 +43,16 @@ export function gpuFaults(gpu: Gpu, limits: GpuLimits): Verdict[] {
   return faults.length === 0 ? doubts : [critical(`${name} (${gpu.address}) ${faults.join(" and ")}`)];
 }
 
+/** The PCI addresses, as the kernel writes them, of those with a fault of their own or too few links. */
+export function failingGpus({ gpus, nvlinks }: GpusFound, limits: GpuLimits): string[] {
+  const lacksLinks = ({ index }: Gpu): boolean =>
+    typeof nvlinks !== "string" &&
+    (nvlinks.find((links) => links.index === index)?.active ?? 0) < (limits.nvlinks ?? 0);
+  return gpus
+    .filter((gpu) => lacksLinks(gpu) || gpuFaults(gpu, limits).some(({ status }) => status === "critical"))
+    .map(({ address }) => address.toLowerCase().replace(/^0000(?=[\da-f]{4}:)/, ""));
+}
+
 export function nvlinkFaults({ gpus, nvlinks }: GpusFound, { nvlinks: least, optional }: GpuLimits): Verdict[] {
   if (typeof nvlinks === "string") return least === undefined ? [] : [unknown(nvlinks)];
   const has = (index: number, active: number): string => `GPU ${index} has ${plural(active, "active NVLink")}`;

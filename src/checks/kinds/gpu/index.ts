@@ -9,11 +9,11 @@ import { namesIn, SAME_ROUND_MS } from "../../../sensors/node/fabric/slow-readin
 import type { Gpu } from "../../../sensors/node/gpu/gpu.ts";
 import { GPU_PACE_MS, GpuReader, type GpuReading } from "../../../sensors/node/gpu/gpu-reader.ts";
 import type { Machine } from "../../../sensors/node/machine.ts";
-import { type CheckFamily, checkKind, critical, notPresent, ok, type Verdict } from "../../check-kind.ts";
+import { blaming, type CheckFamily, checkKind, critical, notPresent, ok, type Verdict } from "../../check-kind.ts";
 import { timeout } from "../../limits.ts";
 import { gravest, withoutReading } from "../fabric/findings.ts";
 import { processCheck } from "../process.ts";
-import { type GpuLimits, gpuFaults, nvlinkFaults } from "./gpu-faults.ts";
+import { failingGpus, type GpuLimits, gpuFaults, nvlinkFaults } from "./gpu-faults.ts";
 
 interface Wanted extends GpuLimits {
   readonly count?: number;
@@ -42,6 +42,7 @@ const gpuCheck = checkKind(
     return {
       ...manager,
       pace: { everyMs: GPU_PACE_MS },
+      subject: { blames: "gpus", service: wanted.fabric_manager ? "nv-fabricmanager" : undefined },
       start(surroundings, control) {
         const { machine } = surroundings;
         const reader = machine.shared(GpuReader);
@@ -51,8 +52,9 @@ const gpuCheck = checkKind(
           if (wanted.optional && !reader.seemsPresent()) return notPresent("GPU");
           return reader.reading.get(SAME_ROUND_MS).then(async (reading) => {
             const verdict = judge(reading, wanted, machine);
-            if (judgeManager === undefined || reading.kind !== "gpus") return verdict;
-            return gravest([verdict, await judgeManager()], verdict.message);
+            if (reading.kind !== "gpus") return verdict;
+            const whole = judgeManager ? gravest([verdict, await judgeManager()], verdict.message) : verdict;
+            return blaming(whole, () => ({ gpus: failingGpus(reading, wanted) }));
           });
         };
       },

@@ -1,4 +1,4 @@
-// A process that uses too much CPU or memory. It is reported, never killed.
+// A process that uses too much CPU or memory.
 
 import type * as z from "zod";
 import { count, duration, flag, parsedValue, size, text } from "../../../base/config-values.ts";
@@ -7,7 +7,16 @@ import { formatDuration, formatSize, parsePercent } from "../../../base/units.ts
 import { NodeJobs } from "../../../sensors/node/jobs/node-jobs.ts";
 import { type Process, TICKS_A_SECOND } from "../../../sensors/node/jobs/process-list.ts";
 import type { Machine } from "../../../sensors/node/machine.ts";
-import { type CheckKind, checkKind, critical, type Judge, ok, unknown, type Verdict } from "../../check-kind.ts";
+import {
+  blaming,
+  type CheckKind,
+  checkKind,
+  critical,
+  type Judge,
+  ok,
+  unknown,
+  type Verdict,
+} from "../../check-kind.ts";
 import { formatPercent } from "../../limits.ts";
 import { bounded } from "../../match-string.ts";
 import { firstFew, HIDDEN_PROCESSES, Lookups } from "./lookups.ts";
@@ -49,7 +58,11 @@ export const runawayCheck: CheckKind = checkKind("runaway", keys, (fields) => {
   if ((fields.max_cpu ?? fields.max_virtual ?? fields.max_resident ?? fields.max_cpu_time) === undefined) {
     throw new InputError("give a limit: max_cpu, max_virtual, max_resident or max_cpu_time");
   }
-  return { pace: { everyMs: 30_000 }, start: ({ machine }) => judge(fields, machine) };
+  return {
+    pace: { everyMs: 30_000 },
+    subject: { blames: "processes" },
+    start: ({ machine }) => judge(fields, machine),
+  };
 });
 
 function judge(fields: Fields, machine: Machine): Judge {
@@ -109,5 +122,6 @@ async function verdictOn(offenders: readonly Offender[], fields: Fields, lookups
     left = bounded(() => left.filter(isSought));
   }
   if (left.length === 0) return ok(NONE);
-  return critical(firstFew(left.map(({ name, pid, uid, excess }) => `${name} (pid ${pid}, ${nameOf(uid)}) ${excess}`)));
+  const lines = left.map(({ name, pid, uid, excess }) => `${name} (pid ${pid}, ${nameOf(uid)}) ${excess}`);
+  return blaming(critical(firstFew(lines)), () => ({ processes: left }));
 }

@@ -26,6 +26,7 @@ interface Question {
 const DEFAULT_TIMEOUT_MS = 10_000;
 const MOM_PORT = 15_002;
 const MAX_ANSWER_LENGTH = 8192;
+const LOOPBACK = /^(localhost|127\.[\d.]+|::1)$/;
 const PACE = { everyMs: 60_000 };
 
 export const serviceCheck: CheckKind = checkKind(
@@ -41,17 +42,20 @@ export const serviceCheck: CheckKind = checkKind(
   }),
   ({ name, host, run, send, expect, port = name === "pbs_mom" && !run ? MOM_PORT : undefined, ...rest }) => {
     const timeoutMs = rest.timeout ?? DEFAULT_TIMEOUT_MS;
+    // A name with a host is that of a service elsewhere.
+    const subject = { service: host === undefined || LOOPBACK.test(host) ? name : undefined };
     if (port !== undefined) {
       if (run) throw new InputError("give port or run, not both");
       const question = { host: host ?? "127.0.0.1", port, send, expect, timeoutMs };
       const label = `${name ?? host ?? "the service"} on port ${port}`;
-      return { pace: PACE, start: () => () => askPort(label, question) };
+      return { pace: PACE, subject, start: () => () => askPort(label, question) };
     }
     if ((host ?? send ?? expect) !== undefined) throw new InputError("host, send and expect need a port");
-    if (run) return askByCommand(name ?? basename(run[0] ?? ""), run, timeoutMs);
+    if (run) return { ...askByCommand(name ?? basename(run[0] ?? ""), run, timeoutMs), subject };
     if (name !== "slurmd") throw new InputError("say how to ask it: name: slurmd, name: pbs_mom, a port, or run");
     return {
       pace: PACE,
+      subject,
       start:
         ({ machine }) =>
         async () => {

@@ -1,17 +1,12 @@
-// Users' processes that no job accounts for. They are reported, never killed.
+// Users' processes that no job accounts for.
 
-import { hostname } from "node:os";
-import { describeFailure } from "../../../base/command.ts";
 import { choice, count, listOf, text } from "../../../base/config-values.ts";
-import { DroverError } from "../../../base/errors.ts";
 import { plural } from "../../../base/text.ts";
-import { succeeded } from "../../../batch/commands.ts";
-import { slurmEnvironment, unreadable } from "../../../batch/slurm/client.ts";
 import { type Census, CLEAN_UP_MS, NodeJobs } from "../../../sensors/node/jobs/node-jobs.ts";
-import { pbsJobIds } from "../../../sensors/node/jobs/pbs-tasks.ts";
 import type { Process } from "../../../sensors/node/jobs/process-list.ts";
 import type { Machine } from "../../../sensors/node/machine.ts";
-import { type CheckKind, checkKind, critical, ok, unknown } from "../../check-kind.ts";
+import { blaming, type CheckKind, checkKind, critical, ok, unknown } from "../../check-kind.ts";
+import { type ListedJob, listedJobs } from "./listed-jobs.ts";
 import { firstFew, HIDDEN_PROCESSES, Lookups } from "./lookups.ts";
 
 type Rule = "user" | "lineage";
@@ -28,6 +23,7 @@ export const strayCheck: CheckKind = checkKind(
   }),
   ({ by = "user", allow_users = [], max_system_uid = 999 }) => ({
     pace: { everyMs: 60_000 },
+    subject: { blames: "processes", users: { allowed: allow_users, maxSystemUid: max_system_uid } },
     start:
       ({ machine }) =>
       async () => {
@@ -46,7 +42,8 @@ export const strayCheck: CheckKind = checkKind(
 
         const excused = await excusedUsers(machine, census, by);
         const strays = unallowed.filter(({ uid }) => !excused.has(uid));
-        return strays.length === 0 ? ok(NONE) : critical(describe(strays, by, nameOf));
+        if (strays.length === 0) return ok(NONE);
+        return blaming(critical(describe(strays, by, nameOf)), () => ({ processes: strays }));
       },
   }),
 );
@@ -61,29 +58,12 @@ function ownLineage({ processes }: Census): Set<number> {
 }
 
 /** A job may hold this node and have no process on it, or have just ended. Throws where that cannot be known. */
-async function excusedUsers(machine: Machine, { batch, jobs }: Census, by: Rule): Promise<Set<number>> {
-  const cannotTell = (cause: string): DroverError => new DroverError(`cannot tell who has a job here: ${cause}`);
-  if (batch === undefined) throw cannotTell("neither slurmd nor pbs_mom is running");
-  if (batch === "pbs") {
-    const [unseen] = pbsJobIds(machine.root).filter((id) => !jobs.has(id));
-    if (unseen !== undefined) throw cannotTell(`job ${unseen} has no process on this node`);
-    return new Set();
-  }
-  // A recorded tree has no controller to ask.
-  if (machine.root !== "/") return new Set();
-  const [host] = hostname().split(".");
-  const argv = ["squeue", "--all", "--noheader", "--states=all", `--nodelist=${host}`, "--format=%U %T %e"];
-  const result = await machine.shared(Lookups).run(argv, undefined, slurmEnvironment());
-  if (!succeeded(result)) throw cannotTell(describeFailure("squeue", result));
-  const excused = new Set<number>();
-  for (const line of result.stdout.split("\n").filter(Boolean)) {
-    const [, uid, state = "", end] = /^(\d+) (\S+) (\S+)$/.exec(line) ?? [];
-    if (uid === undefined) throw unreadable("jobs", "a field is malformed", line);
-    const holdsNode = /^(RUNNING|SUSPENDED|STOPPED|CONFIGURING|SIGNALING|RESIZING)$/.test(state);
-    const justEnded = state === "COMPLETING" || machine.clock.now() - Number(end) * 1000 < CLEAN_UP_MS;
-    if (holdsNode ? by === "user" : justEnded) excused.add(Number(uid));
-  }
-  return excused;
+async function excusedUsers(machine: Machine, census: Census, by: Rule): Promise<Set<number>> {
+  const excuses = ({ phase, endsAt }: ListedJob): boolean => {
+    if (phase === "running") return by === "user";
+    return phase === "ending" || machine.clock.now() - endsAt < CLEAN_UP_MS;
+  };
+  return new Set((await listedJobs(machine, census)).filter(excuses).map(({ uid }) => uid));
 }
 
 function describe(strays: readonly Process[], by: Rule, nameOf: (uid: number) => string): string {

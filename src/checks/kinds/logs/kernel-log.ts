@@ -7,7 +7,7 @@ import type { LogFault } from "../../../sensors/logs/log-faults.ts";
 import { describeLine } from "../../../sensors/logs/rule.ts";
 import { RuleSet } from "../../../sensors/logs/rule-set.ts";
 import { siteRules } from "../../../sensors/logs/rule-settings.ts";
-import { type CheckKind, type CommonFields, checkKind, ok, unknown, type Verdict } from "../../check-kind.ts";
+import { blaming, type CheckKind, type CommonFields, checkKind, ok, unknown, type Verdict } from "../../check-kind.ts";
 import { KernelWatch } from "./kernel-watch.ts";
 
 export const kernelLogCheck: CheckKind = checkKind(
@@ -20,15 +20,17 @@ export const kernelLogCheck: CheckKind = checkKind(
     }
     return {
       pace: { failAfter: 1, clearAfter: 1 },
+      subject: { blames: "gpus" },
       start({ machine }, control) {
         const ruleSet = new RuleSet(rules, built_in_rules);
         const watch = new KernelWatch(machine, id, ruleSet, () => control.wake());
         control.onClear(() => watch.clear());
+        control.onGpuReset((addresses) => watch.forgetGpus(addresses));
         control.onClose(() => watch.close());
         return () => {
           const obstacle = watch.look();
           const [worst, ...others] = watch.standing();
-          if (worst) return verdictOn(worst, others);
+          if (worst) return blaming(verdictOn(worst, others), () => ({ gpus: watch.blamedGpus() }));
           if (obstacle) return obstacle.usual && !required ? ok(obstacle.message) : unknown(obstacle.message);
           return ruleSet.fault ? unknown(ruleSet.fault) : ok("no fault in the kernel log");
         };

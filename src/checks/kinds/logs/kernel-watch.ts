@@ -14,8 +14,8 @@ import {
   recordsAmong,
   spanOf,
 } from "../../../sensors/logs/kmsg.ts";
-import { type LogFault, LogFaults } from "../../../sensors/logs/log-faults.ts";
-import { describeLine, KERNEL } from "../../../sensors/logs/rule.ts";
+import { type LogFault, LogFaults, type NotedLine } from "../../../sensors/logs/log-faults.ts";
+import { describeLine, KERNEL, type Meaning } from "../../../sensors/logs/rule.ts";
 import type { RuleSet } from "../../../sensors/logs/rule-set.ts";
 import type { Machine } from "../../../sensors/node/machine.ts";
 import { recall, remember } from "./kernel-memory.ts";
@@ -32,6 +32,8 @@ const FORBIDDEN: Obstacle = { usual: true, message: "kernel log: not read, since
 const LOOK_AGAIN_MS = 600_000;
 const RESTART_MS = 100;
 const MINUTE_MS = 60_000;
+// An Xid leaves out the function, which for a GPU is 0.
+const GPU_ADDRESS = /^NVRM: (?:Xid \((?:PCI:)?|GPU (?:at )?|The NVIDIA GPU )([\da-f]{4,8}:[\da-f]{2}:[\da-f]{2})/i;
 
 export class KernelWatch {
   private readonly path: string;
@@ -39,6 +41,8 @@ export class KernelWatch {
   private readonly bootId: string;
   private readonly sieve: RegExp;
   private readonly faults = new LogFaults();
+  /** The same faults by PCI address, since `faults` keeps only the latest line of a kind. */
+  private readonly gpuFaults = new Map<string, LogFaults>();
   /** What turns the monotonic clock into the time since boot. */
   private readonly bootOffsetMs: number;
   /** Sequence numbers: of the last line that was read, that had its event, and that was cleared. */
@@ -70,10 +74,7 @@ export class KernelWatch {
     this.reported = memory.reported;
     this.cleared = memory.cleared;
     // Judged anew, since the rules may have changed.
-    for (const line of memory.lines) {
-      const meaning = rules.match(KERNEL, line.text);
-      if (meaning) this.faults.note(meaning, line);
-    }
+    this.noteAgain(memory.lines);
   }
 
   /** Reads what is new, unless a child is following the log already. */
@@ -92,17 +93,58 @@ export class KernelWatch {
     return this.faults.standing(this.sinceBootMs());
   }
 
+  blamedGpus(): string[] {
+    const now = this.sinceBootMs();
+    return [...this.gpuFaults].filter(([, faults]) => faults.standing(now).length > 0).map(([address]) => address);
+  }
+
   clear(): void {
-    this.cleared = Math.max(this.read, this.reported);
-    this.faults.clear();
-    this.unsaved = true;
-    this.save();
+    this.keepOnly([]);
+  }
+
+  /** Other faults stand. */
+  forgetGpus(addresses: readonly string[]): void {
+    if (!addresses.some((address) => this.gpuFaults.has(address))) return;
+    this.keepOnly(this.lines().filter(({ text }) => !addresses.includes(gpuIn(text) ?? "")));
+    this.wake();
   }
 
   close(): void {
     this.restart?.cancel();
     this.stopFollowing?.();
     this.save();
+  }
+
+  private keepOnly(lines: readonly NotedLine[]): void {
+    this.cleared = Math.max(this.read, this.reported);
+    this.faults.clear();
+    this.gpuFaults.clear();
+    this.noteAgain(lines);
+    this.unsaved = true;
+    this.save();
+  }
+
+  /** In the order in which they were logged. */
+  private lines(): NotedLine[] {
+    const all = [this.faults, ...this.gpuFaults.values()].flatMap((faults) => faults.lines());
+    return [...new Map(all.map((line) => [line.sequence, line])).values()].sort((a, b) => a.sequence - b.sequence);
+  }
+
+  private noteAgain(lines: readonly NotedLine[]): void {
+    for (const line of lines) {
+      const meaning = this.rules.match(KERNEL, line.text);
+      if (meaning) this.note(meaning, line);
+    }
+  }
+
+  private note(meaning: Meaning, line: NotedLine): LogFault | undefined {
+    const gpu = gpuIn(line.text);
+    if (gpu !== undefined) {
+      const faults = this.gpuFaults.get(gpu) ?? new LogFaults();
+      this.gpuFaults.set(gpu, faults);
+      faults.note(meaning, line);
+    }
+    return this.faults.note(meaning, line);
   }
 
   private sinceBootMs(): number {
@@ -167,7 +209,7 @@ export class KernelWatch {
     // The kernel's stamps drift from the uptime, so they date only the lines that were not seen coming.
     const ageMs = live ? 0 : Math.max(this.sinceBootMs() - atMs, 0);
     const line = { sequence, atMs: this.sinceBootMs() - ageMs, text };
-    const fault = sequence > this.cleared ? this.faults.note(meaning, line) : undefined;
+    const fault = sequence > this.cleared ? this.note(meaning, line) : undefined;
     if (fault && live) this.wake();
     this.unsaved = true;
     if (sequence <= this.reported) return false;
@@ -182,6 +224,11 @@ export class KernelWatch {
   private save(): void {
     if (!this.unsaved || this.memoryPath === undefined) return;
     const { bootId, reported, cleared } = this;
-    this.unsaved = !remember(this.memoryPath, { bootId, reported, cleared, lines: this.faults.lines() });
+    this.unsaved = !remember(this.memoryPath, { bootId, reported, cleared, lines: this.lines() });
   }
+}
+
+function gpuIn(text: string): string | undefined {
+  const address = GPU_ADDRESS.exec(text)?.[1];
+  return address && `${address.toLowerCase()}.0`;
 }

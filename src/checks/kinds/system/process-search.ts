@@ -1,8 +1,9 @@
 // Finds processes by owner and command line. Reading a command line can hang, so `ps` does it.
 
-import { readdirSync } from "node:fs";
-import { join } from "node:path";
+import { readdirSync, readlinkSync } from "node:fs";
+import { basename, join } from "node:path";
 import { readFileIfPresent } from "../../../base/files.ts";
+import type { ProcessId } from "../../../contracts/step-site.ts";
 import type { Machine } from "../../../sensors/node/machine.ts";
 import { bounded, type Match, matches } from "../../match-string.ts";
 import { localUserNames } from "./accounts.ts";
@@ -64,20 +65,36 @@ export function processCounter(
   machine: Machine,
   sought: Sought,
   enough: number,
-): () => Promise<{ running: number; partial: boolean }> {
+): () => Promise<{ found: readonly ProcessId[]; partial: boolean }> {
   const { processes } = machine;
-  let known: { pid: string; startTime: string }[] = [];
+  let known: ProcessId[] = [];
   return async () => {
-    known = known.filter(({ pid, startTime }) => processes.inspect(pid)?.startTime === startTime);
-    if (known.length >= enough) return { running: known.length, partial: false };
+    known = known.filter(({ pid, startTicks }) => Number(processes.inspect(String(pid))?.startTime) === startTicks);
+    if (known.length >= enough) return { found: known, partial: false };
     const listed = await machine.shared(ProcessLister).list();
     known = bounded(() => listed.filter((entry) => isSought(entry, sought))).flatMap(({ pid }) => {
       const found = processes.inspect(pid);
       const named = sought.name === undefined || found?.comm === sought.name.slice(0, COMM_LENGTH);
-      return found && named ? [{ pid, startTime: found.startTime }] : [];
+      return found && named ? [{ pid: Number(pid), startTicks: Number(found.startTime) }] : [];
     });
-    return { running: known.length, partial: machine.root === "/" && processes.inspect("1") === undefined };
+    return { found: known, partial: machine.root === "/" && processes.inspect("1") === undefined };
   };
+}
+
+/** The kernel cuts a long name short, so then the program's file must have the whole of it. */
+export function processesNamed({ root, processes }: Machine, name: string): ProcessId[] {
+  const runsProgram = (pid: string): boolean => {
+    try {
+      return basename(readlinkSync(join(root, "proc", pid, "exe"))).replace(/ \(deleted\)$/, "") === name;
+    } catch {
+      return false;
+    }
+  };
+  return readdirSync(join(root, "proc")).flatMap((pid) => {
+    const found = /^\d+$/.test(pid) ? processes.inspect(pid) : undefined;
+    if (found?.comm !== name.slice(0, COMM_LENGTH) || (name.length > COMM_LENGTH && !runsProgram(pid))) return [];
+    return [{ pid: Number(pid), startTicks: Number(found.startTime) }];
+  });
 }
 
 function isSought(entry: Listed, { program, commandLine, user }: Sought): boolean {

@@ -2,6 +2,7 @@
 
 import { basename } from "node:path";
 import {
+  BRIEFLY,
   type Builtin,
   type Call,
   commandSteps,
@@ -24,7 +25,7 @@ function service({ words, warn }: Call): Entry[] {
     [has("E"), commandSteps(one("E"))],
     [has("S"), step("start")],
     [has("r"), step("restart")],
-    [has("c"), [...step("stop"), ...step("start")]],
+    [has("c"), [{ step: "stop-service", service: name, ...BRIEFLY }, ...step("start")]],
     [has("e"), commandSteps(one("e"))],
   ] as const;
   const steps = remedies.find(([given]) => given)?.[1] ?? [];
@@ -78,6 +79,8 @@ export const PROCESSES: Readonly<Record<string, Builtin>> = {
       max_cpu_time: seconds(required(time, "the time")),
       max_ratio: integer(required(ratio, "the ratio")),
     };
-    return [{ id: "kswapd", check: "kswapd", ...limits, ...actionKeys(actions, call) }];
+    const { severity, repair } = actionKeys(actions, call);
+    if (repair !== undefined) call.warn("kill is left out: kswapd is a thread of the kernel");
+    return [{ id: "kswapd", check: "kswapd", ...limits, severity }];
   },
 };

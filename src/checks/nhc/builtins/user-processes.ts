@@ -2,7 +2,17 @@
 
 import { InputError } from "../../../base/errors.ts";
 import { isRange, regexSource } from "../../match-string.ts";
-import { type Builtin, type Call, commandSteps, consequences, integer, parseOptions, required, size } from "../call.ts";
+import {
+  BRIEFLY,
+  type Builtin,
+  type Call,
+  commandSteps,
+  consequences,
+  integer,
+  parseOptions,
+  required,
+  size,
+} from "../call.ts";
 import { actionKeys } from "./processes.ts";
 
 type Keys = Record<string, unknown>;
@@ -22,9 +32,10 @@ function runaway(id: string, limit: (threshold: string, call: Call) => Keys): Bu
     };
     const steps = [
       ...commandSteps(one("e")),
+      // While the process lives, its parent can be found.
+      ...(has("K") ? [{ step: "kill-parent", ...BRIEFLY }] : []),
       ...(has("k") ? ["kill-process"] : []),
       ...(has("r") && !has("k") ? [{ step: "renice-process", options: one("r") }] : []),
-      ...(has("K") ? ["kill-parent"] : []),
     ];
     const sought = { ...commandKeys(one("m")), full_command: has("f") || undefined, ...users, in_jobs: true };
     return [{ id, check: "runaway", ...threshold, ...sought, ...consequences(has("0") || !isOneUser, steps) }];
