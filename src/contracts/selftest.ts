@@ -1,0 +1,23 @@
+// What `drover selftest --json` prints on a node, and the head reads.
+
+import * as z from "zod";
+
+const measurement = z.object({
+  name: z.string().max(64),
+  /** All but the node's health that bears on the figures. Only those of equal setups are compared. */
+  setup: z.string().max(1000),
+  /** More is better. */
+  figures: z.array(z.object({ name: z.string().max(64), value: z.number().min(0), unit: z.string().max(16) })).max(16),
+  /** A wrong result, or why the test could not be made. */
+  problem: z.string().max(1000).optional(),
+  /** Why the node has nothing to test. */
+  skipped: z.string().max(1000).optional(),
+});
+export type Measurement = z.infer<typeof measurement>;
+
+export const selftestReport = z.object({
+  /** Equal for nodes that are built alike. */
+  machine: z.string().max(1000),
+  tests: z.array(measurement).min(1).max(16),
+});
+export type SelftestReport = z.infer<typeof selftestReport>;

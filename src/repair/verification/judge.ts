@@ -1,0 +1,109 @@
+// Judges figures against fixed limits and against what is usual, and learns what is usual. Pure.
+
+import type { Figure, TestResult } from "../../contracts/verification.ts";
+
+export interface Reading {
+  readonly name: string;
+  readonly value: number;
+  readonly unit: string;
+  readonly better: "higher" | "lower";
+  readonly min?: number;
+  readonly max?: number;
+  /** How many percent worse than usual it may be. Without it, the past is not asked. */
+  readonly tolerance?: number;
+}
+
+/** What one test gave, before it is judged. */
+export interface Observation {
+  readonly test: string;
+  /** Only figures of equal setups are compared. */
+  readonly setup: string;
+  /** Equal for nodes that are built alike. */
+  readonly machine: string;
+  readonly readings: readonly Reading[];
+  readonly problem?: string;
+  readonly skipped?: string;
+}
+
+/** The values of passed runs, by the name of the figure. */
+export type Past = readonly { readonly name: string; readonly first: number[]; readonly latest: number[] }[];
+
+const RUNS_KEPT = 5;
+const LEAST_PEERS = 3;
+
+export function judge(observation: Observation, own: Past, peers: readonly Past[]): TestResult {
+  const { test: name, problem, skipped } = observation;
+  if (skipped !== undefined) return { name, status: "skipped", message: skipped, figures: [] };
+  const judged = observation.readings.map((reading) => judgeReading(reading, comparison(reading, own, peers)));
+  const faults = [problem, ...judged.map(({ fault }) => fault)].filter((fault) => fault !== undefined);
+  const figures = judged.map(({ figure }) => figure);
+  if (faults.length === 0) return { name, status: "passed", message: null, figures };
+  return { name, status: "failed", message: faults.join("; "), figures };
+}
+
+export function learn(past: Past, readings: readonly Reading[]): Past {
+  return readings.map(({ name, value }) => {
+    const { first = [], latest = [] } = past.find((figure) => figure.name === name) ?? {};
+    return { name, first: [...first, value].slice(0, RUNS_KEPT), latest: [...latest, value].slice(-RUNS_KEPT) };
+  });
+}
+
+/** Four digits, which is more than any figure here is worth. */
+export function formatFigure(value: number, unit: string): string {
+  return `${Number(value.toPrecision(4))} ${unit}`.trim();
+}
+
+interface Comparison {
+  readonly usual: number;
+  readonly basis: "past" | "peers";
+}
+
+function comparison(reading: Reading, own: Past, peers: readonly Past[]): Comparison | undefined {
+  if (reading.tolerance === undefined) return undefined;
+  const usual = usualIn(own, reading);
+  if (usual !== undefined) return { usual, basis: "past" };
+  const ofPeers = peers.map((past) => usualIn(past, reading)).filter((value) => value !== undefined);
+  return ofPeers.length >= LEAST_PEERS ? { usual: median(ofPeers), basis: "peers" } : undefined;
+}
+
+/** The better of the first runs and the latest: an improvement is learnt, and a slow slide is not. */
+function usualIn(past: Past, { name, better }: Reading): number | undefined {
+  const figure = past.find((candidate) => candidate.name === name);
+  if (!figure) return undefined;
+  return (better === "higher" ? Math.max : Math.min)(median(figure.first), median(figure.latest));
+}
+
+function median(values: readonly number[]): number {
+  const sorted = values.toSorted((a, b) => a - b);
+  const middle = (sorted.length - 1) / 2;
+  return ((sorted[Math.floor(middle)] ?? 0) + (sorted[Math.ceil(middle)] ?? 0)) / 2;
+}
+
+function judgeReading(reading: Reading, compared: Comparison | undefined): { figure: Figure; fault?: string } {
+  const { name, value, unit, better, tolerance = 0 } = reading;
+  let { min = -Infinity, max = Infinity } = reading;
+  if (compared) {
+    const leeway = (Math.abs(compared.usual) * tolerance) / 100;
+    if (better === "higher") min = Math.max(min, compared.usual - leeway);
+    else max = Math.min(max, compared.usual + leeway);
+  }
+  const figure: Figure = {
+    name,
+    value,
+    unit,
+    ok: value >= min && value <= max,
+    min: Number.isFinite(min) ? min : null,
+    max: Number.isFinite(max) ? max : null,
+    usual: compared?.usual ?? null,
+    basis: compared?.basis ?? null,
+  };
+  if (figure.ok) return { figure };
+
+  const [side, limit, fixed] = value < min ? (["below", min, reading.min] as const) : (["above", max, reading.max] as const);
+  let origin = "";
+  if (compared && limit !== fixed) {
+    const whose = compared.basis === "past" ? "its usual" : "its peers at";
+    origin = `, ${tolerance}% ${side} ${whose} ${formatFigure(compared.usual, "")}`;
+  }
+  return { figure, fault: `${name} is ${formatFigure(value, unit)} (limit ${formatFigure(limit, "")}${origin})` };
+}

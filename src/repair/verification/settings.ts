@@ -1,0 +1,123 @@
+// The `verify` key of the configuration.
+
+import * as z from "zod";
+import {
+  choice,
+  count,
+  decimal,
+  duration,
+  flag,
+  hostlist,
+  listOf,
+  parsedValue,
+  percent,
+  size,
+  text,
+  whenGiven,
+} from "../../base/config-values.ts";
+import { OutputPattern } from "./output-pattern.ts";
+
+const SELFTESTS = ["cpu", "memory", "disk"] as const;
+export type SelftestName = (typeof SELFTESTS)[number];
+
+/** Each includes those before it. */
+export const OCCASIONS = ["never", "boot", "repair", "always"] as const;
+
+const MIB = 1 << 20;
+
+/** Also the options of `drover selftest`. */
+export function selftestOptions() {
+  return z.strictObject({
+    tests: listOf(choice(SELFTESTS))
+      .refine((tests) => tests.length > 0, "name at least one test")
+      .prefault([...SELFTESTS]),
+    duration: duration.refine((ms) => ms >= 10 && ms <= 600_000, "expected from 10ms to 10m").prefault("1s"),
+    memory_size: size.refine((bytes) => bytes >= MIB && bytes <= 2 ** 44, "expected from 1M to 16T").optional(),
+    disk_size: size.refine((bytes) => bytes >= MIB && bytes <= 16_384 * MIB, "expected from 1M to 16G").prefault("64M"),
+    disk_dir: text.refine((path) => /^\/.{0,500}$/.test(path), "expected an absolute path").optional(),
+  });
+}
+export type SelftestOptions = z.infer<ReturnType<typeof selftestOptions>>;
+
+const name = () =>
+  parsedValue("a name of up to 40 letters, digits and _ . -", (typed) =>
+    /^[\w.-]{1,40}$/.test(typed) ? typed : undefined,
+  );
+const pattern = () => parsedValue("a regular expression", (typed) => new OutputPattern(typed));
+const timeout = () => duration.refine((ms) => ms >= 1000 && ms <= 4 * 3_600_000, "expected from 1s to 4h");
+const argv = () =>
+  z
+    .array(text, { error: "expected the program and its arguments as a list, such as [dcgmi, diag, -r, 1]" })
+    .min(1, "name a program");
+const batchOptions = () =>
+  listOf(text.refine((word) => /^--[a-z][\w-]*(=.*)?$/.test(word), "expected a long option such as --account=ops"));
+
+function unique<Key extends string>(key: Key) {
+  return (items: readonly Record<Key, string>[], context: z.RefinementCtx): void => {
+    for (const [index, item] of items.entries()) {
+      if (items.findIndex((other) => other[key] === item[key]) === index) continue;
+      context.addIssue({ code: "custom", path: [index, key], message: `"${item[key]}" is used twice` });
+    }
+  };
+}
+
+function selftestSchema() {
+  const tolerances = z.strictObject({
+    cpu: percent.prefault("25%"),
+    memory: percent.prefault("25%"),
+    disk: percent.prefault("60%"),
+  });
+  const forAll = (input: unknown): unknown =>
+    typeof input === "object" ? input : { cpu: input, memory: input, disk: input };
+  return selftestOptions().extend({
+    enabled: flag.prefault(true),
+    nodes: hostlist.optional(),
+    command: argv().optional(),
+    timeout: timeout().optional(),
+    tolerance: z.preprocess(forAll, tolerances).prefault({}),
+  });
+}
+
+function valueSchema() {
+  return z
+    .strictObject({
+      name: name(),
+      pattern: pattern().refine(({ groups }) => groups >= 1, "put the number in parentheses, as in: rate ([\\d.]+)"),
+      unit: text.refine((unit) => unit.length <= 16, "expected up to 16 characters").prefault(""),
+      min: decimal.optional(),
+      max: decimal.optional(),
+      tolerance: percent.optional(),
+      better: choice(["higher", "lower"]).prefault("higher"),
+    })
+    .refine(({ min = -Infinity, max = Infinity }) => min <= max, { path: ["min"], message: "min is above max" });
+}
+
+function jobSchema() {
+  const builtIn: readonly string[] = [...SELFTESTS, "selftest"];
+  return z.strictObject({
+    id: name().refine((id) => !builtIn.includes(id), "the built-in job has this name; choose another"),
+    nodes: hostlist.optional(),
+    run: argv(),
+    timeout: timeout().prefault("10m"),
+    options: batchOptions().prefault([]),
+    expect_status: listOf(count.refine((status) => status <= 255, "expected from 0 to 255"))
+      .refine((statuses) => statuses.length > 0, "name at least one status")
+      .prefault([0]),
+    require: listOf(pattern()).prefault([]),
+    forbid: listOf(pattern()).prefault([]),
+    values: z.array(valueSchema()).max(32, "a job may have up to 32 values").superRefine(unique("name")).prefault([]),
+  });
+}
+export type SiteJob = z.infer<ReturnType<typeof jobSchema>>;
+
+export function verifySchema() {
+  return z.strictObject({
+    after: choice(OCCASIONS).prefault("boot"),
+    options: batchOptions().prefault([]),
+    selftest: selftestSchema().prefault({}),
+    jobs: z.array(jobSchema()).max(100, "there may be up to 100 jobs").superRefine(unique("id")).prefault([]),
+  });
+}
+export type VerifySettings = z.infer<ReturnType<typeof verifySchema>>;
+
+export const VERIFY_KEYS = { verify: whenGiven(verifySchema) };
