@@ -41,7 +41,9 @@ export function verificationRoutes(
       const names = nodeNames();
       const known = asked.filter((node) => names.has(node));
       const unknown = asked.filter((node) => !names.has(node));
-      const refusals = unknown.map((node): VerificationAnswer => ({ node, ok: false, message: "there is no such node" }));
+      const refusals = unknown.map(
+        (node): VerificationAnswer => ({ node, ok: false, message: "there is no such node" }),
+      );
       return [...(await requested[action](known, caller.name)), ...refusals];
     });
   }

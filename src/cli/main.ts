@@ -17,6 +17,7 @@ import { note } from "./output.ts";
 import { registerPhase } from "./phase.ts";
 import { registerSetup } from "./setup.ts";
 import { registerStatus } from "./status.ts";
+import { registerVerification } from "./verification.ts";
 
 const program = new Command("drover")
   .description("Keeps MPI clusters healthy.")
@@ -33,6 +34,7 @@ const groups = [
   registerNode,
   registerEvents,
   registerCheck,
+  registerVerification,
   registerHistory,
   registerNotify,
   registerPhase,

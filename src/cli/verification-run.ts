@@ -50,7 +50,8 @@ export async function runJobs(hostlist: string, flags: JsonOption & { wait: bool
   const answers = await startVerifications(connection, hostlist);
   if (!flags.wait) return reportAnswers(answers, flags);
   const begun = answers.filter(({ ok }) => ok);
-  if (begun.length > 0 && !flags.json) note(`Testing ${plural(begun.length, "node")}; that goes on if you stop waiting.`);
+  if (begun.length > 0 && !flags.json)
+    note(`Testing ${plural(begun.length, "node")}; that goes on if you stop waiting.`);
   const results: VerificationAnswer[] = [];
   for (let from = 0; from < begun.length; from += NODES_A_POLL) {
     const runs = await awaitRuns(connection, begun.slice(from, from + NODES_A_POLL));
@@ -89,7 +90,9 @@ export async function listRuns(hostlist: string | undefined, flags: JsonOption &
   const rows = runs.map(({ startedAt, node, state, actor, message }) => {
     return [localTime(startedAt), node, state, actor ?? "-", message];
   });
-  report(flags, runs, () => (runs.length === 0 ? ["No runs."] : table([["STARTED", "NODE", "STATE", "BY", "RESULT"], ...rows])));
+  report(flags, runs, () =>
+    runs.length === 0 ? ["No runs."] : table([["STARTED", "NODE", "STATE", "BY", "RESULT"], ...rows]),
+  );
 }
 
 export async function showRun(node: string, flags: JsonOption): Promise<void> {
@@ -101,7 +104,9 @@ export async function showRun(node: string, flags: JsonOption): Promise<void> {
   });
   report(flags, run, () => [
     `${run.node}, ${localTime(run.startedAt)}, ${run.state}: ${oneLine(run.message, 2000)}`,
-    ...(rows.length === 0 ? [] : ["", ...table([["TEST", "STATE", "FIGURE", "VALUE", "MIN", "MAX", "USUAL"], ...rows])]),
+    ...(rows.length === 0
+      ? []
+      : ["", ...table([["TEST", "STATE", "FIGURE", "VALUE", "MIN", "MAX", "USUAL"], ...rows])]),
   ]);
 }
 

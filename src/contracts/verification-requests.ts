@@ -17,7 +17,9 @@ export const RUN_JOB = {
   parameters: z.lazy(() =>
     z.object({ argv: z.array(z.string()).min(1), timeoutMs: z.number().min(1).max(86_400_000) }),
   ),
-  result: z.lazy(() => z.object({ status: z.number(), stdout: z.string(), stderr: z.string(), truncated: z.boolean() })),
+  result: z.lazy(() =>
+    z.object({ status: z.number(), stdout: z.string(), stderr: z.string(), truncated: z.boolean() }),
+  ),
 };
 export type JobRequest = z.infer<typeof RUN_JOB.parameters>;
 export type JobOutput = z.infer<typeof RUN_JOB.result>;

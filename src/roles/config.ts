@@ -12,6 +12,7 @@ import { NOTIFY_KEYS } from "../notify/settings.ts";
 import { filterList } from "../plugins/filters.ts";
 import { repairSettings } from "../repair/settings.ts";
 import { STEP_KEYS } from "../repair/steps/settings.ts";
+import { VERIFY_KEYS } from "../repair/verification/settings.ts";
 import { BMC_KEYS } from "../sensors/site/bmc/settings.ts";
 import { FACILITY_KEYS } from "../sensors/site/facilities/settings.ts";
 import { SYSLOG_KEYS } from "../sensors/site/syslog/settings.ts";
@@ -41,6 +42,7 @@ const schema = z.strictObject({
   ...FACILITY_KEYS,
   ...DECAY_KEYS,
   ...NOTIFY_KEYS,
+  ...VERIFY_KEYS,
   repair: repairSettings.prefault({}),
   agent: z
     .strictObject({

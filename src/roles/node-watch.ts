@@ -21,6 +21,7 @@ import { stepEffectors } from "../repair/steps/effectors.ts";
 import type { StepSettings } from "../repair/steps/settings.ts";
 import { loadConfig } from "./config.ts";
 import type { DaemonContext } from "./daemon.ts";
+import { verificationEffectors } from "./verification-effectors.ts";
 
 export interface NodeWatchOptions {
   readonly node: string;
@@ -92,6 +93,7 @@ export function watchNode(context: DaemonContext, options: NodeWatchOptions): No
   });
   const effectors = [configure, runChecks, clearFaults, performStep, clearJobs, stopMachine];
   for (const plugin of [...checks.plugins, ...effectors]) coordinator.add(plugin);
+  for (const plugin of verificationEffectors(clock, () => options.commands)) coordinator.add(plugin);
 
   if (memory?.last) apply(memory.last);
   else coordinator.run(INTERVAL_UNTIL_CONFIGURED_MS);

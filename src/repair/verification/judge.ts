@@ -99,7 +99,8 @@ function judgeReading(reading: Reading, compared: Comparison | undefined): { fig
   };
   if (figure.ok) return { figure };
 
-  const [side, limit, fixed] = value < min ? (["below", min, reading.min] as const) : (["above", max, reading.max] as const);
+  const [side, limit, fixed] =
+    value < min ? (["below", min, reading.min] as const) : (["above", max, reading.max] as const);
   let origin = "";
   if (compared && limit !== fixed) {
     const whose = compared.basis === "past" ? "its usual" : "its peers at";

@@ -20,7 +20,9 @@ export function observeSelftest(result: CommandResult, settings: VerifySettings[
 
   const tolerances = new Map(Object.entries(settings.tolerance));
   return report.tests.map(({ name: test, figures, ...findings }) => {
-    const readings = figures.map((figure): Reading => ({ ...figure, better: "higher", tolerance: tolerances.get(test) }));
+    const readings = figures.map(
+      (figure): Reading => ({ ...figure, better: "higher", tolerance: tolerances.get(test) }),
+    );
     return { test, machine: report.machine, readings, ...findings };
   });
 }

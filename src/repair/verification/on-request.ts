@@ -19,7 +19,15 @@ const RESERVATION_PREFIX = "drover-selftest-";
 const RESERVATION_MARGIN_MS = 600_000;
 const MOST_AT_ONCE = 32;
 /** In the others Drover is at work on the node. */
-const PHASES_AT_REST: readonly string[] = ["none", "waiting", "probation", "drained", "held", "overridden", "taken-over"];
+const PHASES_AT_REST: readonly string[] = [
+  "none",
+  "waiting",
+  "probation",
+  "drained",
+  "held",
+  "overridden",
+  "taken-over",
+];
 
 export class RequestedRuns {
   private readonly stopping = new AbortController();

@@ -76,7 +76,9 @@ export class Verifier implements VerificationJobs {
     for (const observation of observations) {
       tests.push(judge(observation, await records.pastOf(node, observation), await records.peersOf(node, observation)));
     }
-    const ending: Ending = signal.aborted ? { state: "aborted", message: "it was stopped", tests: [] } : endingOf(tests);
+    const ending: Ending = signal.aborted
+      ? { state: "aborted", message: "it was stopped", tests: [] }
+      : endingOf(tests);
     await events.commit(eventsOf(attempt, ending), async (transaction) => {
       const changes = new Records(transaction);
       await changes.end(id, ending, clock.now());

@@ -9,6 +9,7 @@ import { headChecksFeature } from "./head-checks.ts";
 import { jobsFeature } from "./jobs.ts";
 import { notifyFeature } from "./notify.ts";
 import { syslogFeature } from "./syslog.ts";
+import { verificationFeature } from "./verification.ts";
 
 export const HEAD_FEATURES: readonly HeadFeature[] = [
   notifyFeature,
@@ -18,5 +19,6 @@ export const HEAD_FEATURES: readonly HeadFeature[] = [
   facilitiesFeature,
   headChecksFeature,
   decayFeature,
+  verificationFeature,
   cutOverFeature,
 ];

@@ -12,7 +12,14 @@ export const verificationFeature: HeadFeature = {
   async start(core) {
     const { store, events, clock, log, batch, ask, repairs } = core;
     const defaults = verifySchema().parse({});
-    const verifier = new Verifier({ store, events, clock, batch, ask, settings: () => core.config().verify ?? defaults });
+    const verifier = new Verifier({
+      store,
+      events,
+      clock,
+      batch,
+      ask,
+      settings: () => core.config().verify ?? defaults,
+    });
     const requested = new RequestedRuns({ store, events, clock, log, batch, repairs, verifier });
     await requested.recover();
     core.closers.add(() => requested.close());
