@@ -1,4 +1,4 @@
-// What `drover selftest` and `drover verification ...` do.
+// What `drover selftest`, `drover node verify --job` and `drover verification ...` do.
 
 import { sleep, systemClock } from "../base/clock.ts";
 import { DroverError, InputError } from "../base/errors.ts";

@@ -17,14 +17,7 @@ export function registerVerification(program: Command): void {
     .option(...JSON_FLAG)
     .action(async (flags) => (await work()).runSelftest(flags));
 
-  const verify = program.command("verification").description("verification jobs: run them, and see their results");
-  verify
-    .command("run")
-    .description("run the verification jobs of idle nodes, which also gives them a past to be judged by")
-    .argument("<hostlist>")
-    .option("--no-wait", "return once they have begun")
-    .option(...JSON_FLAG)
-    .action(async (hostlist, flags) => (await work()).runJobs(hostlist, flags));
+  const verify = program.command("verification").description("the results of verification jobs");
   verify
     .command("list")
     .description("runs, newest first")

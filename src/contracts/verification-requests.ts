@@ -11,15 +11,23 @@ export const LOCATE_DROVER = {
 
 export const MAX_JOB_OUTPUT_BYTES = 32 * 1024;
 
-/** Runs a program under `agent.commands`. Fails if it does not exit in time. It ends the job before it, if any. */
+/**
+ * Runs a program under `agent.commands`, or with `selftest` the agent's own `drover selftest`, whose options `argv`
+ * then is. It ends the job before it, if any.
+ */
 export const RUN_JOB = {
   name: "run-job",
   parameters: z.lazy(() =>
-    z.object({ argv: z.array(z.string()).min(1), timeoutMs: z.number().min(1).max(86_400_000) }),
+    z.object({ argv: z.array(z.string()).min(1), selftest: z.boolean(), timeoutMs: z.number().min(1).max(86_400_000) }),
   ),
-  result: z.lazy(() =>
-    z.object({ status: z.number(), stdout: z.string(), stderr: z.string(), truncated: z.boolean() }),
-  ),
+  result: z.lazy(() => {
+    const output = z.object({ stdout: z.string(), stderr: z.string(), truncated: z.boolean() });
+    return z.discriminatedUnion("kind", [
+      output.extend({ kind: z.literal("exited"), status: z.number() }),
+      output.extend({ kind: z.literal("signalled"), signal: z.string() }),
+      output.extend({ kind: z.literal("timed-out"), afterMs: z.number() }),
+    ]);
+  }),
 };
 export type JobRequest = z.infer<typeof RUN_JOB.parameters>;
 export type JobOutput = z.infer<typeof RUN_JOB.result>;

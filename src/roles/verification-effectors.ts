@@ -11,23 +11,23 @@ export function verificationEffectors(clock: Clock, policy: () => CommandPolicy)
   let current: AbortController | undefined;
   const endCurrent = (): void => current?.abort();
 
-  const locate: Effector<null> = {
-    kind: "effector",
-    ...LOCATE_DROVER,
-    produces: [],
-    perform: () => [process.execPath, packagePath("dist/drover.js")],
-  };
+  const ownProgram = (): string[] => [process.execPath, packagePath("dist/drover.js")];
+
+  const locate: Effector<null> = { kind: "effector", ...LOCATE_DROVER, produces: [], perform: ownProgram };
   const run: Effector<JobRequest> = {
     kind: "effector",
     ...RUN_JOB,
     produces: [],
-    async perform({ argv: [name = "", ...words], timeoutMs }) {
+    async perform({ argv, selftest, timeoutMs }) {
       endCurrent();
       current = new AbortController();
       const { signal } = current;
+      const { runNodeJob } = await import("../repair/verification/node-job.ts");
+      const [name = "", ...words] = selftest ? [...ownProgram(), "selftest", ...argv] : argv;
+      // The agent's own code is no command of the head's choosing.
+      if (selftest) return await runNodeJob({ program: name, words, timeoutMs, cwd: "/" }, signal);
       const machine = new Machine("/", clock);
       const { program, options } = await permit(name, policy(), machine).finally(() => machine.close());
-      const { runNodeJob } = await import("../repair/verification/node-job.ts");
       return await runNodeJob({ program, words, timeoutMs, ...options }, signal);
     },
     close: endCurrent,

@@ -23,10 +23,12 @@ export interface Observation {
   readonly readings: readonly Reading[];
   readonly problem?: string;
   readonly skipped?: string;
+  /** The job never began, which says nothing about the node. `problem` has the cause. */
+  readonly notStarted?: boolean;
 }
 
-/** The values of passed runs, by the name of the figure. */
-export type Past = readonly { readonly name: string; readonly first: number[]; readonly latest: number[] }[];
+/** For each figure: what is usual, and its values in the latest runs that were learnt from. */
+export type Past = readonly { readonly name: string; readonly usual: number; readonly latest: readonly number[] }[];
 
 const RUNS_KEPT = 5;
 const LEAST_PEERS = 3;
@@ -41,10 +43,22 @@ export function judge(observation: Observation, own: Past, peers: readonly Past[
   return { name, status: "failed", message: faults.join("; "), figures };
 }
 
-export function learn(past: Past, readings: readonly Reading[]): Past {
-  return readings.map(({ name, value }) => {
-    const { first = [], latest = [] } = past.find((figure) => figure.name === name) ?? {};
-    return { name, first: [...first, value].slice(0, RUNS_KEPT), latest: [...latest, value].slice(-RUNS_KEPT) };
+/**
+ * What is usual only ever improves, and only to what most of the latest runs reached. So neither a slow slide nor one
+ * lucky run moves it. A first run that is well behind the peers is not learnt at all.
+ */
+export function learn(own: Past, peers: readonly Past[], readings: readonly Reading[]): Past {
+  return readings.flatMap((reading) => {
+    const { name, value, better, tolerance = 0 } = reading;
+    const known = own.find((figure) => figure.name === name);
+    if (!known) {
+      const strictly = judgeReading({ ...reading, tolerance: tolerance / 2 }, comparison(reading, own, peers));
+      return strictly.figure.ok ? [{ name, usual: value, latest: [value] }] : [];
+    }
+    const latest = [...known.latest, value].slice(-RUNS_KEPT);
+    const bestFirst = latest.toSorted((a, b) => (better === "higher" ? b - a : a - b));
+    const reachedByMost = bestFirst[Math.floor(latest.length / 2)] ?? value;
+    return [{ name, usual: (better === "higher" ? Math.max : Math.min)(known.usual, reachedByMost), latest }];
   });
 }
 
@@ -66,11 +80,8 @@ function comparison(reading: Reading, own: Past, peers: readonly Past[]): Compar
   return ofPeers.length >= LEAST_PEERS ? { usual: median(ofPeers), basis: "peers" } : undefined;
 }
 
-/** The better of the first runs and the latest: an improvement is learnt, and a slow slide is not. */
-function usualIn(past: Past, { name, better }: Reading): number | undefined {
-  const figure = past.find((candidate) => candidate.name === name);
-  if (!figure) return undefined;
-  return (better === "higher" ? Math.max : Math.min)(median(figure.first), median(figure.latest));
+function usualIn(past: Past, { name }: Reading): number | undefined {
+  return past.find((figure) => figure.name === name)?.usual;
 }
 
 function median(values: readonly number[]): number {

@@ -3,8 +3,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import type { CommandOptions } from "../../base/command.ts";
-import { DroverError } from "../../base/errors.ts";
-import { formatDuration } from "../../base/units.ts";
 import { type JobOutput, MAX_JOB_OUTPUT_BYTES } from "../../contracts/verification-requests.ts";
 
 export interface NodeJob extends Pick<CommandOptions, "uid" | "gid" | "env" | "cwd" | "timeoutMs"> {
@@ -13,7 +11,7 @@ export interface NodeJob extends Pick<CommandOptions, "uid" | "gid" | "env" | "c
   readonly words: readonly string[];
 }
 
-/** Rejects unless the program exits by itself. */
+/** Rejects if it cannot be started, or is ended. */
 export async function runNodeJob(job: NodeJob, ended: AbortSignal): Promise<JobOutput> {
   const { program, words, timeoutMs, ...options } = job;
   ended.throwIfAborted();
@@ -37,16 +35,17 @@ export async function runNodeJob(job: NodeJob, ended: AbortSignal): Promise<JobO
   // As at the end of a batch job. What it left behind would also hold the pipes open.
   child.once("exit", killGroup);
 
+  const output = () => ({ stdout: streams.stdout.toString(), stderr: streams.stderr.toString(), truncated });
   const deadline = AbortSignal.timeout(timeoutMs);
   try {
     const [status, signal] = await once(child, "close", { signal: AbortSignal.any([ended, deadline]) });
-    if (status === null) throw new DroverError(`${program} was ended by ${signal}`);
-    return { status, stdout: streams.stdout.toString(), stderr: streams.stderr.toString(), truncated };
+    return status === null ? { kind: "signalled", signal, ...output() } : { kind: "exited", status, ...output() };
   } catch (error) {
     if (child.exitCode === null && child.signalCode === null) killGroup();
     child.stdout.destroy();
     child.stderr.destroy();
     child.unref();
-    throw deadline.aborted ? new DroverError(`${program} did not end within ${formatDuration(timeoutMs)}`) : error;
+    if (deadline.aborted) return { kind: "timed-out", afterMs: timeoutMs, ...output() };
+    throw error;
   }
 }

@@ -7,12 +7,17 @@ import { type SelftestReport, selftestReport } from "../../contracts/selftest.ts
 import type { Observation, Reading } from "./judge.ts";
 import type { SiteJob, VerifySettings } from "./settings.ts";
 
-export function failure(test: string, problem: string): Observation {
+function failure(test: string, problem: string): Observation {
   return { test, setup: "", machine: "", readings: [], problem };
 }
 
+function unfinished(test: string, program: string, result: CommandResult): Observation {
+  if (result.kind === "not-started") return { ...failure(test, result.cause), notStarted: true };
+  return failure(test, describeFailure(program, result));
+}
+
 export function observeSelftest(result: CommandResult, settings: VerifySettings["selftest"]): Observation[] {
-  if (result.kind !== "exited") return [failure("selftest", describeFailure("it", result))];
+  if (result.kind !== "exited") return [unfinished("selftest", "it", result)];
   const report = reportIn(result.stdout);
   const explained = result.status === 0 || report?.tests.some(({ problem }) => problem !== undefined);
   if (!explained) return [failure("selftest", describeFailure("it", result))];
@@ -42,7 +47,7 @@ function reportIn(output: string): SelftestReport | undefined {
 
 export function observeSiteJob(job: SiteJob, result: CommandResult, machine: string): Observation {
   const program = job.run[0] ?? job.id;
-  if (result.kind !== "exited") return failure(job.id, describeFailure(program, result));
+  if (result.kind !== "exited") return unfinished(job.id, program, result);
   const output = `${result.stdout}\n${result.stderr}`;
   try {
     // The line that names the fault says more than the exit status.

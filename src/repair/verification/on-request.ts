@@ -118,11 +118,15 @@ export class RequestedRuns {
     const { id, node } = attempt;
     let reservation: string | undefined;
     try {
-      if (await this.needsReservation(node)) {
+      let listed = await this.readIdleNode(node);
+      // A drained node too, which might be resumed meanwhile.
+      if (listed && this.options.batch.reservations) {
         reservation = RESERVATION_PREFIX + node;
         await this.reserve(node, reservation);
+        // A job may have started just before.
+        listed = await this.readIdleNode(node);
       }
-      await verifier.perform({ ...attempt, reservation });
+      await verifier.perform({ ...attempt, reservation: listed && !isOut(listed) ? reservation : undefined });
     } catch (error) {
       await new Records(store)
         .end(id, { state: "aborted", message: `not tested: ${messageOf(error)}`, tests: [] }, clock.now())
@@ -133,13 +137,12 @@ export class RequestedRuns {
     }
   }
 
-  /** Throws if the node cannot be tested now. */
-  private async needsReservation(name: string): Promise<boolean> {
+  /** Throws if the node cannot be tested now. Undefined for a node of no batch system. */
+  private async readIdleNode(name: string): Promise<BatchNode | undefined> {
     const listing = await this.options.repairs.readNodes();
     const refusal = this.whyNot(name, listing);
     if (refusal !== undefined) throw new Error(refusal);
-    const node = listing?.get(name);
-    return node !== undefined && !isOut(node);
+    return listing?.get(name);
   }
 
   private async reserve(node: string, name: string): Promise<void> {
@@ -147,8 +150,6 @@ export class RequestedRuns {
     const startsAt = clock.now();
     const endsAt = startsAt + verifier.longestMs(node) + RESERVATION_MARGIN_MS;
     await batch.reservations?.create(name, [node], { startsAt, endsAt });
-    // A job may have started just before.
-    if (!(await this.needsReservation(node))) throw new Error("it has been drained meanwhile");
   }
 
   private async releaseAll(): Promise<void> {

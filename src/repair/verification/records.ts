@@ -122,7 +122,8 @@ export class Records {
   /** Only for a run that has passed as a whole. */
   async remember(node: string, observations: readonly Observation[]): Promise<void> {
     for (const observation of observations.filter(({ readings }) => readings.length > 0)) {
-      const figures = JSON.stringify(learn(await this.pastOf(node, observation), observation.readings));
+      const [own, peers] = [await this.pastOf(node, observation), await this.peersOf(node, observation)];
+      const figures = JSON.stringify(learn(own, peers, observation.readings));
       const { machine } = observation;
       await this.tables
         .insertInto("verification_past")

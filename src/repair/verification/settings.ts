@@ -16,6 +16,7 @@ import {
   whenGiven,
 } from "../../base/config-values.ts";
 import { OutputPattern } from "./output-pattern.ts";
+import { READER_NAMES, READERS } from "./readers.ts";
 
 const SELFTESTS = ["cpu", "memory", "disk"] as const;
 export type SelftestName = (typeof SELFTESTS)[number];
@@ -92,7 +93,7 @@ function valueSchema() {
     .refine(({ min = -Infinity, max = Infinity }) => min <= max, { path: ["min"], message: "min is above max" });
 }
 
-function jobSchema() {
+function typedJobSchema() {
   const builtIn: readonly string[] = [...SELFTESTS, "selftest"];
   return z.strictObject({
     id: name().refine((id) => !builtIn.includes(id), "the built-in job has this name; choose another"),
@@ -103,19 +104,46 @@ function jobSchema() {
     expect_status: listOf(count.refine((status) => status <= 255, "expected from 0 to 255"))
       .refine((statuses) => statuses.length > 0, "name at least one status")
       .prefault([0]),
+    reader: choice(READER_NAMES).optional(),
+    min: decimal.optional(),
+    tolerance: percent.optional(),
     require: listOf(pattern()).prefault([]),
     forbid: listOf(pattern()).prefault([]),
     values: z.array(valueSchema()).max(32, "a job may have up to 32 values").superRefine(unique("name")).prefault([]),
   });
 }
-export type SiteJob = z.infer<ReturnType<typeof jobSchema>>;
+type TypedJob = z.infer<ReturnType<typeof typedJobSchema>>;
+export type SiteJob = Omit<TypedJob, "reader" | "min" | "tolerance">;
+
+/** Puts the rules of the job's reader before its own. */
+function withReader({ reader, min, tolerance, ...job }: TypedJob, context: z.RefinementCtx): SiteJob {
+  const { require = [], forbid = [], value } = reader ? READERS[reader] : {};
+  const refuse = (key: string, message: string): void => context.addIssue({ code: "custom", path: [key], message });
+  if (!value && (min !== undefined || tolerance !== undefined)) {
+    refuse(min === undefined ? "tolerance" : "min", "this needs the reader nccl or perftest, or belongs under values");
+  }
+  if (value && min === undefined && tolerance === undefined) {
+    refuse("reader", `give min (in ${value.unit}), tolerance or both, or any speed would pass`);
+  }
+  if (value && job.values.some(({ name }) => name === value.name)) {
+    refuse("values", `the reader has a value called ${value.name} already`);
+  }
+  const compile = (source: string): OutputPattern => new OutputPattern(source);
+  const figures = value ? [{ ...value, pattern: compile(value.pattern), min, tolerance, better: "higher" as const }] : [];
+  return {
+    ...job,
+    require: [...require.map(compile), ...job.require],
+    forbid: [...forbid.map(compile), ...job.forbid],
+    values: [...figures, ...job.values],
+  };
+}
 
 export function verifySchema() {
   return z.strictObject({
     after: choice(OCCASIONS).prefault("boot"),
     options: batchOptions().prefault([]),
     selftest: selftestSchema().prefault({}),
-    jobs: z.array(jobSchema()).max(100, "there may be up to 100 jobs").superRefine(unique("id")).prefault([]),
+    jobs: z.array(typedJobSchema().transform(withReader)).max(100, "there may be up to 100 jobs").superRefine(unique("id")).prefault([]),
   });
 }
 export type VerifySettings = z.infer<ReturnType<typeof verifySchema>>;

@@ -7,14 +7,13 @@ import type { BatchSystem } from "../../batch/batch-system.ts";
 import type { NewEvent } from "../../contracts/events.ts";
 import type { AskNode } from "../../contracts/requests.ts";
 import type { TestResult } from "../../contracts/verification.ts";
-import { LOCATE_DROVER } from "../../contracts/verification-requests.ts";
 import type { EventWriter } from "../../store/event-writer.ts";
 import type { Store } from "../../store/store.ts";
 import type { Outcome } from "../plan.ts";
 import type { VerificationJobs } from "../repairs.ts";
 import { formatFigure, judge, type Observation } from "./judge.ts";
-import { ANSWER_TIMEOUT_MS, type Launch, launch } from "./launch.ts";
-import { failure, observeSelftest, observeSiteJob } from "./observe.ts";
+import { type Launch, launch } from "./launch.ts";
+import { observeSelftest, observeSiteJob } from "./observe.ts";
 import { type Ending, Records } from "./records.ts";
 import { OCCASIONS, type SiteJob, type VerifySettings } from "./settings.ts";
 
@@ -35,9 +34,21 @@ export interface Attempt extends Pick<Launch, "node" | "reservation" | "signal">
 
 type After = Parameters<VerificationJobs["wanted"]>[1];
 
+type Place = Omit<Launch, "argv" | "timeoutMs">;
+
+interface Judged {
+  readonly observation: Observation;
+  readonly result: TestResult;
+}
+
 const SELFTEST_MARGIN_MS = 300_000;
+/** A node that has just booted is often still busy with itself. */
+const SELFTEST_TRIES = 3;
 
 export class Verifier implements VerificationJobs {
+  /** By node: what stops the run that is under way. */
+  private readonly underWay = new Map<string, AbortController>();
+
   constructor(private readonly options: VerifierOptions) {}
 
   wanted(node: string, after: After): boolean {
@@ -51,7 +62,7 @@ export class Verifier implements VerificationJobs {
 
   /** The sum of the timeouts of the node's jobs. */
   longestMs(node: string): number {
-    const builtIn = selftestTimeout(this.options.settings().selftest);
+    const builtIn = SELFTEST_TRIES * selftestTimeout(this.options.settings().selftest);
     return this.siteJobs(node).reduce((sum, { timeout }) => sum + timeout, builtIn);
   }
 
@@ -60,29 +71,30 @@ export class Verifier implements VerificationJobs {
     try {
       const id = await new Records(store).begin(node, undefined, clock.now());
       const { state, message } = await this.perform({ id, node, reservation, signal });
-      return state === "passed" ? { ok: true } : { ok: false, cause: message };
+      return state === "passed" ? { ok: true, note: message } : { ok: false, cause: message };
     } catch (error) {
       return { ok: false, cause: `its verification could not be stored: ${messageOf(error)}` };
     }
   }
 
-  /** Rejects only if the store fails. */
+  /** Stops the node's earlier run, since each would slow the other. Rejects only if the store fails. */
   async perform(attempt: Attempt): Promise<Ending> {
-    const { store, events, clock } = this.options;
-    const { id, node, signal } = attempt;
-    const observations = await this.observe(attempt);
-    const records = new Records(store);
-    const tests: TestResult[] = [];
-    for (const observation of observations) {
-      tests.push(judge(observation, await records.pastOf(node, observation), await records.peersOf(node, observation)));
-    }
-    const ending: Ending = signal.aborted
-      ? { state: "aborted", message: "it was stopped", tests: [] }
-      : endingOf(tests);
+    const { events, clock, settings } = this.options;
+    const { id, node, reservation } = attempt;
+    const stop = new AbortController();
+    this.underWay.get(node)?.abort();
+    this.underWay.set(node, stop);
+    const signal = AbortSignal.any([attempt.signal, stop.signal]);
+    const judged = await this.runJobs({ node, reservation, signal, options: settings().options }).finally(() => {
+      if (this.underWay.get(node) === stop) this.underWay.delete(node);
+    });
+
+    const ending: Ending = signal.aborted ? { state: "aborted", message: "it was stopped", tests: [] } : endingOf(judged);
+    const observations = judged.map(({ observation }) => observation);
     await events.commit(eventsOf(attempt, ending), async (transaction) => {
-      const changes = new Records(transaction);
-      await changes.end(id, ending, clock.now());
-      if (ending.state === "passed") await changes.remember(node, observations);
+      const records = new Records(transaction);
+      await records.end(id, ending, clock.now());
+      if (ending.state === "passed") await records.remember(node, observations);
     });
     return ending;
   }
@@ -96,28 +108,41 @@ export class Verifier implements VerificationJobs {
     return this.options.settings().jobs.filter(({ nodes }) => nodes?.has(node) ?? true);
   }
 
-  private async observe({ node, reservation, signal }: Attempt): Promise<Observation[]> {
+  private async runJobs(place: Place): Promise<Judged[]> {
     const { batch, ask } = this.options;
-    const place = { node, reservation, signal, options: this.options.settings().options };
-    const observations = this.hasSelftest(node) ? await this.selftest(place) : [];
-    const machine = observations[0]?.machine ?? "";
+    const { node } = place;
+    const judged = this.hasSelftest(node) ? await this.selftest(place) : [];
+    const machine = judged[0]?.observation.machine ?? "";
     for (const job of this.siteJobs(node)) {
+      if (judged.some(({ observation }) => observation.notStarted)) break;
       const wanted = { ...place, argv: job.run, options: [...place.options, ...job.options], timeoutMs: job.timeout };
-      observations.push(observeSiteJob(job, await launch(wanted, batch, ask), machine));
+      judged.push(await this.judge(node, observeSiteJob(job, await launch(wanted, batch, ask), machine)));
     }
-    return observations;
+    return judged;
   }
 
-  private async selftest(place: Omit<Launch, "argv" | "timeoutMs">): Promise<Observation[]> {
+  /** A test that was only slow is made again. A wrong result stands. */
+  private async selftest(place: Place): Promise<Judged[]> {
     const { batch, ask } = this.options;
     const settings = this.options.settings().selftest;
-    try {
-      const drover = settings.command ?? (await ask(place.node, LOCATE_DROVER, null, ANSWER_TIMEOUT_MS));
-      const job = { ...place, argv: [...drover, ...selftestWords(settings)], timeoutMs: selftestTimeout(settings) };
-      return observeSelftest(await launch(job, batch, ask), settings);
-    } catch (error) {
-      return [failure("selftest", `the node did not say where Drover is installed: ${messageOf(error)}`)];
+    const { command } = settings;
+    const judged = new Map<string, Judged>();
+    let { tests } = settings;
+    for (let tries = 0; tries < SELFTEST_TRIES && tests.length > 0; tries++) {
+      const argv = [...(command ? [...command, "selftest"] : []), ...selftestWords({ ...settings, tests })];
+      const job = { ...place, argv, selftest: !command, timeoutMs: selftestTimeout(settings) };
+      const observations = observeSelftest(await launch(job, batch, ask), settings);
+      for (const observation of observations) judged.set(observation.test, await this.judge(place.node, observation));
+      if (observations.some(({ problem }) => problem !== undefined)) break;
+      tests = tests.filter((test) => judged.get(test)?.result.status === "failed");
     }
+    return [...judged.values()];
+  }
+
+  private async judge(node: string, observation: Observation): Promise<Judged> {
+    const records = new Records(this.options.store);
+    const [own, peers] = [await records.pastOf(node, observation), await records.peersOf(node, observation)];
+    return { observation, result: judge(observation, own, peers) };
   }
 }
 
@@ -126,15 +151,18 @@ function selftestTimeout({ timeout, duration }: VerifySettings["selftest"]): num
 }
 
 function selftestWords({ tests, duration, memory_size, disk_size, disk_dir }: VerifySettings["selftest"]): string[] {
-  const words = ["selftest", "--json", `--tests=${tests}`, `--duration=${duration}ms`, `--disk-size=${disk_size}`];
+  const words = ["--json", `--tests=${tests}`, `--duration=${duration}ms`, `--disk-size=${disk_size}`];
   if (memory_size !== undefined) words.push(`--memory-size=${memory_size}`);
   if (disk_dir !== undefined) words.push(`--disk-dir=${disk_dir}`);
   return words;
 }
 
-function endingOf(tests: TestResult[]): Ending {
+function endingOf(judged: readonly Judged[]): Ending {
+  const tests = judged.filter(({ observation }) => !observation.notStarted).map(({ result }) => result);
   const faults = tests.filter(({ status }) => status === "failed").map(({ name, message }) => `${name}: ${message}`);
   if (faults.length > 0) return { state: "failed", message: oneLine(faults.join("; "), 1500), tests };
+  const missed = judged.find(({ observation }) => observation.notStarted)?.observation;
+  if (missed) return { state: "aborted", message: oneLine(`${missed.test} did not start: ${missed.problem}`, 1500), tests };
   const summaries = tests.map(({ name, status, figures: [first] }) => {
     return `${name} ${first ? formatFigure(first.value, first.unit) : status}`;
   });

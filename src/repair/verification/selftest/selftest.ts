@@ -16,7 +16,7 @@ const METHOD = 1;
 
 export async function selftest(options: SelftestOptions): Promise<SelftestReport> {
   const cpus = allowedCpus("/");
-  const processor = `${plural(cpus.length, "CPU")}, ${cpuModel()}`;
+  const processor = cpuModel();
   // Another release of Node compiles the loops differently.
   const method = `${formatDuration(options.duration)}, method ${METHOD}, Node ${Number.parseInt(process.versions.node, 10)}`;
   const tests: Measurement[] = [];
@@ -28,8 +28,8 @@ export async function selftest(options: SelftestOptions): Promise<SelftestReport
       tests.push({ name, setup: "", figures: [], problem: oneLine(messageOf(error)) });
     }
   }
-  // The amount of memory is no part of a setup: a node that has lost a module must answer to its past.
-  return { machine: `${processor}, ${Math.round(totalmem() / 2 ** 30)} GiB`, tests };
+  // The amounts are no part of a setup: a node that has lost CPUs or memory must answer to its past.
+  return { machine: `${plural(cpus.length, "CPU")}, ${processor}, ${Math.round(totalmem() / 2 ** 30)} GiB`, tests };
 }
 
 async function runTest(
