@@ -1,6 +1,7 @@
 // `drover node ...`: look at nodes, and act on them by hand.
 
 import type { Command } from "commander";
+import { InputError } from "../base/errors.ts";
 import { compressHostlist, expandHostlist } from "../base/hostlist.ts";
 import { oneLine } from "../base/text.ts";
 import type { ActionResult, NodeAction, NodeDetail } from "../contracts/api.ts";
@@ -8,6 +9,8 @@ import type { JobRun } from "../contracts/jobs.ts";
 import { checkTable, eventTable, formatReading, localTime, nodeTable } from "./node-text.ts";
 import { connectToHead, JSON_FLAG } from "./options.ts";
 import { type JsonOption, report, table } from "./output.ts";
+
+type ActionFlags = JsonOption & { reason?: string; job?: boolean; wait?: boolean };
 
 const MOST_RUNS = 10_000;
 const ACTIONS: readonly (readonly [NodeAction, string])[] = [
@@ -41,8 +44,14 @@ export function registerNode(program: Command): void {
   for (const [action, description] of ACTIONS) {
     const command = node.command(action).description(description).argument("<hostlist>");
     if (action === "drain") command.option("--reason <text>", "shown in the batch system, with your name");
-    command.option(...JSON_FLAG).action(async (hostlist: string, flags: JsonOption & { reason?: string }) => {
+    if (action === "verify") {
+      command.option("--job", "run the verification jobs of idle nodes instead");
+      command.option("--no-wait", "with --job: return once they have begun");
+    }
+    command.option(...JSON_FLAG).action(async (hostlist: string, flags: ActionFlags) => {
       expandHostlist(hostlist);
+      if (flags.job) return (await import("./verification-run.ts")).runJobs(hostlist, flags);
+      if (flags.wait === false) throw new InputError("--no-wait needs --job");
       const results = await (await connectToHead()).act(action, hostlist, flags.reason);
       report(flags, results, () => resultLines(results));
       if (results.some(({ ok }) => !ok)) process.exitCode = 1;

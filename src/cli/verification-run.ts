@@ -44,8 +44,7 @@ export async function runSelftest(flags: SelftestFlags): Promise<void> {
   if (found.tests.some(({ problem }) => problem !== undefined)) process.exitCode = 1;
 }
 
-export async function runJobs(hostlist: string, flags: JsonOption & { wait: boolean }): Promise<void> {
-  expandHostlist(hostlist);
+export async function runJobs(hostlist: string, flags: JsonOption & { wait?: boolean }): Promise<void> {
   const { connection } = await connectToHead();
   const answers = await startVerifications(connection, hostlist);
   if (!flags.wait) return reportAnswers(answers, flags);

@@ -15,6 +15,9 @@ export const NODES = ["alpha1", "alpha2"] as const;
 /** What the check `probe` says of a node between `site.breakNode` and `site.mendNode`. */
 export const PROBE_FAULT = "probe: broken by the test";
 
+/** For `verify.selftest`: it does all its work, briefly, and passes however loaded the machine is. */
+export const SHORT_SELFTEST = { duration: "10ms", memory_size: "4M", disk_size: "1M", tolerance: "100%" };
+
 /** Keys of drover.yaml. */
 export interface Settings {
   readonly checks?: readonly object[];
@@ -102,6 +105,7 @@ export class Site {
       interval: "500ms",
       default_checks: false,
       repair: { mode: "act", max_drained: NODES.length },
+      verify: { selftest: SHORT_SELFTEST },
       checks: [{ id: "probe", check: "command", run: ["/bin/sh", "-c", script] }, ...checks],
       ...settings,
     };

@@ -129,7 +129,9 @@ function withReader({ reader, min, tolerance, ...job }: TypedJob, context: z.Ref
     refuse("values", `the reader has a value called ${value.name} already`);
   }
   const compile = (source: string): OutputPattern => new OutputPattern(source);
-  const figures = value ? [{ ...value, pattern: compile(value.pattern), min, tolerance, better: "higher" as const }] : [];
+  const figures = value
+    ? [{ ...value, pattern: compile(value.pattern), min, tolerance, better: "higher" as const }]
+    : [];
   return {
     ...job,
     require: [...require.map(compile), ...job.require],
@@ -143,7 +145,11 @@ export function verifySchema() {
     after: choice(OCCASIONS).prefault("boot"),
     options: batchOptions().prefault([]),
     selftest: selftestSchema().prefault({}),
-    jobs: z.array(typedJobSchema().transform(withReader)).max(100, "there may be up to 100 jobs").superRefine(unique("id")).prefault([]),
+    jobs: z
+      .array(typedJobSchema().transform(withReader))
+      .max(100, "there may be up to 100 jobs")
+      .superRefine(unique("id"))
+      .prefault([]),
   });
 }
 export type VerifySettings = z.infer<ReturnType<typeof verifySchema>>;

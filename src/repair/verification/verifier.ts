@@ -9,7 +9,6 @@ import type { AskNode } from "../../contracts/requests.ts";
 import type { TestResult } from "../../contracts/verification.ts";
 import type { EventWriter } from "../../store/event-writer.ts";
 import type { Store } from "../../store/store.ts";
-import type { Outcome } from "../plan.ts";
 import type { VerificationJobs } from "../repairs.ts";
 import { formatFigure, judge, type Observation } from "./judge.ts";
 import { type Launch, launch } from "./launch.ts";
@@ -66,12 +65,12 @@ export class Verifier implements VerificationJobs {
     return this.siteJobs(node).reduce((sum, { timeout }) => sum + timeout, builtIn);
   }
 
-  async run(node: string, reservation: string | undefined, signal: AbortSignal): Promise<Outcome> {
+  async run(node: string, reservation: string | undefined, signal: AbortSignal): ReturnType<VerificationJobs["run"]> {
     const { store, clock } = this.options;
     try {
       const id = await new Records(store).begin(node, undefined, clock.now());
       const { state, message } = await this.perform({ id, node, reservation, signal });
-      return state === "passed" ? { ok: true, note: message } : { ok: false, cause: message };
+      return state === "passed" ? { ok: true } : { ok: false, cause: message };
     } catch (error) {
       return { ok: false, cause: `its verification could not be stored: ${messageOf(error)}` };
     }
@@ -89,7 +88,9 @@ export class Verifier implements VerificationJobs {
       if (this.underWay.get(node) === stop) this.underWay.delete(node);
     });
 
-    const ending: Ending = signal.aborted ? { state: "aborted", message: "it was stopped", tests: [] } : endingOf(judged);
+    const ending: Ending = signal.aborted
+      ? { state: "aborted", message: "it was stopped", tests: [] }
+      : endingOf(judged);
     const observations = judged.map(({ observation }) => observation);
     await events.commit(eventsOf(attempt, ending), async (transaction) => {
       const records = new Records(transaction);
@@ -162,7 +163,8 @@ function endingOf(judged: readonly Judged[]): Ending {
   const faults = tests.filter(({ status }) => status === "failed").map(({ name, message }) => `${name}: ${message}`);
   if (faults.length > 0) return { state: "failed", message: oneLine(faults.join("; "), 1500), tests };
   const missed = judged.find(({ observation }) => observation.notStarted)?.observation;
-  if (missed) return { state: "aborted", message: oneLine(`${missed.test} did not start: ${missed.problem}`, 1500), tests };
+  if (missed)
+    return { state: "aborted", message: oneLine(`${missed.test} did not start: ${missed.problem}`, 1500), tests };
   const summaries = tests.map(({ name, status, figures: [first] }) => {
     return `${name} ${first ? formatFigure(first.value, first.unit) : status}`;
   });
