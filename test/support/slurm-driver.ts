@@ -7,13 +7,14 @@ import { expect } from "vitest";
 import type { Lab, RunOptions } from "./lab.ts";
 import { REPOSITORY } from "./peers.ts";
 
-// Evaluates its argument with `batch` in scope, and prints the value or the error.
+// Evaluates its argument with `batch`, `open`, `helper` and `fs` in scope, and prints the value or the error.
 const DRIVER = `
+  import * as fs from "node:fs";
   import { openBatchSystem } from "./src/batch/open.ts";
   import * as helper from "./src/batch/slurm/helper.ts";
-  const evaluate = new Function("batch", "open", "helper", "return " + process.argv[2]);
+  const evaluate = new Function("batch", "open", "helper", "fs", "return " + process.argv[2]);
   try {
-    console.log(JSON.stringify({ value: await evaluate(await openBatchSystem({}), openBatchSystem, helper) }));
+    console.log(JSON.stringify({ value: await evaluate(await openBatchSystem({}), openBatchSystem, helper, fs) }));
   } catch (error) {
     console.log(JSON.stringify({ error: error.constructor.name + ": " + error.message }));
   }`;

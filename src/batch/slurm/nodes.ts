@@ -51,6 +51,17 @@ function parseNode(record: string, states: Map<string, NodeState>): BatchNode {
   };
 }
 
+/** What a job can have of one node. CPUEfctv leaves out the cores that are set aside for the system. */
+export function parseUsableResources(record: string): { cpus: number; gpus: number } {
+  // Such as gpu:a100:4(S:0-1),gpu:2,shard:64.
+  const resources = /\n {3}Gres=(\S+)/.exec(record)?.[1] ?? "";
+  const gpuCounts = [...resources.matchAll(/(?:^|,)gpu(?::[^:,(]+)*:(\d+)(?=[(,]|$)/g)];
+  return {
+    cpus: Number(/ CPUEfctv=(\d+)\s/.exec(record)?.[1] ?? 0),
+    gpus: gpuCounts.reduce((sum, [, count]) => sum + Number(count), 0),
+  };
+}
+
 /** Slurm signs the first line of a reason with ` [user@time]`. */
 function parseReason(freeText: string): Pick<BatchNode, "reason" | "reasonBy"> {
   const [, first, rest = ""] = REASON.exec(freeText) ?? [];

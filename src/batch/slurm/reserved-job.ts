@@ -9,7 +9,7 @@ import { oneLine } from "../../base/text.ts";
 import type { BatchNode, BatchPartition } from "../../contracts/batch.ts";
 import { BATCH_DEADLINE_MS, BatchError, type ReservedJob } from "../batch-system.ts";
 import { query, slurmEnvironment } from "./client.ts";
-import { NODES_COMMAND, parseNodes } from "./nodes.ts";
+import { NODES_COMMAND, parseNodes, parseUsableResources } from "./nodes.ts";
 import { PARTITIONS_COMMAND, parsePartitions } from "./partitions.ts";
 
 // Slurm looks at every waiting job once a minute, unless it is told otherwise.
@@ -19,14 +19,18 @@ const CANCEL_TRIES = 5;
 // A node that was just resumed is "not available" until it has answered a ping.
 const PASSING_REASON = /^(None|Resources|Priority|Prolog|Cleaning|Reservation|ReqNodeNotAvail|Nodes required|Sched)/;
 const NAMES_A_PARTITION = /^(-p|--partition(=|$))/;
+const NAMES_CPUS = /^(-[cn]|--(ntasks|cpus-per-|threads-per-core|hint))/;
+const NAMES_GPUS = /^(-G|--(gres(=|$)|gpus))/;
 
 export async function runReservedJob(run: RunCommand, job: ReservedJob): Promise<CommandResult> {
   const deadline = performance.now() + job.timeoutMs;
   const causes = new Set<string>();
   try {
-    for (const partition of await partitionsToTry(run, job)) {
+    const { node, record } = await readNode(run, job.node);
+    const whole = { ...job, options: [...wholeNodeOptions(record, job.options), ...job.options] };
+    for (const partition of await partitionsToTry(run, job, node)) {
       if (job.signal.aborted) return aborted();
-      const result = await new Submission(run, job, partition, deadline).finish();
+      const result = await new Submission(run, whole, partition, deadline).finish();
       if (result.kind !== "not-started") return result;
       causes.add(partition ? `in the partition ${partition.name}, ${result.cause}` : result.cause);
     }
@@ -37,8 +41,11 @@ export async function runReservedJob(run: RunCommand, job: ReservedJob): Promise
 }
 
 /** Only Slurm knows which of them admit this account. Undefined stands for the one that the job's options name. */
-async function partitionsToTry(run: RunCommand, job: ReservedJob): Promise<(BatchPartition | undefined)[]> {
-  const node = await readNode(run, job.node);
+async function partitionsToTry(
+  run: RunCommand,
+  job: ReservedJob,
+  node: BatchNode,
+): Promise<(BatchPartition | undefined)[]> {
   if (node.drain || node.down) throw new BatchError(`it is ${node.state} (${node.reason ?? "no reason given"})`);
   if (job.options.some((option) => NAMES_A_PARTITION.test(option))) return [undefined];
 
@@ -53,11 +60,21 @@ async function partitionsToTry(run: RunCommand, job: ReservedJob): Promise<(Batc
   return up.sort((a, b) => rank(b) - rank(a));
 }
 
-async function readNode(run: RunCommand, name: string): Promise<BatchNode> {
+async function readNode(run: RunCommand, name: string): Promise<{ node: BatchNode; record: string }> {
   if (!NODE_NAME.test(name)) throw new BatchError("that is not a node name");
-  const node = parseNodes(await query(run, [...NODES_COMMAND, name])).find((each) => each.name === name);
+  const record = await query(run, [...NODES_COMMAND, name]);
+  const node = parseNodes(record).find((each) => each.name === name);
   if (node === undefined) throw new BatchError("there is no such node");
-  return node;
+  return { node, record };
+}
+
+/** --exclusive keeps others off the node, but srun's task still gets only what it asks for: one CPU, and no GPU. */
+function wholeNodeOptions(record: string, given: readonly string[]): string[] {
+  const { cpus, gpus } = parseUsableResources(record);
+  const options: string[] = [];
+  if (cpus > 0 && !given.some((option) => NAMES_CPUS.test(option))) options.push(`--cpus-per-task=${cpus}`);
+  if (gpus > 0 && !given.some((option) => NAMES_GPUS.test(option))) options.push(`--gres=gpu:${gpus}`);
+  return options;
 }
 
 function aborted(): CommandResult {
@@ -107,7 +124,7 @@ class Submission {
     const minutes = Math.min(Math.ceil(this.job.timeoutMs / 60_000) + 1, (partition?.maxSeconds ?? Infinity) / 60);
     return [
       ...["srun", "--quiet", `--time=${Math.floor(minutes)}`, `--immediate=${(2 * MAX_WAIT_MS) / 1000}`],
-      ...["--exclusive", "--mem=0", "--ntasks=1", "--cpu-bind=none", "--mpi=none", "--input=none", "--chdir=/tmp"],
+      ...["--exclusive", "--mem=0", "--ntasks=1", "--mpi=none", "--input=none", "--chdir=/tmp"],
       // The rest of the head's environment may hold its secrets.
       "--export=PATH,HOME,USER,LOGNAME",
       ...(partition ? [`--partition=${partition.name}`] : []),

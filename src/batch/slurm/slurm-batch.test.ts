@@ -5,6 +5,7 @@ import { describe, expect, test } from "vitest";
 import type { CommandResult, RunCommand } from "../../base/command.ts";
 import { expandHostlist } from "../../base/hostlist.ts";
 import { BatchError } from "../batch-system.ts";
+import { parseUsableResources } from "./nodes.ts";
 import { SlurmBatch } from "./slurm-batch.ts";
 
 const NODE = "NodeName=n1 \n   CPUAlloc=0 CPUTot=4 CPULoad=0\n   State=IDLE Weight=1\n   Partitions=main \n\n";
@@ -74,6 +75,16 @@ test("a reason left behind on a node in service is dropped", async () => {
   expect(await answering(printed(stale)).nodes()).toMatchObject([{ reason: null, reasonBy: null }]);
   const drained = await answering(printed(stale.replace("IDLE", "IDLE+DRAIN"))).nodes();
   expect(drained).toMatchObject([{ reason: "drover: disk", reasonBy: "root" }]);
+});
+
+test.each([
+  ["(null)", 0],
+  ["gpu:8", 8],
+  ["gpu:a100:4(S:0,2),gpu:1g.5gb:7(S:1),shard:a100:64", 11],
+  ["gpumem:no_consume:80,vgpu:2,gpu:2080:2", 2],
+])("Gres=%s is %i GPUs", (gres, gpus) => {
+  const record = NODE.replace("CPUTot", "CPUEfctv=3 CPUTot").replace("   State", `   Gres=${gres}\n   State`);
+  expect(parseUsableResources(record)).toEqual({ cpus: 3, gpus });
 });
 
 test("any names give exactly one job each", async () => {
