@@ -225,9 +225,15 @@ describe("import", () => {
       { hosts: "!gpu*", severity: "warning", repair: [{ step: "restart-service", service: "rsyslog" }] },
       { repair: [{ step: "mount", options: "hard" }, { step: "remount" }, { command: "logger gone" }] },
       { id: "load", max_one: 4, max_fifteen: 0.5, per_core: true },
-      { check: "stray", by: "user", allow_users: ["backup"], severity: "warning", repair: ["kill-process"] },
+      {
+        check: "stray",
+        by: "user",
+        allow_users: ["backup"],
+        severity: "warning",
+        repair: [{ step: "kill-process", jobs: "ignore" }],
+      },
     ]);
-    expect(warnings).toMatch(/^4: warning: .*does not perform repair steps yet/m);
+    expect(warnings).not.toMatch(/^[45]: warning/m);
   });
 
   test("warns of each line that it cannot carry over exactly, and check reports those that it cannot run", async () => {
@@ -278,7 +284,7 @@ describe("import", () => {
 });
 
 describeWith([needs.program("ps")], "with a service that is absent", () => {
-  test("an agent runs the imported checks that are for its host, and no side effect", async () => {
+  test("an agent runs the imported checks that are for its host, and in observe mode no side effect", async () => {
     const marks = scratchDir();
     const { imported, dir } = site([
       `${hostname()}* || die 1 "the licence has run out"`,

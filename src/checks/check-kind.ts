@@ -17,6 +17,8 @@ export interface Verdict {
   readonly message: string;
   /** Asked only before a repair step. */
   readonly culprits?: () => Culprits;
+  /** The part of the fault that is a count within a window, and so would pass by itself on an idle node. */
+  readonly counted?: string;
 }
 
 export interface Surroundings {
@@ -34,6 +36,8 @@ export interface CheckControl {
   wake(): void;
   /** A person says, by `drover node clear`, that a fault which the check remembers is dealt with. */
   onClear(forget: () => void): void;
+  /** A step of the check's ladder has been performed. */
+  onRepair(forget: () => void): void;
   /** These GPUs have been reset. */
   onGpuReset(forget: (addresses: readonly string[]) => void): void;
   /** The check is no longer wanted. */

@@ -12,6 +12,9 @@ export class CheckRunner {
   private readonly onClear: (() => void)[] = [];
   private readonly onClose: (() => void)[] = [];
   private readonly onGpuReset: ((addresses: readonly string[]) => void)[] = [];
+  private readonly onRepair: (() => void)[] = [];
+  /** A counted fault that waits for a repair. */
+  private standing: Verdict | undefined;
   private blamed: Verdict["culprits"];
   private outstanding: Promise<CheckResult> | undefined;
 
@@ -31,6 +34,7 @@ export class CheckRunner {
       this.judge ??= this.definition.logic.start(this.surroundings, {
         wake: this.wake,
         onClear: (forget) => this.onClear.push(forget),
+        onRepair: (forget) => this.onRepair.push(forget),
         onGpuReset: (forget) => this.onGpuReset.push(forget),
         onClose: (release) => this.onClose.push(release),
       });
@@ -59,7 +63,14 @@ export class CheckRunner {
   }
 
   clear(): void {
+    this.standing = undefined;
     for (const forget of this.onClear) forget();
+  }
+
+  /** After a step: what the check counts starts again. */
+  repaired(): void {
+    this.standing = undefined;
+    for (const forget of this.onRepair) forget();
   }
 
   /** Of the latest run. */
@@ -75,7 +86,17 @@ export class CheckRunner {
     for (const release of this.onClose.splice(0)) release();
   }
 
-  private resultOf({ status, message, culprits }: Verdict): CheckResult {
+  /** A drained node is idle, so its counts would pass by themselves while its ladder waits. */
+  private withStanding(verdict: Verdict): Verdict {
+    const { counted, culprits } = verdict;
+    if (counted !== undefined && this.definition.repair.length > 0) {
+      this.standing = { status: "critical", message: `${counted}, and has not been repaired since`, culprits };
+    }
+    return verdict.status === "critical" ? verdict : (this.standing ?? verdict);
+  }
+
+  private resultOf(verdict: Verdict): CheckResult {
+    const { status, message, culprits } = this.withStanding(verdict);
     this.blamed = culprits;
     const { id, severity } = this.definition;
     return { id, status: status === "critical" ? severity : status, message: oneLine(message) };

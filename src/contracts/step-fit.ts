@@ -1,9 +1,9 @@
 // Whether a step can work for a check. The head asks when it reads its configuration, and the node before it acts.
 
 import type { CheckSubject } from "./step-site.ts";
-import type { RepairStep } from "./steps.ts";
+import { LOCAL_STEPS, type RepairStep } from "./steps.ts";
 
-type Step = Pick<RepairStep, "step" | "service" | "options" | "command">;
+type Step = Pick<RepairStep, "step" | "service" | "options" | "command" | "clears">;
 
 const STEPS_OF_KEY = {
   service: ["restart-service", "start-service", "stop-service"],
@@ -22,6 +22,8 @@ export function whyUnfit(given: Step, subject: CheckSubject): string | undefined
     const steps = STEPS_OF_KEY[key];
     if (given[key] !== undefined && !steps.includes(step)) return `${key} is for ${steps.join(", ")}, not for ${step}`;
   }
+  if (given.clears && !LOCAL_STEPS.some((local) => local === step))
+    return `clears is for steps on the node, not for ${step}`;
   switch (step) {
     case "restart-service":
     case "start-service":

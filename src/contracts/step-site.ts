@@ -24,6 +24,8 @@ export interface CheckSubject {
   readonly service?: string;
   readonly mount?: { readonly path: string; readonly source?: string; readonly type?: string };
   readonly blames?: keyof Culprits;
+  /** It asks in so many words for the processes of running jobs, or of system accounts. Otherwise steps spare them. */
+  readonly reaches?: { readonly jobs?: boolean; readonly system?: boolean };
   /** Those whose processes it allows. */
   readonly users?: { readonly allowed: readonly string[]; readonly maxSystemUid: number };
 }
@@ -33,6 +35,8 @@ export interface RepairableCheck {
   readonly ladder: readonly RepairStep[];
   /** Runs it afresh. */
   look(): Promise<{ readonly status: CheckStatus; readonly culprits: Culprits }>;
+  /** Its counts start again. With `forget`, it also forgets the faults that it remembers. */
+  repaired(forget: boolean): void;
   /** Runs it now, and for so long in each round until it has cleared. */
   hurry(forMs: number): void;
 }
@@ -71,6 +75,8 @@ export interface StepSite {
   /** Has every check forget what it remembers against these GPUs. */
   forgetGpus(addresses: readonly string[]): void;
   occupancy(): Promise<Occupancy>;
+  /** The ids by which processes know these jobs: in Slurm, 12_3 and 12+1 have numbers of their own. */
+  localJobIds(ids: readonly string[]): Promise<string[]>;
   userNames(uids: readonly number[]): Promise<(uid: number) => string>;
   /** Does not touch a file system that can hang. */
   mountAt(path: string): MountState;

@@ -1,7 +1,7 @@
 // The steps of a repair ladder, as people type them and as a node is asked to perform one.
 
 import * as z from "zod";
-import { choice, count, duration, text } from "../base/config-values.ts";
+import { choice, count, duration, flag, text } from "../base/config-values.ts";
 
 /** Performed on the machine that has the fault. */
 export const LOCAL_STEPS = [
@@ -30,6 +30,8 @@ export const repairStep = z.preprocess(
       service: text.optional(),
       options: text.optional(),
       command: text.optional(),
+      /** Once it is done, the check forgets the faults that it remembers. */
+      clears: flag.optional(),
       /** For the step to be performed and for the check to pass again. */
       deadline: duration.refine((ms) => ms >= 1000 && ms <= 86_400_000, "expected from 1s to 24h").optional(),
       tries: count.refine((tries) => tries >= 1 && tries <= 10, "expected from 1 to 10").optional(),
@@ -56,7 +58,10 @@ export type StepRequest = z.infer<typeof stepRequest>;
 /** Gives what was done, in words. Fails if the step did. */
 export const PERFORM_STEP = { name: "perform-step", parameters: stepRequest, result: z.string().max(2000) };
 
-/** Ends what is left on the node of these jobs, which the batch system has ended. Gives what was done, in words. */
+/**
+ * Ends what is left on the node of these jobs, which the batch system has ended. Gives what was done, in words.
+ * The ids are those of `BatchJob`.
+ */
 export const CLEAR_JOBS = {
   name: "clear-jobs",
   parameters: z.object({ jobs: z.array(z.string().max(128)).max(1000) }),

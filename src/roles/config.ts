@@ -7,7 +7,8 @@ import { NODE_NAME } from "../base/hostlist.ts";
 import { readYamlFile } from "../base/yaml-file.ts";
 import type { CommandPolicy } from "../checks/command-policy.ts";
 import { DECAY_KEYS } from "../checks/decay/settings.ts";
-import { checkList, headCheckList } from "../checks/definitions.ts";
+import { checkList, checksForNode, headCheckList } from "../checks/definitions.ts";
+import { whyUnfit } from "../contracts/step-fit.ts";
 import { NOTIFY_KEYS } from "../notify/settings.ts";
 import { filterList } from "../plugins/filters.ts";
 import { repairSettings } from "../repair/settings.ts";
@@ -27,7 +28,7 @@ const busUrl = parsedValue("an address such as tls://nats.example.org:4222", (ty
   /^(tls|nats):\/\/[^/@\s]+$/i.test(typed) && URL.canParse(typed) ? typed : undefined,
 );
 
-const schema = z.strictObject({
+const keys = z.strictObject({
   site: siteName.optional(),
   batch: choice(["slurm", "pbs", "local"]).optional(),
   interval: duration.refine((ms) => ms >= 100 && ms <= 3_600_000, "expected from 100ms to 1h").prefault("10s"),
@@ -52,6 +53,19 @@ const schema = z.strictObject({
       ...STEP_KEYS,
     })
     .prefault({}),
+});
+
+/** A ladder under `repair.checks` must fit its check, as one in the check itself must. */
+const schema = keys.superRefine(({ checks, head_checks = [], repair }, context) => {
+  for (const [name, { steps = [] }] of repair.checks ?? []) {
+    const known = [...checks, ...head_checks, ...checksForNode([], true, "")];
+    const subject = known.find(({ id }) => id.toLowerCase() === name)?.logic.subject ?? {};
+    for (const [rung, step] of steps.entries()) {
+      const message = step.clears ? "clears belongs in the check's own `repair` list" : whyUnfit(step, subject);
+      if (message === undefined) continue;
+      context.addIssue({ code: "custom", path: ["repair", "checks", name, "steps", rung], message });
+    }
+  }
 });
 
 export type Config = z.infer<typeof schema> & { readonly path: string | undefined };

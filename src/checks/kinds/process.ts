@@ -30,7 +30,8 @@ export const processCheck: CheckKind = checkKind(
     const label = describeSought(sought);
     const enough = max === undefined ? min : Number.POSITIVE_INFINITY;
 
-    const subject: CheckSubject = { service: name, blames: max === undefined ? undefined : "processes" };
+    const blames = max === undefined ? undefined : "processes";
+    const subject: CheckSubject = { service: name, blames, reaches: { system: true } };
 
     const judge = (running: number, partial: boolean, list: () => ProcessId[]): Verdict => {
       const seen = `${label} has ${plural(running, "process", "processes")}`;

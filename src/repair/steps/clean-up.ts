@@ -6,8 +6,10 @@ import { plural } from "../../base/text.ts";
 import type { CheckSubject, Occupancy, Occupant } from "../../contracts/step-site.ts";
 import { type Attempt, needRoot } from "./attempt.ts";
 import { type ChooseUsers, removeLeftFiles } from "./left-files.ts";
-import { endProcesses, ownLineage, USUAL_MAX_SYSTEM_UID, unspared } from "./processes.ts";
+import { ownLineage } from "./living.ts";
+import { endProcesses } from "./processes.ts";
 import type { StepSettings } from "./settings.ts";
+import { maxSystemUid, unspared } from "./targets.ts";
 
 type Settings = NonNullable<StepSettings["clean_up"]>;
 
@@ -51,7 +53,8 @@ export async function cleanUp(settings: Settings, subject: CheckSubject, attempt
 }
 
 /** A job that was requeued may run here again under the same id, and is left alone. */
-export async function clearJobs(jobs: readonly string[], attempt: Attempt): Promise<string> {
+export async function clearJobs(ids: readonly string[], attempt: Attempt): Promise<string> {
+  const jobs = await attempt.site.localJobIds(ids);
   let runningAgain: string[] = [];
   const done = await sweep(attempt, async () => {
     const { processes, running } = await attempt.site.occupancy();
@@ -70,14 +73,12 @@ async function sweep(attempt: Attempt, find: () => Promise<Occupant[]>): Promise
     const left = unspared(await find());
     if (left.length === 0) return done;
     if (done.length === SWEEPS) throw new DroverError(`new processes keep coming; ${done.join("; ")}`);
-    done.push(await endProcesses(left, attempt));
+    done.push(await endProcesses({ chosen: left, notes: [] }, attempt));
   }
 }
 
 function ordinaryUsers(settings: Settings, { users }: CheckSubject, { site }: Attempt): ChooseUsers {
-  const firstUid = /^\s*UID_MIN\s+(\d+)/m.exec(readFileIfPresent("/etc/login.defs") ?? "")?.[1];
-  const ownLimit = settings.max_system_uid ?? Math.max(USUAL_MAX_SYSTEM_UID, Number(firstUid ?? 0) - 1);
-  const maxSystemUid = Math.max(ownLimit, users?.maxSystemUid ?? 0);
+  const lastSystemUid = Math.max(settings.max_system_uid ?? maxSystemUid(), users?.maxSystemUid ?? 0);
   // A container's users stand for whoever started it, who may have a job.
   const lent = [...(readFileIfPresent("/etc/subuid") ?? "").matchAll(/^[^:\n]+:(\d+):(\d+)/gm)];
   const ranges = [SERVICE_UIDS, ...lent.map(([, first, count]) => ({ first: Number(first), count: Number(count) }))];
@@ -85,7 +86,7 @@ function ordinaryUsers(settings: Settings, { users }: CheckSubject, { site }: At
   for (const { uid } of ownLineage()) kept.add(String(uid));
   return async (uids) => {
     const candidates = [...new Set(uids)].filter(
-      (uid) => uid > maxSystemUid && !ranges.some(({ first, count }) => uid >= first && uid < first + count),
+      (uid) => uid > lastSystemUid && !ranges.some(({ first, count }) => uid >= first && uid < first + count),
     );
     const nameOf = await site.userNames(candidates);
     return new Set(candidates.filter((uid) => !kept.has(nameOf(uid)) && !kept.has(String(uid))));

@@ -17,7 +17,8 @@ const PROBE_MS = 3000;
 const UNMOUNT_MS = 5000;
 const NEEDED_TO_RUN = /^\/(usr|etc|var|run|dev|proc|sys|bin|sbin|lib|lib64)?$/;
 // With any other, the head could give a user root's rights or have a program run.
-const PLAIN_OPTION = /^(?!(suid|dev|defaults|r?bind|move)$)(\w+|\w+=[\d.]+|(proto|sec|lookupcache|local_lock)=\w+)$/;
+const PLAIN_OPTION =
+  /^(?!(suid|dev|defaults|r?bind|move)$)(\w+|\w+=[\d.]+[kmg%]?|(proto|sec|lookupcache|local_lock)=\w+)$/;
 const TRUST = "agent.commands: root in the node's own drover.yaml";
 
 export async function mount(target: MountTarget, attempt: Attempt): Promise<string> {

@@ -7,14 +7,15 @@ import type { Log } from "../../base/log.ts";
 import { oneLine } from "../../base/text.ts";
 import { formatDuration } from "../../base/units.ts";
 import { whyUnfit } from "../../contracts/step-fit.ts";
-import type { CheckSubject, Culprits, RepairableCheck, StepSite } from "../../contracts/step-site.ts";
+import type { CheckSubject, Culprits, ProcessId, RepairableCheck, StepSite } from "../../contracts/step-site.ts";
 import { CLEAR_JOBS, type StepRequest } from "../../contracts/steps.ts";
 import { Attempt, needRoot, worked } from "./attempt.ts";
 import { cleanUp, clearJobs } from "./clean-up.ts";
 import { mount, remount } from "./mounts.ts";
-import { endProcesses, parentsOf, renice } from "./processes.ts";
+import { endProcesses, renice } from "./processes.ts";
 import { controlService } from "./services.ts";
 import type { StepSettings } from "./settings.ts";
+import { parentsOf, targetsAmong } from "./targets.ts";
 
 export interface PerformerOptions {
   readonly site: () => Promise<StepSite>;
@@ -23,7 +24,7 @@ export interface PerformerOptions {
   readonly log: Log;
 }
 
-type Order = StepRequest & { readonly command: string | undefined };
+type Order = StepRequest & { readonly command: string | undefined; readonly clears: boolean };
 
 const CLEAR_JOBS_MS = 25_000;
 // Time for the answer to leave the machine.
@@ -51,7 +52,9 @@ export class Performer {
       return await this.attempt(this.outstanding, site, deadlineMs, async (attempt) => {
         const seen = check && (await lookWithin(check, attempt));
         if (seen?.status === "ok") return "nothing was done: the check passes now";
-        return this.act(order, check?.subject ?? {}, seen?.culprits ?? {}, attempt);
+        const done = await this.act(order, check?.subject ?? {}, seen?.culprits ?? {}, attempt);
+        check?.repaired(order.clears);
+        return done;
       });
     } finally {
       this.outstanding = undefined;
@@ -110,15 +113,16 @@ export class Performer {
 
   private async act(order: Order, subject: CheckSubject, culprits: Culprits, attempt: Attempt): Promise<string> {
     const service = order.service ?? subject.service ?? "";
+    const processes = (): readonly ProcessId[] => blamed(culprits.processes, "process");
     switch (order.step) {
       case "clean-up":
         return cleanUp(this.options.settings().clean_up ?? {}, subject, attempt);
       case "kill-process":
-        return endProcesses(blamed(culprits.processes, "process"), attempt);
+        return endProcesses(await targetsAmong(processes(), subject, attempt), attempt);
       case "kill-parent":
-        return endProcesses(parentsOf(blamed(culprits.processes, "process")), attempt);
+        return endProcesses(await targetsAmong(parentsOf(processes()), subject, attempt), attempt);
       case "renice-process":
-        return renice(blamed(culprits.processes, "process"), order.options);
+        return renice(await targetsAmong(processes(), subject, attempt), order.options);
       case "restart-service":
         return controlService("restart", service, attempt);
       case "start-service":
@@ -143,11 +147,12 @@ export class Performer {
 
 /** A command is never taken from a request. A check that the head makes from outside has no copy here. */
 function orderFor(request: StepRequest, check: RepairableCheck | undefined): Order {
-  const command = request.step === "run-command" ? check?.ladder[request.rung]?.command : undefined;
+  const atRung = check?.ladder[request.rung];
+  const { command, clears = false } = atRung?.step === request.step ? atRung : {};
   if (request.step === "run-command" && command === undefined) {
     throw new DroverError(`this machine's copy of ${request.check} has no run-command as step ${request.rung + 1}`);
   }
-  const order = { ...request, command };
+  const order = { ...request, command, clears };
   const unfit = whyUnfit(order, check?.subject ?? {});
   if (unfit === undefined) return order;
   throw new DroverError(check ? unfit : `this machine has no check called ${request.check}`);

@@ -33,6 +33,7 @@ export const ethernetCheck: CheckKind = checkKind(
         const recent = new RecentGrowth(window);
         const flapLimit = { given: max_flaps, usual: USUAL_MAX_FLAPS, windowMs: recent.windowMs };
         control.onClear(() => recent.forget());
+        control.onRepair(() => recent.forget());
         return () => {
           if (!reader.exists(name)) return critical(`there is no interface ${name}`);
           if (!linked && mtu === undefined) return ok(`${name} exists`);

@@ -45,7 +45,7 @@ export interface CountLimit {
 export function beyond(count: number, { given, usual, windowMs }: CountLimit, what: string): Verdict[] {
   if (count <= (given ?? usual)) return [];
   const message = `${what} within ${formatDuration(windowMs)} (limit ${given ?? usual})`;
-  return [given === undefined ? warning(message) : critical(message)];
+  return [given === undefined ? warning(message) : { ...critical(message), counted: message }];
 }
 
 const SHOWN = 3;
@@ -56,7 +56,8 @@ export function gravest(findings: readonly Verdict[], otherwise: string): Verdic
     const messages = findings.filter((finding) => finding.status === status).map(({ message }) => message);
     if (messages.length === 0) continue;
     const more = messages.length > SHOWN ? `; and ${messages.length - SHOWN} more` : "";
-    return { status, message: messages.slice(0, SHOWN).join("; ") + more };
+    const counted = findings.find((finding) => finding.counted !== undefined)?.counted;
+    return { status, counted, message: messages.slice(0, SHOWN).join("; ") + more };
   }
   return ok(otherwise);
 }

@@ -54,6 +54,7 @@ export const infinibandCheck: CheckKind = checkKind(
           recent.forget();
           used?.forget();
         });
+        control.onRepair(() => recent.forget());
 
         const judge = (all: readonly Port[], at: number): Verdict => {
           const driverless = reader.adaptersWithoutDevice().map(withoutDriver);

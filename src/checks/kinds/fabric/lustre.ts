@@ -32,6 +32,7 @@ export const lustreCheck: CheckKind = checkKind(
       const reader = machine.shared(LustreReader);
       const evictions = new Evictions(windowMs);
       control.onClear(() => evictions.forget(machine.clock.now()));
+      control.onRepair(() => evictions.forget(machine.clock.now()));
       const demanded = !optional && (filesystem ?? wanted.targets ?? wanted.lnet) !== undefined;
       const absent = demanded
         ? critical(`${filesystem === undefined ? "Lustre" : `the Lustre file system ${filesystem}`} is not mounted`)

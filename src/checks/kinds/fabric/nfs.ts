@@ -35,6 +35,7 @@ export const nfsCheck: CheckKind = checkKind(
       const recent = new RecentGrowth(window);
       const silence = new Silence();
       control.onClear(() => recent.forget());
+      control.onRepair(() => recent.forget());
       const limits = [
         {
           name: "retransmissions",
@@ -57,22 +58,27 @@ export const nfsCheck: CheckKind = checkKind(
           return path === undefined || optional ? notPresent("NFS") : critical(`${path} is not an NFS mount`);
         }
         const all = reader.counters();
+        const failing = new Set<string>();
+        const noteFaults = (mount: Mount, verdicts: Verdict[]): Verdict[] => {
+          if (verdicts.some(({ status }) => status !== "unknown")) failing.add(mount.path);
+          return verdicts;
+        };
         const findings = mounts.flatMap((mount) => {
           const counters = all?.get(mount.path);
-          if (counters !== undefined) return excesses(mount, counters);
+          if (counters !== undefined) return noteFaults(mount, excesses(mount, counters));
           return optional ? [] : [unknown(`/proc/self/mountstats has no statistics of ${mount.path}`)];
         });
         const silent = silence.among(all ?? new Map());
         // Asking every mount would keep an automounter from ever letting one go.
         const asked = mounts.filter((mount) => silent.has(mount.path) || (!optional && (path || !mount.automounted)));
         const summary = path === undefined ? plural(mounts.length, "NFS mount") : `${path} answers`;
-        if (asked.length === 0) return gravest(findings, summary);
-        const probed = oneForEachServer(asked);
-        return Promise.all(probed.map((mount) => ask(machine, mount, patience, optional))).then((faults) => {
-          const failing = probed.filter((_, index) => faults[index]?.some(({ status }) => status === "critical"));
-          const verdict = gravest([...faults.flat(), ...findings], summary);
-          return blaming(verdict, () => ({ mounts: failing.map((mount) => mount.path) }));
-        });
+        const conclude = (faults: Verdict[]): Verdict =>
+          blaming(gravest([...faults, ...findings], summary), () => ({ mounts: [...failing] }));
+        if (asked.length === 0) return conclude([]);
+        const answers = oneForEachServer(asked).map(async (mount) =>
+          noteFaults(mount, await ask(machine, mount, patience, optional)),
+        );
+        return Promise.all(answers).then((faults) => conclude(faults.flat()));
       };
     },
   }),

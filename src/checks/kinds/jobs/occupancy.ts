@@ -37,7 +37,9 @@ export async function occupancyOf(machine: Machine): Promise<Occupancy> {
   const processes = living.map(({ pid, startTicks, uid }) => {
     return { pid, startTicks, uid, job: census.jobOf.get(pid)?.id ?? origins.get(pid) };
   });
-  const running = new Set(listed.filter(({ phase }) => phase === "running").map(({ id }) => id));
+  const listedAsRunning = listed.filter(({ phase }) => phase === "running").map(({ id }) => id);
+  // While Slurm's controller cannot be asked, a job that has its daemon here may be running.
+  const running = doubt !== undefined && census.batch === "slurm" ? present : new Set(listedAsRunning);
   return { processes, running, present, owners, doubt };
 }
 

@@ -60,7 +60,7 @@ export const runawayCheck: CheckKind = checkKind("runaway", keys, (fields) => {
   }
   return {
     pace: { everyMs: 30_000 },
-    subject: { blames: "processes" },
+    subject: { blames: "processes", reaches: { jobs: fields.in_jobs, system: Boolean(fields.match ?? fields.user) } },
     start: ({ machine }) => judge(fields, machine),
   };
 });

@@ -12,6 +12,7 @@ import { firstFew, HIDDEN_PROCESSES, Lookups } from "./lookups.ts";
 type Rule = "user" | "lineage";
 
 const NOBODY = 65_534;
+const USUAL_MAX_SYSTEM_UID = 999;
 const NONE = "no stray processes";
 
 export const strayCheck: CheckKind = checkKind(
@@ -21,9 +22,13 @@ export const strayCheck: CheckKind = checkKind(
     allow_users: listOf(text).optional(),
     max_system_uid: count.optional(),
   }),
-  ({ by = "user", allow_users = [], max_system_uid = 999 }) => ({
+  ({ by = "user", allow_users = [], max_system_uid = USUAL_MAX_SYSTEM_UID }) => ({
     pace: { everyMs: 60_000 },
-    subject: { blames: "processes", users: { allowed: allow_users, maxSystemUid: max_system_uid } },
+    subject: {
+      blames: "processes",
+      reaches: { system: max_system_uid < USUAL_MAX_SYSTEM_UID },
+      users: { allowed: allow_users, maxSystemUid: max_system_uid },
+    },
     start:
       ({ machine }) =>
       async () => {
