@@ -3,21 +3,20 @@
 import { oneLine, plural } from "../base/text.ts";
 import { formatDuration } from "../base/units.ts";
 import type { Condition, NodeDetail, NodeStory } from "../contracts/api.ts";
-import { explainPlan } from "../repair/explain.ts";
 import { isClaimed, type Plan } from "../repair/plan.ts";
 import type { SiteView } from "./site-view.ts";
 
 const EVENTS_TOLD = 20;
 
 export async function storyOf(view: SiteView, name: string): Promise<NodeStory> {
-  const { repair, events, clock } = view.sources;
+  const { repair, repairReport, events, clock } = view.sources;
   const node = view.detail(name);
   const plan = repair.planOf(name);
   const explanation = [
     headline(node),
     ...node.conditions.map((condition) => tellCondition(condition, clock.now())),
     tellBatchState(view, node, plan),
-    explainPlan(plan),
+    repairReport.repairOf(name)?.explanation,
     tellHowToClear(view, name),
   ].filter((sentence) => sentence !== undefined);
   return { name, health: node.health, explanation, events: await events.find({ node: name, limit: EVENTS_TOLD }) };

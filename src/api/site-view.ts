@@ -16,6 +16,7 @@ import { type CheckState, HEALTHS, type Health } from "../contracts/health.ts";
 import type { KnownOnNodes } from "../contracts/jobs.ts";
 import type { Roster } from "../fleet/roster.ts";
 import type { RepairEngine } from "../repair/engine.ts";
+import type { RepairReport } from "../repair/report.ts";
 import { healthOf } from "./node-health.ts";
 
 export interface SiteSources {
@@ -27,6 +28,7 @@ export interface SiteSources {
   readonly batch: BatchView;
   readonly batchName: string;
   readonly repair: RepairEngine;
+  readonly repairReport: RepairReport;
   readonly readings: RecentReadings;
   readonly events: EventLog;
   readonly bus: HeadBus;

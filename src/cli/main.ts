@@ -15,6 +15,7 @@ import { registerNode } from "./node.ts";
 import { registerNotify } from "./notify.ts";
 import { note } from "./output.ts";
 import { registerPhase } from "./phase.ts";
+import { registerRepair } from "./repair.ts";
 import { registerSetup } from "./setup.ts";
 import { registerStatus } from "./status.ts";
 import { registerVerification } from "./verification.ts";
@@ -32,6 +33,7 @@ const groups = [
   registerSetup,
   registerStatus,
   registerNode,
+  registerRepair,
   registerEvents,
   registerCheck,
   registerVerification,

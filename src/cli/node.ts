@@ -17,6 +17,8 @@ const ACTIONS: readonly (readonly [NodeAction, string])[] = [
   ["drain", "keep new jobs off nodes until a person resumes them"],
   ["resume", "give nodes jobs again, whoever drained them"],
   ["verify", "run every check of the nodes afresh"],
+  ["reboot", "drain nodes, reboot them once their jobs have ended, verify and resume them"],
+  ["release", "give held nodes back to Drover, which repairs or verifies them anew"],
   ["clear", "say that remembered faults, such as a line of the kernel log, are dealt with"],
   ["forget", "withdraw the enrolment of nodes that are gone"],
 ];

@@ -3,9 +3,11 @@
 import type { Command } from "commander";
 import { oneLine, plural } from "../base/text.ts";
 import type { NodeSummary, SiteStatus } from "../contracts/api.ts";
+import type { RepairStatus } from "../contracts/repair.ts";
 import { checkTable, nodeTable } from "./node-text.ts";
 import { connectToHead, JSON_FLAG } from "./options.ts";
 import { type JsonOption, report, table } from "./output.ts";
+import { haltRows } from "./repair.ts";
 
 const NODES_SHOWN = 20;
 
@@ -16,10 +18,15 @@ export function registerStatus(program: Command): void {
     .option(...JSON_FLAG)
     .action(async (flags: JsonOption) => {
       const client = await connectToHead();
-      const [status, nodes] = await Promise.all([client.status(), client.nodes()]);
+      const { repairStatus } = await import("../client/repair.ts");
+      const [status, nodes, repairs] = await Promise.all([
+        client.status(),
+        client.nodes(),
+        repairStatus(client.connection),
+      ]);
       const only = nodes.length === 1 && nodes[0] ? await client.node(nodes[0].name) : undefined;
       report(flags, status, () => [
-        ...headLines(status),
+        ...headLines(status, repairs),
         ...siteCheckLines(status),
         ...nodeLines(nodes),
         ...(only?.checks.length ? ["", ...checkTable(only)] : []),
@@ -27,7 +34,7 @@ export function registerStatus(program: Command): void {
     });
 }
 
-function headLines({ site, mode, budget, nodes, batch, bus, checks }: SiteStatus): string[] {
+function headLines({ site, mode, budget, nodes, batch, bus, checks }: SiteStatus, repairs: RepairStatus): string[] {
   const healths = Object.entries(nodes.byHealth).filter(([, count]) => count > 0);
   const repair =
     mode === "act"
@@ -37,6 +44,7 @@ function headLines({ site, mode, budget, nodes, batch, bus, checks }: SiteStatus
     ["Site", site],
     ["Nodes", healths.map(([health, count]) => `${count} ${health}`).join(", ") || "none yet"],
     ["Repair", repair],
+    ...haltRows(repairs),
     ["Batch", describeBatch(batch)],
   ];
   const passing = checks.filter(({ status }) => status === "ok");

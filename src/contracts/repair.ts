@@ -18,7 +18,9 @@ export const nodeRepair = z.object({
   node: z.string(),
   phase: z
     .string()
-    .describe("waiting, draining, drained, repairing, held, verifying, testing, resuming, overridden or taken-over"),
+    .describe(
+      "waiting, draining, drained, repairing, held, verifying, testing, resuming, overridden, taken-over or in-place",
+    ),
   reason: z.string().nullable().describe("Drover's reason in the batch system"),
   explanation: z.string().describe("What has been done, and what happens next"),
   ladder: z.array(rung).describe("The steps of its failing checks, in order"),

@@ -2,26 +2,34 @@
 
 import type { BatchNode } from "../contracts/batch.ts";
 import type { CheckState } from "../contracts/health.ts";
+import { HUNG } from "./faults.ts";
+import { event } from "./outcome.ts";
 import { HEAD_PREFIX, isDrainedByCheck, isDrainedUnder } from "./ownership.ts";
-import { type Decision, event, type Situation } from "./plan.ts";
+import type { Decision, Situation } from "./plan.ts";
 
 /** Whoever drained the node may still be at work, and the two must not take turns for ever. */
 export const PROBATION_MS = 3_600_000;
 
-export function adopt({ node, checks, mode, adoptReasons }: Situation): Decision | undefined {
+/** What a reason names in place of a check. */
+export const VERIFICATION = "verification";
+export const ASKED_REBOOT = "reboot";
+
+export function adopt({ node, checks, policy, boot, paused }: Situation): Decision | undefined {
   const { reason } = node;
   if (reason === null || checks === undefined) return undefined;
-  const hold = { phase: "drained", reason, failures: 0, notBefore: 0 } as const;
-  const id = checks.find((check) => isDrainedByCheck(node, HEAD_PREFIX, check.id))?.id;
+  const claim = { phase: "drained", reason, failures: 0, notBefore: 0 } as const;
+  const causes = [...checks.map(({ id }) => id), HUNG, VERIFICATION, ASKED_REBOOT];
+  const id = causes.find((cause) => isDrainedByCheck(node, HEAD_PREFIX, cause));
   if (id !== undefined) {
     return {
-      plan: { ...hold, checks: [id] },
+      plan: { ...claim, checks: [id] },
       events: event("adopted", "info", `found drained in Drover's name: ${reason}`, id),
     };
   }
-  if (mode === "observe" || !isDrainedUnder(node, adoptReasons)) return undefined;
+  if (!isDrainedUnder(node, policy.settings.adopt_reasons)) return undefined;
+  if (policy.mode(node.partitions, undefined) === "observe" || paused !== undefined) return undefined;
   return {
-    plan: { ...hold, checks: [], adopted: true },
+    plan: { ...claim, checks: [], adopted: true, trustedBoot: boot },
     events: event("adopted", "info", `adopted, by adopt_reasons: ${reason}`),
   };
 }

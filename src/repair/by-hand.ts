@@ -4,8 +4,14 @@ import { messageOf } from "../base/errors.ts";
 import { BatchError, batchReason } from "../batch/batch-system.ts";
 import type { ActionResult } from "../contracts/api.ts";
 import type { BatchNode } from "../contracts/batch.ts";
+import type { NewEvent } from "../contracts/events.ts";
+import { askForReboot } from "./actions.ts";
 import type { EngineOptions, RepairEngine } from "./engine.ts";
+import type { InPlaceRepairs } from "./in-place.ts";
+import { orderReboot, orderRelease, type Verdict } from "./orders.ts";
+import { outcomeOf } from "./outcome.ts";
 import { drainingCheck, HEAD_PREFIX, isOut } from "./ownership.ts";
+import type { Plan, Situation } from "./plan.ts";
 import { verifyNode } from "./verify.ts";
 
 // Not `drover:`, so that such a drain is never resumed automatically.
@@ -23,7 +29,8 @@ interface Change {
 export class OperatorActions {
   constructor(
     private readonly engine: RepairEngine,
-    private readonly options: Pick<EngineOptions, "batch" | "readNodes" | "ask" | "events">,
+    private readonly inPlace: Pick<InPlaceRepairs, "release">,
+    private readonly options: Pick<EngineOptions, "batch" | "readNodes" | "ask" | "events" | "pause">,
   ) {}
 
   drain(names: readonly string[], actor: string, why: string | undefined): Promise<ActionResult[]> {
@@ -73,6 +80,74 @@ export class OperatorActions {
     );
   }
 
+  async reboot(names: readonly string[], actor: string): Promise<ActionResult[]> {
+    const verdicts = await this.order(names, "reboot", actor, (plan, situation) => orderReboot(plan, situation, actor));
+    const results: ActionResult[] = [];
+    for (const node of names)
+      results.push(resultOf(node, verdicts.get(node)) ?? (await this.rebootUnplanned(node, actor)));
+    return results;
+  }
+
+  async release(names: readonly string[], actor: string): Promise<ActionResult[]> {
+    const verdicts = await this.order(names, "release", actor, orderRelease);
+    const results: ActionResult[] = [];
+    for (const node of names) {
+      const planned = resultOf(node, verdicts.get(node)) ?? { node, ok: false, message: "it is not held" };
+      const checks = await this.inPlace.release(node);
+      const message = `released: the steps for ${checks.join(" and ")} are tried anew`;
+      if (checks.length > 0 && !planned.ok) this.options.events.record(askedEvent("release", node, actor, message));
+      results.push(checks.length > 0 && !planned.ok ? { node, ok: true, message } : planned);
+    }
+    return results;
+  }
+
+  /** Gives no verdict for a node of no batch system. */
+  private async order(
+    names: readonly string[],
+    verb: string,
+    actor: string,
+    judge: (plan: Plan, situation: Situation) => Verdict,
+  ): Promise<Map<string, Verdict>> {
+    const verdicts = new Map<string, Verdict>();
+    const failures = await this.engine.order(names, (plan, situation) => {
+      const verdict = judge(plan, situation);
+      verdicts.set(situation.node.name, verdict);
+      if (verdict.kind !== "taken") return { plan };
+      return { ...verdict.decision, events: [askedEvent(verb, situation.node.name, actor, verdict.message)] };
+    });
+    for (const [node, cause] of failures)
+      verdicts.set(node, { kind: "refused", message: `could not ${verb}: ${cause}` });
+    return verdicts;
+  }
+
+  /** A node that someone else has drained, or that is in no batch system. Drover will not resume it. */
+  private rebootUnplanned(name: string, actor: string): Promise<ActionResult> {
+    const { batch, readNodes, ask, events, pause } = this.options;
+    return this.engine.exclusively(async () => {
+      const refusal = (why: string): ActionResult => ({ node: name, ok: false, message: `not rebooted: ${why}` });
+      if (pause.why !== undefined) return refusal(pause.why);
+      const nodes = await readNodes();
+      if (!nodes) return refusal("the batch system cannot be read");
+      const node = nodes.get(name);
+      const reason = node?.reason ?? "";
+      if (node && !node.drain) return refusal("it has just been resumed");
+      if (node?.busy && !batch.reboot) return refusal("jobs run on it");
+      if (node && batch.reboot && reason !== batchReason(reason || "?")) {
+        return refusal("that would alter the reason that someone else gave it; use the batch system's own command");
+      }
+      const message = node
+        ? "it is rebooted once it is idle, and stays drained for its present reason"
+        : "it is rebooted now";
+      await events.commit([askedEvent("reboot", name, actor, message)]);
+      const outcome = await outcomeOf(() =>
+        node && batch.reboot ? batch.reboot([name], reason) : askForReboot(ask, name),
+      );
+      if (outcome.ok) return { node: name, ok: true, message };
+      events.record({ type: "operator.failed", node: name, actor, severity: "warning", message: outcome.cause });
+      return refusal(outcome.cause);
+    });
+  }
+
   private async change(names: readonly string[], actor: string, change: Change): Promise<ActionResult[]> {
     const { readNodes, events } = this.options;
     const results = new Map<string, Omit<ActionResult, "node">>();
@@ -103,4 +178,19 @@ export class OperatorActions {
     this.engine.wake();
     return names.map((node) => ({ node, ok: false, message: "", ...results.get(node) }));
   }
+}
+
+function askedEvent(verb: string, node: string, actor: string, outcome: string): NewEvent {
+  return {
+    type: `operator.${verb}`,
+    node,
+    actor,
+    severity: "info",
+    message: `${actor} asked for a ${verb}: ${outcome}`,
+  };
+}
+
+function resultOf(node: string, verdict: Verdict | undefined): ActionResult | undefined {
+  if (!verdict || verdict.kind === "foreign") return undefined;
+  return { node, ok: verdict.kind === "taken", message: verdict.message };
 }

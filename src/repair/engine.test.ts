@@ -1,8 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { checkState, repairStand } from "../../test/support/repair-stand.ts";
-import { OperatorActions } from "./by-hand.ts";
-import { SETTLE_MS } from "./decide.ts";
+import { SETTLE_MS } from "./claim.ts";
 
 const REASON = "drover: scratch: 97% full (limit 90%)";
 const range = (prefix: string, count: number) => Array.from({ length: count }, (_, index) => `${prefix}${index + 1}`);
@@ -443,7 +442,7 @@ describe("by hand", () => {
   test("an operator's drain names them, is never resumed by Drover, and keeps another's reason", async () => {
     const stand = await withDrainedNode();
     stand.set("n2", { drain: true, reason: "replace DIMM" });
-    const results = await new OperatorActions(stand.engine, stand.options).drain(["n1", "n2"], "drover", 'new "PSU"');
+    const results = await stand.byHand.drain(["n1", "n2"], "drover", 'new "PSU"');
     stand.mend("n1");
     await stand.round();
     expect(results.map(({ ok }) => ok)).toEqual([true, true]);
@@ -453,7 +452,7 @@ describe("by hand", () => {
   test("a resume that would cancel a reboot is refused", async () => {
     const stand = await withDrainedNode();
     stand.set("n1", { rebooting: true });
-    const results = await new OperatorActions(stand.engine, stand.options).resume(["n1", "n2"], "ops");
+    const results = await stand.byHand.resume(["n1", "n2"], "ops");
     expect(results.map(({ ok }) => ok)).toEqual([false, true]);
     expect(stand.commands).toEqual([]);
   });
@@ -467,7 +466,7 @@ test("in any interleaving the budget holds, others' drains stay, and every mende
     maxLength: 60,
   });
   const property = fc.asyncProperty(steps, async (script) => {
-    const stand = await repairStand(names, { max_drained: 2 });
+    const stand = await repairStand(names, { max_drained: 2, hold_after: { relapses: 100 } });
     const foreign = new Set<string>();
     const wrongs = [];
     let refusing = false;

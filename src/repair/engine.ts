@@ -1,47 +1,44 @@
-// The one gate: only here does Drover drain or resume by itself. Each pass reads the batch system afresh,
-// decides, commits the decisions, and only then acts. What an action did is learnt by reading again.
+// The one gate: only here does Drover take a node out of service, repair it and bring it back. Each pass reads the batch
+// system afresh, decides, commits the decisions, and only then acts. What an action did is learnt by reading again.
 
-import type { Clock, Timer } from "../base/clock.ts";
+import type { Timer } from "../base/clock.ts";
 import { messageOf } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
-import type { BatchSystem } from "../batch/batch-system.ts";
-import type { BatchNode } from "../contracts/batch.ts";
-import type { CheckState } from "../contracts/health.ts";
-import type { AskNode } from "../contracts/requests.ts";
+import { BatchError } from "../batch/batch-system.ts";
+import type { BatchReservation } from "../contracts/batch.ts";
 import type { EventWriter } from "../store/event-writer.ts";
-import { Budget } from "./budget.ts";
+import { commandKey, type Means, sendCommand, workOnNode } from "./actions.ts";
+import type { Budgets } from "./budgets.ts";
 import { decide } from "./decide.ts";
-import { drainingCheck, HEAD_PREFIX } from "./ownership.ts";
-import { type Action, type Decision, isClaimed, NO_PLAN, type Outcome, type Plan } from "./plan.ts";
+import type { Outcome } from "./outcome.ts";
+import { type Action, type Decision, NO_PLAN, type Plan } from "./plan.ts";
 import { savePlan } from "./plan-store.ts";
-import type { RepairSettings } from "./settings.ts";
-import { verifyNode } from "./verify.ts";
+import { reservedNodes, StrayReservations } from "./reservations.ts";
+import { type BatchNodes, type Decider, type Reading, Survey, type SurveySources } from "./survey.ts";
+import { WorkInFlight } from "./work-in-flight.ts";
 
-type BatchNodes = ReadonlyMap<string, BatchNode>;
+export type EngineOptions = SurveySources &
+  Means & {
+    /** The last listing, and a new one. Undefined while the batch system cannot be read. */
+    readonly lastNodes: () => BatchNodes | undefined;
+    readonly readNodes: () => Promise<BatchNodes | undefined>;
+    readonly lastReservations: () => readonly BatchReservation[] | undefined;
+    readonly readReservations: () => Promise<readonly BatchReservation[] | undefined>;
+    readonly events: EventWriter;
+    readonly log: Log;
+  };
 
-export interface EngineOptions {
-  readonly batch: Pick<BatchSystem, "drain" | "resume">;
-  /** The last listing, and a new one. Undefined while the batch system cannot be read. */
-  readonly lastNodes: () => BatchNodes | undefined;
-  readonly readNodes: () => Promise<BatchNodes | undefined>;
-  /** The nodes whose agents have ever reported, and their checks if the agent is being heard. */
-  readonly watched: { names(): Iterable<string>; currentChecks(node: string): readonly CheckState[] | undefined };
-  readonly ask: AskNode;
-  readonly events: EventWriter;
-  readonly settings: () => RepairSettings;
-  readonly clock: Clock;
-  readonly log: Log;
-}
+type Decisions = ReadonlyMap<string, Decision>;
 
 // They run side by side, straight after the reading that justified them; the rest wait for the next reading.
 const COMMANDS_A_PASS = 8;
-const VERIFICATION_VALID_MS = 30_000;
 // A look covers every node, so one for each report of a large site would leave time for nothing else.
 const REST_PER_LOOK = 10;
 const LONGEST_REST_MS = 500;
 
 export class RepairEngine {
-  private readonly outcomes = new Map<string, { readonly outcome: Outcome; readonly at: number }>();
+  private readonly inFlight: WorkInFlight;
+  private readonly strays: StrayReservations;
   private queue: Promise<unknown> = Promise.resolve();
   private passQueued = false;
   private restUntil = 0;
@@ -51,14 +48,28 @@ export class RepairEngine {
   constructor(
     private readonly plans: Map<string, Plan>,
     private readonly options: EngineOptions,
-  ) {}
+  ) {
+    this.inFlight = new WorkInFlight(options.clock, () => this.wake());
+    this.strays = new StrayReservations(options.batch.reservations, options.events, options.clock);
+  }
 
   planOf(node: string): Plan {
     return this.plans.get(node) ?? NO_PLAN;
   }
 
+  allPlans(): ReadonlyMap<string, Plan> {
+    return this.plans;
+  }
+
+  /** By the last listing. */
+  budgets(): Budgets {
+    const reading = { nodes: this.options.lastNodes() ?? new Map(), reserved: "unknown" } as const;
+    return new Survey(this.options, this.plans, reading).budgets;
+  }
+
   budgetUsage(): { readonly drained: number; readonly limit: number } {
-    return this.budgetOf(this.options.lastNodes() ?? new Map(), false).usage;
+    const { used, limit } = this.budgets().of("max_drained").usage;
+    return { drained: used, limit };
   }
 
   /** Something may have changed. Many calls make one pass. */
@@ -78,9 +89,23 @@ export class RepairEngine {
     return result;
   }
 
+  /** A pass over these nodes alone, in which a person's order decides. Gives the cause of each command that failed. */
+  order(names: readonly string[], decider: Decider): Promise<Map<string, string>> {
+    return this.exclusively(async () => {
+      const reading = await this.read();
+      if (!reading) throw new BatchError("the batch system cannot be read; nothing was changed");
+      const decisions = new Survey(this.options, this.plans, reading).decideAll(names, decider);
+      await this.commit(decisions);
+      const failures = await this.act(decisions);
+      this.wake();
+      return failures;
+    });
+  }
+
   async close(): Promise<void> {
     this.closed = true;
     this.resting?.cancel();
+    this.inFlight.abortAll();
     await this.queue;
   }
 
@@ -99,133 +124,117 @@ export class RepairEngine {
       this.restUntil = now + Math.min(REST_PER_LOOK * (now - began), LONGEST_REST_MS);
       return;
     }
-    const nodes = await this.options.readNodes();
-    if (!nodes || this.closed) return;
+    // An outcome that comes during the reading may be newer than what is read.
+    const outcomes = this.inFlight.outcomes();
+    const reading = await this.read();
+    if (!reading || this.closed) return;
 
-    const known = [...this.outcomes.keys()];
-    const decisions = this.decideAll(nodes);
+    const decisions = this.decideAll(reading, outcomes);
+    const deferred = this.deferSurplus(decisions);
     await this.commit(decisions);
-    for (const node of known) {
-      // A verification that had to wait for a later pass keeps its outcome.
-      if (this.planOf(node).phase !== "verifying") this.outcomes.delete(node);
+    for (const node of outcomes.keys()) {
+      if (!deferred.has(node)) this.inFlight.forgetOutcome(node);
     }
-    await this.act(decisions);
+    if (this.closed) return;
+    const strays = this.straysIn(reading).slice(0, COMMANDS_A_PASS);
+    await Promise.all([this.act(decisions), ...strays.map((node) => this.strays.remove(node))]);
     if (decisions.size > 0) this.wake();
   }
 
   /** The last listing only says whether a new one is worth reading. */
   private hasWork(): boolean {
-    const { watched, lastNodes } = this.options;
-    const last = lastNodes();
-    if (last) return this.outcomes.size > 0 || this.decideAll(last).size > 0;
+    const { watched, lastNodes, lastReservations, influences } = this.options;
+    const nodes = lastNodes();
+    if (nodes) {
+      const reading = { nodes, reserved: this.reservedIn(lastReservations()) };
+      const outcomes = this.inFlight.outcomes();
+      return outcomes.size > 0 || this.decideAll(reading, outcomes).size > 0 || this.straysIn(reading).length > 0;
+    }
+    influences.review();
     const fails = (node: string): boolean =>
       watched.currentChecks(node)?.some(({ status }) => status === "critical") ?? false;
     return this.plans.size > 0 || [...watched.names()].some(fails);
   }
 
-  /** The decisions that change something. */
-  private decideAll(nodes: BatchNodes): Map<string, Decision> {
-    const { watched, clock } = this.options;
-    const { mode, adopt_reasons: adoptReasons } = this.options.settings();
-    const budget = this.budgetOf(nodes, mode === "observe");
-    const decisions = new Map<string, Decision>();
+  private async read(): Promise<Reading | undefined> {
+    const { readNodes, lastReservations, readReservations } = this.options;
+    const last = this.reservedIn(lastReservations());
+    const verifies = [...this.plans.values()].some(({ phase }) => phase === "verifying" || phase === "testing");
+    const matter = last !== "impossible" && (last === "unknown" || last.size > 0 || verifies);
+    const reserved = matter ? this.reservedIn(await readReservations()) : last;
+    const nodes = await readNodes();
+    return nodes && { nodes, reserved };
+  }
+
+  private reservedIn(reservations: readonly BatchReservation[] | undefined): Reading["reserved"] {
+    if (!this.options.batch.reservations) return "impossible";
+    return reservations ? reservedNodes(reservations) : "unknown";
+  }
+
+  private straysIn({ reserved }: Reading): string[] {
+    if (typeof reserved === "string" || this.options.pause.why !== undefined) return [];
+    return [...reserved].filter((node) => this.planOf(node).phase !== "testing" && this.strays.isDue(node));
+  }
+
+  private decideAll(reading: Reading, outcomes: ReadonlyMap<string, Outcome>): Map<string, Decision> {
+    this.options.influences.review();
+    const survey = new Survey(this.options, this.plans, reading);
+    return survey.decideAll(survey.candidates(), decide, (node) => outcomes.get(node));
+  }
+
+  /** Takes out the decisions whose commands have to wait for the next pass, and gives their nodes. */
+  private deferSurplus(decisions: Map<string, Decision>): Set<string> {
     const commands = new Set<string>();
-    for (const name of new Set([...this.plans.keys(), ...watched.names()])) {
-      const plan = this.planOf(name);
-      const node = nodes.get(name);
-      if (!node) continue;
-      const now = clock.monotonic();
-      const checks = watched.currentChecks(name);
-      const outcome = this.outcomeOf(name, now);
-      const decision = decide(plan, {
-        now,
-        mode,
-        adoptReasons,
-        node,
-        checks,
-        overBudget: budget.whyExhausted(node),
-        outcome,
-      });
-      if (decision.plan === plan) continue;
-      if (!takesBudget(plan, node, mode === "observe") && takesBudget(decision.plan, node, mode === "observe"))
-        budget.spend(node);
-      const command = decision.action && commandKey(decision.action);
-      if (command !== undefined && !commands.has(command) && commands.size >= COMMANDS_A_PASS) continue;
-      if (command !== undefined) commands.add(command);
-      decisions.set(name, decision);
+    const deferred = new Set<string>();
+    for (const [node, { action }] of decisions) {
+      const key = action && commandKey(this.options, action, node);
+      if (key === undefined || commands.has(key)) continue;
+      if (commands.size < COMMANDS_A_PASS) commands.add(key);
+      else deferred.add(node);
     }
-    return decisions;
+    for (const node of deferred) decisions.delete(node);
+    return deferred;
   }
 
-  private outcomeOf(node: string, now: number): Outcome | undefined {
-    const known = this.outcomes.get(node);
-    const tooOld = known && this.planOf(node).phase === "verifying" && now - known.at > VERIFICATION_VALID_MS;
-    return tooOld ? { ok: false, cause: "the verification is too old to act on" } : known?.outcome;
-  }
-
-  private budgetOf(nodes: BatchNodes, countObserved: boolean): Budget {
-    const population = [...this.options.watched.names()].flatMap((name) => nodes.get(name) ?? []);
-    const budget = new Budget(this.options.settings().max_drained, population);
-    for (const node of nodes.values()) {
-      if (takesBudget(this.planOf(node.name), node, countObserved)) budget.spend(node);
-    }
-    return budget;
-  }
-
-  private async commit(decisions: ReadonlyMap<string, Decision>): Promise<void> {
+  private async commit(decisions: Decisions): Promise<void> {
     if (decisions.size === 0) return;
+    const { ledger } = this.options;
     const events = [...decisions].flatMap(([node, { events = [] }]) => events.map((event) => ({ ...event, node })));
     await this.options.events.commit(events, async (transaction) => {
-      for (const [node, { plan }] of decisions) await savePlan(transaction, node, plan);
+      for (const [node, { plan, deed }] of decisions) {
+        await savePlan(transaction, node, plan);
+        if (deed) await ledger.save(transaction, node, deed);
+      }
     });
-    for (const [node, { plan }] of decisions) {
+    for (const [node, { plan, deed }] of decisions) {
+      this.inFlight.follow(node, this.planOf(node), plan);
+      if (deed) ledger.add(node, deed);
       if (plan.phase === "none") this.plans.delete(node);
       else this.plans.set(node, plan);
     }
   }
 
-  private async act(decisions: ReadonlyMap<string, Decision>): Promise<void> {
+  /** Gives the cause of each command that failed, by node. */
+  private async act(decisions: Decisions): Promise<Map<string, string>> {
     const commands = new Map<string, { readonly action: Action; readonly nodes: string[] }>();
-    for (const [node, { action, plan }] of decisions) {
+    for (const [node, { action }] of decisions) {
       if (!action) continue;
-      const key = commandKey(action);
-      if (key === undefined) void this.verify(node, plan);
+      const key = commandKey(this.options, action, node);
+      if (key === undefined)
+        this.inFlight.begin(node, action, (signal) => workOnNode(this.options, action, node, signal));
       else if (commands.has(key)) commands.get(key)?.nodes.push(node);
       else commands.set(key, { action, nodes: [node] });
     }
-    await Promise.all([...commands.values()].map(({ action, nodes }) => this.send(action, nodes)));
+    const failures = new Map<string, string>();
+    const sending = [...commands.values()].map(async ({ action, nodes }) => {
+      const outcome = await sendCommand(this.options, action, nodes);
+      for (const node of nodes) {
+        // That one is sent beside a step, whose outcome it must not be taken for.
+        if (action.kind !== "drain-again") this.inFlight.report(node, action, outcome);
+        if (!outcome.ok) failures.set(node, outcome.cause);
+      }
+    });
+    await Promise.all(sending);
+    return failures;
   }
-
-  private async send(action: Action, nodes: readonly string[]): Promise<void> {
-    const { batch, clock } = this.options;
-    let outcome: Outcome = { ok: true };
-    try {
-      await (action.kind === "drain" ? batch.drain(nodes, action.reason) : batch.resume(nodes));
-    } catch (error) {
-      outcome = { ok: false, cause: messageOf(error) };
-    }
-    for (const node of nodes) this.outcomes.set(node, { outcome, at: clock.monotonic() });
-  }
-
-  private async verify(node: string, plan: Plan): Promise<void> {
-    const causes = isClaimed(plan) && !plan.adopted ? plan.checks : "all";
-    const outcome = await verifyNode(this.options.ask, node, causes);
-    // The plan has moved on if a person stepped in meanwhile.
-    if (this.planOf(node) !== plan) return;
-    this.outcomes.set(node, { outcome, at: this.options.clock.monotonic() });
-    this.wake();
-  }
-}
-
-/** Nodes with the same key share one call to the batch system. A verification makes none. */
-function commandKey(action: Action): string | undefined {
-  if (action.kind === "drain") return `drain ${action.reason}`;
-  return action.kind === "resume" ? "resume" : undefined;
-}
-
-function takesBudget(plan: Plan, node: BatchNode, countObserved: boolean): boolean {
-  if (isClaimed(plan)) return true;
-  if (plan.phase === "waiting" && plan.obstacle === "observing") return countObserved;
-  // Drained in Drover's name, and not yet adopted because its agent is silent.
-  return plan.phase !== "taken-over" && drainingCheck(node, HEAD_PREFIX) !== undefined;
 }

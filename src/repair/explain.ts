@@ -1,8 +1,24 @@
 // A plan in words: what Drover has done about a node, and what happens next.
 
-import type { Plan } from "./plan.ts";
+import type { InPlacePlan } from "./in-place-plan.ts";
+import { boots, type Climb, runningRung } from "./ladder.ts";
+import type { ClaimedPlan, Parking, Plan, TestStage } from "./plan.ts";
 
-export function explainPlan(plan: Plan): string | undefined {
+interface Context {
+  readonly node: string;
+  readonly parking: Parking | undefined;
+  readonly paused: string | undefined;
+}
+
+const TEST_STAGES: Readonly<Record<TestStage, string>> = {
+  reserving: "Drover is reserving it for a verification job.",
+  opening: "Drover is resuming it inside a reservation, for a verification job.",
+  running: "Its verification job is running, and no other job can start on it.",
+  releasing: "It has been verified, and Drover is releasing its reservation.",
+  closing: "Drover is draining it again after a verification job.",
+};
+
+export function explainPlan(plan: Plan, context: Context): string | undefined {
   switch (plan.phase) {
     case "none":
     case "probation":
@@ -14,21 +30,52 @@ export function explainPlan(plan: Plan): string | undefined {
       return plan.note === undefined
         ? "Drover is draining it."
         : `Drover could not drain it, and will try again: ${plan.note}.`;
-    case "drained": {
-      const next = plan.adopted
-        ? "Drover has adopted the drain, and will verify and resume it once it is idle and every check passes."
-        : "Drover drained it, and will verify and resume it once its agent reports that the checks pass.";
-      return plan.note === undefined ? next : `${next} Last in the way: ${plan.note}.`;
-    }
+    case "drained":
+      return explainDrained(plan, context);
+    case "repairing":
+      return explainStep(plan.climb);
+    case "held":
+      return `It is held for a person: ${plan.note}. \`drover node release ${context.node}\` gives it back to Drover.`;
     case "verifying":
       return "Drover is running all its checks afresh, and will resume it if they pass.";
+    case "testing":
+      return withObstacle(TEST_STAGES[plan.stage], plan.note);
     case "resuming":
-      return plan.note === undefined
-        ? "Drover is resuming it."
-        : `Drover is resuming it. Last in the way: ${plan.note}.`;
+      return withObstacle("Drover is resuming it.", plan.note);
     case "overridden":
+      if (plan.checks.length === 0) return undefined;
       return `A person resumed it while ${plan.checks.join(" and ")} failed. Drover will not drain it for that until it has cleared once.`;
     case "taken-over":
       return "Drover has let go of it, and will not resume it.";
   }
+}
+
+export function explainInPlace(check: string, { climb, givenUp, note }: InPlacePlan): string {
+  if (givenUp) return `${check} is left to a person: ${note}.`;
+  if (climb.running) return explainStep(climb);
+  return `A step for ${check} follows without a drain${note === undefined ? "" : `, but ${note}`}.`;
+}
+
+function explainDrained(plan: ClaimedPlan, { parking, paused }: Context): string {
+  if (parking) return `Drover keeps it out for ${parking.id}, and will verify and resume it afterwards.`;
+  if (paused !== undefined) return `Drover drained it, and does nothing more while ${paused}.`;
+  if (plan.rebootFor !== undefined) return withObstacle(`Drover will reboot it for ${plan.rebootFor}.`, plan.note);
+  const { due } = plan.climb ?? {};
+  if (due) return withObstacle(`Drover drained it, and a step for ${due.check} is next.`, plan.note);
+  const next = plan.adopted
+    ? "Drover has adopted the drain, and will verify and resume it once it is idle and every check passes."
+    : "Drover drained it, and will verify and resume it once its agent reports that the checks pass.";
+  return withObstacle(next, plan.note);
+}
+
+function explainStep(climb: Climb | undefined): string {
+  const rung = runningRung(climb);
+  if (!rung) return "Drover is repairing it.";
+  const { step } = rung.step;
+  if (climb?.running?.performed) return `The step ${step} is done, and Drover waits for ${rung.check} to pass.`;
+  return `The step ${step} is under way for ${rung.check}${boots(rung.step) ? "; Drover waits for a new boot" : ""}.`;
+}
+
+function withObstacle(sentence: string, note: string | undefined): string {
+  return note === undefined ? sentence : `${sentence} Last in the way: ${note}.`;
 }

@@ -104,7 +104,7 @@ async function read({ node, batch, limit }: HookOptions): Promise<{ me: BatchNod
   const nodes = await batch.nodes();
   const me = nodes.find(({ name }) => name === node);
   if (!me) throw new BatchError(`${batch.name} has no node called ${node}; DROVER_NODE names it`);
-  const budget = new Budget(limit, nodes);
+  const budget = new Budget({ key: "max_drained", site: limit }, nodes);
   for (const other of nodes) {
     if (other !== me && drainingCheck(other, HOOK_PREFIX) !== undefined) budget.spend(other);
   }

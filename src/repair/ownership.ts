@@ -7,7 +7,9 @@ export const HEAD_PREFIX = "drover:";
 export const HOOK_PREFIX = "drover-check:";
 
 // Slurm adds such notes to whatever reason a node has.
-const SLURM_NOTES = /( : (reboot [a-z ]+|not responding))+$/i;
+const SLURM_NOTES = /( : (reboot [a-z ]+|not responding|node unexpectedly rebooted|ResumeTimeout reached))+$/i;
+// Slurm's words, and PBS's or none.
+const LOST_REASON = /^(not responding|node unexpectedly rebooted|node down: .*|)$/i;
 
 export function drainReason(prefix: string, fault: { readonly id: string; readonly message: string }): string {
   return batchReason(`${prefix} ${fault.id}: ${fault.message}`);
@@ -24,6 +26,11 @@ export function isDrainedFor(node: BatchNode, reason: string | undefined): boole
   );
 }
 
+/** When a reboot outlasts ResumeTimeout, Slurm can take the drain off and leave the node down. */
+export function hasLostDrain(node: BatchNode, reason: string): boolean {
+  return node.down && !node.drain && node.reason !== reason && node.reason?.replace(SLURM_NOTES, "") === reason;
+}
+
 /** The check that the node's reason names, if it was drained under this prefix. */
 export function drainingCheck(node: BatchNode, prefix: string): string | undefined {
   if (!node.drain || !node.reason?.startsWith(`${prefix} `)) return undefined;
@@ -35,20 +42,26 @@ export function isDrainedByCheck(node: BatchNode, prefix: string, id: string): b
   return node.drain && `${node.reason} `.startsWith(`${batchReason(`${prefix} ${id}:`)} `);
 }
 
-function whyUntouchable(node: BatchNode): string | undefined {
+export function whyUntouchable(node: BatchNode): string | undefined {
   if (!node.understood) return `its state in the batch system, ${node.state}, is not one that Drover knows`;
   if (node.powerSaved) return "the batch system is saving power on it";
   if (node.rebooting) return "a reboot is pending";
   return undefined;
 }
 
-/** For a node that Drover does not hold. */
-export function whyNotDrain(node: BatchNode): string | undefined {
-  if (isOut(node)) return `it is already out, for a reason that is not Drover's: ${node.reason ?? "none given"}`;
+/** Down only because the batch system lost sight of it, which is nobody's decision. */
+export function isLost(node: BatchNode): boolean {
+  return node.down && !node.drain && LOST_REASON.test(node.reason ?? "");
+}
+
+/** For a node that Drover has no claim on. */
+export function whyNotDrain(node: BatchNode, evenIfLost = false): string | undefined {
+  if (isOut(node) && !(evenIfLost && isLost(node)))
+    return `it is already out, for a reason that is not Drover's: ${node.reason ?? "none given"}`;
   return whyUntouchable(node) ?? (node.maintenance ? "it is in a maintenance reservation" : undefined);
 }
 
-/** For a node that Drover holds. */
+/** For a node that Drover has a claim on. */
 export function whyNotResume(node: BatchNode): string | undefined {
   return whyUntouchable(node) ?? (node.responding ? undefined : "the batch system does not hear it");
 }

@@ -1,19 +1,8 @@
 // The gate as the site-wide parts of repair see it: what they may ask, and how they bear on the plans of nodes.
 
 import type { BatchNode } from "../contracts/batch.ts";
-import type { Outcome, Plan } from "./plan.ts";
-
-/**
- * `agent-dead`: the batch system still hears the node. `dead`: neither has, for `repair.hung.after`.
- * `unclear`: too early to say, it is meant to be off, or the head may be the one that is cut off.
- */
-export type Life = "heard" | "agent-dead" | "dead" | "unclear";
-
-/** Why a node is to be kept out although nothing is wrong with it. */
-export interface Parking {
-  readonly id: "maintenance" | "heat" | "power";
-  readonly message: string;
-}
+import type { Outcome } from "./outcome.ts";
+import type { Life, Parking, Plan } from "./plan.ts";
 
 export interface VerificationJobs {
   /** `after` says what has happened to the node since it was drained. */

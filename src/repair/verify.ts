@@ -2,7 +2,7 @@
 
 import { messageOf } from "../base/errors.ts";
 import { type AskNode, RUN_CHECKS } from "../contracts/requests.ts";
-import type { Outcome } from "./plan.ts";
+import type { Outcome } from "./outcome.ts";
 
 export const VERIFY_TIMEOUT_MS = 120_000;
 

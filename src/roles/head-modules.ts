@@ -2,6 +2,7 @@
 
 import type { NodeActions } from "../api/action-routes.ts";
 import type { App } from "../api/app.ts";
+import { repairRoutes } from "../api/repair-routes.ts";
 import { SiteView } from "../api/site-view.ts";
 import { EventLog } from "../archive/event-log.ts";
 import { RecentReadings } from "../archive/recent-readings.ts";
@@ -14,7 +15,7 @@ import { HeadBus } from "../bus/head-bus.ts";
 import type { HeadTransport } from "../bus/transport.ts";
 import { checksForNode } from "../checks/definitions.ts";
 import { OutsideChecks } from "../checks/outside-checks.ts";
-import { BATCH_NODES, type BatchNode } from "../contracts/batch.ts";
+import { BATCH_NODES } from "../contracts/batch.ts";
 import { carries, type Envelope, HEAD } from "../contracts/envelope.ts";
 import { EVENT, HEAD_EVENTS } from "../contracts/events.ts";
 import { FINDINGS } from "../contracts/findings.ts";
@@ -23,6 +24,7 @@ import { HEALTH_REPORT } from "../contracts/health.ts";
 import type { PowerControl } from "../contracts/power-control.ts";
 import { FACT, METRIC } from "../contracts/readings.ts";
 import { TypeRegistry } from "../contracts/registry.ts";
+import { PERFORM_STEP } from "../contracts/steps.ts";
 import { nodeAsker } from "../fleet/ask-node.ts";
 import { beginEpoch } from "../fleet/epoch.ts";
 import { MisplacedAgents } from "../fleet/misplaced-agents.ts";
@@ -30,8 +32,6 @@ import { loadNodeRecords } from "../fleet/node-records.ts";
 import { Roster } from "../fleet/roster.ts";
 import { SettingsRollout, type SettingsSource } from "../fleet/settings-rollout.ts";
 import { Coordinator } from "../plugins/coordinator.ts";
-import { RepairEngine } from "../repair/engine.ts";
-import { loadPlans } from "../repair/plan-store.ts";
 import { batchSensors } from "../sensors/site/batch.ts";
 import type { Store } from "../store/store.ts";
 import type { Config } from "./config.ts";
@@ -40,6 +40,7 @@ import { bmcPower } from "./features/bmc.ts";
 import { HEAD_FEATURES } from "./features/index.ts";
 import { HeadExtensions } from "./head-extensions.ts";
 import type { HeadCore } from "./head-feature.ts";
+import { type HeadRepairs, openRepairs } from "./head-repairs.ts";
 import { nodeActions } from "./node-actions.ts";
 
 export interface HeadParts {
@@ -84,9 +85,9 @@ export async function startHeadModules(
     clock,
     log,
     intervalMs,
-    changed: () => repair.wake(),
+    changed: () => repair.engine.wake(),
   });
-  const outside = await OutsideChecks.load({ store, events, clock, log, changed: () => repair.wake() });
+  const outside = await OutsideChecks.load({ store, events, clock, log, changed: () => repair.engine.wake() });
   const currentChecks = (node: string): CheckState[] | undefined => {
     const own = roster.currentChecks(node);
     return own && [...own, ...outside.of(node)];
@@ -95,26 +96,16 @@ export async function startHeadModules(
   const rollout = new SettingsRollout(settingsOf(config), ask, events);
   const placement = new MisplacedAgents(() => batchView.nodes, events);
 
-  const readNodes = async (): Promise<ReadonlyMap<string, BatchNode> | undefined> => {
-    batchView.takeNodes(
-      await batch.nodes().then(
-        (items) => ({ items }),
-        (error: unknown) => ({ error: messageOf(error) }),
-      ),
-    );
-    return batchView.nodes;
-  };
   // A limit that has been changed since is no ground for an action.
   const checksToActOn = (node: string): CheckState[] | undefined =>
     roster.contact(node)?.settingsVersion === rollout.versionFor(node) ? currentChecks(node) : undefined;
-  const acting = { batch, readNodes, ask, events };
-  const repair: RepairEngine = new RepairEngine(await loadPlans(store, clock.monotonic()), {
-    ...acting,
-    lastNodes: () => batchView.nodes,
-    watched: { names: () => roster.names(), currentChecks: checksToActOn },
-    settings: () => config.repair,
-    clock,
-    log,
+  const known = { store, events, roster, ask, batch, batchView, power, config: () => config };
+  const repair: HeadRepairs = await openRepairs({
+    ...context,
+    ...known,
+    checksToActOn,
+    busConnected: () => transport.connected,
+    head: { checks: () => outside.of(HEAD), perform: (request) => coordinator.perform(PERFORM_STEP.name, request) },
   });
 
   /** Every message, from a node or from the head's own plugins. What waited somewhere feeds history only. */
@@ -127,7 +118,7 @@ export async function startHeadModules(
     if (envelope.replayed) return;
     if (envelope.sender === HEAD) {
       batchView.take(envelope);
-      if (carries(envelope, BATCH_NODES)) repair.wake();
+      if (carries(envelope, BATCH_NODES)) repair.engine.wake();
       if (carries(envelope, FINDINGS)) outside.take(envelope.payload);
     } else if (carries(envelope, HEALTH_REPORT) && !placement.isMisplaced(envelope)) {
       roster.takeReport(envelope, rollout.versionFor(envelope.sender));
@@ -159,7 +150,8 @@ export async function startHeadModules(
     enrolled: () => membership.nodes(),
     batch: batchView,
     batchName: batch.name,
-    repair,
+    repair: repair.engine,
+    repairReport: repair.report,
     readings,
     events,
     bus,
@@ -171,37 +163,18 @@ export async function startHeadModules(
     }),
     clock,
   });
-  const repairs: HeadCore["repairs"] = {
-    planOf: (node) => repair.planOf(node),
-    lifeOf: (node) => (roster.contact(node) ? "heard" : "unclear"),
-    whyCutOff: () => undefined,
-    whyPaused: () => undefined,
-    whyNotAct: () => (config.repair.mode === "observe" ? "repair.mode is observe" : undefined),
-    whySuspended: () => undefined,
-    readNodes,
-    exclusively: (work) => repair.exclusively(work),
-    wake: () => repair.wake(),
-    beforeDeciding() {},
-    suspendWhere() {},
-    parkWhere() {},
-    verifyWith() {},
-  };
-  const shared = {
+  const core: HeadCore = {
     ...context,
-    store,
-    events,
+    ...known,
+    ...extensions.hooks,
     readings,
-    roster,
     outside,
-    ask,
-    batch,
-    batchView,
     site,
-    repairs,
-    power,
     currentChecks,
+    repairs: repair.gate,
+    nodeNames: () => view.names(),
   };
-  const core = { ...shared, ...extensions.hooks, config: () => config, nodeNames: () => view.names() };
+  core.serve((api) => repairRoutes(api, repair.controls));
   for (const feature of HEAD_FEATURES) await feature.start(core);
   extensions.host(config);
 
@@ -214,12 +187,13 @@ export async function startHeadModules(
   const silenceWatch = onBoundaries(clock, SILENCE_WATCH_MS, () => {
     roster.noticeSilence(transport.connected, isAsleep);
     outside.expire();
+    repair.look();
   });
   closers.add(() => silenceWatch.cancel());
 
   return {
     view,
-    actions: nodeActions({ repair, acting, roster, outside, readings, membership }),
+    actions: nodeActions({ repair, ask, events, roster, outside, readings, membership }),
     routes: extensions.routes,
     reconfigure(next) {
       const heard = [...roster.names()].filter((node) => roster.contact(node));
@@ -234,7 +208,7 @@ export async function startHeadModules(
       }
       if (next.interval !== previous.interval) coordinator.run(next.interval);
       rollout.replace(settingsOf(next), heard);
-      repair.wake();
+      repair.engine.wake();
     },
   };
 }

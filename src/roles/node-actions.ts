@@ -5,15 +5,16 @@ import type { RecentReadings } from "../archive/recent-readings.ts";
 import { messageOf } from "../base/errors.ts";
 import type { OutsideChecks } from "../checks/outside-checks.ts";
 import type { ActionResult } from "../contracts/api.ts";
-import { CLEAR_FAULTS } from "../contracts/requests.ts";
+import { type AskNode, CLEAR_FAULTS } from "../contracts/requests.ts";
 import type { Roster } from "../fleet/roster.ts";
-import { OperatorActions } from "../repair/by-hand.ts";
-import type { EngineOptions, RepairEngine } from "../repair/engine.ts";
 import { isClaimed } from "../repair/plan.ts";
+import type { EventWriter } from "../store/event-writer.ts";
+import type { HeadRepairs } from "./head-repairs.ts";
 
 interface Modules {
-  readonly repair: RepairEngine;
-  readonly acting: Pick<EngineOptions, "batch" | "readNodes" | "ask" | "events">;
+  readonly repair: HeadRepairs;
+  readonly ask: AskNode;
+  readonly events: EventWriter;
   readonly roster: Roster;
   readonly outside: OutsideChecks;
   readonly readings: RecentReadings;
@@ -24,13 +25,13 @@ const CLEAR_TIMEOUT_MS = 10_000;
 const STILL_HELD = "It stays drained, and counts against max_drained until `drover node drain` makes the drain yours";
 
 export function nodeActions(modules: Modules): NodeActions {
-  const byHand = new OperatorActions(modules.repair, modules.acting);
+  const { byHand } = modules.repair;
   return {
     drain: (nodes, actor, reason) => byHand.drain(nodes, actor, reason),
     resume: (nodes, actor) => byHand.resume(nodes, actor),
     verify: (nodes, actor) => byHand.verify(nodes, actor),
-    reboot: async () => [],
-    release: async () => [],
+    reboot: (nodes, actor) => byHand.reboot(nodes, actor),
+    release: (nodes, actor) => byHand.release(nodes, actor),
     clear: (nodes, actor) => Promise.all(nodes.map((node) => clear(modules, node, actor))),
     async forget(nodes, actor) {
       const results: ActionResult[] = [];
@@ -40,13 +41,13 @@ export function nodeActions(modules: Modules): NodeActions {
   };
 }
 
-async function clear({ acting, outside }: Modules, node: string, actor: string): Promise<ActionResult> {
-  await acting.events.commit([
+async function clear({ ask, events, outside }: Modules, node: string, actor: string): Promise<ActionResult> {
+  await events.commit([
     { type: "operator.clear", node, actor, severity: "info", message: `${actor} said that its faults are dealt with` },
   ]);
   const fromOutside = outside.clear(node, `cleared by ${actor}`);
   try {
-    const ids = [...(await acting.ask(node, CLEAR_FAULTS, null, CLEAR_TIMEOUT_MS)), ...fromOutside];
+    const ids = [...(await ask(node, CLEAR_FAULTS, null, CLEAR_TIMEOUT_MS)), ...fromOutside];
     return { node, ok: true, message: ids.length === 0 ? "it remembers no fault" : `cleared: ${ids.join(", ")}` };
   } catch (error) {
     return { node, ok: false, message: `its own checks are not cleared: ${messageOf(error)}` };
@@ -54,14 +55,14 @@ async function clear({ acting, outside }: Modules, node: string, actor: string):
 }
 
 async function forget(modules: Modules, node: string, actor: string): Promise<ActionResult> {
-  const { membership, roster, outside, readings, repair, acting } = modules;
+  const { membership, roster, outside, readings, repair, events } = modules;
   await membership.withdraw(node);
   await roster.forget(node);
   outside.clear(node, "the node is forgotten");
   readings.forget(node);
-  await acting.events.commit([
+  await events.commit([
     { type: "operator.forget", node, actor, severity: "info", message: `${actor} had it forgotten` },
   ]);
-  const caveat = isClaimed(repair.planOf(node)) ? `. ${STILL_HELD}` : "";
+  const caveat = isClaimed(repair.engine.planOf(node)) ? `. ${STILL_HELD}` : "";
   return { node, ok: true, message: `forgotten; its events are kept${caveat}` };
 }

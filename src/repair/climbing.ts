@@ -1,0 +1,228 @@
+// The ladder of a drained node: whether its next step may begin, and when it is left to a person.
+
+import { plural } from "../base/text.ts";
+import { formatDuration } from "../base/units.ts";
+import type { RepairStep } from "../contracts/steps.ts";
+import { announce, backToDrained, hold, retryTime, SETTLE_MS } from "./claim.ts";
+import { faultsOf, HUNG } from "./faults.ts";
+import {
+  beginStep,
+  boots,
+  type Climb,
+  describeAttempts,
+  isLocal,
+  NO_CLIMB,
+  nextRung,
+  type Rung,
+  runningRung,
+  skipStep,
+  watchStep,
+} from "./ladder.ts";
+import { event } from "./outcome.ts";
+import { whyUntouchable } from "./ownership.ts";
+import type { Claim, ClaimedPlan, Decision, Situation } from "./plan.ts";
+import type { Policy } from "./policy.ts";
+
+/** The id under which a reboot that a person asks for is made, as if it were a check's. */
+export const ASKED = "operator";
+const ASKED_LADDER: readonly RepairStep[] = [{ step: "reboot" }];
+
+export function ladderOf(policy: Policy, node: string, check: string): readonly RepairStep[] {
+  return check === ASKED ? ASKED_LADDER : policy.ladder(node, check);
+}
+
+/** Undefined if the node has nothing to be repaired for. */
+export function considerStep(plan: ClaimedPlan, situation: Situation): Decision | undefined {
+  const { policy, node } = situation;
+  if (plan.leaving && hasBooted(plan, situation))
+    return { plan: { ...plan, leaving: undefined, rebootFor: undefined } };
+  const relapse = whyRepeatOffender(plan, situation);
+  if (relapse !== undefined) return hold(plan, relapse, plan.checks[0]);
+
+  const climb = plan.climb ?? NO_CLIMB;
+  const wanted = causesOf(plan, situation).filter((id) => ladderOf(policy, node.name, id).length > 0);
+  const causes = wanted.filter((id) => id === ASKED || policy.mode(node.partitions, id) === "act");
+  const [first] = causes;
+  if (first === undefined) {
+    if (plan.leaving && wanted.length === 0)
+      return hold(plan, "it has not come back from its reboot", plan.leaving.check);
+    // A fault that comes back has to stand for a while again.
+    return climb.due ? { plan: { ...plan, climb: { attempts: climb.attempts }, note: undefined } } : undefined;
+  }
+  if (situation.suspended !== undefined && first !== ASKED) {
+    return wait(plan, situation.suspended, "suspended", first);
+  }
+  const rungs = causes.flatMap((id) => nextRung(id, ladderOf(policy, node.name, id), climb) ?? []);
+  const [rung] = rungs.sort((a, b) => harshness(a.step) - harshness(b.step));
+  if (!rung || rung.step.step === "hold") {
+    const check = rung?.check ?? first;
+    const why = climb.attempts.length === 0 ? "its ladder says so" : describeAttempts(climb);
+    return hold(
+      plan,
+      check === ASKED ? `the reboot failed: ${climb.attempts.at(-1)?.note}` : `${check}: ${why}`,
+      check,
+    );
+  }
+  return approach(plan, climb, rung, situation);
+}
+
+function causesOf({ rebootFor, leaving, ordered }: Claim, situation: Situation): string[] {
+  if (rebootFor !== undefined) return [ASKED];
+  const faults = ordered ? [] : faultsOf(situation).map(({ id }) => id);
+  return [...new Set(leaving ? [leaving.check, ...faults] : faults)];
+}
+
+/** A `hold` that was asked for comes before all else; then the mildest step. */
+function harshness({ step }: RepairStep): number {
+  if (step === "hold") return 0;
+  if (isLocal(step)) return 1;
+  return step === "reboot" ? 2 : 3;
+}
+
+function hasBooted({ leaving }: Claim, { boot, life }: Situation): boolean {
+  return life === "heard" && boot !== undefined && boot !== leaving?.boot;
+}
+
+function whyRepeatOffender(plan: Claim, { policy, node, timesDone }: Situation): string | undefined {
+  if (plan.ordered || plan.shared || plan.rebootFor !== undefined) return undefined;
+  const { relapses, withinMs } = policy.holdAfter(node.partitions, plan.checks[0]);
+  const returns = timesDone(["return"], withinMs);
+  if (returns < relapses) return undefined;
+  return `it has failed again after ${plural(returns, "return")} to service within ${formatDuration(withinMs)}`;
+}
+
+function approach(plan: ClaimedPlan, climb: Climb, rung: Rung, situation: Situation): Decision {
+  const { now, node, policy } = situation;
+  const { check, step } = rung;
+  const pointless = whyPointless(step, situation);
+  if (pointless !== undefined) {
+    const progress = skipStep(climb, rung, pointless);
+    return { plan: { ...plan, climb: progress.climb }, events: progress.events };
+  }
+  if (climb.due?.check !== check) return { plan: { ...plan, climb: { ...climb, due: { check, since: now } } } };
+  const dueMs = now - climb.due.since;
+  const isNewFault = check !== ASKED && check !== HUNG && !climb.attempts.some((attempt) => attempt.check === check);
+  if (isNewFault && dueMs < policy.settleMs) return { plan };
+
+  const early = whyNotYet(step, situation);
+  if (early !== undefined) return wait(plan, early, "waiting", check);
+  const limited = boots(step) && check !== ASKED ? checkBootLimits(plan, rung, situation) : undefined;
+  if (limited) return limited;
+  const runsJobs = node.busy && !node.onlyCompleting && step.step !== "power-cycle";
+  // The batch system would not reboot a node beside its jobs.
+  const mayDisturb = step.jobs === "ignore" && !boots(step);
+  if (runsJobs && !mayDisturb) return clearTheWay(plan, rung, dueMs, situation);
+  return begin(plan, climb, rung, situation);
+}
+
+function whyPointless({ step }: RepairStep, { life, hasBmc }: Situation): string | undefined {
+  if (step === "power-cycle") {
+    if (!hasBmc) return "no BMC is configured for the node";
+    if (life === "heard") return "its agent answers";
+    return life === "agent-dead" ? "the batch system still hears the node" : undefined;
+  }
+  if (life === "dead") return "the node does not answer";
+  return life === "agent-dead" && isLocal(step) ? "its agent is silent" : undefined;
+}
+
+function whyNotYet({ step }: RepairStep, { node, life, checks, reservation }: Situation): string | undefined {
+  const untouchable = whyUntouchable(node);
+  if (untouchable !== undefined) return untouchable;
+  if (node.maintenance && reservation !== "present") return "it is in a maintenance reservation";
+  if (step === "power-cycle")
+    return life === "dead" && !node.responding ? undefined : "it is not certain that it is dead";
+  if (step === "reboot") return life === "unclear" ? "its agent is silent" : undefined;
+  return checks === undefined ? "its agent is silent" : undefined;
+}
+
+function checkBootLimits(plan: ClaimedPlan, { check, step }: Rung, situation: Situation): Decision | undefined {
+  const { reboots, withinMs } = situation.policy.holdAfter(situation.node.partitions, check);
+  const made = situation.timesDone(["reboot", "power-cycle"], withinMs);
+  if (made >= reboots) {
+    return hold(
+      plan,
+      `${check}: it fails again after ${plural(made, "reboot")} within ${formatDuration(withinMs)}`,
+      check,
+    );
+  }
+  const reached = situation.whyOverLimit(step.step === "reboot" ? "max_reboots" : "max_power_cycles", [check]);
+  if (reached === undefined) return undefined;
+  return announce(plan, reached, event("limit", "critical", `${step.step} has to wait: ${reached}`, check));
+}
+
+function clearTheWay(plan: ClaimedPlan, { check, step }: Rung, dueMs: number, situation: Situation): Decision {
+  const { jobs: how, grace = 0 } = step;
+  if (how !== "requeue" && how !== "cancel") return wait(plan, "its running jobs finish first", "waiting", check);
+  const verb = how === "requeue" ? "requeued" : "cancelled";
+  if (dueMs < grace)
+    return wait(plan, `its jobs have ${formatDuration(grace)}, and are then ${verb}`, "waiting", check);
+  const note = `its jobs are being ${verb}`;
+  const failures = plan.note === note ? plan.failures + 1 : 0;
+  return {
+    plan: { ...plan, note, failures, notBefore: retryTime(situation.now, situation.policy.patienceMs / 4, failures) },
+    events: failures === 0 ? event("ending-jobs", "warning", `${note}, to make way for ${step.step}`, check) : [],
+    action: { kind: "end-jobs", how },
+  };
+}
+
+function begin(plan: ClaimedPlan, climb: Climb, rung: Rung, { now, boot }: Situation): Decision {
+  const { check, step } = rung;
+  const progress = beginStep(climb, rung, now);
+  const leaving = boots(step) ? { check, boot } : plan.leaving;
+  const counted = check !== ASKED && (step.step === "reboot" || step.step === "power-cycle");
+  return {
+    plan: { ...backToDrained(plan), phase: "repairing", climb: progress.climb, leaving, tested: false },
+    events: progress.events,
+    action: { kind: "step", rung, reason: plan.reason },
+    deed: counted ? { kind: step.step === "reboot" ? "reboot" : "power-cycle", check } : undefined,
+  };
+}
+
+function wait(plan: ClaimedPlan, why: string, type: "waiting" | "suspended", check: string): Decision {
+  return announce(plan, why, event(type, "info", `its next step waits: ${why}`, check));
+}
+
+export function observeStep(plan: ClaimedPlan, situation: Situation): Decision {
+  const { now, checks, node, policy, life } = situation;
+  const climb = plan.climb ?? NO_CLIMB;
+  const rung = runningRung(climb);
+  if (!rung || !climb.running) return { plan: backToDrained(plan) };
+
+  let claim: Claim = plan;
+  let { outcome } = situation;
+  if (boots(rung.step) && !climb.running.performed) {
+    const untouched = life === "heard" && !node.rebooting;
+    if (hasBooted(plan, situation)) {
+      claim = { ...plan, leaving: undefined, rebootFor: undefined };
+      outcome = { ok: true, note: "the node is in a new boot" };
+    } else if (outcome?.ok) {
+      return { plan: { ...plan, climb: { ...climb, running: { ...climb.running, accepted: true } } } };
+    } else if (outcome) {
+      // A command that timed out may have taken effect all the same.
+      if (node.rebooting && rung.step.step === "reboot") outcome = undefined;
+      else if (untouched) claim = { ...plan, leaving: undefined };
+    } else if (untouched && !climb.running.accepted && now - climb.running.begunAt > SETTLE_MS) {
+      return neverSent(plan, climb, rung);
+    }
+  }
+  const state = checks?.find(({ id }) => id === rung.check);
+  const cleared = checks !== undefined && state?.status !== "critical";
+  const progress = watchStep(climb, {
+    now,
+    patienceMs: policy.patienceMs,
+    outcome,
+    cleared,
+    clearing: state?.latest === "ok",
+  });
+  if (!progress) return { plan };
+  const phase = progress.climb.running ? "repairing" : "drained";
+  return { plan: { ...backToDrained(claim), phase, climb: progress.climb }, events: progress.events };
+}
+
+/** The head was killed between storing the step and sending it. Whether to reboot is a new question. */
+function neverSent(plan: ClaimedPlan, { attempts }: Climb, { step, check }: Rung): Decision {
+  return {
+    plan: { ...backToDrained(plan), climb: { attempts: attempts.slice(0, -1) }, leaving: undefined },
+    events: event("step-failed", "info", `${step.step} never took effect`, check),
+  };
+}
