@@ -1,0 +1,139 @@
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { ManualClock } from "../../../test/support/manual-clock.ts";
+import { scratchDir } from "../../../test/support/scratch.ts";
+import { eventually } from "../../../test/support/wait.ts";
+import { EventLog, eventMigrations } from "../../archive/event-log.ts";
+import { silentLog } from "../../base/log.ts";
+import { openStore } from "../../store/store.ts";
+import { Records, verificationMigrations } from "./records.ts";
+import { verifySchema } from "./settings.ts";
+import { Verifier } from "./verifier.ts";
+
+const NEVER = new AbortController().signal;
+
+/** The real verifier and store, with agents that the test plays. */
+async function verifierStand(settings = {}) {
+  const clock = new ManualClock();
+  const store = await openStore(join(scratchDir(), "db"), { ...eventMigrations, ...verificationMigrations });
+  onTestFinished(() => store.destroy());
+  const ask = async (node: string, { name }, request) => {
+    stand.asked.push(`${name} ${node}`);
+    return name === "run-job" ? stand.answer(request) : null;
+  };
+  const events = new EventLog(store, clock, silentLog);
+  const verifier = new Verifier({
+    store,
+    events,
+    clock,
+    batch: {},
+    ask,
+    settings: () => verifySchema().parse(settings),
+  });
+  const stand = {
+    verifier,
+    records: new Records(store),
+    asked: [] as string[],
+    answer: async (_request): Promise<object> => ({}),
+    machine: "64 CPUs",
+    /** Each try of the self-test finds the next of these speeds, or problems; the last repeats. */
+    async run(node: string, ...finds: (number | string)[]) {
+      stand.answer = async () => report(finds.length > 1 ? finds.shift() : finds[0], stand.machine);
+      const outcome = await verifier.run(node, undefined, NEVER);
+      return outcome.ok ? "passed" : outcome.cause;
+    },
+  };
+  return stand;
+}
+
+function report(found: number | string | undefined, machine: string) {
+  const figures = [{ name: "speed", value: typeof found === "number" ? found : 100, unit: "Gflop/s" }];
+  const problem = typeof found === "string" ? found : undefined;
+  const line = JSON.stringify({ machine, tests: [{ name: "cpu", setup: "", figures, problem }] });
+  return { kind: "exited", status: problem ? 1 : 0, stdout: `{a prolog}\n${line}\n`, stderr: "", truncated: false };
+}
+
+const SLOW = "cpu: speed is 70 Gflop/s (limit 75, 25% below its usual 100)";
+
+test("a slow node goes on failing, until its past is reset", async () => {
+  const stand = await verifierStand();
+  expect(await stand.run("n1", 100)).toBe("passed");
+  for (let count = 0; count < 6; count++) expect(await stand.run("n1", 70)).toBe(SLOW);
+  await stand.records.reset("n1");
+  expect(await stand.run("n1", 70)).toBe("passed");
+});
+
+test("neither a slide nor one lucky run moves what is usual, but a lasting gain does", async () => {
+  const stand = await verifierStand();
+  for (const speed of [100, 200, 90, 80, 76, 76, 76, 76]) expect(await stand.run("n1", speed)).toBe("passed");
+  expect(await stand.run("n1", 70)).toBe(SLOW);
+  for (const speed of [160, 160, 160]) await stand.run("n1", speed);
+  expect(await stand.run("n1", 100)).toContain("its usual 160");
+});
+
+test("a node with no past is judged by three peers that are built alike, and does not learn a poor start", async () => {
+  const stand = await verifierStand();
+  for (const [index, speed] of [100, 40, 104].entries()) expect(await stand.run(`n${index}`, speed)).toBe("passed");
+  const behindPeers = "cpu: speed is 70 Gflop/s (limit 75, 25% below its peers at 100)";
+  expect(await stand.run("new", 70)).toBe(behindPeers);
+  expect(await stand.run("new", 78)).toBe("passed");
+  expect(await stand.run("new", 70)).toBe(behindPeers);
+
+  await stand.records.reset("new");
+  expect(await stand.run("new", 70)).toBe("passed");
+  stand.machine = "8 CPUs";
+  expect(await stand.run("small", 12)).toBe("passed");
+  expect(await stand.run("n0", 70)).toBe(SLOW);
+});
+
+test("a slow self-test gets three tries, and a wrong result only one", async () => {
+  const stand = await verifierStand();
+  await stand.run("n1", 100);
+  expect(await stand.run("n1", 30, 50, 99)).toBe("passed");
+  expect(await stand.run("n1", 30, 50, 70, 99)).toBe(SLOW);
+  expect(await stand.run("n1", "1 wrong product on CPU 3", 100)).toBe("cpu: 1 wrong product on CPU 3");
+});
+
+test("nothing is learnt from a run in which another job failed", async () => {
+  const stand = await verifierStand({ jobs: [{ id: "gpu", run: ["diag"], require: ["fine"] }] });
+  await stand.run("n1", 100);
+  expect(await stand.run("n1", 70)).toBe("gpu: it printed no line that matches fine");
+});
+
+test("a job that cannot start is stored as no verdict, and the node does not pass", async () => {
+  const stand = await verifierStand({ jobs: [{ id: "gpu", run: ["diag"] }] });
+  stand.answer = () => Promise.reject(new Error("n1 does not answer"));
+  const cause = "selftest did not start: n1 does not answer";
+  expect(await stand.verifier.run("n1", undefined, NEVER)).toMatchObject({ ok: false, cause });
+  expect(await stand.records.runs(["n1"], 9)).toMatchObject([{ state: "aborted", message: cause, tests: [] }]);
+});
+
+test("a second run of a node stops the first, and its job", async () => {
+  const stand = await verifierStand();
+  stand.answer = () => new Promise(() => {});
+  const first = stand.verifier.run("n1", undefined, NEVER);
+  await eventually(() => expect(stand.asked).toEqual(["run-job n1"]));
+  expect(await stand.run("n1", 100)).toBe("passed");
+  expect(await first).toMatchObject({ ok: false, cause: "it was stopped" });
+  expect(stand.asked).toEqual(["run-job n1", "end-job n1", "run-job n1"]);
+});
+
+test("each node keeps its newest 100 runs", async () => {
+  const { records } = await verifierStand();
+  await records.begin("other", undefined, 0);
+  for (let count = 0; count < 102; count++) await records.begin("n1", undefined, count);
+  const runs = await records.runs(undefined, 1000);
+  expect([runs.length, runs[0]?.id, runs[99]?.id, runs[100]?.node]).toEqual([101, 103, 4, "other"]);
+});
+
+test.each([
+  [{}, ["boot"]],
+  [{ after: "never" }, []],
+  [{ after: "repair" }, ["boot", "repair"]],
+  [{ after: "always" }, ["boot", "repair", "drain"]],
+  [{ selftest: { enabled: false }, jobs: [{ id: "gpu", nodes: "g[1-4]", run: ["diag"] }] }, []],
+  [{ selftest: { nodes: "g1" }, jobs: [{ id: "fabric", nodes: "n[1-4]", run: ["bw"] }] }, ["boot"]],
+])("with %j, a job is wanted after %j", async (settings, occasions) => {
+  const { verifier } = await verifierStand(settings);
+  expect((["boot", "repair", "drain"] as const).filter((after) => verifier.wanted("n1", after))).toEqual(occasions);
+});
