@@ -74,7 +74,7 @@ describeWith(siteNeeds(), "verification jobs on Slurm", () => {
     const slow = await verify("alpha1");
     expect(slow.stdout).toBe("alpha1:  failed: fabric: rate is 100 Gb/s (limit 180, 10% below its usual 200)\n");
     expect(slow.status).toBe(1);
-    expect((await latest("alpha1")).tests[0]?.figures[0]).toMatchObject({ name: "speed", basis: "past" });
+    expect((await latest("alpha1")).tests.at(-1)?.figures[0]).toMatchObject({ ok: false, min: 180, basis: "past" });
 
     await site.succeed("verification", "reset", "alpha1");
     expect((await verify("alpha1")).status).toBe(0);

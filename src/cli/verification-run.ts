@@ -7,7 +7,7 @@ import { oneLine, plural } from "../base/text.ts";
 import type { Connection } from "../client/connection.ts";
 import { resetVerificationPast, startVerifications, verificationRuns } from "../client/verification.ts";
 import type { Figure, VerificationAnswer, VerificationRun } from "../contracts/verification.ts";
-import { formatFigure } from "../repair/verification/judge.ts";
+import { formatDisturbance, formatFigure } from "../repair/verification/judge.ts";
 import { selftest } from "../repair/verification/selftest/selftest.ts";
 import { selftestOptions } from "../repair/verification/settings.ts";
 import { localTime } from "./node-text.ts";
@@ -33,10 +33,12 @@ export async function runSelftest(flags: SelftestFlags): Promise<void> {
     throw new InputError(`--${String(issue?.path[0]).replace("_", "-")}: ${issue?.message}`);
   }
   const found = await selftest(options.data);
-  const rows = found.tests.map(({ name, figures, problem, skipped }) => {
+  const rows = found.tests.map(({ name, figures, problem, skipped, disturbed }) => {
     if (problem !== undefined) return [name, "failed", problem];
     if (skipped !== undefined) return [name, "skipped", skipped];
-    return [name, "ok", figures.map(({ name, value, unit }) => `${name} ${formatFigure(value, unit)}`).join(", ")];
+    const findings = figures.map(({ name, value, unit }) => `${name} ${formatFigure(value, unit)}`);
+    if (disturbed !== undefined) findings.push(formatDisturbance(disturbed));
+    return [name, "ok", findings.join(", ")];
   });
   // On one line, which the head can find among whatever else a batch job prints.
   if (flags.json) print(JSON.stringify(found));

@@ -10,6 +10,8 @@ const measurement = z.object({
   figures: z.array(z.object({ name: z.string().max(64), value: z.number().min(0), unit: z.string().max(16) })).max(16),
   /** A wrong result, or why the test could not be made. */
   problem: z.string().max(1000).optional(),
+  /** Other work took this percentage of a CPU or more throughout, so the figures are too low. */
+  disturbed: z.number().optional(),
   /** Why the node has nothing to test. */
   skipped: z.string().max(1000).optional(),
 });

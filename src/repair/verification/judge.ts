@@ -23,6 +23,8 @@ export interface Observation {
   readonly readings: readonly Reading[];
   readonly problem?: string;
   readonly skipped?: string;
+  /** The percentage of a CPU that other work took. */
+  readonly disturbed?: number;
   /** The job never began, which says nothing about the node. `problem` has the cause. */
   readonly notStarted?: boolean;
 }
@@ -34,13 +36,14 @@ const RUNS_KEPT = 5;
 const LEAST_PEERS = 3;
 
 export function judge(observation: Observation, own: Past, peers: readonly Past[]): TestResult {
-  const { test: name, problem, skipped } = observation;
+  const { test: name, problem, skipped, disturbed } = observation;
   if (skipped !== undefined) return { name, status: "skipped", message: skipped, figures: [] };
   const judged = observation.readings.map((reading) => judgeReading(reading, comparison(reading, own, peers)));
   const faults = [problem, ...judged.map(({ fault }) => fault)].filter((fault) => fault !== undefined);
   const figures = judged.map(({ figure }) => figure);
   if (faults.length === 0) return { name, status: "passed", message: null, figures };
-  return { name, status: "failed", message: faults.join("; "), figures };
+  const excuse = problem === undefined && disturbed !== undefined ? `${formatDisturbance(disturbed)}, and ` : "";
+  return { name, status: "failed", message: excuse + faults.join("; "), figures };
 }
 
 /**
@@ -65,6 +68,10 @@ export function learn(own: Past, peers: readonly Past[], readings: readonly Read
 /** Four digits, which is more than any figure here is worth. */
 export function formatFigure(value: number, unit: string): string {
   return `${Number(value.toPrecision(4))} ${unit}`.trim();
+}
+
+export function formatDisturbance(percent: number): string {
+  return `other work took ${percent}% of a CPU`;
 }
 
 interface Comparison {

@@ -121,7 +121,8 @@ export class Records {
 
   /** Only for a run that has passed as a whole. */
   async remember(node: string, observations: readonly Observation[]): Promise<void> {
-    for (const observation of observations.filter(({ readings }) => readings.length > 0)) {
+    for (const observation of observations) {
+      if (observation.readings.length === 0 || observation.disturbed !== undefined) continue;
       const [own, peers] = [await this.pastOf(node, observation), await this.peersOf(node, observation)];
       const figures = JSON.stringify(learn(own, peers, observation.readings));
       const { machine } = observation;

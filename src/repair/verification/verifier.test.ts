@@ -36,9 +36,10 @@ async function verifierStand(settings = {}) {
     asked: [] as string[],
     answer: async (_request): Promise<object> => ({}),
     machine: "64 CPUs",
+    disturbed: undefined as number | undefined,
     /** Each try of the self-test finds the next of these speeds, or problems; the last repeats. */
     async run(node: string, ...finds: (number | string)[]) {
-      stand.answer = async () => report(finds.length > 1 ? finds.shift() : finds[0], stand.machine);
+      stand.answer = async () => report(finds.length > 1 ? finds.shift() : finds[0], stand);
       const outcome = await verifier.run(node, undefined, NEVER);
       return outcome.ok ? "passed" : outcome.cause;
     },
@@ -46,10 +47,10 @@ async function verifierStand(settings = {}) {
   return stand;
 }
 
-function report(found: number | string | undefined, machine: string) {
+function report(found: number | string | undefined, { machine, disturbed }) {
   const figures = [{ name: "speed", value: typeof found === "number" ? found : 100, unit: "Gflop/s" }];
   const problem = typeof found === "string" ? found : undefined;
-  const line = JSON.stringify({ machine, tests: [{ name: "cpu", setup: "", figures, problem }] });
+  const line = JSON.stringify({ machine, tests: [{ name: "cpu", setup: "", figures, problem, disturbed }] });
   return { kind: "exited", status: problem ? 1 : 0, stdout: `{a prolog}\n${line}\n`, stderr: "", truncated: false };
 }
 
@@ -92,6 +93,16 @@ test("a slow self-test gets three tries, and a wrong result only one", async () 
   expect(await stand.run("n1", 30, 50, 99)).toBe("passed");
   expect(await stand.run("n1", 30, 50, 70, 99)).toBe(SLOW);
   expect(await stand.run("n1", "1 wrong product on CPU 3", 100)).toBe("cpu: 1 wrong product on CPU 3");
+});
+
+test("a run that other work disturbed is not learnt from, and its failure says so", async () => {
+  const stand = await verifierStand();
+  stand.disturbed = 50;
+  expect([await stand.run("n1", 200), await stand.run("n1", 70)]).toEqual(["passed", "passed"]);
+  stand.disturbed = undefined;
+  await stand.run("n1", 100);
+  stand.disturbed = 50;
+  expect(await stand.run("n1", 70)).toContain("cpu: other work took 50% of a CPU, and speed is 70");
 });
 
 test("nothing is learnt from a run in which another job failed", async () => {

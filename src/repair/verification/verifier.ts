@@ -148,7 +148,7 @@ export class Verifier implements VerificationJobs {
 }
 
 function selftestTimeout({ timeout, duration }: VerifySettings["selftest"]): number {
-  return timeout ?? 4 * duration + SELFTEST_MARGIN_MS;
+  return timeout ?? 10 * duration + SELFTEST_MARGIN_MS;
 }
 
 function selftestWords({ tests, duration, memory_size, disk_size, disk_dir }: VerifySettings["selftest"]): string[] {

@@ -7,11 +7,19 @@ import { type Kernels, makeKernels, type Round } from "./kernels.ts";
 
 const BIND_TIMEOUT_MS = 10_000;
 
+// The second number in schedstat is the nanoseconds spent on a run queue. Not every kernel has the file.
 const threadSource = (): string => `
   const { parentPort } = require("node:worker_threads");
+  const { existsSync, readFileSync, readlinkSync } = require("node:fs");
   const kernels = (${makeKernels})();
-  parentPort.on("message", ([name, task]) => parentPort.postMessage(kernels[name](task)));
-  parentPort.postMessage(require("node:fs").readlinkSync("/proc/thread-self").split("/").pop());`;
+  const file = "/proc/thread-self/schedstat";
+  const waitedMs = () => (existsSync(file) ? readFileSync(file, "utf8").split(" ")[1] / 1e6 : 0);
+  parentPort.on("message", ([name, task]) => {
+    const [start, before] = [performance.now(), waitedMs()];
+    const round = kernels[name](task);
+    parentPort.postMessage({ ...round, waited: (waitedMs() - before) / (performance.now() - start) });
+  });
+  parentPort.postMessage(readlinkSync("/proc/thread-self").split("/").pop());`;
 
 export class Crew {
   private constructor(

@@ -5,6 +5,8 @@ export interface Round {
   readonly rate: number;
   /** How many results were not as they must be. */
   readonly wrong: number;
+  /** The share of the round that the thread spent waiting for a CPU. The crew adds it. */
+  readonly waited?: number;
 }
 
 export interface Kernels {

@@ -12,6 +12,8 @@ type Findings = Omit<Measurement, "name">;
 const HASH_OF_PRODUCT = 2_079_471_440;
 const ROUNDS = 10;
 const WARM_UP_ROUNDS = 2;
+const MOST_ROUNDS = 40;
+const TOLERATED_WAIT = 0.1;
 const GIGA = 1e9;
 
 export async function testCpus(threads: Threads, durationMs: number): Promise<Findings> {
@@ -21,7 +23,12 @@ export async function testCpus(threads: Threads, durationMs: number): Promise<Fi
     { name: "speed", value: bestTotal(rounds) / GIGA, unit: "Gflop/s" },
     { name: "slowest_core", value: Math.min(...bestOfEach) / GIGA, unit: "Gflop/s" },
   ];
-  return { setup: "", figures, problem: wrongResults(threads, rounds, "wrong product") };
+  return {
+    setup: "",
+    figures,
+    problem: wrongResults(threads, rounds, "wrong product"),
+    disturbed: disturbance(rounds),
+  };
 }
 
 export async function testMemory(threads: Threads, durationMs: number, bytes: number): Promise<Findings> {
@@ -29,17 +36,28 @@ export async function testMemory(threads: Threads, durationMs: number, bytes: nu
   const rounds = await inRounds(durationMs, (ms) => threads.all("stream", { ms }));
   const figures = [{ name: "bandwidth", value: bestTotal(rounds) / GIGA, unit: "GB/s" }];
   const problem = wrongResults(threads, [await threads.all("inspect", null)], "wrong number");
-  return { setup: formatSize(bytes), figures, problem };
+  return { setup: formatSize(bytes), figures, problem, disturbed: disturbance(rounds) };
 }
 
+/** Goes on for longer while other work is in the way. */
 async function inRounds(durationMs: number, round: (ms: number) => Promise<Round[]>): Promise<Round[][]> {
   const rounds: Round[][] = [];
-  for (let count = 0; count < WARM_UP_ROUNDS + ROUNDS; count++) {
+  for (let count = -WARM_UP_ROUNDS; count < MOST_ROUNDS; count++) {
+    if (count >= ROUNDS && disturbance(rounds) === undefined) break;
     const results = await round(durationMs / ROUNDS);
     // A wrong result counts while warming up too.
-    rounds.push(count < WARM_UP_ROUNDS ? results.map(({ wrong }) => ({ rate: 0, wrong })) : results);
+    rounds.push(count < 0 ? results.map(({ wrong }) => ({ rate: 0, wrong, waited: 1 })) : results);
   }
   return rounds;
+}
+
+/** The percentage that other work took even at best: of all CPUs in one round, or of one CPU in every round. */
+function disturbance(rounds: readonly Round[][]): number | undefined {
+  const waits = rounds.map((round) => round.map(({ waited = 0 }) => waited));
+  const ofAll = Math.min(...waits.map((round) => round.reduce((sum, wait) => sum + wait, 0) / round.length));
+  const ofEach = (waits[0] ?? []).map((_, thread) => Math.min(...waits.map((round) => round[thread] ?? 0)));
+  const worst = Math.max(ofAll, ...ofEach);
+  return worst > TOLERATED_WAIT ? Math.round(100 * worst) : undefined;
 }
 
 function bestTotal(rounds: readonly Round[][]): number {

@@ -46,6 +46,19 @@ test("one changed number fails the test of CPUs or of memory, and names the CPU"
   expect((await testMemory(badCell, 10, 4 * MIB)).problem).toBe("1 wrong number on CPU 1 (limit 0)");
 });
 
+test.each([
+  [15, 100, undefined],
+  [Infinity, 50, 50],
+])("it outlasts other work that takes half a CPU for %d rounds, or says so", async (busyRounds, speed, disturbed) => {
+  let rounds = 0;
+  const all = async () => {
+    const waited = ++rounds <= busyRounds ? 0.5 : 0;
+    return [0, waited].map((share) => ({ rate: 100e9 * (1 - share), wrong: 0, waited: share }));
+  };
+  const found = await testCpus({ names: ["CPU 0", "CPU 1"], all }, 10);
+  expect([found.figures[1]?.value, found.disturbed]).toEqual([speed, disturbed]);
+});
+
 test("a write that is lost fails the test of the disk, which leaves no file", async () => {
   const { writeSync } = await vi.importActual<typeof fs>("node:fs");
   const options = { folder: scratchDir(), bytes: 2 * MIB, durationMs: 10 };
