@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { drover, droverJson, startDaemon } from "./support/drover.ts";
 import { installPbs } from "./support/pbs.ts";
-import { pbsSite } from "./support/pbs-stand-in.ts";
+import { type PbsSite, pbsSite } from "./support/pbs-stand-in.ts";
 import { describeWith, needs, REPOSITORY } from "./support/peers.ts";
 import { scratchDir, writeTree } from "./support/scratch.ts";
 import { eventually } from "./support/wait.ts";
@@ -67,15 +67,39 @@ describe.each([
   });
 
   describeWith([needs.root()], "the sudo helper", () => {
-    test("drains and resumes named nodes, and nothing else", () => {
-      const pbs = installPbs(pbsSite(flavour, { nodes: { n1: { state: "free" }, "n1[0]": { state: "free" } } }));
+    function installHelper(parts: Partial<PbsSite>) {
+      const pbs = installPbs(pbsSite(flavour, parts));
       // A copy that reads its settings from the test's folder.
       const script = readFileSync(join(REPOSITORY, "libexec/drover-helper"), "utf8");
       const helperFile = join(pbs.prefix, "helper");
       writeFileSync(helperFile, script.replace("=/etc/drover/", `=${pbs.prefix}/`));
       writeFileSync(join(pbs.prefix, "helper.conf"), `PATH=${pbs.prefix}/bin\n`, { mode: 0o644 });
-      const helper = (verb: string, ...words: string[]) =>
-        spawnSync("sh", [helperFile, `${flavour}-${verb}`, ...words], { encoding: "utf8" });
+      return { pbs, run: (...words: string[]) => spawnSync("sh", [helperFile, ...words], { encoding: "utf8" }) };
+    }
+
+    test("ends named jobs and stops a named queue, and nothing else", () => {
+      const job = { job_state: "R" };
+      const { pbs, run } = installHelper({ jobs: { "1.h": { ...job, Rerunable: "False" }, "2[3].h": job } });
+      const refused = [
+        ...[[], ["all"], ["-p", "1.h"], ["2[].h"], ["1.h@other"]].map((ids) => ["pbs-cancel", ...ids]),
+        ...["", "@head", "workq other"].map((name) => ["pbs-queue", name, "down"]),
+        ["pbs-queue", "workq", "disabled"],
+      ];
+      for (const words of refused) expect(run(...words).status, words.join(" ")).toBe(2);
+
+      const notRerun = { status: 3, stderr: expect.stringContaining("not rerunnable 1.h") };
+      expect(run("pbs-requeue", "1.h", "2[3].h")).toMatchObject(notRerun);
+      expect(run("pbs-cancel", "1.h").status).toBe(0);
+      expect(run("pbs-queue", "workq", "down").status).toBe(0);
+      expect(pbs.read()).toMatchObject({
+        jobs: { "1.h": { job_state: flavour === "torque" ? "C" : "F" }, "2[3].h": { job_state: "Q" } },
+        queues: { workq: { started: "False" } },
+      });
+    });
+
+    test("drains and resumes named nodes, and nothing else", () => {
+      const { pbs, run } = installHelper({ nodes: { n1: { state: "free" }, "n1[0]": { state: "free" } } });
+      const helper = (verb: string, ...words: string[]) => run(`${flavour}-${verb}`, ...words);
 
       expect(helper("drain", "n1,n1[0]", "$(id), *")).toMatchObject({ status: 0, stderr: "" });
       const drained = { state: "offline", [noteKey]: "$(id), *" };

@@ -6,6 +6,19 @@ import { BATCH_DEADLINE_MS, BatchError, batchReason } from "./batch-system.ts";
 
 const MAX_OUTPUT_MIB = 256;
 
+/** The same change, in the helper's words and in the batch system's. */
+export interface Change {
+  readonly helper: readonly string[];
+  readonly direct: readonly string[];
+}
+
+export interface Refusal {
+  /** One line, for a person. */
+  readonly cause: string;
+  /** All that was printed as errors. */
+  readonly said: string;
+}
+
 export function succeeded(result: CommandResult): result is CommandResult & { kind: "exited" } {
   return result.kind === "exited" && result.status === 0;
 }
@@ -43,4 +56,12 @@ export function startDeadline(): () => number {
 export function inGroups<Item>(items: readonly Item[], size: number): Item[][] {
   const count = Math.ceil(items.length / size);
   return Array.from({ length: count }, (_, index) => items.slice(index * size, (index + 1) * size));
+}
+
+/** A command for many jobs complains of each on a line. Undefined if all its complaints are harmless. */
+export function causeApartFrom(harmless: RegExp, { said, cause }: Refusal): string | undefined {
+  const lines = said.split("\n").filter((line) => line !== "");
+  const complaints = lines.filter((line) => !harmless.test(line));
+  if (complaints.length === lines.length) return cause;
+  return complaints.length > 0 ? oneLine(complaints.join("; "), 300) : undefined;
 }

@@ -5,12 +5,15 @@ import { dirname, resolve } from "node:path";
 import { describeFailure, type RunCommand } from "../base/command.ts";
 import { packagePath } from "../base/package.ts";
 import { whyNotRootOwned } from "../base/programs.ts";
+import { BATCH_DEADLINE_MS } from "./batch-system.ts";
 import { succeeded } from "./commands.ts";
 
 const INSTALLED_HELPER = "/usr/local/libexec/drover-helper";
 export const HELPER_PATH_FOLDERS = ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"];
 // The helper never exits with this status.
 const SUDO_REFUSED = 1;
+// Rises with each new verb, here and in the helper.
+const REVISION = "2";
 
 export type HelperOutcome =
   | { readonly kind: "done" }
@@ -48,6 +51,12 @@ export async function runHelper(
   return { kind: "failed", said, cause: isOld ? howToRenew(path) : describeFailure(path, result) };
 }
 
+/** Why the helper, which sudo does run, lacks verbs that this release uses. Undefined if it has them all. */
+export async function whyOutdated(run: RunCommand, helper: string | undefined): Promise<string | undefined> {
+  const helped = await runHelper(run, helper, ["revision", REVISION], BATCH_DEADLINE_MS);
+  return helped.kind === "done" ? undefined : helped.cause;
+}
+
 /** What an administrator does so that `user` can run the helper. Commands and the rule are whole lines. */
 export function helperInstructions(user: string, helper: string | undefined): string[] {
   const path = helperPath(helper);
@@ -61,7 +70,7 @@ export function helperInstructions(user: string, helper: string | undefined): st
 }
 
 function howToRenew(path: string): string {
-  return `${path} is from another release of Drover. As root, renew it: ${installCommand(path)}`;
+  return `${path} is from an older release of Drover, and cannot do all that repairs need. As root, renew it: ${installCommand(path)}`;
 }
 
 function installCommand(path: string): string {

@@ -38,8 +38,41 @@ export function pbsCommand(site: PbsSite, argv: readonly string[], env: NodeJS.P
   const line = argv.join(" ");
   if (line === "qstat -Q -f") return printed(wrapped("Queue", site.queues));
   if (line === "qstat -B -f") return printed(wrapped("Server", { head: site.server }));
+  const [program, ...names] = argv;
+  if (program === "qstart" || program === "qstop") return startOrStop(site, program, names[0]);
+  if (program === "qrerun" || program === "qdel") return endJobs(site, program, names);
   const result = site.flavour === "torque" ? torque(site, argv) : openPbs(site, argv, env);
   return result ?? complained(2, `the stand-in does not know: ${line}\n`);
+}
+
+function startOrStop(site: PbsSite, program: string, name: string) {
+  if (!site.privileged) return complained(2, `${program}: Unauthorized Request  ${name}\n`);
+  if (!site.queues[name]) return complained(2, `${program}: Unknown queue ${name}\n`);
+  site.queues[name].started = program === "qstart" ? "True" : "False";
+  return printed("");
+}
+
+function endJobs(site: PbsSite, program: string, ids: readonly string[]) {
+  const complaints = ids.map((id) => endJob(site, program, id));
+  const onlyLastCounts = site.flavour === "torque" && program === "qrerun";
+  const failed = onlyLastCounts ? complaints.at(-1) : complaints.some(Boolean);
+  const lines = complaints.map((complaint, index) => (complaint ? `${program}: ${complaint} ${ids[index]}\n` : ""));
+  return complained(failed ? 170 : 0, lines.join(""));
+}
+
+/** Gives the server's complaint, if it has one. */
+function endJob(site: PbsSite, program: string, id: string) {
+  const isTorque = site.flavour === "torque";
+  const job = site.jobs[id];
+  if (!job) return isTorque && program === "qdel" ? "nonexistent job id:" : "Unknown Job Id";
+  if (job.job_state === "F") return "Job has finished";
+  if (!site.privileged) return "Unauthorized Request ";
+  const cannotRerunIn = isTorque ? "HWS" : "QHWSE";
+  if ((program === "qdel" ? "EC" : cannotRerunIn).includes(job.job_state)) return "Request invalid for state of job";
+  if (program === "qrerun" && job.Rerunable === "False") return "job is not rerunnable";
+  const ended = isTorque ? "C" : "F";
+  job.job_state = program === "qrerun" ? "Q" : ended;
+  return undefined;
 }
 
 function wrapped(kind: string, objects: Record<string, Attributes>) {

@@ -184,6 +184,42 @@ describe.each(FLAVOURS)("%s", (flavour) => {
     expect(Object.values(site.nodes)).toEqual(names.map(() => ({ state: "free" })));
   });
 
+  test("jobs are requeued and cancelled, and one that has ended stays so", async () => {
+    const ended = flavour === "torque" ? "C" : "F";
+    const jobs = {
+      "1.h": { ...JOB, Rerunable: "False" },
+      "2[3].h": { ...JOB },
+      "3.h": { ...JOB, job_state: ended },
+      "4.h": { ...JOB, job_state: "E" },
+      "5.h": { ...JOB, job_state: "Q" },
+      "6.h": { ...JOB },
+    };
+    const site = pbsSite(flavour, { jobs });
+    const batch = batchOf(site);
+    const states = () => Object.values(site.jobs).map((job) => job.job_state);
+    const ids = ["1.h", "2[3].h", "3.h", "4.h", "5.h", "99.h"];
+
+    for (const id of ["all", "2[].h", "-p", "6.h@other"]) {
+      await expect(batch.endJobs(["6.h", id], "cancel")).rejects.toThrow(`"${id}" is not a job id`);
+    }
+    await expect(batch.endJobs(ids, "requeue")).rejects.toThrow(/cannot requeue .*not rerunnable 1\.h$/);
+    expect(states()).toEqual(["R", "Q", ended, "E", "Q", "R"]);
+    await batch.endJobs(ids, "cancel");
+    expect(states()).toEqual([ended, ended, ended, "E", ended, "R"]);
+    site.privileged = false;
+    await expect(batch.endJobs(["99.h", "6.h"], "cancel")).rejects.toThrow("is not a PBS operator");
+  });
+
+  test("a queue is stopped and started, and still takes jobs meanwhile", async () => {
+    const batch = batchOf(pbsSite(flavour));
+    for (const state of ["down", "up"] as const) {
+      await batch.setPartition("workq", state);
+      expect(await batch.partitions()).toMatchObject([{ name: "workq", state }]);
+    }
+    await expect(batch.setPartition("absent", "down")).rejects.toThrow("Unknown queue");
+    for (const name of ["", "@head"]) await expect(batch.setPartition(name, "down")).rejects.toThrow("not a queue's");
+  });
+
   test("a change that is unsafe or refused is an error", async () => {
     const site = pbsSite(flavour, { nodes: { n1: { state: "free" }, ALL: { state: "free" } } });
     const batch = batchOf(site);

@@ -1,24 +1,26 @@
 // OpenPBS, PBS Professional and TORQUE, through their commands. docs/pbs.md lists what is run.
 
-import { describeFailure, type RunCommand, runCommand } from "../../base/command.ts";
+import { type RunCommand, runCommand } from "../../base/command.ts";
 import { oneLine } from "../../base/text.ts";
 import type { BatchJob, BatchNode, BatchPartition, EndedJob } from "../../contracts/batch.ts";
 import { BatchError, type BatchSystem } from "../batch-system.ts";
-import { requirePlainReason, startDeadline, succeeded } from "../commands.ts";
-import { runHelper } from "../sudo-helper.ts";
+import { type Change, inGroups, requirePlainReason, startDeadline } from "../commands.ts";
+import { whyOutdated } from "../sudo-helper.ts";
+import { Operator } from "./changes.ts";
 import { PbsClient, type PbsRecord, unreadable } from "./client.ts";
+import { endJobs } from "./end-jobs.ts";
 import type { Flavour } from "./flavour.ts";
 import { Hosts, toNode } from "./hosts.ts";
 import { endedJobs, presentJobs } from "./jobs.ts";
 import { OPENPBS } from "./openpbs.ts";
-import { howToGainPrivilege } from "./privilege.ts";
 import { executionQueues, serverSettings, toPartition } from "./queues.ts";
 import { TORQUE } from "./torque.ts";
 
 // To PBS, ALL and names that start with @ or : mean many nodes.
 const VNODE_NAME = /^(?!all$)\w[\w.[\]-]*$/i;
 const VNODES_PER_COMMAND = 100;
-const NOT_ALLOWED = /Unauthorized Request/i;
+// To qstop, no name or @server means every queue.
+const QUEUE_NAME = /^[A-Za-z][\w.-]{0,127}$/;
 const NO_SUCH_NODE = "drover-no-such-node";
 
 export interface PbsOptions {
@@ -31,6 +33,7 @@ export class PbsBatch implements BatchSystem {
   private readonly helper: string | undefined;
   private readonly run: RunCommand;
   private readonly client: PbsClient;
+  private readonly operator: Operator;
   private detected: Flavour | undefined;
   /** As last read: what seldom changes is not asked for again with every listing that refers to it. */
   private hosts: Hosts | undefined;
@@ -40,6 +43,7 @@ export class PbsBatch implements BatchSystem {
     this.helper = options.helper;
     this.run = options.run ?? runCommand;
     this.client = new PbsClient(this.run);
+    this.operator = new Operator(this.run, this.helper);
   }
 
   async flavour(): Promise<Flavour> {
@@ -84,11 +88,25 @@ export class PbsBatch implements BatchSystem {
     await this.change("resume", nodes, undefined);
   }
 
-  /** Why this process could not drain a node, or undefined if it could. Changes nothing. */
+  endJobs(ids: readonly string[], how: "requeue" | "cancel"): Promise<void> {
+    return endJobs(this.operator, () => this.jobs(), ids, how);
+  }
+
+  async setPartition(name: string, state: "up" | "down"): Promise<void> {
+    const failure = (cause: string): BatchError =>
+      new BatchError(`cannot set the queue "${oneLine(name, 80)}" ${state}: ${cause}`);
+    if (!QUEUE_NAME.test(name)) throw failure("that is not a queue's name");
+    const change = { helper: ["pbs-queue", name, state], direct: [state === "up" ? "qstart" : "qstop", name] };
+    const refusal = await this.operator.attempt(change, startDeadline());
+    if (refusal) throw failure(refusal.cause);
+  }
+
+  /** Why this process could not drain or repair a node, or undefined if it could. Changes nothing. */
   async whyUnprivileged(): Promise<string | undefined> {
     // The server looks at who asks before it looks for the node.
-    const failure = await this.mark([NO_SUCH_NODE], undefined, startDeadline());
-    return failure === undefined || /Unknown node/i.test(failure) ? undefined : failure;
+    const refusal = await this.operator.attempt(await this.marking([NO_SUCH_NODE], undefined), startDeadline());
+    if (refusal && !/Unknown node/i.test(refusal.cause)) return refusal.cause;
+    return refusal?.byHelper ? whyOutdated(this.run, this.helper) : undefined;
   }
 
   /** The server's settings that hide jobs from this process, each with its fix. */
@@ -136,34 +154,18 @@ export class PbsBatch implements BatchSystem {
       if (bad !== undefined) throw new BatchError(`cannot ${verb}: "${oneLine(bad, 80)}" is not a plain node name`);
       return names;
     });
-    for (let first = 0; first < vnodes.length; first += VNODES_PER_COMMAND) {
-      const some = vnodes.slice(first, first + VNODES_PER_COMMAND);
-      const failure = await this.mark(some, reason, timeLeft);
-      if (failure !== undefined) throw new BatchError(`cannot ${verb} ${oneLine(some.join(), 80)}: ${failure}`);
+    for (const some of inGroups(vnodes, VNODES_PER_COMMAND)) {
+      const refusal = await this.operator.attempt(await this.marking(some, reason), timeLeft);
+      if (refusal) throw new BatchError(`cannot ${verb} ${oneLine(some.join(), 80)}: ${refusal.cause}`);
     }
   }
 
-  /** Marks them as offline for this reason, or without one clears both. Gives the cause of a failure. */
-  private async mark(
-    vnodes: readonly string[],
-    reason: string | undefined,
-    timeLeft: () => number,
-  ): Promise<string | undefined> {
+  /** Marks them as offline for this reason, or without one clears both. */
+  private async marking(vnodes: readonly string[], reason: string | undefined): Promise<Change> {
     const flavour = await this.flavour();
-    const argv = reason === undefined ? flavour.resumeCommand(vnodes) : flavour.drainCommand(vnodes, reason);
-    const result = await this.client.run(argv, timeLeft());
-    // TORQUE's pbsnodes exits with 0 when the server refuses.
-    const complaint = succeeded(result)
-      ? /^Error .*/m.exec(result.stderr)?.[0]
-      : describeFailure(argv[0] ?? "", result);
-    if (complaint === undefined) return undefined;
-    if (!NOT_ALLOWED.test(complaint)) return oneLine(complaint);
-
     const list = vnodes.join();
-    const words = reason === undefined ? [`${flavour.id}-resume`, list] : [`${flavour.id}-drain`, list, reason];
-    const helped = await runHelper(this.run, this.helper, words, timeLeft());
-    if (helped.kind === "done") return undefined;
-    return helped.kind === "failed" ? helped.cause : howToGainPrivilege(helped.cause, this.helper);
+    if (reason === undefined) return { helper: [`${flavour.id}-resume`, list], direct: flavour.resumeCommand(vnodes) };
+    return { helper: [`${flavour.id}-drain`, list, reason], direct: flavour.drainCommand(vnodes, reason) };
   }
 }
 

@@ -4,7 +4,7 @@ import { describeFailure, type RunCommand } from "../../base/command.ts";
 import { compressHostlist, NODE_NAME } from "../../base/hostlist.ts";
 import { oneLine } from "../../base/text.ts";
 import { BatchError } from "../batch-system.ts";
-import { succeeded } from "../commands.ts";
+import { type Change, type Refusal, succeeded } from "../commands.ts";
 import { runHelper } from "../sudo-helper.ts";
 import { slurmEnvironment } from "./client.ts";
 import { howToGainPrivilege } from "./helper.ts";
@@ -14,19 +14,6 @@ const MAX_HOSTLIST_LENGTH = 100_000;
 // To Slurm, ALL means every node. So does a reboot whose only node is taken for an option.
 const KEYWORD = /^(all|asap|force)$/i;
 const NOT_ALLOWED = /Invalid user id|Access\/permission denied|Permission denied/;
-
-/** The same change, in the helper's words and in Slurm's. */
-export interface Change {
-  readonly helper: readonly string[];
-  readonly direct: readonly string[];
-}
-
-export interface Refusal {
-  /** One line, for a person. */
-  readonly cause: string;
-  /** All that Slurm printed as errors. */
-  readonly said: string;
-}
 
 /** Gives undefined when the change is made. */
 export type Attempt = (change: Change, timeoutMs: number) => Promise<Refusal | undefined>;

@@ -2,7 +2,7 @@
 
 import { oneLine } from "../../base/text.ts";
 import { BatchError } from "../batch-system.ts";
-import { inGroups, startDeadline } from "../commands.ts";
+import { causeApartFrom, inGroups, startDeadline } from "../commands.ts";
 import type { Attempt } from "./changes.ts";
 
 // 12, the array task 12_3, the waiting tasks 12_[4-9%2], or the component 12+1 of a heterogeneous job.
@@ -18,15 +18,11 @@ export async function endJobs(attempt: Attempt, ids: readonly string[], how: "re
   // Without Incomplete, a job that has just finished would run again.
   const command = how === "requeue" ? ["scontrol", "requeue", "Incomplete"] : ["scancel"];
   const timeLeft = startDeadline();
-  const causes: string[] = [];
+  let firstCause: string | undefined;
 
   for (const group of inGroups([...whole], IDS_IN_A_COMMAND)) {
     const refusal = await attempt({ helper: [how, ...group], direct: [...command, ...group] }, timeLeft());
-    if (refusal === undefined) continue;
-    const lines = refusal.said.split("\n").filter((line) => line !== "");
-    const complaints = lines.filter((line) => !ENDED_ALREADY.test(line));
-    if (complaints.length === lines.length) causes.push(refusal.cause);
-    else if (complaints.length > 0) causes.push(oneLine(complaints.join("; "), 300));
+    firstCause ??= refusal && causeApartFrom(ENDED_ALREADY, refusal);
   }
-  if (causes.length > 0) throw new BatchError(`cannot ${how} ${oneLine(ids.join(","), 80)}: ${causes[0]}`);
+  if (firstCause !== undefined) throw new BatchError(`cannot ${how} ${oneLine(ids.join(","), 80)}: ${firstCause}`);
 }
