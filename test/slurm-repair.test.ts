@@ -1,8 +1,9 @@
 // What repairs ask of Slurm, against a real one: as root, and as an ordinary user through the sudo helper.
 
-import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import type { CommandResult } from "../src/base/command.ts";
 import type { BatchJob, BatchNode, BatchPartition, BatchReservation } from "../src/contracts/batch.ts";
+import type { CheckResult } from "../src/contracts/health.ts";
 import { Lab, labNeeds, type RunOptions } from "./support/lab.ts";
 import { describeWith } from "./support/peers.ts";
 import { evaluate, installDriver } from "./support/slurm-driver.ts";
@@ -83,7 +84,43 @@ describeWith(labNeeds(), "repairs through Slurm", () => {
     }
     await ctl("rm /etc/drover/helper.conf");
     expect(await node("alpha1")).toMatchObject({ rebooting: false });
-    expect(await call("batch.whyNoReboot()", LABUSER)).toBeUndefined();
+  });
+
+  describe("doctor", () => {
+    async function doctor(settings: object) {
+      const file = `${lab.share}/drover.yaml`;
+      await ctl(`umask 022; cat >${file}`, { input: JSON.stringify(settings) });
+      const { stdout } = await lab.exec("alpha-ctl", [...lab.drover, "--config", file, "doctor", "--json"], LABUSER);
+      const findings: CheckResult[] = JSON.parse(stdout).findings;
+      return Object.fromEntries(findings.map(({ id, status, message }) => [id, `${status}: ${message}`]));
+    }
+    const withSteps = (...repair: unknown[]) => ({ checks: [{ id: "sshd", check: "process", name: "sshd", repair }] });
+
+    test("it holds Slurm's settings against the ladders that reboot", async () => {
+      expect(await doctor(withSteps("restart-service"))).not.toHaveProperty("reboot");
+      expect((await doctor(withSteps({ step: "reboot", deadline: "30s" }))).reboot).toMatch(/^ok: .*ask-reboot/);
+      expect((await doctor(withSteps("reboot"))).reboot).toMatch(/^warning: .* after 30s.*ResumeTimeout=900/);
+
+      await ctl("sed -i 's/^RebootProgram/#&/' /etc/slurm/slurm.conf; scontrol reconfigure");
+      onTestFinished(
+        async () => void (await ctl("sed -i 's/^#Reboot/Reboot/' /etc/slurm/slurm.conf; scontrol reconfigure")),
+      );
+      const acting = { repair: { checks: { sshd: { mode: "act", steps: ["reboot"] } } }, ...withSteps() };
+      await eventually(async () =>
+        expect((await doctor(acting)).reboot).toMatch(/^critical: Slurm has no RebootProgram/),
+      );
+    });
+
+    test("it finds a helper of an older release, and its fix works", async () => {
+      const old = "/usr/local/libexec/drover-helper";
+      await ctl(`umask 022; sed 's/^revision=.*/revision=1/' ${lab.packageDir}/libexec/drover-helper >${old}
+        chmod 755 ${old}; echo 'labuser ALL=(root) NOPASSWD: ${old}' >/etc/sudoers.d/old`);
+      const settings = { repair: { mode: "act", helper: old } };
+      const { batch } = await doctor(settings);
+      expect(batch).toMatch(/^critical: .*is from an older release/);
+      await ctl(batch.slice(batch.indexOf("install -D")));
+      expect((await doctor(settings)).batch).toMatch(/^ok: /);
+    });
   });
 
   describe.each(ACCOUNTS)("as %s", (account, as) => {
@@ -197,10 +234,12 @@ describeWith(labNeeds(), "repairs through Slurm", () => {
       expect(await run({ reservation: "drover-absent" })).toEqual(notStarted(/reservation is invalid/));
       expect(await run({ options: ["--wrong"] })).toEqual(notStarted(/unrecognized option/));
       expect(await run({ node: "absent" })).toEqual(notStarted(/absent not found/));
-      expect(await run({ node: "alpha2", options: ["--time=5"] })).toEqual(notStarted(/closed, .*gpu, .*TimeLimit/));
+      // Slurm says PartitionConfig until its scheduler has looked at the job.
+      const tooLong = notStarted(/closed, .*gpu, .*Partition(TimeLimit|Config)/);
+      expect(await run({ node: "alpha2", options: ["--time=5"] })).toEqual(tooLong);
       await call('batch.setPartition("main", "down")');
       expect(await run({})).toEqual(notStarted(/the partition main is down/));
-      expect(await run({ options: ["--partition=main"] })).toEqual(notStarted(/waits for: PartitionDown/));
+      expect(await run({ options: ["--partition=main"] })).toEqual(notStarted(/waits for: Partition(Down|Config)/));
       await call('batch.setPartition("main", "up")');
       expect(await jobs()).toEqual([]);
     });
@@ -215,7 +254,12 @@ describeWith(labNeeds(), "repairs through Slurm", () => {
       })()`;
       expect(await run({ argv }, LABUSER, onceBegun)).toMatchObject({ kind: "signalled" });
       await eventually(async () => expect(await jobs()).toEqual([]));
-      expect(await run({ argv, timeoutMs: 6000 })).toMatchObject({ kind: "timed-out", stdout: "so far\n" });
+      // On a slow machine the deadline can come before the job has begun.
+      let timeoutMs = 1000;
+      await eventually(async () => {
+        timeoutMs *= 2;
+        expect(await run({ argv, timeoutMs })).toMatchObject({ kind: "timed-out", stdout: "so far\n" });
+      });
       await eventually(async () => expect(await jobs()).toEqual([]));
     });
 

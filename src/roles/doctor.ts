@@ -10,6 +10,7 @@ import { silentLog } from "../base/log.ts";
 import { recordedProcess } from "../base/process-record.ts";
 import { findProgram } from "../base/programs.ts";
 import { plural } from "../base/text.ts";
+import type { BatchSystem } from "../batch/batch-system.ts";
 import { openBatchSystem } from "../batch/open.ts";
 import { PbsBatch } from "../batch/pbs/pbs-batch.ts";
 import { checkPrivilege } from "../batch/slurm/helper.ts";
@@ -21,6 +22,7 @@ import { type Enrolment, readEnrolment } from "../fleet/agent-home.ts";
 import { type PkiFiles, pkiFiles, readCredentials } from "../identity/pki-files.ts";
 import { agentRecordPath, agentStateDir } from "./agent-state.ts";
 import { type Config, loadConfig } from "./config.ts";
+import { examineReboots, rebootSteps } from "./doctor-reboots.ts";
 import { findHeadDetails } from "./head-home.ts";
 
 type Finding = readonly [CheckStatus, string];
@@ -76,7 +78,13 @@ function ofAgent(home: string, enrolment: Enrolment, now: number): Examinations 
 }
 
 function ofHead(home: string, config: Config, now: number): Examinations {
-  const common = { batch: () => examineBatch(config), head: () => examineRunningHead(config) };
+  const open = (): Promise<BatchSystem> => openBatchSystem({ kind: config.batch, helper: config.repair.helper });
+  const steps = rebootSteps(config);
+  const common: Examinations = {
+    batch: async () => examineBatch(await open(), config),
+    ...(steps.length > 0 && { reboot: async () => examineReboots(await open(), steps, ifRepairsFail(config)) }),
+    head: () => examineRunningHead(config),
+  };
   if (!findHeadDetails(home)) return common;
   return {
     certificate: () => examineCertificate(pkiFiles(home, "head"), now, "`drover init` again"),
@@ -99,14 +107,19 @@ function examineCertificate(files: PkiFiles, now: number, renewal: string): Find
   return [left > 0 ? "warning" : "critical", `valid only until ${until}; renew it with ${renewal}`];
 }
 
-async function examineBatch(config: Config): Promise<Finding> {
-  const batch = await openBatchSystem({ kind: config.batch, helper: config.repair.helper });
+/** While Drover only observes, nothing fails but what an operator asks for. */
+function ifRepairsFail({ repair }: Config): CheckStatus {
+  const scopes = [repair, ...(repair.checks?.values() ?? []), ...(repair.partitions?.values() ?? [])];
+  return scopes.some(({ mode }) => mode === "act") ? "critical" : "warning";
+}
+
+async function examineBatch(batch: BatchSystem, config: Config): Promise<Finding> {
   if (batch.name === "local") return ["ok", "none here, so nodes are watched but not drained"];
   const isPbs = batch instanceof PbsBatch;
   const title = isPbs ? (await batch.flavour()).title : batch.name;
   const seen = `${title} has ${plural((await batch.nodes()).length, "node")}`;
   const refusal = await (isPbs ? batch.whyUnprivileged() : checkPrivilege(config.repair.helper));
-  if (refusal !== undefined) return [config.repair.mode === "act" ? "critical" : "warning", `${seen}, but ${refusal}`];
+  if (refusal !== undefined) return [ifRepairsFail(config), `${seen}, but ${refusal}`];
   const blindSpots = isPbs ? await batch.blindSpots() : [];
   const message = [`${seen}, and this account may drain them`, ...blindSpots].join("; ");
   return [blindSpots.length > 0 ? "warning" : "ok", message];

@@ -6,10 +6,10 @@ import { messageOf } from "../../base/errors.ts";
 import { userName } from "../../base/home.ts";
 import { findProgram } from "../../base/programs.ts";
 import { BATCH_DEADLINE_MS } from "../batch-system.ts";
-import { HELPER_PATH_FOLDERS, helperInstructions, runHelper } from "../sudo-helper.ts";
+import { HELPER_PATH_FOLDERS, helperInstructions, runHelper, whyOutdated } from "../sudo-helper.ts";
 import { query } from "./client.ts";
 
-/** What an administrator does so that `user` can drain and resume. Commands and the rule are whole lines. */
+/** What an administrator does so that `user` can change nodes and jobs. Commands and the rule are whole lines. */
 export function sudoInstructions(user: string, helper?: string): string[] {
   const lines = helperInstructions(user, helper);
   const settings = helperSettings();
@@ -25,11 +25,11 @@ export function howToGainPrivilege(whyNoHelper: string, helper: string | undefin
   return `${user} is not a Slurm administrator, and ${whyNoHelper}. ${steps}`;
 }
 
-/** Why this process could not drain a node, or undefined if it could. Changes nothing. */
+/** Why this process could not drain or repair a node, or undefined if it could. Changes nothing. */
 export async function checkPrivilege(helper?: string): Promise<string | undefined> {
   if (process.getuid?.() === 0) return undefined;
   const helped = await runHelper(runCommand, helper, ["check"], BATCH_DEADLINE_MS);
-  if (helped.kind === "done") return undefined;
+  if (helped.kind === "done") return whyOutdated(runCommand, helper);
   if (helped.kind === "failed") return helped.cause;
   try {
     return (await administersSlurm()) ? undefined : howToGainPrivilege(helped.cause, helper);

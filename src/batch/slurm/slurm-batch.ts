@@ -13,13 +13,11 @@ import { accountedJobs, rememberedJobs } from "./ended-jobs.ts";
 import { JOBS_COMMAND, jobsEnvironment, parseJobs } from "./jobs.ts";
 import { NODES_COMMAND, parseNodes } from "./nodes.ts";
 import { PARTITIONS_COMMAND, parsePartitions } from "./partitions.ts";
+import { NO_REBOOT_PROGRAM } from "./reboot-settings.ts";
 import { SlurmReservations } from "./reservations.ts";
 
 const NO_ACCOUNTING = /accounting storage is disabled|sacct is not installed/;
 const PARTITION_NAME = /^\w[\w.+@-]{0,127}$/;
-const NO_REBOOT_PROGRAM =
-  "Slurm has no RebootProgram. Add `RebootProgram=/sbin/reboot` to slurm.conf on every machine, " +
-  "then run `scontrol reconfigure`";
 
 export interface SlurmOptions {
   readonly helper?: string;
@@ -78,12 +76,6 @@ export class SlurmBatch implements BatchSystem {
     requirePlainReason(reason, "reboot");
     // With any nextstate, DOWN too, or with ASAP, Slurm takes the drain off a node when it comes back.
     await this.change("reboot", nodes, [reason], (list) => ["reboot", `Reason=${reason}`, list]);
-  }
-
-  /** Why `reboot` cannot work, or undefined if it can. */
-  async whyNoReboot(): Promise<string | undefined> {
-    const config = await query(this.run, ["scontrol", "show", "config"]);
-    return /^RebootProgram\s*= (?!\(null\))\S/m.test(config) ? undefined : NO_REBOOT_PROGRAM;
   }
 
   endJobs(ids: readonly string[], how: "requeue" | "cancel"): Promise<void> {
