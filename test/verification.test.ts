@@ -1,4 +1,4 @@
-// Verification jobs as an operator runs them, on the lab's Slurm.
+// Verification jobs on the lab's Slurm: as an operator runs them, and as part of a repair.
 
 import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -46,14 +46,14 @@ describeWith(siteNeeds(), "verification jobs on Slurm", () => {
   // The job's figure is what the test has written, and it tells whether Slurm started it in the reservation.
   const settings = (options: string[] = []) => {
     const script = `cd ${site.lab.share}; cat speed
-      [ "$SLURM_JOB_RESERVATION" = drover-selftest-alpha1 ] && echo reserved 1 || echo reserved 0
+      [ "\${SLURM_JOB_RESERVATION##drover-*-}" = alpha1 ] && echo reserved 1 || echo reserved 0
       while [ -e hold ]; do touch began; sleep 0.1; done`;
     const values = [
       { name: "rate", pattern: "rate (\\d+)", unit: "Gb/s", tolerance: "10%" },
       { name: "reserved", pattern: "reserved (\\d)" },
     ];
     const jobs = [{ id: "fabric", nodes: "alpha1", run: ["/bin/sh", "-c", script], values }];
-    return { verify: { options, selftest: SHORT_SELFTEST, jobs } };
+    return { verify: { after: "always", options, selftest: SHORT_SELFTEST, jobs } };
   };
   const wasReserved = async () => (await latest("alpha1")).tests.at(-1)?.figures[1]?.value === 1;
 
@@ -95,6 +95,20 @@ describeWith(siteNeeds(), "verification jobs on Slurm", () => {
     expect(await verify("alpha1")).toMatchObject({ status: 0 });
     expect(await wasReserved()).toBe(false);
     await sh("scontrol update partitionname=main state=up");
+  });
+
+  test("a mended node that is slow is drained again, and returns once it is fast", async () => {
+    site.breakNode("alpha1");
+    await site.untilDrained("alpha1");
+    setSpeed(50);
+    site.mendNode("alpha1");
+    const reason = "drover: verification: fabric: rate is 50 Gb/s (limit 90, 10% below its usual 100)";
+    await eventually(async () => expect((await site.inSlurm("alpha1")).reason).toBe(reason), 60_000);
+    setSpeed(100);
+    await site.untilWell();
+    expect(await latest("alpha1")).toMatchObject({ state: "passed", actor: null });
+    expect(await wasReserved()).toBe(true);
+    await untilReleased();
   });
 
   test("a busy node is refused, and a job that Slurm refuses is no failure of the node", async () => {

@@ -32,6 +32,7 @@ export function backToDrained(claim: Claim): Claim & { readonly phase: "drained"
     climb,
     tested,
     testFailures,
+    testMisses: claim.testMisses,
   };
   return { phase: "drained", ...lasting, failures: 0, notBefore: 0 };
 }

@@ -4,7 +4,10 @@ import { messageOf } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
 import type { NewEvent, Severity } from "../contracts/events.ts";
 
-export type Outcome = { readonly ok: true; readonly note?: string } | { readonly ok: false; readonly cause: string };
+/** `noVerdict`: a verification job was not run to its end, for a cause that says nothing about the node. */
+export type Outcome =
+  | { readonly ok: true; readonly note?: string }
+  | { readonly ok: false; readonly cause: string; readonly noVerdict?: boolean };
 
 /** Never rejects. Text that the work gives becomes the note. */
 export async function outcomeOf(work: () => Promise<unknown>): Promise<Outcome> {

@@ -34,6 +34,8 @@ export interface Claim {
   /** It has passed a verification job since its last step. */
   readonly tested?: boolean;
   readonly testFailures?: number;
+  /** Verification jobs that gave no verdict. They delay the next, but never hold the node. */
+  readonly testMisses?: number;
   /** Commands that have failed in a row. */
   readonly failures: number;
   /** On the monotonic clock: nothing more is sent before this. */

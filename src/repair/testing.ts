@@ -98,9 +98,9 @@ function observeJob(plan: TestPlan, situation: Situation): Decision {
   if (plan.inService && reservation === "absent") return cancelled(plan, situation, "someone deleted its reservation");
   if (parking) return close(plan, situation);
   if (!outcome) return { plan };
-  if (!outcome.ok) return fail(plan, situation, outcome.cause);
+  if (!outcome.ok) return fail(plan, situation, outcome.cause, outcome.noVerdict);
 
-  const passed = { ...plan, tested: true, trustedBoot: boot, testFailures: 0 };
+  const passed = { ...plan, tested: true, trustedBoot: boot, testFailures: 0, testMisses: 0 };
   const events = event("verified", "info", `verified: ${outcome.note ?? "its checks and its verification job pass"}`);
   if (!plan.inService) return { plan: backToDrained(passed), events };
   return isFit(plan, situation)
@@ -108,18 +108,23 @@ function observeJob(plan: TestPlan, situation: Situation): Decision {
     : close(passed, situation);
 }
 
-function fail(plan: TestPlan, situation: Situation, cause: string): Decision {
+function fail(plan: TestPlan, situation: Situation, cause: string, noVerdict = false): Decision {
+  const { testFailures = 0, testMisses = 0 } = plan;
   const reason = drainReason(HEAD_PREFIX, { id: VERIFICATION, message: cause });
   const failed = {
     ...plan,
     reason,
     previousReason: plan.reason,
     trustedBoot: undefined,
-    testFailures: (plan.testFailures ?? 0) + 1,
+    ...(noVerdict ? { testMisses: testMisses + 1 } : { testFailures: testFailures + 1 }),
   };
   return {
     ...close(failed, situation),
-    events: event("verify-failed", "warning", `its verification job failed: ${cause}`),
+    events: event(
+      "verify-failed",
+      "warning",
+      `${noVerdict ? "it is not verified yet" : "its verification job failed"}: ${cause}`,
+    ),
   };
 }
 
@@ -131,9 +136,9 @@ function close(plan: TestPlan, { now }: Situation): Decision {
 function observeClosing(plan: TestPlan, situation: Situation): Decision {
   const { node, outcome, now, paused } = situation;
   if (isDrainedFor(node, plan.reason)) {
-    const { testFailures = 0 } = plan;
+    const { testFailures = 0, testMisses = 0 } = plan;
     if (testFailures >= MOST_FAILURES) return hold(plan, `it has failed its verification job ${testFailures} times`);
-    return { plan: { ...backToDrained(plan), notBefore: retryTime(now, FIRST_RETRY_MS, testFailures) } };
+    return { plan: { ...backToDrained(plan), notBefore: retryTime(now, FIRST_RETRY_MS, testFailures + testMisses) } };
   }
   const asBefore = isOut(node) ? isLost(node) || isDrainedFor(node, plan.previousReason) : plan.inService;
   if (!asBefore) return noticePerson(plan, situation) ?? { plan };

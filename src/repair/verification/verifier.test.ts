@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { ManualClock } from "../../../test/support/manual-clock.ts";
+import { repairStand } from "../../../test/support/repair-stand.ts";
 import { scratchDir } from "../../../test/support/scratch.ts";
 import { eventually } from "../../../test/support/wait.ts";
 import { EventLog, eventMigrations } from "../../archive/event-log.ts";
@@ -115,8 +116,23 @@ test("a job that cannot start is stored as no verdict, and the node does not pas
   const stand = await verifierStand({ jobs: [{ id: "gpu", run: ["diag"] }] });
   stand.answer = () => Promise.reject(new Error("n1 does not answer"));
   const cause = "selftest did not start: n1 does not answer";
-  expect(await stand.verifier.run("n1", undefined, NEVER)).toMatchObject({ ok: false, cause });
+  expect(await stand.verifier.run("n1", undefined, NEVER)).toEqual({ ok: false, cause, noVerdict: true });
   expect(await stand.records.runs(["n1"], 9)).toMatchObject([{ state: "aborted", message: cause, tests: [] }]);
+});
+
+test.each([
+  [true, "none"],
+  [false, "held"],
+])("after five jobs that do not pass, with noVerdict %s, the node's phase is %s", async (noVerdict, phase) => {
+  const stand = await repairStand(["n1"]);
+  let runs = 0;
+  const run = async () => (++runs <= 5 ? { ok: false, cause: "no", noVerdict } : { ok: true });
+  stand.options.influences.jobs = { wanted: () => true, run };
+  stand.fail("n1");
+  await stand.round();
+  stand.mend("n1");
+  await stand.rounds(60);
+  expect([stand.engine.planOf("n1").phase, runs]).toEqual([phase, noVerdict ? 6 : 3]);
 });
 
 test("a second run of a node stops the first, and its job", async () => {

@@ -9,6 +9,7 @@ import type { AskNode } from "../../contracts/requests.ts";
 import type { TestResult } from "../../contracts/verification.ts";
 import type { EventWriter } from "../../store/event-writer.ts";
 import type { Store } from "../../store/store.ts";
+import type { Outcome } from "../outcome.ts";
 import type { VerificationJobs } from "../repairs.ts";
 import { formatFigure, judge, type Observation } from "./judge.ts";
 import { type Launch, launch } from "./launch.ts";
@@ -65,14 +66,15 @@ export class Verifier implements VerificationJobs {
     return this.siteJobs(node).reduce((sum, { timeout }) => sum + timeout, builtIn);
   }
 
-  async run(node: string, reservation: string | undefined, signal: AbortSignal): ReturnType<VerificationJobs["run"]> {
+  async run(node: string, reservation: string | undefined, signal: AbortSignal): Promise<Outcome> {
     const { store, clock } = this.options;
     try {
       const id = await new Records(store).begin(node, undefined, clock.now());
       const { state, message } = await this.perform({ id, node, reservation, signal });
-      return state === "passed" ? { ok: true } : { ok: false, cause: message };
+      if (state === "passed") return { ok: true, note: message };
+      return { ok: false, cause: message, noVerdict: state === "aborted" };
     } catch (error) {
-      return { ok: false, cause: `its verification could not be stored: ${messageOf(error)}` };
+      return { ok: false, cause: `its verification could not be stored: ${messageOf(error)}`, noVerdict: true };
     }
   }
 
