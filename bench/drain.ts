@@ -52,7 +52,7 @@ async function startSite({ closers }: Run): Promise<Lab> {
   const checks = FAULTS.map(({ id, keys }) => `  - { id: ${id}, ${keys}, clear_after: 1 }\n`);
   await lab.sh(CONTROLLER, `${drover} init --site alpha --address ${CONTROLLER}`);
   await lab.sh(CONTROLLER, "cat >>/var/lib/drover/drover.yaml", {
-    input: `repair: { mode: act }\nchecks:\n${checks.join("")}`,
+    input: `repair: { mode: act, hold_after: { relapses: 100 } }\nchecks:\n${checks.join("")}`,
   });
   await lab.sh(CONTROLLER, `${drover} enroll ${NODE} --out ${lab.share}`);
   const head = lab.spawn(CONTROLLER, [...lab.drover, "head"]);

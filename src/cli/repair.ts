@@ -35,8 +35,14 @@ export function registerRepair(program: Command): void {
     .action(async (flags: JsonOption) => {
       const { resumeRepairs } = await import("../client/repair.ts");
       const status = await resumeRepairs((await connectToHead()).connection);
-      report(flags, status, () => [`Repairs go on, in ${status.mode} mode.`]);
+      report(flags, status, () => [`Repairs go on. The mode is ${describeMode(status)}.`]);
     });
+}
+
+export function describeMode({ mode, exceptions }: RepairStatus): string {
+  return exceptions.length === 0
+    ? mode
+    : `${mode}, but ${mode === "act" ? "observe" : "act"} for ${exceptions.join(", ")}`;
 }
 
 /** The rows that `drover status` shows too. */
@@ -52,7 +58,7 @@ function statusLines(status: RepairStatus): string[] {
   const rate = ({ used, limit, withinMs }: RepairStatus["reboots"]): string =>
     `${used} of at most ${limit} within ${formatDuration(withinMs)}`;
   const head = table([
-    ["Mode", status.mode],
+    ["Mode", describeMode(status)],
     ...haltRows(status),
     ["Drained", `${status.drained.used} of at most ${status.drained.limit}`],
     ["Reboots", rate(status.reboots)],

@@ -8,7 +8,7 @@ import { compressHostlist, expandHostlist } from "../base/hostlist.ts";
 import { plural } from "../base/text.ts";
 import type { JoinMethod } from "../contracts/join.ts";
 import { configFileOf, JSON_FLAG } from "./options.ts";
-import { type JsonOption, report, table } from "./output.ts";
+import { type JsonOption, note, report, table } from "./output.ts";
 
 interface EnrollFlags extends JsonOption {
   readonly out: string;
@@ -111,7 +111,10 @@ async function enroll(hostlist: string | undefined, flags: EnrollFlags, command:
 
 async function checkConfig(file: string | undefined, flags: JsonOption, command: Command): Promise<void> {
   const { loadConfig } = await import("../roles/config.ts");
-  const { path, checks, repair, interval } = loadConfig(droverHome(), file ?? configFileOf(command));
+  const { repairAdvice } = await import("../roles/repair-advice.ts");
+  const config = loadConfig(droverHome(), file ?? configFileOf(command));
+  const { path, checks, repair, interval } = config;
+  for (const advice of repairAdvice(config)) note(`${path}: warning: ${advice}`);
   const summary = { file: path ?? null, intervalMs: interval, mode: repair.mode, checks: checks.map(({ id }) => id) };
   report(flags, summary, () => [
     path === undefined

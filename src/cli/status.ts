@@ -7,7 +7,7 @@ import type { RepairStatus } from "../contracts/repair.ts";
 import { checkTable, nodeTable } from "./node-text.ts";
 import { connectToHead, JSON_FLAG } from "./options.ts";
 import { type JsonOption, report, table } from "./output.ts";
-import { haltRows } from "./repair.ts";
+import { describeMode, haltRows } from "./repair.ts";
 
 const NODES_SHOWN = 20;
 
@@ -37,8 +37,8 @@ export function registerStatus(program: Command): void {
 function headLines({ site, mode, budget, nodes, batch, bus, checks }: SiteStatus, repairs: RepairStatus): string[] {
   const healths = Object.entries(nodes.byHealth).filter(([, count]) => count > 0);
   const repair =
-    mode === "act"
-      ? `act: ${budget.drained} drained of at most ${budget.limit}`
+    mode === "act" || repairs.exceptions.length > 0
+      ? `${describeMode(repairs)}: ${budget.drained} drained of at most ${budget.limit}`
       : "observe: records what it would do, and drains nothing";
   const rows = [
     ["Site", site],

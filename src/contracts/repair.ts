@@ -38,6 +38,9 @@ const rateUsage = z.object({ used: z.number(), limit: z.number(), withinMs: z.nu
 /** GET /repairs, and the answer to POST /repairs/pause and /repairs/resume. */
 export const repairStatus = z.object({
   mode: z.enum(["observe", "act"]),
+  exceptions: z
+    .array(z.string())
+    .describe("The checks and partitions that have the other mode, such as `partition gpu`"),
   paused: pauseRecord.nullable(),
   cutOff: z.string().nullable().describe("Why the head takes itself to be cut off from the nodes"),
   drained: z.object({ used: z.number(), limit: z.number() }),

@@ -51,6 +51,13 @@ export class Policy {
     return modes.includes("observe") ? "observe" : "act";
   }
 
+  /** The checks and partitions whose mode is not the site's. */
+  exceptions(): string[] {
+    const differing = (kind: string, scopes: ReadonlyMap<string, Scope> = new Map()): string[] =>
+      [...scopes].filter(([, { mode }]) => mode && mode !== this.settings.mode).map(([name]) => `${kind} ${name}`);
+    return [...differing("check", this.settings.checks), ...differing("partition", this.settings.partitions)];
+  }
+
   /** Where the check and partitions differ, the one that holds a node soonest. */
   holdAfter(partitions: readonly string[], check: string | undefined): HoldAfter {
     const scopes = this.scopesOf(partitions, check);

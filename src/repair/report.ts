@@ -33,6 +33,7 @@ export class RepairReport {
     const names = [...new Set([...engine.allPlans().keys(), ...inPlace.allPlans().keys()])].sort(compareNodeNames);
     return {
       mode: policy().settings.mode,
+      exceptions: policy().exceptions(),
       paused: pause.record ?? null,
       cutOff: liveness.whyCutOff() ?? null,
       drained: budgets.of("max_drained").usage,

@@ -24,6 +24,7 @@ import { agentRecordPath, agentStateDir } from "./agent-state.ts";
 import { type Config, loadConfig } from "./config.ts";
 import { examineReboots, rebootSteps } from "./doctor-reboots.ts";
 import { findHeadDetails } from "./head-home.ts";
+import { repairAdvice } from "./repair-advice.ts";
 
 type Finding = readonly [CheckStatus, string];
 type Examinations = Record<string, () => Finding | Promise<Finding>>;
@@ -134,6 +135,8 @@ async function examineRunningHead(config: Config): Promise<Finding> {
       .map(({ name }) => name);
     const unused = config.checks.filter((check) => check.nodes && !nodes.some(({ name }) => check.nodes?.has(name)));
     const faults = unused.map(({ id }) => `the check ${id} runs nowhere, since it names no node of this site`);
+    const partitions = [...new Set(nodes.flatMap((node) => node.partitions))];
+    faults.push(...repairAdvice(config, partitions.length > 0 ? partitions : undefined));
     if (silent.length > 0) faults.push(`it hears no agent on ${compressHostlist(silent)}; run \`drover doctor\` there`);
     if (faults.length > 0) return ["warning", faults.join("; ")];
     return ["ok", `it answers at ${client.connection.url}, and hears every node`];

@@ -104,7 +104,7 @@ export class Site {
     const config = {
       interval: "500ms",
       default_checks: false,
-      repair: { mode: "act", max_drained: NODES.length },
+      repair: { mode: "act", max_drained: NODES.length, hold_after: { relapses: 100 } },
       verify: { selftest: SHORT_SELFTEST },
       checks: [{ id: "probe", check: "command", run: ["/bin/sh", "-c", script] }, ...checks],
       ...settings,
