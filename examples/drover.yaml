@@ -5,7 +5,7 @@ interval: 10s
 checks:
   - { id: scratch, check: filesystem, mount: /tmp, max_used: 90%, nodes: "alpha[1-2]" }
   - { id: home, check: filesystem, mount: /home, type: nfs, writable: true }
-  - { id: sshd, check: process, name: sshd }
+  - { id: sshd, check: process, name: sshd, repair: [restart-service] }
   - id: licence
     check: command
     run: [/usr/lib/nagios/plugins/check_tcp, -H, localhost, -p, "27000"]
