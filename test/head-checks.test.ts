@@ -41,3 +41,26 @@ head_checks:
     { node: null, type: "check.cleared" },
   ]);
 });
+
+test("steps mend checks of the head and of its own agent, and the machine's own file can refuse them", async () => {
+  const home = scratchDir();
+  const needing = (id: string, step = `{ step: run-command, command: "touch ${home}/${id}" }`) =>
+    `  - { id: ${id}, check: command, run: [/bin/sh, -c, "test -e ${home}/${id} || exit 2"], repair: [${step}] }`;
+  const lines = [
+    "interval: 200ms\nbatch: local\ndefault_checks: false\nrepair: { mode: act }\nagent: { refuse_steps: [stop-service] }",
+    `head_checks:\n${needing("of-head")}\n${needing("refused", "{ step: stop-service, service: no-such-service }")}`,
+    `checks:\n${needing("of-node")}`,
+  ];
+  writeFileSync(join(home, "drover.yaml"), lines.join("\n"));
+  const env = { DROVER_HOME: home };
+  const up = startDaemon(["up", "--listen", "127.0.0.1:0"], { env });
+  onTestFinished(() => up.stop());
+  await up.waitFor(/ready/);
+  const events = (type: string) => droverJson(["events", "--type", type], { env });
+  await eventually(async () => {
+    expect((await events("check.cleared")).map(({ check }) => check).sort()).toEqual(["of-head", "of-node"]);
+    expect(await events("repair.step-failed")).toMatchObject([
+      { check: "refused", message: expect.stringContaining("this machine refuses stop-service") },
+    ]);
+  });
+});

@@ -236,6 +236,13 @@ describe("import", () => {
     expect(warnings).not.toMatch(/^[45]: warning/m);
   });
 
+  test("keeps a check whose side effect cannot be a step", async () => {
+    const { checks, warnings } = await site(["* || check_ps_cpu -r -5 99"]).imported();
+    expect(checks).toMatchObject([{ check: "runaway", max_cpu: "99%" }]);
+    expect(checks[0]).not.toHaveProperty("repair");
+    expect(warnings).toMatch(/^1: warning: its side effects are left out: .*niceness from 0 to 20/m);
+  });
+
   test("warns of each line that it cannot carry over exactly, and check reports those that it cannot run", async () => {
     const { conf, imported, check } = site([
       "* || check_fs_used / lots",

@@ -3,8 +3,10 @@
 import { join } from "node:path";
 import { buildSync } from "esbuild";
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { Lab, labNeeds, type RunOptions } from "./support/lab.ts";
+import { parse } from "yaml";
+import type { Lab, RunOptions } from "./support/lab.ts";
 import { describeWith, needs, REPOSITORY } from "./support/peers.ts";
+import { Site, siteNeeds, typesOf } from "./support/site.ts";
 import type { Account, Errand } from "./support/step-driver.ts";
 import { eventually } from "./support/wait.ts";
 
@@ -12,7 +14,8 @@ const NODE = "alpha1";
 const MENDED = { before: "critical", after: "ok" };
 const STRAY = { check: "stray" };
 
-describeWith([...labNeeds(), needs.program("bindfs"), needs.file("/dev/fuse")], "repair steps", () => {
+describeWith([...siteNeeds(), needs.program("bindfs"), needs.file("/dev/fuse")], "repair steps", () => {
+  let site: Site;
   let lab: Lab;
   const sh = (script: string, user?: RunOptions["user"]) => lab.sh(NODE, script, { user });
   const words = async (script: string) => (await sh(script)).split(/\s+/).filter(Boolean);
@@ -53,7 +56,8 @@ describeWith([...labNeeds(), needs.program("bindfs"), needs.file("/dev/fuse")], 
   }
 
   beforeAll(async () => {
-    lab = await Lab.up({ sites: ["alpha"] });
+    site = await Site.up();
+    lab = site.lab;
     const entryPoints = [join(REPOSITORY, "test/support/step-driver.ts")];
     const outfile = join(lab.packageDir, "step-driver.mjs");
     buildSync({ entryPoints, outfile, bundle: true, platform: "node", format: "esm" });
@@ -289,5 +293,24 @@ describeWith([...labNeeds(), needs.program("bindfs"), needs.file("/dev/fuse")], 
       expect(failed).toMatch(/no answer within|not finished within/);
       await untilNaps();
     });
+  });
+
+  test("NHC's side effects, imported, mend a drained node through a head and an agent", async () => {
+    const start = "setsid -f /run/naps/nap-daemon 600 >/dev/null 2>&1";
+    await sh(`printf '#!/bin/sh\\n${start}\\n' >/etc/init.d/nap-daemon; chmod 755 /etc/init.d/nap-daemon; ${start}
+      mkdir /run/data; echo 'none /run/data tmpfs size=1m 0 0' >>/etc/fstab; mount /run/data`);
+    const conf = join(lab.share, "nhc.conf");
+    await sh(`printf '${NODE} || %s\\n' 'check_ps_service -S nap-daemon' 'check_fs_mount_rw -r -f /run/data' >${conf}`);
+    await site.start({ checks: parse(await site.succeed("import", "nhc", conf)).checks });
+    const events = await site.watchEvents();
+    await sh("pkill nap-daemon; umount /run/data");
+
+    await eventually(async () => expect(typesOf(await events())).toContain("repair.resumed"));
+    await site.untilWell();
+    expect(site.timesDrained(NODE)).toBeGreaterThan(0);
+    expect((await events("--type", "repair.step-done")).map(({ message }) => message).sort()).toEqual([
+      "mount: mounted /run/data",
+      "start-service: started nap-daemon by its init script",
+    ]);
   });
 });

@@ -87,7 +87,7 @@ class Translator {
     let target: TargetKeys = {};
     try {
       target = targetKeys(line.target, warn);
-      const entries = this.entriesOf(line.target, line.check, warn).map((entry) => this.finish(entry, target));
+      const entries = this.entriesOf(line.target, line.check, warn).map((entry) => this.finish(entry, target, warn));
       return { line, entries, warnings };
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
@@ -107,12 +107,16 @@ class Translator {
     return [];
   }
 
-  private finish({ id, check, ...keys }: Entry, target: TargetKeys): Entry {
+  private finish({ id, check, ...keys }: Entry, target: TargetKeys, warn: (message: string) => void): Entry {
     const given = Object.entries({ ...target, ...keys }).filter(([, value]) => value !== undefined);
-    const entry = { id: this.uniqueId(id, target), check, ...Object.fromEntries(given) };
-    const [issue] = checkList.safeParse([entry]).error?.issues ?? [];
-    if (issue) throw new InputError([...issue.path.slice(1, 2), issue.message].join(": "));
-    return entry;
+    const entry: Entry = { id: this.uniqueId(id, target), check, ...Object.fromEntries(given) };
+    const issues = checkList.safeParse([entry]).error?.issues ?? [];
+    const fatal = issues.find(({ path }) => path[1] !== "repair");
+    if (fatal) throw new InputError([...fatal.path.slice(1, 2), fatal.message].join(": "));
+    if (issues[0] === undefined) return entry;
+    warn(`its side effects are left out: ${issues[0].message}`);
+    const { repair: _, ...checkAlone } = entry;
+    return checkAlone;
   }
 
   /** Made of what the check is about, so that adding a line elsewhere renames nothing. */
