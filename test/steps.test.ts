@@ -41,9 +41,9 @@ describeWith([...siteNeeds(), needs.program("bindfs"), needs.file("/dev/fuse")],
   }
 
   /** Its script leaves nap-left behind, outside its session, and goes on as nap-job. Gives its id. */
-  async function startJob(options = ""): Promise<string> {
+  async function startJob(): Promise<string> {
     const script = "setsid -f /run/naps/nap-left 600; exec /run/naps/nap-job 600";
-    const submit = `sbatch --parsable ${options} -w ${NODE} -o /dev/null --wrap '${script}'`;
+    const submit = `sbatch --parsable -w ${NODE} -o /dev/null --wrap '${script}'`;
     const id = (await lab.sh("alpha-ctl", submit, { user: "labuser" })).trim();
     onTestFinished(() => endJob(id));
     await untilNaps("job", "left");
@@ -175,12 +175,6 @@ describeWith([...siteNeeds(), needs.program("bindfs"), needs.file("/dev/fuse")],
       expect(await naps()).toEqual(["a", "left"]);
       expect((await perform(errand)).done).toMatch(/^ended nap-left \(pid \d+\)$/);
       expect(await naps()).toEqual(["a"]);
-    });
-
-    test("clear-jobs knows a task of an array by the name that the head has for it", async () => {
-      const id = await startJob("--array=7");
-      await endJob(id);
-      expect((await perform({ check: STRAY, clearJobs: [`${id}_7`] })).done).toMatch(/^ended nap-left/);
     });
 
     test("nothing is ended while Slurm cannot say who has a job", async () => {

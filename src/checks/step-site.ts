@@ -6,7 +6,6 @@ import type { MountState, RepairableCheck, StepSite } from "../contracts/step-si
 import type { Machine } from "../sensors/node/machine.ts";
 import type { CheckRunner } from "./check-runner.ts";
 import { type Permit, ProgramMissing, permit } from "./command-policy.ts";
-import { localJobIds } from "./kinds/jobs/listed-jobs.ts";
 import { Lookups } from "./kinds/jobs/lookups.ts";
 import { occupancyOf } from "./kinds/jobs/occupancy.ts";
 import type { SensedNode } from "./sensed-node.ts";
@@ -30,7 +29,6 @@ export function stepSite(checks: RunningChecks): StepSite {
       for (const runner of checks.runners()) runner.forgetGpus(addresses);
     },
     occupancy: () => occupancyOf(machine),
-    localJobIds: (ids) => localJobIds(machine, ids),
     userNames: (uids) => machine.shared(Lookups).userNames(uids),
     mountAt: (path) => mountAt(machine, path),
     async mountAnswers(path, timeoutMs) {

@@ -75,8 +75,6 @@ export interface StepSite {
   /** Has every check forget what it remembers against these GPUs. */
   forgetGpus(addresses: readonly string[]): void;
   occupancy(): Promise<Occupancy>;
-  /** The ids by which processes know these jobs: in Slurm, 12_3 and 12+1 have numbers of their own. */
-  localJobIds(ids: readonly string[]): Promise<string[]>;
   userNames(uids: readonly number[]): Promise<(uid: number) => string>;
   /** Does not touch a file system that can hang. */
   mountAt(path: string): MountState;

@@ -60,7 +60,7 @@ export const PERFORM_STEP = { name: "perform-step", parameters: stepRequest, res
 
 /**
  * Ends what is left on the node of these jobs, which the batch system has ended. Gives what was done, in words.
- * The ids are those of `BatchJob`.
+ * Each is given by its `idOnNodes`, where it has one.
  */
 export const CLEAR_JOBS = {
   name: "clear-jobs",

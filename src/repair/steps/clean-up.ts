@@ -53,8 +53,7 @@ export async function cleanUp(settings: Settings, subject: CheckSubject, attempt
 }
 
 /** A job that was requeued may run here again under the same id, and is left alone. */
-export async function clearJobs(ids: readonly string[], attempt: Attempt): Promise<string> {
-  const jobs = await attempt.site.localJobIds(ids);
+export async function clearJobs(jobs: readonly string[], attempt: Attempt): Promise<string> {
   let runningAgain: string[] = [];
   const done = await sweep(attempt, async () => {
     const { processes, running } = await attempt.site.occupancy();

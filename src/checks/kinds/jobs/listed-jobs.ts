@@ -39,17 +39,6 @@ export async function listedJobs(machine: Machine, { batch, jobs }: Census): Pro
   return result.stdout.split("\n").filter(Boolean).map(jobIn);
 }
 
-/** A part of a job that Slurm no longer lists keeps its id, and so matches no process. */
-export async function localJobIds(machine: Machine, ids: readonly string[]): Promise<string[]> {
-  const parts = ids.filter((id) => /^\d+[_+]\d+$/.test(id));
-  if (parts.length === 0) return [...ids];
-  const argv = ["squeue", "--all", "--noheader", "--states=all", `--jobs=${parts.join(",")}`, "--format=%i %A"];
-  const result = await machine.shared(Lookups).run(argv, undefined, slurmEnvironment());
-  if (!succeeded(result)) throw new DroverError(`cannot look up job ${parts[0]}: ${describeFailure("squeue", result)}`);
-  const numbers = new Map([...result.stdout.matchAll(/^(\S+) (\d+)$/gm)].map(([, id, number]) => [id, number]));
-  return ids.map((id) => numbers.get(id) ?? id);
-}
-
 function jobIn(line: string): ListedJob {
   const [, uid, state = "", end, id] = /^(\d+) (\S+) (\S+) (\d+)$/.exec(line) ?? [];
   if (id === undefined) throw unreadable("jobs", "a field is malformed", line);
