@@ -17,6 +17,7 @@ export async function storyOf(view: SiteView, name: string): Promise<NodeStory> 
     ...node.conditions.map((condition) => tellCondition(condition, clock.now())),
     tellBatchState(view, node, plan),
     repairReport.repairOf(name)?.explanation,
+    tellIncident(repairReport.whySuspended(name)),
     tellHowToClear(view, name),
   ].filter((sentence) => sentence !== undefined);
   return { name, health: node.health, explanation, events: await events.find({ node: name, limit: EVENTS_TOLD }) };
@@ -32,6 +33,10 @@ function tellCondition({ id, status, message, since }: Condition, now: number): 
   if (message.startsWith("not confirmed")) return `${id}: ${message}.`;
   const lasted = formatDuration(Math.max(now - Date.parse(since), 1000));
   return `${id}: ${message} (${status} for ${lasted}).`;
+}
+
+function tellIncident(suspension: string | undefined): string | undefined {
+  return suspension && `No step begins on it: ${suspension}. \`drover incident list\` says more.`;
 }
 
 function tellHowToClear({ sources }: SiteView, name: string): string | undefined {

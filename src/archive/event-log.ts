@@ -91,11 +91,13 @@ export class EventLog implements EventWriter {
   /** The newest that match, oldest first; with `after`, the first that were recorded after that one. */
   async find(query: EventQuery): Promise<EventRecord[]> {
     const tables = this.store.withTables<Tables>();
-    const { node, type, severity, since, before, after, limit = DEFAULT_LIMIT } = query;
+    const { node, type, severity, check, since, until, before, after, limit = DEFAULT_LIMIT } = query;
     let select = tables.selectFrom("events").selectAll().limit(limit);
     if (node !== undefined) select = select.where("node", "in", expandHostlist(node, MAX_NODES_A_QUERY));
     if (severity !== undefined) select = select.where("severity", "in", SEVERITIES.slice(SEVERITIES.indexOf(severity)));
     if (since !== undefined) select = select.where("time", ">=", Date.parse(since));
+    if (until !== undefined) select = select.where("time", "<=", Date.parse(until));
+    if (check !== undefined) select = select.where("check_id", "=", check);
     if (type !== undefined) {
       const below = `${type}.`;
       select = select.where(({ or, eb, fn, val }) =>

@@ -2,7 +2,14 @@
 
 import type { CommandResult } from "../base/command.ts";
 import { DroverError } from "../base/errors.ts";
-import type { BatchJob, BatchNode, BatchPartition, BatchReservation, EndedJob } from "../contracts/batch.ts";
+import type {
+  BatchJob,
+  BatchNode,
+  BatchPartition,
+  BatchReservation,
+  BatchSwitch,
+  EndedJob,
+} from "../contracts/batch.ts";
 
 export interface BatchSystem {
   readonly name: string;
@@ -23,6 +30,7 @@ export interface BatchSystem {
   endJobs?(ids: readonly string[], how: "requeue" | "cancel"): Promise<void>;
   /** `down` starts no job, but takes submissions and lets running jobs go on. */
   setPartition?(name: string, state: "up" | "down"): Promise<void>;
+  switches?(): Promise<BatchSwitch[]>;
   readonly reservations?: Reservations;
 }
 

@@ -11,6 +11,7 @@ import { registerEval } from "./eval.ts";
 import { registerEvents } from "./events.ts";
 import { registerHistory } from "./history.ts";
 import { registerImport } from "./import.ts";
+import { registerIncident } from "./incident.ts";
 import { registerNode } from "./node.ts";
 import { registerNotify } from "./notify.ts";
 import { note } from "./output.ts";
@@ -34,6 +35,7 @@ const groups = [
   registerStatus,
   registerNode,
   registerRepair,
+  registerIncident,
   registerEvents,
   registerCheck,
   registerVerification,

@@ -3,6 +3,7 @@
 import type { Command } from "commander";
 import { oneLine, plural } from "../base/text.ts";
 import type { NodeSummary, SiteStatus } from "../contracts/api.ts";
+import type { IncidentRecord } from "../contracts/incidents.ts";
 import type { RepairStatus } from "../contracts/repair.ts";
 import { checkTable, nodeTable } from "./node-text.ts";
 import { connectToHead, JSON_FLAG } from "./options.ts";
@@ -19,14 +20,16 @@ export function registerStatus(program: Command): void {
     .action(async (flags: JsonOption) => {
       const client = await connectToHead();
       const { repairStatus } = await import("../client/repair.ts");
-      const [status, nodes, repairs] = await Promise.all([
+      const { listIncidents } = await import("../client/incidents.ts");
+      const [status, nodes, repairs, incidents] = await Promise.all([
         client.status(),
         client.nodes(),
         repairStatus(client.connection),
+        listIncidents(client.connection, { state: "open" }),
       ]);
       const only = nodes.length === 1 && nodes[0] ? await client.node(nodes[0].name) : undefined;
-      report(flags, status, () => [
-        ...headLines(status, repairs),
+      report(flags, { ...status, incidents }, () => [
+        ...headLines(status, repairs, incidents),
         ...siteCheckLines(status),
         ...nodeLines(nodes),
         ...(only?.checks.length ? ["", ...checkTable(only)] : []),
@@ -34,7 +37,11 @@ export function registerStatus(program: Command): void {
     });
 }
 
-function headLines({ site, mode, budget, nodes, batch, bus, checks }: SiteStatus, repairs: RepairStatus): string[] {
+function headLines(
+  { site, mode, budget, nodes, batch, bus, checks }: SiteStatus,
+  repairs: RepairStatus,
+  incidents: readonly IncidentRecord[],
+): string[] {
   const healths = Object.entries(nodes.byHealth).filter(([, count]) => count > 0);
   const repair =
     mode === "act" || repairs.exceptions.length > 0
@@ -45,6 +52,7 @@ function headLines({ site, mode, budget, nodes, batch, bus, checks }: SiteStatus
     ["Nodes", healths.map(([health, count]) => `${count} ${health}`).join(", ") || "none yet"],
     ["Repair", repair],
     ...haltRows(repairs),
+    ...incidents.map(incidentRow),
     ["Batch", describeBatch(batch)],
   ];
   const passing = checks.filter(({ status }) => status === "ok");
@@ -54,6 +62,12 @@ function headLines({ site, mode, budget, nodes, batch, bus, checks }: SiteStatus
   if (dropped.length > 0)
     rows.push(["Dropped", `${dropped.map(([cause, count]) => `${count} ${cause}`).join(", ")} messages`]);
   return table(rows);
+}
+
+function incidentRow({ id, title, state, affected, partitions }: IncidentRecord): string[] {
+  const paused = partitions.filter((pause) => pause.state === "paused").map(({ name }) => `; ${name} is paused`);
+  const extent = `${plural(affected.length, "node")} affected${paused.join("")}`;
+  return ["Incident", `${title}: ${state}, ${extent}; see \`drover incident show ${id}\``];
 }
 
 function describeBatch({ system, error, partitions, jobs }: SiteStatus["batch"]): string {

@@ -67,6 +67,12 @@ const batchReservation = z.object({
 });
 export type BatchReservation = z.infer<typeof batchReservation>;
 
+/** A switch of any level, with every node below it. */
+export interface BatchSwitch {
+  readonly name: string;
+  readonly nodes: readonly string[];
+}
+
 /** A list, or why it could not be read. Unreadable never means empty. */
 export type Listing<Item> = { readonly items: Item[] } | { readonly error: string };
 

@@ -1,6 +1,6 @@
 // When each receiver gets a message about a topic, and what is in it. Pure.
 
-import { covers, type Silence, wants } from "./audience.ts";
+import { covers, type Excuses, isExcused, type Silence, wants } from "./audience.ts";
 import type { NotifySettings, Receiver } from "./settings.ts";
 import { type Alert, isAtLeast, type Notice, type NoticedAlert, type Thread, type Topic, worstOf } from "./topic.ts";
 
@@ -8,6 +8,7 @@ export interface Situation {
   readonly now: number;
   readonly settings: Pick<NotifySettings, "group_wait" | "group_interval" | "repeat" | "receivers">;
   readonly silences: readonly Silence[];
+  readonly excuses?: Excuses;
   /** Receivers for which messages are waiting already. They get no reminders. */
   readonly behind: ReadonlySet<string>;
 }
@@ -61,6 +62,7 @@ export function restsUntil({ faults, threads }: Topic, { now, settings }: Situat
 
 /** Whether they differ in nothing but the time. */
 export function areAlike(a: Situation, b: Situation): boolean {
+  if (a.excuses !== b.excuses) return false;
   return a.settings === b.settings && sameItems(a.silences, b.silences) && sameItems([...a.behind], [...b.behind]);
 }
 
@@ -77,7 +79,8 @@ function paceOf(settings: Situation["settings"], receiver: Receiver): Pace {
   return { wait, interval: 0, repeat: Math.min(repeat || ALERTMANAGER_RESEND_MS, ALERTMANAGER_RESEND_MS) };
 }
 
-function isSilenced(alert: Alert, { silences }: Turn): boolean {
+function isSilenced(alert: Alert, { silences, excuses, receiver }: Turn): boolean {
+  if (excuses && isExcused(excuses, receiver, alert)) return true;
   return silences.some((silence) => covers(silence, alert));
 }
 
@@ -118,7 +121,8 @@ function speak(thread: Thread, turn: Turn): { thread: Thread; alerts?: NoticedAl
   const newsIsDue = waitingSince !== undefined && isOver(waitingSince, pace.wait, now) && isSpaced;
   const needsReminding = (alert: NoticedAlert): boolean =>
     alert.state === "standing" &&
-    (receiver.format === "alertmanager" || (alert.lapsesAt === undefined && wants(receiver, alert)));
+    (receiver.format === "alertmanager" ||
+      (alert.lapsesAt === undefined && !alert.acknowledged && wants(receiver, alert)));
   const reminderIsDue =
     sent !== undefined &&
     pace.repeat > 0 &&
@@ -158,8 +162,8 @@ function alertsFor(thread: Thread, turn: Turn): NoticedAlert[] {
 }
 
 /** A change of value alone is no news. */
-function gistOf({ type, action }: Alert): string {
-  return `${type} ${action?.type ?? ""}`;
+function gistOf({ type, action, revision }: Alert): string {
+  return `${type} ${action?.type ?? ""}${revision ?? ""}`;
 }
 
 /** A start in the future was stored before the clock was set back. */

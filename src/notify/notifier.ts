@@ -7,13 +7,15 @@ import { nearest, oneLine } from "../base/text.ts";
 import type { EventQuery, EventRecord } from "../contracts/api.ts";
 import type { ReceiverTest } from "../contracts/notify.ts";
 import type { EventWriter } from "../store/event-writer.ts";
+import type { Excuses } from "./audience.ts";
 import { areAlike, decide, restsUntil, type Situation } from "./decide.ts";
+import type { Happening } from "./fault-kinds.ts";
 import { Outbox, type OutboxOptions } from "./outbox.ts";
 import { differences } from "./reconcile.ts";
 import type { Receiver } from "./settings.ts";
 import type { Silences } from "./silences.ts";
 import { loadDocuments, saveDocument } from "./tables.ts";
-import { type Happening, takeEvents } from "./take-events.ts";
+import { takeEvents } from "./take-events.ts";
 import type { Notice, NoticedAlert, Topic, Topics } from "./topic.ts";
 
 export interface NotifierOptions extends OutboxOptions {
@@ -22,6 +24,7 @@ export interface NotifierOptions extends OutboxOptions {
   settings(): Situation["settings"] | undefined;
   /** The faults that the head holds now, as the events that began them. */
   heldFaults(): Promise<Happening[]>;
+  excuses?(): Excuses | undefined;
 }
 
 interface Cursor {
@@ -124,7 +127,8 @@ export class Notifier {
     const { events, cursor, isLast } = await this.readEvents();
     const taken = await this.reconcile(takeEvents(this.topics, events));
     const behind = await this.outbox.behind();
-    const situation = { now: this.now(), settings, silences: await this.options.silences.inForce(), behind };
+    const silences = await this.options.silences.inForce();
+    const situation = { now: this.now(), settings, silences, behind, excuses: this.options.excuses?.() };
     const { topics, notices } = this.decideAll(taken, situation);
     await this.commit(topics, cursor, notices);
     this.caughtUp ||= isLast;

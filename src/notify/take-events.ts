@@ -1,9 +1,8 @@
 // Sorts events into topics: which begin a fault, end one, say what Drover did about one, or just pass. Pure.
 
-import type { EventRecord } from "../contracts/api.ts";
+import { withoutIncidentName } from "../contracts/incidents.ts";
+import { CHECK, type FaultKind, type Happening, INCIDENT, kindOf, kindsAlsoEndedBy, SILENT } from "./fault-kinds.ts";
 import type { Alert, Topic, Topics } from "./topic.ts";
-
-export type Happening = Pick<EventRecord, "time" | "node" | "type" | "severity" | "message" | "check">;
 
 interface Draft {
   readonly topic: Topic;
@@ -11,38 +10,9 @@ interface Draft {
   readonly passing: Alert[];
 }
 
-interface FaultKind {
-  readonly begins: readonly string[];
-  readonly ends: string;
-  title(event: Happening): string;
-  /** The head does not hold it, so nothing would tell that a restart has ended it. */
-  readonly lapses?: boolean;
-}
-
 const LAPSE_MS = 86_400_000;
 // Nodes name their own checks and event types.
 const MAX_TOPICS = 5000;
-
-const CHECK: FaultKind = {
-  begins: ["check.failed", "check.warning", "check.unknown"],
-  ends: "check.cleared",
-  // The findings of one piece of equipment, such as `snmp:ups1:power` and `snmp:ups1:battery`, belong together.
-  title: ({ node, check }) => (node === null ? check?.split(":").slice(0, 2).join(":") : check) ?? "check",
-};
-
-const FAULT_KINDS: readonly FaultKind[] = [
-  CHECK,
-  { begins: ["agent.silent"], ends: "agent.returned", title: () => "agent.silent" },
-  { begins: ["batch.unreadable"], ends: "batch.readable", title: () => "batch.unreadable" },
-  { begins: ["notify.failed"], ends: "notify.recovered", title: () => "notify.failed", lapses: true },
-  {
-    begins: ["plugin.failed"],
-    ends: "plugin.recovered",
-    // Both messages start with the plugin's kind and name.
-    title: ({ message }) => message.split(" ", 2).join(" "),
-    lapses: true,
-  },
-];
 
 /** Words that are alike for all nodes; undefined where the event's own say more. */
 const ACTIONS: ReadonlyMap<string, string | undefined> = new Map([
@@ -55,23 +25,25 @@ const ACTIONS: ReadonlyMap<string, string | undefined> = new Map([
   ["repair.resumed", "resumed"],
 ]);
 
-function kindOf(type: string): FaultKind | undefined {
-  return FAULT_KINDS.find(({ begins, ends }) => ends === type || begins.includes(type));
-}
+/** These may come after their fault has ended, or concern a warning, so they prove no failing check. */
+const STEPS = ["repair.step", "repair.step-failed", "repair.ending-jobs", "repair.limit"];
+/** The repair engine names these as if they were checks. */
+const HUNG = "hung";
+const NO_CHECKS = ["verification", "operator", "maintenance", "heat", "power"];
 
-/** The type of the event that ends a fault which began with this type. */
-export function endingOf(type: string): string | undefined {
-  return kindOf(type)?.ends;
-}
+/** They bring an incident's message up to date, which alone is no news. */
+const INCIDENT_STATES = ["incident.grew", "incident.recovering", "incident.relapsed"];
+const INCIDENT_ACTIONS = ["incident.acknowledged", "incident.partition-paused", "incident.would-pause"];
 
 /** Topics that the events do not touch stay the same objects. */
 export function takeEvents(topics: Topics, events: readonly Happening[]): Topics {
   const drafts = new Drafts(topics);
   for (const event of events) {
+    for (const ended of kindsAlsoEndedBy(event.type)) endFault(drafts, ended, event);
     const kind = kindOf(event.type);
     if (kind?.ends === event.type) endFault(drafts, kind, event);
     else if (kind) beginFault(drafts, kind, event);
-    else if (!ACTIONS.has(event.type) || !noteAction(drafts, event)) pass(drafts, event);
+    else if (!noteAction(drafts, event) && !noteIncident(drafts, event)) pass(drafts, event);
   }
   return drafts.finish();
 }
@@ -121,7 +93,7 @@ function alertOf(event: Happening): Alert {
 
 function beginFault(drafts: Drafts, kind: FaultKind, event: Happening): void {
   const faults = drafts.open(kind.ends, kind.title(event))?.faults;
-  const alert = alertOf(event);
+  const alert = alertOf(kind.ignoresCheck ? { ...event, check: null } : event);
   const known = faults?.get(alert.key);
   const standing = known?.ended ? undefined : known;
   faults?.set(alert.key, {
@@ -135,7 +107,7 @@ function beginFault(drafts: Drafts, kind: FaultKind, event: Happening): void {
 
 function endFault(drafts: Drafts, kind: FaultKind, event: Happening): void {
   const faults = drafts.open(kind.ends, kind.title(event))?.faults;
-  const fault = faults?.get(keyOf(event));
+  const fault = faults?.get(keyOf(kind.ignoresCheck ? { ...event, check: null } : event));
   if (!fault || fault.ended) return;
   const action = fault.action?.type === "repair.drained" ? fault.action : undefined;
   faults?.set(fault.key, { ...fault, action, ended: { at: Date.parse(event.time), message: event.message } });
@@ -144,8 +116,17 @@ function endFault(drafts: Drafts, kind: FaultKind, event: Happening): void {
 /** False if it concerns no fault that is known here. */
 function noteAction(drafts: Drafts, event: Happening): boolean {
   const { node, check, type, message } = event;
-  if (node === null) return false;
-  if (check !== null && !drafts.open(CHECK.ends, check)?.faults.has(keyOf(event))) {
+  const isStep = STEPS.includes(type);
+  if (node === null || !(isStep || ACTIONS.has(type)) || NO_CHECKS.includes(check ?? "")) return false;
+  const action = { type, words: ACTIONS.get(type) ?? message };
+  if (check === HUNG) {
+    const faults = drafts.open(SILENT.ends, SILENT.title(event))?.faults;
+    const fault = faults?.get(keyOf({ node, check: null }));
+    if (!fault || fault.ended) return false;
+    faults?.set(fault.key, { ...fault, action });
+    return true;
+  }
+  if (check !== null && !isStep && !drafts.open(CHECK.ends, check)?.faults.has(keyOf(event))) {
     // A node's report can overtake the event of the check that failed.
     beginFault(drafts, CHECK, { ...event, type: "check.failed", severity: "critical" });
   }
@@ -154,11 +135,31 @@ function noteAction(drafts: Drafts, event: Happening): boolean {
     const faults = drafts.open(CHECK.ends, title)?.faults;
     const fault = faults?.get(keyOf({ node, check: title }));
     // A failure to resume must not hide in a notice of recovery.
-    if (fault?.type !== "check.failed" || (fault.ended && type === "repair.failed")) continue;
-    faults?.set(fault.key, { ...fault, action: { type, words: ACTIONS.get(type) ?? message } });
+    if (fault?.type !== "check.failed" || (fault.ended && (isStep || type === "repair.failed"))) continue;
+    faults?.set(fault.key, { ...fault, action });
     noted = true;
   }
   return noted;
+}
+
+/** False if it is no news of an incident that is known here. */
+function noteIncident(drafts: Drafts, event: Happening): boolean {
+  const { type, message } = event;
+  if (!type.startsWith("incident.")) return false;
+  const faults = drafts.open(INCIDENT.ends, INCIDENT.title(event))?.faults;
+  const fault = faults?.get(keyOf(event));
+  if (!faults || !fault || fault.ended) return false;
+  if (INCIDENT_STATES.includes(type)) {
+    faults.set(fault.key, { ...fault, message });
+  } else if (type === "incident.spread") {
+    faults.set(fault.key, { ...fault, message, revision: (fault.revision ?? 0) + 1, acknowledged: false });
+  } else if (INCIDENT_ACTIONS.includes(type)) {
+    const acknowledged = fault.acknowledged || type === "incident.acknowledged";
+    faults.set(fault.key, { ...fault, acknowledged, action: { type, words: withoutIncidentName(message) } });
+  } else {
+    return false;
+  }
+  return true;
 }
 
 function pass(drafts: Drafts, event: Happening): void {

@@ -18,6 +18,10 @@ export interface Alert {
   /** What Drover last did about it. */
   readonly action?: { readonly type: string; readonly words: string };
   readonly ended?: { readonly at: number; readonly message: string };
+  /** Counts the changes that are news although the type stays the same. */
+  readonly revision?: number;
+  /** Someone is on it, so nobody is reminded. */
+  readonly acknowledged?: boolean;
   /** For a fault whose end a restart can hide: it is not repeated, and is forgotten at this time. */
   readonly lapsesAt?: number;
 }

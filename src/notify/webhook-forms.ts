@@ -79,7 +79,7 @@ function alertmanagerAlerts(alert: NoticedAlert, notice: Notice, origin: Origin,
     annotations: { summary: ended?.message ?? alert.message, type: alert.type, action: alert.action?.words },
     startsAt: iso(startsAt),
     endsAt: iso(endsAt),
-    generatorURL: linkTo(node, origin),
+    generatorURL: linkTo(alert, origin),
   });
   const endedAt = Math.min(notice.time, now);
   if (ended) return [entry(was ?? severity, endedAt)];

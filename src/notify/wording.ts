@@ -2,6 +2,7 @@
 
 import { compressHostlist } from "../base/hostlist.ts";
 import { oneLine, plural } from "../base/text.ts";
+import { incidentOfCheck } from "../contracts/incidents.ts";
 import { type Notice, type NoticedAlert, worstOf } from "./topic.ts";
 
 export interface Origin {
@@ -29,11 +30,17 @@ export function wordNotice(notice: Notice, origin: Origin): Wording {
   });
   const [first] = notice.alerts;
   const node = notice.alerts.every((alert) => alert.node === first?.node) ? first?.node : null;
-  return { subject: oneLine(`[${origin.site}] ${subjectOf(notice)}`, MAX_SUBJECT), lines, link: linkTo(node, origin) };
+  const link = linkTo({ node, check: notice.alerts.length === 1 ? first?.check : null }, origin);
+  return { subject: oneLine(`[${origin.site}] ${subjectOf(notice)}`, MAX_SUBJECT), lines, link };
 }
 
-export function linkTo(node: string | null | undefined, { dashboard }: Origin): string | undefined {
-  const page = node ? `#/nodes/${encodeURIComponent(node)}` : "";
+export function linkTo(
+  { node, check }: Partial<Pick<NoticedAlert, "node" | "check">>,
+  { dashboard }: Origin,
+): string | undefined {
+  const incident = incidentOfCheck(check ?? "");
+  const sitePage = incident === undefined ? "" : `#/incidents/${incident}`;
+  const page = node ? `#/nodes/${encodeURIComponent(node)}` : sitePage;
   return dashboard && `${dashboard.replace(/\/+$/, "")}/${page}`;
 }
 

@@ -104,7 +104,7 @@ function approach(plan: ClaimedPlan, climb: Climb, rung: Rung, situation: Situat
   const isNewFault = check !== ASKED && check !== HUNG && !climb.attempts.some((attempt) => attempt.check === check);
   if (isNewFault && dueMs < policy.settleMs) return { plan };
 
-  const early = whyNotYet(step, situation);
+  const early = whyNotYet(step, situation) ?? (check === ASKED ? undefined : situation.delayed);
   if (early !== undefined) return wait(plan, early, "waiting", check);
   const limited = boots(step) && check !== ASKED ? checkBootLimits(plan, rung, situation) : undefined;
   if (limited) return limited;

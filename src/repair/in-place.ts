@@ -145,7 +145,7 @@ export class InPlaceRepairs {
   private obstacleOf(subject: string, checks: readonly CheckState[], node: BatchNode | undefined): string | undefined {
     const { pause, influences } = this.options;
     if (subject === HEAD) return pause.why;
-    const general = pause.why ?? influences.whySuspended(subject);
+    const general = pause.why ?? influences.whySuspended(subject) ?? influences.whyDelayed(subject);
     if (general !== undefined || !node) return general;
     if (isOut(node) || isClaimed(this.engine.planOf(subject))) return "the node is out of service";
     return checks.some(({ status }) => status === "critical") ? "a critical fault comes first" : whyNotDrain(node);

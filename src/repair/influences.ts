@@ -6,6 +6,7 @@ import type { VerificationJobs } from "./repairs.ts";
 export class Influences {
   readonly reviews: (() => void)[] = [];
   readonly suspensions: ((node: string) => string | undefined)[] = [];
+  readonly delays: ((node: string) => string | undefined)[] = [];
   readonly parkings: ((node: string) => Parking | undefined)[] = [];
   jobs: VerificationJobs | undefined;
 
@@ -15,6 +16,10 @@ export class Influences {
 
   whySuspended(node: string): string | undefined {
     return firstAnswer(this.suspensions, node);
+  }
+
+  whyDelayed(node: string): string | undefined {
+    return firstAnswer(this.delays, node);
   }
 
   parkingOf(node: string): Parking | undefined {

@@ -113,6 +113,8 @@ export interface Situation {
   /** Why nothing may be done, and why no step may begin. */
   readonly paused: string | undefined;
   readonly suspended: string | undefined;
+  /** Why a step has to wait a little. */
+  readonly delayed?: string;
   readonly parking: Parking | undefined;
   /** Whether the node's verification reservation exists; `impossible` where the batch system has none. */
   readonly reservation: "present" | "absent" | "unknown" | "impossible";

@@ -33,6 +33,8 @@ export interface Repairs {
   beforeDeciding(review: () => void): void;
   /** Where `why` gives a reason, no repair step begins and no silent node counts as hung. Drains and resumes go on. */
   suspendWhere(why: (node: string) => string | undefined): void;
+  /** Where `why` gives a reason, the next step waits. Unlike a suspension, this leaves the fault the node's own. */
+  delayWhere(why: (node: string) => string | undefined): void;
   /**
    * Where `why` gives one, the node is drained as `drover: ID: MESSAGE`, in either mode and outside the budget, and
    * its ladder rests. Once it gives none, the node is verified and resumed. Another's drain is left as it is.

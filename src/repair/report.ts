@@ -43,6 +43,10 @@ export class RepairReport {
     };
   }
 
+  whySuspended(node: string): string | undefined {
+    return this.sources.influences.whySuspended(node);
+  }
+
   repairOf(node: string): NodeRepair | undefined {
     const { engine, inPlace, influences, pause } = this.sources;
     const plan = engine.planOf(node);

@@ -90,6 +90,7 @@ export class Survey {
       hasBmc: power.covers(name),
       paused: pause.why,
       suspended: influences.whySuspended(name),
+      delayed: influences.whyDelayed(name),
       parking: influences.parkingOf(name),
       reservation: this.reservationOf(name),
       outcome,

@@ -11,6 +11,7 @@ import { checkList, checksForNode, headCheckList } from "../checks/definitions.t
 import { whyUnfit } from "../contracts/step-fit.ts";
 import { NOTIFY_KEYS } from "../notify/settings.ts";
 import { filterList } from "../plugins/filters.ts";
+import { INCIDENT_KEYS } from "../repair/incidents/settings.ts";
 import { repairSettings } from "../repair/settings.ts";
 import { STEP_KEYS } from "../repair/steps/settings.ts";
 import { VERIFY_KEYS } from "../repair/verification/settings.ts";
@@ -43,6 +44,7 @@ const keys = z.strictObject({
   ...FACILITY_KEYS,
   ...DECAY_KEYS,
   ...NOTIFY_KEYS,
+  ...INCIDENT_KEYS,
   ...VERIFY_KEYS,
   repair: repairSettings.prefault({}),
   agent: z

@@ -8,6 +8,7 @@ import type { BatchView } from "../batch/batch-view.ts";
 import type { OutsideChecks } from "../checks/outside-checks.ts";
 import type { Envelope, MessageType } from "../contracts/envelope.ts";
 import type { CheckState } from "../contracts/health.ts";
+import type { OpenIncident } from "../contracts/incidents.ts";
 import type { PowerControl } from "../contracts/power-control.ts";
 import type { AskNode } from "../contracts/requests.ts";
 import type { Roster } from "../fleet/roster.ts";
@@ -39,6 +40,9 @@ export interface HeadCore extends Pick<DaemonContext, "home" | "clock" | "log" |
   hostPlugins(make: (config: Config) => readonly Plugin[]): void;
   /** Registers a type, and has `store` see each such message, replayed ones too, before it is acknowledged. */
   keep<Payload>(type: MessageType<Payload>, store: (envelope: Envelope<Payload>) => Promise<void>): void;
+  openIncidents(): readonly OpenIncident[];
+  /** Says where `openIncidents` gets them. */
+  shareIncidents(source: () => readonly OpenIncident[]): void;
   /** Adds routes under /api/v1. */
   serve(routes: (api: App) => void): void;
 }

@@ -120,6 +120,7 @@ function gateOf(engine: RepairEngine, liveness: Liveness, options: EngineOptions
     wake: () => engine.wake(),
     beforeDeciding: (review) => void influences.reviews.push(review),
     suspendWhere: (why) => void influences.suspensions.push(why),
+    delayWhere: (why) => void influences.delays.push(why),
     parkWhere: (why) => void influences.parkings.push(why),
     verifyWith(jobs) {
       influences.jobs = jobs;

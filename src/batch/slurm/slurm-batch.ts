@@ -3,7 +3,7 @@
 import { type RunCommand, runCommand } from "../../base/command.ts";
 import { messageOf } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
-import type { BatchJob, BatchNode, BatchPartition, EndedJob } from "../../contracts/batch.ts";
+import type { BatchJob, BatchNode, BatchPartition, BatchSwitch, EndedJob } from "../../contracts/batch.ts";
 import { BATCH_DEADLINE_MS, BatchError, type BatchSystem, type Reservations } from "../batch-system.ts";
 import { requirePlainReason, startDeadline } from "../commands.ts";
 import { type Attempt, administrator, hostlists } from "./changes.ts";
@@ -15,6 +15,7 @@ import { NODES_COMMAND, parseNodes } from "./nodes.ts";
 import { PARTITIONS_COMMAND, parsePartitions } from "./partitions.ts";
 import { NO_REBOOT_PROGRAM } from "./reboot-settings.ts";
 import { SlurmReservations } from "./reservations.ts";
+import { parseTopology, TOPOLOGY_COMMAND } from "./topology.ts";
 
 const NO_ACCOUNTING = /accounting storage is disabled|sacct is not installed/;
 const PARTITION_NAME = /^\w[\w.+@-]{0,127}$/;
@@ -42,6 +43,10 @@ export class SlurmBatch implements BatchSystem {
 
   async partitions(): Promise<BatchPartition[]> {
     return parsePartitions(await query(this.run, PARTITIONS_COMMAND));
+  }
+
+  async switches(): Promise<BatchSwitch[]> {
+    return parseTopology(await query(this.run, TOPOLOGY_COMMAND));
   }
 
   async jobs(): Promise<BatchJob[]> {

@@ -6,6 +6,7 @@ import { cutOverFeature } from "./cut-over.ts";
 import { decayFeature } from "./decay.ts";
 import { facilitiesFeature } from "./facilities.ts";
 import { headChecksFeature } from "./head-checks.ts";
+import { incidentsFeature } from "./incidents.ts";
 import { jobsFeature } from "./jobs.ts";
 import { notifyFeature } from "./notify.ts";
 import { syslogFeature } from "./syslog.ts";
@@ -21,4 +22,5 @@ export const HEAD_FEATURES: readonly HeadFeature[] = [
   decayFeature,
   verificationFeature,
   cutOverFeature,
+  incidentsFeature,
 ];

@@ -8,12 +8,15 @@ import { changeEvent } from "../../checks/change-event.ts";
 import { localConnectionPath } from "../../client/connection.ts";
 import { HEAD } from "../../contracts/envelope.ts";
 import type { NewEvent } from "../../contracts/events.ts";
+import { incidentCheck } from "../../contracts/incidents.ts";
+import type { Excuses } from "../../notify/audience.ts";
+import type { Happening } from "../../notify/fault-kinds.ts";
 import { Notifier } from "../../notify/notifier.ts";
 import { send } from "../../notify/send.ts";
 import { Silences } from "../../notify/silences.ts";
 import { notifyMigrations } from "../../notify/tables.ts";
-import type { Happening } from "../../notify/take-events.ts";
 import type { Notice } from "../../notify/topic.ts";
+import { isClaimed } from "../../repair/plan.ts";
 import type { HeadCore, HeadFeature } from "../head-feature.ts";
 
 const STEP_MS = 1000;
@@ -31,6 +34,7 @@ export const notifyFeature: HeadFeature = {
       silences,
       settings: () => core.config().notify,
       heldFaults: () => heldFaults(core),
+      excuses: () => excusesOf(core),
       send: (notice) => deliver(core, notice),
     });
     closers.add(() => notifier.close());
@@ -52,8 +56,18 @@ async function deliver(core: HeadCore, notice: Notice): Promise<string | undefin
   return await send(notice, { receiver, smtp: settings.smtp, origin, now: core.clock.now() });
 }
 
+function excusesOf({ roster, repairs, openIncidents }: HeadCore): Excuses | undefined {
+  const meantToBeOff = new Set<string>();
+  for (const node of roster.names()) {
+    const plan = roster.record(node)?.silent ? repairs.planOf(node) : undefined;
+    if (plan && isClaimed(plan) && plan.phase !== "held" && (plan.ordered || plan.leaving)) meantToBeOff.add(node);
+  }
+  const incidents = openIncidents();
+  return incidents.length === 0 && meantToBeOff.size === 0 ? undefined : { incidents, meantToBeOff };
+}
+
 async function heldFaults(core: HeadCore): Promise<Happening[]> {
-  const { roster, outside, batchView, clock } = core;
+  const { roster, outside, batchView, repairs, clock } = core;
   const held: Happening[] = [];
   const hold = (subject: string, since: number, { type, severity, message, check }: NewEvent): void => {
     const node = subject === HEAD ? null : subject;
@@ -67,7 +81,16 @@ async function heldFaults(core: HeadCore): Promise<Happening[]> {
     if (record?.silent && (await isUnexpectedlySilent(core, subject))) {
       hold(subject, record.lastSeen, { type: "agent.silent", severity: "warning", message: "the agent is silent" });
     }
+    if (repairs.planOf(subject).phase === "held") {
+      hold(subject, clock.now(), { type: "repair.held", severity: "critical", message: "held for a person" });
+    }
   }
+  for (const { id, since, message } of core.openIncidents()) {
+    hold(HEAD, since, { type: "incident.opened", severity: "critical", message, check: incidentCheck(id) });
+  }
+  const [paused, cutOff] = [repairs.whyPaused(), repairs.whyCutOff()];
+  if (paused !== undefined) hold(HEAD, clock.now(), { type: "repair.paused", severity: "warning", message: paused });
+  if (cutOff !== undefined) hold(HEAD, clock.now(), { type: "head.cut-off", severity: "critical", message: cutOff });
   if (batchView.error !== undefined) {
     hold(HEAD, clock.now(), { type: "batch.unreadable", severity: "warning", message: batchView.error });
   }
