@@ -7,6 +7,7 @@ import "./styles/frame.css";
 import "./styles/components.css";
 import "./styles/overview.css";
 import "./styles/node.css";
+import "./styles/repair.css";
 import { render } from "preact";
 import { App } from "./frame/app.tsx";
 import { startTheme } from "./frame/theme.ts";

@@ -2,8 +2,14 @@
 
 import type { VNode } from "preact";
 import { EventsPage } from "./pages/events-page.tsx";
+import { IncidentPage } from "./pages/incidents/incident-page.tsx";
+import { IncidentsPage } from "./pages/incidents/incidents-page.tsx";
 import { NodePage } from "./pages/node/node-page.tsx";
 import { OverviewPage } from "./pages/overview/overview-page.tsx";
+import { MaintenancePage } from "./pages/power/maintenance-page.tsx";
+import { PowerPage } from "./pages/power/power-page.tsx";
+import { RepairsPage } from "./pages/repairs-page.tsx";
+import { SilencesPage } from "./pages/silences-page.tsx";
 
 export interface Route {
   /** What follows the `#`. A `*` stands for one segment, which `page` receives. */
@@ -15,5 +21,11 @@ export interface Route {
 export const ROUTES: readonly Route[] = [
   { path: "/", label: "Overview", page: () => <OverviewPage /> },
   { path: "/nodes/*", page: (name) => <NodePage name={name} /> },
+  { path: "/incidents", label: "Incidents", page: () => <IncidentsPage /> },
+  { path: "/incidents/*", page: (id) => <IncidentPage id={id} /> },
+  { path: "/repairs", label: "Repairs", page: () => <RepairsPage /> },
+  { path: "/power", label: "Power", page: () => <PowerPage /> },
+  { path: "/maintenance", label: "Maintenance", page: () => <MaintenancePage /> },
+  { path: "/silences", label: "Silences", page: () => <SilencesPage /> },
   { path: "/events", label: "Events", page: () => <EventsPage /> },
 ];

@@ -2,19 +2,19 @@
 
 import type { VNode } from "preact";
 
-interface ChoiceProps {
+interface ChoiceProps<Value> {
   label: string;
-  value: string;
+  value: Value;
   /** Each value with its text. */
-  options: readonly (readonly [string, string])[];
-  onChange: (value: string) => void;
+  options: readonly (readonly [Value, string])[];
+  onChange: (value: Value) => void;
 }
 
-export function Choice({ label, value, options, onChange }: ChoiceProps): VNode {
+export function Choice<Value extends string>({ label, value, options, onChange }: ChoiceProps<Value>): VNode {
   return (
     <label class="field">
       <span>{label}</span>
-      <select value={value} onChange={(event) => onChange(event.currentTarget.value)}>
+      <select value={value} onChange={(event) => onChange(event.currentTarget.value as Value)}>
         {options.map(([option, text]) => (
           <option key={option} value={option}>
             {text}

@@ -1,11 +1,23 @@
-// Events, newest first.
+// Events as rows.
 
 import type { VNode } from "preact";
-import type { EventLog } from "../data/use-events.ts";
+import { queryString } from "../data/api.ts";
+import { type EventLog, useLatestEvents } from "../data/use-events.ts";
 import { nodeLink } from "../frame/location.ts";
-import { Notice, Placeholder } from "./panel.tsx";
+import { Notice, Panel, Placeholder } from "./panel.tsx";
 import { Mark } from "./status.tsx";
 import { Time } from "./time.tsx";
+
+const RECENT = 8;
+
+/** The link leads to all events of the first type. */
+export function RecentEvents({ title, types }: { title: string; types: readonly string[] }): VNode {
+  return (
+    <Panel title={title} tools={<a href={`#/events${queryString({ type: types[0] })}`}>All events</a>}>
+      <EventList log={useLatestEvents(types, RECENT)} />
+    </Panel>
+  );
+}
 
 export function EventList(props: { log: EventLog; empty?: string; hideNode?: boolean }): VNode {
   const { log, empty = "Nothing has happened yet.", hideNode } = props;

@@ -1,7 +1,11 @@
 // The boxes that pages are built from.
 
 import type { ComponentChildren, VNode } from "preact";
-import { useEffect } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
+import { formatNumber } from "../data/format.ts";
+import type { Resource } from "../data/use-resource.ts";
+
+const ROWS_AT_A_TIME = 50;
 
 interface Content {
   children?: ComponentChildren;
@@ -13,6 +17,17 @@ export function PageTitle({ title }: { title: string }): VNode {
     document.title = `${title} · Drover`;
   }, [title]);
   return <h1>{title}</h1>;
+}
+
+/** The heading with a line about the page, and the page's buttons. */
+export function PageHead({ title, about, children }: Content & { title: string; about?: ComponentChildren }): VNode {
+  return (
+    <div class="page-head">
+      <PageTitle title={title} />
+      <span class="muted">{about}</span>
+      <div class="tools">{children}</div>
+    </div>
+  );
 }
 
 /** `title` names the region. It is also the heading, unless a shorter one is given. */
@@ -36,6 +51,17 @@ export function Stat({ label, value, children }: Content & { label: string; valu
       <strong>{value}</strong>
       {children}
     </section>
+  );
+}
+
+/** A term of a `dl`, left out where it has no value. */
+export function Item({ term, value }: { term: string; value: VNode | string | null }): VNode | null {
+  if (!value) return null;
+  return (
+    <div>
+      <dt>{term}</dt>
+      <dd>{value}</dd>
+    </div>
   );
 }
 
@@ -76,6 +102,37 @@ export function Notice({ tone, children }: Content & { tone: "ok" | "warning" | 
 /** Stands where content is still loading, or where there is none. */
 export function Placeholder({ children }: Content): VNode {
   return <p class="placeholder">{children}</p>;
+}
+
+/** Stands in for what has not been fetched, or says that what is shown could not be refreshed. */
+export function Fetching({ of: { body, error } }: { of: Resource<unknown> }): VNode | null {
+  if (error) return <Notice tone="critical">{body === undefined ? error : `This may be out of date. ${error}`}</Notice>;
+  return body === undefined ? <Placeholder>Loading…</Placeholder> : null;
+}
+
+interface ListingProps<Item> {
+  of: Resource<readonly Item[]>;
+  empty?: string;
+  /** Gives an item's `li`. */
+  children: (item: Item) => VNode;
+}
+
+/** Fetched items as rows, a screenful at a time. */
+export function Listing<Item>({ of, empty, children }: ListingProps<Item>): VNode {
+  const [shown, setShown] = useState(ROWS_AT_A_TIME);
+  const hidden = (of.body?.length ?? 0) - shown;
+  return (
+    <>
+      <Fetching of={of} />
+      {of.body?.length === 0 && <Placeholder>{empty}</Placeholder>}
+      <ul class="rows">{of.body?.slice(0, shown).map(children)}</ul>
+      {hidden > 0 && (
+        <button type="button" class="more" onClick={() => setShown(shown + ROWS_AT_A_TIME)}>
+          Show more ({formatNumber(hidden)})
+        </button>
+      )}
+    </>
+  );
 }
 
 export function DeadEnd({ title, children }: Content & { title: string }): VNode {

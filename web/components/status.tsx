@@ -11,7 +11,7 @@ export const HEALTH_MEANINGS: Readonly<Record<Health, string>> = {
   failing: "A check fails",
   repairing: "A repair is under way",
   verifying: "Being checked before it returns to service",
-  held: "Out of service until a person resumes it",
+  held: "Out of service until a person releases or resumes it",
   unknown: "Its agent is silent, or a check has no result",
 };
 
@@ -33,11 +33,12 @@ export const STATUS_ICONS: Readonly<Record<Status, IconName>> = {
   info: "info",
 };
 
-export function Badge({ status }: { status: Status }): VNode {
+/** `word` names another state that looks like this status. */
+export function Badge({ status, word = status }: { status: Status; word?: string }): VNode {
   return (
     <span class={`badge is-${status}`}>
       <Icon name={STATUS_ICONS[status]} />
-      {status}
+      {word}
     </span>
   );
 }

@@ -1,16 +1,17 @@
 // What the pages conclude from node summaries: filtering, silence, and who needs attention.
 
 import { messageOf } from "../../src/base/errors.ts";
-import { expandHostlist } from "../../src/base/hostlist.ts";
+import { compressHostlist, expandHostlist } from "../../src/base/hostlist.ts";
+import { oneLine } from "../../src/base/text.ts";
 import type { NodeSummary } from "../../src/contracts/api.ts";
 import type { Health } from "../../src/contracts/health.ts";
 
 const MIN_GROUP = 4;
 const URGENCY: Readonly<Record<Health, number>> = {
-  failing: 0,
-  repairing: 1,
-  suspect: 2,
-  held: 3,
+  held: 0,
+  failing: 1,
+  repairing: 2,
+  suspect: 3,
   verifying: 4,
   unknown: 5,
   healthy: 6,
@@ -43,21 +44,28 @@ export function isSilent(node: NodeSummary, site: { now: number; status: { inter
   return site.now - Date.parse(node.lastSeen) > Math.max(3 * site.status.intervalMs, 10_000);
 }
 
-type Group = [NodeSummary, ...NodeSummary[]];
+type Group<Item = NodeSummary> = [Item, ...Item[]];
+
+/** Items for which `traits` gives the same, in the order of each group's first. */
+export function groupBy<Item>(items: readonly Item[], traits: (item: Item) => unknown): Group<Item>[] {
+  const groups = new Map<string, Group<Item>>();
+  for (const item of items) {
+    const key = JSON.stringify(traits(item));
+    const group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
+  }
+  return [...groups.values()];
+}
 
 /** Nodes in trouble, most urgent first. Where many have the same health, checks and reason, they share a group. */
 export function groupTroubles(nodes: readonly NodeSummary[]): Group[] {
-  const groups = new Map<string, Group>();
-  for (const node of nodes) {
-    if (!needsAttention(node)) continue;
+  const traits = (node: NodeSummary): unknown => {
     // Drover's reasons hold each node's own value, so they would never be the same.
     const reason = isDrainedByDrover(node) || node.reason;
-    const key = JSON.stringify([node.health, reason, node.conditions.map(({ id }) => id)]);
-    const group = groups.get(key);
-    if (group) group.push(node);
-    else groups.set(key, [node]);
-  }
-  return [...groups.values()]
+    return [node.health, reason, node.conditions.map(({ id }) => id)];
+  };
+  return groupBy(nodes.filter(needsAttention), traits)
     .flatMap((group) => (group.length >= MIN_GROUP ? [group] : group.map((node): Group => [node])))
     .sort(([a], [b]) => URGENCY[a.health] - URGENCY[b.health]);
 }
@@ -71,4 +79,24 @@ function needsAttention({ health, conditions, reason, batchState }: NodeSummary)
 
 export function isDrainedByDrover(node: NodeSummary): boolean {
   return node.reason?.startsWith("drover: ") ?? false;
+}
+
+/** A hostlist as it is typed. It names no node while it is empty or wrong. */
+export interface NodeChoice {
+  readonly text: string;
+  readonly names: readonly string[];
+  readonly error?: string;
+}
+
+export function chooseNodes(nodes: readonly NodeSummary[], text: string): NodeChoice {
+  if (text.trim() === "") return { text, names: [] };
+  try {
+    const names = [...new Set(expandHostlist(text.trim()))];
+    const known = new Set(nodes.map(({ name }) => name));
+    const unknown = names.filter((name) => !known.has(name));
+    if (unknown.length === 0) return { text, names };
+    return { text, names: [], error: `This site has no ${oneLine(compressHostlist(unknown), 80)}.` };
+  } catch (error) {
+    return { text, names: [], error: messageOf(error) };
+  }
 }

@@ -19,7 +19,7 @@ export interface EventLog {
 }
 
 export function useEvents(query: Pick<EventQuery, "node" | "type" | "severity" | "since">, pageSize: number): EventLog {
-  const arrivals = useArrivals(query.type);
+  const arrivals = useArrivals([query.type ?? ""]);
   const [, redraw] = useState({});
   const path = `/events${queryString({ ...query, limit: pageSize })}`;
   const newest = useResource<EventRecord[]>(path, [arrivals]);
@@ -56,14 +56,23 @@ export function useEvents(query: Pick<EventQuery, "node" | "type" | "severity" |
   return { events: log.events, error: newest.error ?? log.error, loadOlder: more ? loadOlder : undefined };
 }
 
-/** A number that grows soon after new events arrive whose type starts so. */
-export function useArrivals(type = ""): number {
+/** The newest of several types together. A caller must always give as many types. */
+export function useLatestEvents(types: readonly string[], count: number, node?: string): EventLog {
+  const logs = types.map((type) => useEvents({ node, type }, count));
+  const error = logs.find((log) => log.error)?.error;
+  if (logs.some((log) => !log.events)) return { error };
+  const events = logs.flatMap((log) => log.events ?? []).sort((a, b) => b.time.localeCompare(a.time) || b.id - a.id);
+  return { events: events.slice(0, count), error };
+}
+
+/** A number that grows soon after new events arrive whose type starts like one of these. */
+export function useArrivals(types: readonly string[]): number {
   const { feed } = useSite();
   const [arrivals, setArrivals] = useState(0);
   useEffect(() => {
     let timer: number | undefined;
     const stop = feed.event.listen((event) => {
-      if (!event?.type.startsWith(type)) return;
+      if (!types.some((type) => event?.type.startsWith(type))) return;
       timer ??= window.setTimeout(() => {
         timer = undefined;
         setArrivals((count) => count + 1);
@@ -73,6 +82,6 @@ export function useArrivals(type = ""): number {
       stop();
       clearTimeout(timer);
     };
-  }, [feed, type]);
+  }, [feed, types.join()]);
   return arrivals;
 }

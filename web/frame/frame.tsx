@@ -1,14 +1,17 @@
-// What surrounds every page: the top bar, the stream, and the warning when the stream is lost.
+// What surrounds every page: the top bar, the banners, the stream, and the warning when the stream is lost.
 
 import type { VNode } from "preact";
 import { useEffect, useErrorBoundary, useMemo, useRef } from "preact/hooks";
 import { messageOf } from "../../src/base/errors.ts";
 import type { Identity } from "../../src/contracts/api.ts";
+import { Announcement } from "../components/action.tsx";
 import { DeadEnd, Notice, Placeholder } from "../components/panel.tsx";
 import { useCell } from "../data/cell.ts";
 import { formatTime } from "../data/format.ts";
 import { LiveContext, LiveFeed } from "../data/live.ts";
+import { SiteWorkContext, useFetchedSiteWork } from "../data/site-work.ts";
 import { ROUTES } from "../routes.tsx";
+import { Banners } from "./banners.tsx";
 import { matchPath, place } from "./location.ts";
 import { TopBar } from "./top-bar.tsx";
 
@@ -45,14 +48,24 @@ export function Frame({ identity }: { identity: Identity }): VNode {
         )}
       </div>
       <main ref={main} tabIndex={-1} class={connection.kind === "live" ? undefined : "stale"}>
-        {site ? <CurrentPage key={path} path={path} /> : <Placeholder>Loading…</Placeholder>}
+        {site ? <Content path={path} /> : <Placeholder>Loading…</Placeholder>}
       </main>
+      <Announcement />
       {site && (
         <footer>
           Drover {site.status.version} · <a href="api/v1/openapi.json">API description</a>
         </footer>
       )}
     </LiveContext.Provider>
+  );
+}
+
+function Content({ path }: { path: string }): VNode {
+  return (
+    <SiteWorkContext.Provider value={useFetchedSiteWork()}>
+      <Banners />
+      <CurrentPage key={path} path={path} />
+    </SiteWorkContext.Provider>
   );
 }
 

@@ -28,7 +28,11 @@ export function TopBar(props: { identity: Identity; connection: Connection; path
         </span>
         <nav aria-label="Pages">
           {ROUTES.filter((route) => route.label).map((route) => (
-            <a key={route.path} href={`#${route.path}`} aria-current={route.path === path ? "page" : undefined}>
+            <a
+              key={route.path}
+              href={`#${route.path}`}
+              aria-current={`${path}/`.startsWith(`${route.path}/`) ? "page" : undefined}
+            >
               {route.label}
             </a>
           ))}

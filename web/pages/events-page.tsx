@@ -13,7 +13,23 @@ import { MAX_EVENTS, useEvents } from "../data/use-events.ts";
 import { changeQuery, place } from "../frame/location.ts";
 
 const PAGE_SIZE = 100;
-const TYPES = ["check", "repair", "operator", "agent", "batch", "head", "log", "bmc", "mail", "notify"];
+const TYPES = [
+  "check",
+  "repair",
+  "operator",
+  "incident",
+  "heat",
+  "power",
+  "maintenance",
+  "node",
+  "agent",
+  "batch",
+  "head",
+  "log",
+  "bmc",
+  "mail",
+  "notify",
+];
 const SEVERITIES = [
   ["", "Any"],
   ["warning", "Warning or worse"],

@@ -8,7 +8,7 @@ import { EventList } from "../../components/event-list.tsx";
 import { Meter, Panel, Placeholder, Table } from "../../components/panel.tsx";
 import { queryString } from "../../data/api.ts";
 import { formatReading, instancesOf } from "../../data/format.ts";
-import { useEvents } from "../../data/use-events.ts";
+import { useEvents, useLatestEvents } from "../../data/use-events.ts";
 
 interface Props {
   node: NodeDetail;
@@ -72,9 +72,8 @@ export function Facts({ node }: Props): VNode | null {
 
 /** Apart from the other events, which would soon push these out of sight. */
 export function LogEvents({ node: { name } }: Props): VNode | null {
-  const logs = [useEvents({ node: name, type: "log" }, LOGGED), useEvents({ node: name, type: "bmc" }, LOGGED)];
-  const events = logs.flatMap((log) => log.events ?? []).sort((a, b) => b.time.localeCompare(a.time) || b.id - a.id);
-  if (events.length === 0) return null;
+  const { events } = useLatestEvents(["log", "bmc"], LOGGED, name);
+  if (!events?.length) return null;
   const link = (type: string): string => `#/events${queryString({ node: name, type })}`;
   const tools = (
     <>
@@ -84,7 +83,7 @@ export function LogEvents({ node: { name } }: Props): VNode | null {
   );
   return (
     <Panel title="Kernel log and BMC" tools={tools}>
-      <EventList log={{ events: events.slice(0, LOGGED) }} hideNode />
+      <EventList log={{ events }} hideNode />
     </Panel>
   );
 }

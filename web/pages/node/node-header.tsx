@@ -2,11 +2,9 @@
 
 import type { VNode } from "preact";
 import type { NodeStory, NodeSummary } from "../../../src/contracts/api.ts";
-import { PageTitle } from "../../components/panel.tsx";
+import { Item, PageTitle } from "../../components/panel.tsx";
 import { Badge } from "../../components/status.tsx";
 import { Time } from "../../components/time.tsx";
-import { isOperator, session } from "../../data/api.ts";
-import { useCell } from "../../data/cell.ts";
 import { useSite } from "../../data/live.ts";
 import { useResource } from "../../data/use-resource.ts";
 import { nodeLink } from "../../frame/location.ts";
@@ -15,7 +13,6 @@ import { NodeActions } from "./node-actions.tsx";
 export function NodeHeader({ node, overview }: { node: NodeSummary; overview: boolean }): VNode {
   const { now } = useSite();
   const story = useResource<NodeStory>(`/nodes/${encodeURIComponent(node.name)}/why`, [node.health, node.reason, now]);
-  const mayAct = isOperator(useCell(session));
   return (
     <section class={`panel node-header is-${node.health}`} aria-label="Health">
       <div class="node-title">
@@ -27,7 +24,7 @@ export function NodeHeader({ node, overview }: { node: NodeSummary; overview: bo
           All about {node.name}
         </a>
       )}
-      {!overview && mayAct && <NodeActions node={node} />}
+      {!overview && <NodeActions node={node} />}
       <div class="story">
         {story.body?.explanation.map((sentence) => (
           <p key={sentence}>{sentence}</p>
@@ -42,15 +39,5 @@ export function NodeHeader({ node, overview }: { node: NodeSummary; overview: bo
         </dl>
       )}
     </section>
-  );
-}
-
-function Item({ term, value }: { term: string; value: VNode | string | null }): VNode | null {
-  if (!value) return null;
-  return (
-    <div>
-      <dt>{term}</dt>
-      <dd>{value}</dd>
-    </div>
   );
 }

@@ -11,6 +11,8 @@ import { Hardware } from "./hardware.tsx";
 import { RecentJobs, RunningJobs } from "./jobs.tsx";
 import { HardwareCharts, NodeCharts } from "./node-charts.tsx";
 import { NodeHeader } from "./node-header.tsx";
+import { Repair } from "./repair.tsx";
+import { Verification } from "./verification.tsx";
 import { Vitals } from "./vitals.tsx";
 
 interface Section {
@@ -22,8 +24,10 @@ interface Section {
 }
 
 const SECTIONS: readonly Section[] = [
+  { Body: Repair, overview: true },
   { Body: Vitals, overview: true },
   { Body: Checks, overview: true },
+  { Body: Verification },
   { Body: LogEvents },
   { Body: RunningJobs },
   { Body: RecentJobs },

@@ -2,17 +2,14 @@
 
 import type { VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
-import { compressHostlist } from "../../../src/base/hostlist.ts";
-import { oneLine } from "../../../src/base/text.ts";
 import type { Condition, NodeSummary } from "../../../src/contracts/api.ts";
+import { Hostlist } from "../../components/hostlist.tsx";
 import { Panel, Placeholder } from "../../components/panel.tsx";
 import { Badge } from "../../components/status.tsx";
 import { Time } from "../../components/time.tsx";
-import { queryString } from "../../data/api.ts";
 import { formatNodeCount } from "../../data/format.ts";
 import { useSite } from "../../data/live.ts";
 import { groupTroubles, isDrainedByDrover } from "../../data/nodes.ts";
-import { nodeLink } from "../../frame/location.ts";
 
 const AT_FIRST = 8;
 /** So that many failed pools do not push the nodes out of sight. */
@@ -70,13 +67,12 @@ function outOfService(node: NodeSummary): string {
 }
 
 function Trouble({ node, names }: { node: NodeSummary; names: readonly string[] }): VNode {
-  const hostlist = useMemo(() => compressHostlist(names), [names.join()]);
   const alone = names.length === 1;
   const since = node.conditions[0]?.since;
   return (
     <li>
       <div class="trouble-head">
-        <a href={alone ? nodeLink(node.name) : `#/${queryString({ find: hostlist })}`}>{oneLine(hostlist, 80)}</a>
+        <Hostlist names={names} />
         <Badge status={node.health} />
         <span class="muted">{alone ? since && <Time time={since} age /> : formatNodeCount(names.length)}</span>
       </div>

@@ -12,15 +12,17 @@ const MAX_CHIPS = 400;
 /** Cells are redrawn in runs of this many, and only in the runs where something visible has changed. */
 const RUN = 100;
 
-function densityFor(count: number): Density {
-  if (count <= MAX_TILES) return "tiles";
+function densityFor(count: number, compact: boolean): Density {
+  if (count <= MAX_TILES && !compact) return "tiles";
   return count <= MAX_CHIPS ? "chips" : "dots";
 }
 
-export function NodeGrid({ nodes, colouring }: { nodes: readonly NodeSummary[]; colouring: Colouring }): VNode {
+/** A `compact` grid has no tiles. */
+export function NodeGrid(props: { nodes: readonly NodeSummary[]; colouring: Colouring; compact?: boolean }): VNode {
+  const { nodes, colouring, compact = false } = props;
   const [focused, setFocused] = useState<string>();
   const [pointed, setPointed] = useState<string>();
-  const density = densityFor(nodes.length);
+  const density = densityFor(nodes.length, compact);
   const current = Math.max(
     0,
     nodes.findIndex((node) => node.name === focused),

@@ -3,6 +3,7 @@
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import { Choice } from "../../components/choice.tsx";
+import { NodeFilter } from "../../components/fields.tsx";
 import { Panel, Placeholder } from "../../components/panel.tsx";
 import { HEALTH_MEANINGS, HEALTH_ORDER, Mark } from "../../components/status.tsx";
 import { useCell } from "../../data/cell.ts";
@@ -24,14 +25,7 @@ export function NodesPanel(): VNode {
 
   const tools = (
     <>
-      <input
-        type="search"
-        aria-label="Filter nodes"
-        placeholder="Filter: text or n[01-16]"
-        spellcheck={false}
-        value={find}
-        onInput={(event) => changeQuery({ find: event.currentTarget.value })}
-      />
+      <NodeFilter />
       <Choice label="Colour" value={colouring} options={COLOURINGS} onChange={(colour) => changeQuery({ colour })} />
     </>
   );

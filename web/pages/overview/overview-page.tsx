@@ -2,15 +2,15 @@
 
 import type { VNode } from "preact";
 import { formatDuration } from "../../../src/base/units.ts";
-import { EventList } from "../../components/event-list.tsx";
-import { PageTitle, Panel, Placeholder } from "../../components/panel.tsx";
+import { RecentEvents } from "../../components/event-list.tsx";
+import { PageHead, Panel, Placeholder } from "../../components/panel.tsx";
 import { Silences } from "../../components/silences.tsx";
 import { formatNodeCount } from "../../data/format.ts";
 import { useSite } from "../../data/live.ts";
-import { useEvents } from "../../data/use-events.ts";
 import { NodeSections } from "../node/node-sections.tsx";
 import { Attention } from "./attention.tsx";
 import { NodesPanel } from "./nodes-panel.tsx";
+import { HeldNodes, OpenIncidents } from "./open-work.tsx";
 import { SiteEquipment } from "./site-equipment.tsx";
 import { SiteFaults, SiteSummary } from "./site-summary.tsx";
 
@@ -19,13 +19,13 @@ export function OverviewPage(): VNode {
   const only = nodes.length === 1 ? nodes[0] : undefined;
   return (
     <>
-      <div class="page-head">
-        <PageTitle title={status.site} />
-        <span class="muted">
-          {formatNodeCount(nodes.length)}, checked every {formatDuration(status.intervalMs)}
-        </span>
-      </div>
+      <PageHead
+        title={status.site}
+        about={`${formatNodeCount(nodes.length)}, checked every ${formatDuration(status.intervalMs)}`}
+      />
       <SiteFaults />
+      <HeldNodes />
+      <OpenIncidents />
       {nodes.length <= 1 && <Attention />}
       {only && <NodeSections key={only.name} node={only} overview />}
       <SiteSummary />
@@ -45,15 +45,7 @@ export function OverviewPage(): VNode {
       )}
       <Silences />
       <SiteEquipment />
-      <RecentEvents />
+      <RecentEvents title="Recent events" types={[""]} />
     </>
-  );
-}
-
-function RecentEvents(): VNode {
-  return (
-    <Panel title="Recent events" tools={<a href="#/events">All events</a>}>
-      <EventList log={useEvents({}, 8)} />
-    </Panel>
   );
 }

@@ -1,7 +1,8 @@
 // What Drover may do at this site, and how its batch system and bus are.
 
 import type { VNode } from "preact";
-import { Meter, Notice, Stat } from "../../components/panel.tsx";
+import { DrainBudget, RepairMode } from "../../components/limits.tsx";
+import { Notice, Stat } from "../../components/panel.tsx";
 import { formatNodeCount, formatNumber } from "../../data/format.ts";
 import { useSite } from "../../data/live.ts";
 
@@ -34,30 +35,10 @@ export function SiteFaults(): VNode {
 }
 
 export function SiteSummary(): VNode {
-  const { mode, budget } = useSite().status;
-  const spent = budget.drained > 0 && budget.drained >= budget.limit;
   return (
     <div class="stats site">
-      {mode === "observe" ? (
-        <Stat label="Repair mode" value="Observe only">
-          <p>
-            Drover records what it would do, and drains nothing by itself. Set <code>repair.mode</code> to{" "}
-            <code>act</code> to let it.
-          </p>
-        </Stat>
-      ) : (
-        <Stat label="Repair mode" value="Act">
-          <p>Drover drains a node that fails a check, and resumes it once it passes again.</p>
-        </Stat>
-      )}
-      <Stat label="Drain budget" value={`${formatNumber(budget.drained)} of ${formatNumber(budget.limit)} used`}>
-        <Meter percent={budget.limit > 0 ? (100 * budget.drained) / budget.limit : 0} />
-        {spent ? (
-          <p class="alarm">Spent: further failing nodes stay in service.</p>
-        ) : (
-          <p>Drover keeps at most {formatNodeCount(budget.limit)} drained at once.</p>
-        )}
-      </Stat>
+      <RepairMode />
+      <DrainBudget />
       <BatchSystem />
     </div>
   );

@@ -1,0 +1,18 @@
+// Nodes as a hostlist. One leads to its page, and several to the grid with just them.
+
+import type { VNode } from "preact";
+import { useMemo } from "preact/hooks";
+import { compressHostlist } from "../../src/base/hostlist.ts";
+import { oneLine } from "../../src/base/text.ts";
+import { queryString } from "../data/api.ts";
+import { nodeLink } from "../frame/location.ts";
+
+export function Hostlist({ names }: { names: readonly string[] }): VNode {
+  const hostlist = useMemo(() => compressHostlist(names), [names.join()]);
+  const href = names.length === 1 ? nodeLink(hostlist) : `#/${queryString({ find: hostlist })}`;
+  return (
+    <a class="hostlist" href={href}>
+      {oneLine(hostlist, 80)}
+    </a>
+  );
+}

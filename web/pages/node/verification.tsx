@@ -1,0 +1,104 @@
+// A node's verification jobs: the figures of the latest beside what is usual, and beside the runs before it.
+
+import type { VNode } from "preact";
+import type { Figure, TestResult, VerificationAnswer, VerificationRun } from "../../../src/contracts/verification.ts";
+import { Confirmation, DialogButton } from "../../components/action.tsx";
+import { Panel, Table } from "../../components/panel.tsx";
+import { Badge } from "../../components/status.tsx";
+import { Time } from "../../components/time.tsx";
+import { type Outcome, summarise } from "../../data/actions.ts";
+import { queryString, request } from "../../data/api.ts";
+import { formatNumber, NO_VALUE } from "../../data/format.ts";
+import { useCurrent } from "../../data/use-current.ts";
+
+const RUNS = 6;
+const STATUSES = { running: "verifying", passed: "ok", failed: "critical", aborted: "info", skipped: "info" } as const;
+const BASES = { past: "its past", peers: "its peers" };
+
+export function Verification({ node: { name } }: { node: { name: string } }): VNode | null {
+  const path = `/verifications${queryString({ node: name, limit: RUNS })}`;
+  const runs = useCurrent<VerificationRun[]>(path, ["repair", "verification"]).body ?? [];
+  if (runs.length === 0) return null;
+  const [latest, ...earlier] = runs.filter(({ tests }) => tests.length > 0);
+  return (
+    <Panel title="Verification">
+      {latest && (
+        <Table columns={["Test", "Result", "Figure", "Latest", "Usual", "Passes", "Earlier, newest first"]}>
+          {latest.tests.map((test) => (
+            <TestRows key={test.name} test={test} earlier={earlier} />
+          ))}
+        </Table>
+      )}
+      <ul class="rows checks">
+        {runs.map(({ id, state, message, actor, startedAt }) => (
+          <li key={id}>
+            <Badge status={STATUSES[state]} word={state} />
+            <Time time={startedAt} />
+            <p>{message}</p>
+            <span class="muted">{actor === null ? "part of a repair" : `by ${actor}`}</span>
+          </li>
+        ))}
+      </ul>
+    </Panel>
+  );
+}
+
+function TestRows({ test, earlier }: { test: TestResult; earlier: readonly VerificationRun[] }): VNode {
+  const result = <Badge status={STATUSES[test.status]} word={test.status} />;
+  if (test.figures.length === 0) {
+    return (
+      <tr>
+        <td>{test.name}</td>
+        <td>{result}</td>
+        <td colSpan={5} class="wraps muted">
+          {test.message}
+        </td>
+      </tr>
+    );
+  }
+  const pastFigures = earlier.flatMap(({ tests }) => tests.find(({ name }) => name === test.name)?.figures ?? []);
+  return (
+    <>
+      {test.figures.map((figure, index) => {
+        const past = pastFigures.filter(({ name }) => name === figure.name).map(({ value }) => formatNumber(value));
+        return (
+          <tr key={figure.name}>
+            <td>{index === 0 && test.name}</td>
+            <td>{index === 0 && result}</td>
+            <td>{figure.name}</td>
+            <td class={figure.ok ? undefined : "alarm"}>
+              {formatNumber(figure.value)} {figure.unit}
+            </td>
+            <td>{usualOf(figure)}</td>
+            <td>{rangeOf(figure)}</td>
+            <td class="muted">{past.join(" · ") || NO_VALUE}</td>
+          </tr>
+        );
+      })}
+    </>
+  );
+}
+
+function usualOf({ value, usual, basis }: Figure): string {
+  if (usual === null || basis === null) return NO_VALUE;
+  const share = usual > 0 ? ` (now ${Math.round((100 * value) / usual)}%)` : "";
+  return `${formatNumber(usual)} by ${BASES[basis]}${share}`;
+}
+
+function rangeOf({ min, max }: Figure): string {
+  const bounds = [min !== null && `from ${formatNumber(min)}`, max !== null && `up to ${formatNumber(max)}`];
+  return bounds.filter(Boolean).join(" ") || NO_VALUE;
+}
+
+export function RunVerification({ node }: { node: string }): VNode {
+  async function run(): Promise<Outcome> {
+    return summarise(await request<VerificationAnswer[]>("/verifications", "POST", { nodes: node }));
+  }
+  return (
+    <DialogButton label="Test">
+      <Confirmation title={`Test ${node}`} act={run}>
+        <p>Runs the node's verification jobs, which load its CPUs, memory and disk.</p>
+      </Confirmation>
+    </DialogButton>
+  );
+}

@@ -1,0 +1,100 @@
+// Every node that Drover is working on or holds, and the limits that it works within.
+
+import type { VNode } from "preact";
+import { useMemo } from "preact/hooks";
+import { formatDuration } from "../../src/base/units.ts";
+import type { NodeRepair, RepairStatus } from "../../src/contracts/repair.ts";
+import { RecentEvents } from "../components/event-list.tsx";
+import { NodeFilter } from "../components/fields.tsx";
+import { Ladder } from "../components/ladder.tsx";
+import { DrainBudget, Limit, RepairMode } from "../components/limits.tsx";
+import { Fetching, Listing, PageHead, Panel } from "../components/panel.tsx";
+import { PauseRepairs } from "../components/pause.tsx";
+import { Release } from "../components/release.tsx";
+import { Badge } from "../components/status.tsx";
+import { useCell } from "../data/cell.ts";
+import { formatNodeCount } from "../data/format.ts";
+import { useSite } from "../data/live.ts";
+import { searchNodes } from "../data/nodes.ts";
+import { mostActiveFirst, statusOfPhase } from "../data/repairs.ts";
+import { useSiteWork } from "../data/site-work.ts";
+import { nodeLink, place } from "../frame/location.ts";
+
+export function RepairsPage(): VNode {
+  const { repairs } = useSiteWork();
+  const { body } = repairs;
+  return (
+    <>
+      <PageHead title="Repairs" about={body && `${formatNodeCount(body.nodes.length)} in Drover's care`}>
+        {body?.paused === null && <PauseRepairs />}
+      </PageHead>
+      <Fetching of={repairs} />
+      {body && (
+        <>
+          <div class="stats site">
+            <RepairMode />
+            <DrainBudget />
+            <Rate label="Reboots" rate={body.reboots} />
+            <Rate label="Power cycles" rate={body.powerCycles} />
+          </div>
+          <RepairLists all={body.nodes} />
+        </>
+      )}
+      <RecentEvents title="What was done" types={["repair", "operator.reboot", "operator.release"]} />
+    </>
+  );
+}
+
+function Rate({ label, rate: { used, limit, withinMs } }: { label: string; rate: RepairStatus["reboots"] }): VNode {
+  const rule = `In the last ${formatDuration(withinMs)}.`;
+  return <Limit label={label} used={used} limit={limit} rule={rule} spent="further ones wait." />;
+}
+
+function RepairLists({ all }: { all: readonly NodeRepair[] }): VNode {
+  const { nodes } = useSite();
+  const { find = "" } = useCell(place).query;
+  const { found, error } = useMemo(() => searchNodes(nodes, find), [nodes, find]);
+  const wanted = new Set(found.map(({ name }) => name));
+  const shown = find ? all.filter(({ node }) => wanted.has(node)) : all;
+  const held = shown.filter(({ phase }) => phase === "held");
+  const others = mostActiveFirst(shown.filter(({ phase }) => phase !== "held"));
+  const releaseAll = held.length > 1 && (
+    <Release label={`Release all ${held.length}`} nodes={held.map(({ node }) => node)} />
+  );
+  return (
+    <>
+      {(all.length > 0 || find) && (
+        <div class="tools">
+          <NodeFilter />
+          {find && <span class="muted">{error ?? `${shown.length} of ${formatNodeCount(all.length)}`}</span>}
+        </div>
+      )}
+      {held.length > 0 && (
+        <Panel title="Held for a person" tools={releaseAll}>
+          <Listing of={{ body: held }}>{row}</Listing>
+        </Panel>
+      )}
+      <Panel title="Under way" tools={others.length > 0 && <span class="muted">{formatNodeCount(others.length)}</span>}>
+        <Listing of={{ body: others }} empty={find ? "No node matches." : "No repair is under way."}>
+          {row}
+        </Listing>
+      </Panel>
+    </>
+  );
+}
+
+function row(repair: NodeRepair): VNode {
+  const { node, phase, reason, explanation } = repair;
+  return (
+    <li key={node} class="item">
+      <div class="item-head">
+        <a href={nodeLink(node)}>{node}</a>
+        <Badge status={statusOfPhase(phase)} word={phase} />
+        <span class="muted">{reason?.replace(/^drover: /, "")}</span>
+        <div class="tools">{phase === "held" && <Release label="Release" nodes={[node]} />}</div>
+      </div>
+      <p>{explanation}</p>
+      <Ladder repair={repair} />
+    </li>
+  );
+}
