@@ -3,6 +3,7 @@
 import * as z from "zod";
 import { expandHostlist } from "../base/hostlist.ts";
 import { type ActionResult, actionRequest, actionResult, type NodeAction } from "../contracts/api.ts";
+import { HEAD } from "../contracts/envelope.ts";
 import type { App } from "./app.ts";
 import type { SiteView } from "./site-view.ts";
 
@@ -26,6 +27,8 @@ export function actionRoutes(api: App, view: SiteView, actions: NodeActions): vo
   for (const [action, summary] of Object.entries(SUMMARIES) as [NodeAction, string][]) {
     const schema = { summary, body: actionRequest, response: { 200: z.array(actionResult) } };
     api.post(`/actions/${action}`, { config: { role: "operator" }, schema }, async ({ body, caller }) => {
+      // The head is no node, but its own ladders can be given up too.
+      if (action === "release" && body.nodes === HEAD) return actions.release([HEAD], caller.name, body.reason);
       const asked = expandHostlist(body.nodes, MAX_NODES);
       const names = view.names();
       const known = asked.filter((node) => names.has(node));

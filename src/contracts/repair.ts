@@ -15,12 +15,13 @@ const rung = z.object({
 export type Rung = z.infer<typeof rung>;
 
 export const nodeRepair = z.object({
-  node: z.string(),
+  node: z.string().describe("`@head` for the head's own machine"),
   phase: z
     .string()
     .describe(
       "waiting, draining, drained, repairing, held, verifying, testing, resuming, overridden, taken-over or in-place",
     ),
+  held: z.boolean().describe("It waits to be released: its phase is held, or a ladder in place has been given up"),
   reason: z.string().nullable().describe("Drover's reason in the batch system"),
   explanation: z.string().describe("What has been done, and what happens next"),
   ladder: z.array(rung).describe("The steps of its failing checks, in order"),

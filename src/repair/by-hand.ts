@@ -4,6 +4,7 @@ import { messageOf } from "../base/errors.ts";
 import { BatchError, batchReason } from "../batch/batch-system.ts";
 import type { ActionResult } from "../contracts/api.ts";
 import type { BatchNode } from "../contracts/batch.ts";
+import { HEAD } from "../contracts/envelope.ts";
 import type { NewEvent } from "../contracts/events.ts";
 import { askForReboot } from "./actions.ts";
 import type { EngineOptions, RepairEngine } from "./engine.ts";
@@ -183,7 +184,7 @@ export class OperatorActions {
 function askedEvent(verb: string, node: string, actor: string, outcome: string): NewEvent {
   return {
     type: `operator.${verb}`,
-    node,
+    node: node === HEAD ? undefined : node,
     actor,
     severity: "info",
     message: `${actor} asked for a ${verb}: ${outcome}`,

@@ -58,20 +58,22 @@ export class RepairReport {
 
   private planned(node: string, plan: Plan, explanation: string): NodeRepair {
     const { phase } = plan;
-    if (!isClaimed(plan)) return { node, phase, reason: null, explanation, ladder: [], deadline: null };
+    const held = phase === "held";
+    if (!isClaimed(plan)) return { node, phase, held, reason: null, explanation, ladder: [], deadline: null };
     const { climb = NO_CLIMB } = plan;
     const asked = plan.rebootFor === undefined ? [] : [ASKED];
     const checks = new Set([...asked, ...climb.attempts.map(({ check }) => check), ...plan.checks]);
     const policy = this.sources.policy();
     const waitsFor = phase === "drained" ? plan.note : undefined;
     const ladder = [...checks].flatMap((check) => reportRungs(check, ladderOf(policy, node, check), climb, waitsFor));
-    return { node, phase, reason: plan.reason, explanation, ladder, deadline: this.deadlineOf(climb) };
+    return { node, phase, held, reason: plan.reason, explanation, ladder, deadline: this.deadlineOf(climb) };
   }
 
   private inPlace(node: string, plans: readonly (readonly [string, InPlacePlan])[]): NodeRepair {
     return {
       node,
       phase: "in-place",
+      held: plans.some(([, { givenUp }]) => givenUp),
       reason: null,
       explanation: plans.map(([check, plan]) => explainInPlace(check, plan)).join(" "),
       ladder: plans.flatMap(([check, { climb, note, givenUp }]) =>
