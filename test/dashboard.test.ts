@@ -122,7 +122,7 @@ describeWith([needsChromium], "the dashboard of drover up", () => {
     await page.keyboard.press("Enter");
     await tabTo(page, page.getByRole("button", { name: "Verify" }));
     await page.keyboard.press("Enter");
-    await region(page, "Health").getByRole("status").waitFor();
+    await shows(region(page, "Outcome"), "node01: verified");
     await tabTo(page, page.getByRole("link", { name: "All its events" }));
     await page.keyboard.press("Enter");
     expect(await page.getByLabel("Nodes").inputValue()).toBe("node01");

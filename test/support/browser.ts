@@ -36,7 +36,8 @@ export async function openTab(browser: Browser, options: BrowserContextOptions =
   const errors: string[] = [];
   page.on("pageerror", (error) => errors.push(error.message));
   page.on("console", (message) => {
-    if (message.type() === "error") errors.push(message.text());
+    const awaited = /\/api\/v1\/(power|incidents)/.test(message.location().url) && message.text().includes("404");
+    if (message.type() === "error" && !awaited) errors.push(message.text());
   });
   return { page, errors };
 }

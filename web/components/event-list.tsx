@@ -5,6 +5,7 @@ import { queryString } from "../data/api.ts";
 import { type EventLog, useLatestEvents } from "../data/use-events.ts";
 import { nodeLink } from "../frame/location.ts";
 import { Notice, Panel, Placeholder } from "./panel.tsx";
+import { Prose } from "./prose.tsx";
 import { Mark } from "./status.tsx";
 import { Time } from "./time.tsx";
 
@@ -33,7 +34,8 @@ export function EventList(props: { log: EventLog; empty?: string; hideNode?: boo
             <Time time={event.time} />
             <code>{event.type}</code>
             <p>
-              {event.node !== null && !hideNode && <a href={nodeLink(event.node)}>{event.node}</a>} {event.message}
+              {event.node !== null && !hideNode && <a href={nodeLink(event.node)}>{event.node}</a>}{" "}
+              <Prose text={event.message} />
               {event.actor !== null && !event.message.startsWith(event.actor) && (
                 <span class="muted"> (by {event.actor})</span>
               )}

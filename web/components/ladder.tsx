@@ -2,7 +2,9 @@
 
 import type { VNode } from "preact";
 import type { NodeRepair, Rung } from "../../src/contracts/repair.ts";
+import { statusOfRepair } from "../data/repairs.ts";
 import { Icon, type IconName } from "./icon.tsx";
+import { Badge } from "./status.tsx";
 import { Deadline } from "./time.tsx";
 
 const ICONS: Readonly<Record<Rung["state"], IconName>> = {
@@ -13,7 +15,11 @@ const ICONS: Readonly<Record<Rung["state"], IconName>> = {
   ahead: "ring",
 };
 
-export function Ladder({ repair: { ladder, deadline } }: { repair: NodeRepair }): VNode {
+export function PhaseBadge({ repair }: { repair: NodeRepair }): VNode {
+  return <Badge status={statusOfRepair(repair)} word={repair.phase.replaceAll("-", " ")} />;
+}
+
+export function Ladder({ repair: { ladder, deadline, held } }: { repair: NodeRepair }): VNode {
   const checks = [...new Set(ladder.map(({ check }) => check))];
   return (
     <>
@@ -24,7 +30,7 @@ export function Ladder({ repair: { ladder, deadline } }: { repair: NodeRepair })
             {ladder
               .filter((rung) => rung.check === check)
               .map((rung, index) => (
-                <Step key={index} rung={rung} deadline={deadline} />
+                <Step key={index} rung={rung} deadline={deadline} held={held} />
               ))}
           </ol>
         </div>
@@ -33,14 +39,24 @@ export function Ladder({ repair: { ladder, deadline } }: { repair: NodeRepair })
   );
 }
 
-function Step({ rung, deadline }: { rung: Rung; deadline: string | null }): VNode {
+function Step({ rung, deadline, held }: { rung: Rung; deadline: string | null; held: boolean }): VNode {
   const { step, state, tries, maxTries, note } = rung;
+  if (step === "hold") {
+    return (
+      <li class={held ? "rung reached" : "rung ahead"} aria-current={held ? "step" : undefined}>
+        <Icon name="pause" />
+        <p>
+          <b>hold</b> for a person
+        </p>
+      </li>
+    );
+  }
   const current = state === "running" || state === "waiting";
   return (
     <li class={`rung ${state}`} aria-current={current ? "step" : undefined}>
       <Icon name={ICONS[state]} />
       <p>
-        <b>{step}</b> {state}
+        <b>{step}</b> {held && state === "ahead" ? "not tried" : state}
         {tries > 0 && maxTries > 1 && `, ${tries} of ${maxTries} tries`}
         {state === "running" && deadline && (
           <>

@@ -17,7 +17,10 @@ export function PauseRepairs(): VNode {
   return (
     <DialogButton label="Pause repairs">
       <Confirmation title="Pause all repairs" act={pause}>
-        <p>Drover does nothing unasked until a person resumes repairs. Checks and notifications go on.</p>
+        <p>
+          Drover drains, repairs, resumes and switches no node until a person resumes repairs,{" "}
+          <b>not even in a heat emergency</b>. Checks and notifications go on.
+        </p>
         <TextField label="Reason" optional value={reason} onInput={setReason} />
       </Confirmation>
     </DialogButton>
@@ -25,7 +28,7 @@ export function PauseRepairs(): VNode {
 }
 
 export function ResumeRepairs(): VNode {
-  const waiting = useSiteWork().repairs.body?.nodes.filter(({ phase }) => phase !== "held").length ?? 0;
+  const waiting = useSiteWork().repairs.body?.nodes.filter(({ held }) => !held).length ?? 0;
   async function resume(): Promise<string> {
     await request("/repairs/resume", "POST", {});
     return "Repairs go on.";

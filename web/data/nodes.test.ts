@@ -39,7 +39,7 @@ test("many nodes with one trouble share a row, a few do not, and the urgent come
   const held = (name: string) => node(name, { health: "held", reason: "new DIMM" });
   const filling = [91, 92, 93, 94].map((percent) => full(`n${percent}`, percent));
   const groups = groupTroubles([node("well"), held("a"), held("b"), ...filling, node("z", { health: "failing" })]);
-  expect(groups.map(names)).toEqual([["z"], ["n91", "n92", "n93", "n94"], ["a"], ["b"]]);
+  expect(groups.map(names)).toEqual([["a"], ["b"], ["z"], ["n91", "n92", "n93", "n94"]]);
 });
 
 test("a healthy node that a person drained needs attention, and one that is off to save power does not", () => {

@@ -3,10 +3,14 @@
 import type { Health } from "../../src/contracts/health.ts";
 import type { NodeRepair } from "../../src/contracts/repair.ts";
 
+/** Stands for the head's own machine, which has no page. `HEAD` of the contracts, without their schemas. */
+export const HEAD: typeof import("../../src/contracts/envelope.ts").HEAD = "@head";
+
 /** In the order in which they are listed. Others come last. */
 const PHASES = new Map<string, Health>([
   ["held", "held"],
   ["repairing", "repairing"],
+  ["in-place", "repairing"],
   ["testing", "verifying"],
   ["verifying", "verifying"],
   ["resuming", "verifying"],
@@ -15,8 +19,8 @@ const PHASES = new Map<string, Health>([
   ["waiting", "suspect"],
 ]);
 
-export function statusOfPhase(phase: string): Health | "info" {
-  return PHASES.get(phase) ?? "info";
+export function statusOfRepair({ phase, held }: NodeRepair): Health | "info" {
+  return held ? "held" : (PHASES.get(phase) ?? "info");
 }
 
 export function mostActiveFirst(repairs: readonly NodeRepair[]): NodeRepair[] {

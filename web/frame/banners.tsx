@@ -3,6 +3,7 @@
 import type { ComponentChildren, VNode } from "preact";
 import type { HeatStatus } from "../../src/contracts/power.ts";
 import { ResumeRepairs } from "../components/pause.tsx";
+import { Sentence } from "../components/prose.tsx";
 import { Mark } from "../components/status.tsx";
 import { Deadline, Time } from "../components/time.tsx";
 import { useSite } from "../data/live.ts";
@@ -33,7 +34,7 @@ export function Banners(): VNode {
           tone={heat.stage === "hot" ? "warning" : "critical"}
           tools={<a href="#/power">Heat and power</a>}
         >
-          <strong>{HEAT_HEADLINES[heat.stage]}</strong> {heat.explanation}{" "}
+          <strong>{HEAT_HEADLINES[heat.stage]}</strong> <Sentence text={heat.explanation} />{" "}
           {heat.shutdownAt && (
             <strong>
               Shutdown: <Deadline time={heat.shutdownAt} />.

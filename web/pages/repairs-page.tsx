@@ -6,19 +6,21 @@ import { formatDuration } from "../../src/base/units.ts";
 import type { NodeRepair, RepairStatus } from "../../src/contracts/repair.ts";
 import { RecentEvents } from "../components/event-list.tsx";
 import { NodeFilter } from "../components/fields.tsx";
-import { Ladder } from "../components/ladder.tsx";
+import { Hostlist } from "../components/hostlist.tsx";
+import { Ladder, PhaseBadge } from "../components/ladder.tsx";
 import { DrainBudget, Limit, RepairMode } from "../components/limits.tsx";
 import { Fetching, Listing, PageHead, Panel } from "../components/panel.tsx";
 import { PauseRepairs } from "../components/pause.tsx";
+import { Prose } from "../components/prose.tsx";
 import { Release } from "../components/release.tsx";
-import { Badge } from "../components/status.tsx";
+import { useVerificationRuns, VerificationRuns } from "../components/verification-runs.tsx";
 import { useCell } from "../data/cell.ts";
 import { formatNodeCount } from "../data/format.ts";
 import { useSite } from "../data/live.ts";
 import { searchNodes } from "../data/nodes.ts";
-import { mostActiveFirst, statusOfPhase } from "../data/repairs.ts";
+import { HEAD, mostActiveFirst } from "../data/repairs.ts";
 import { useSiteWork } from "../data/site-work.ts";
-import { nodeLink, place } from "../frame/location.ts";
+import { place } from "../frame/location.ts";
 
 export function RepairsPage(): VNode {
   const { repairs } = useSiteWork();
@@ -40,8 +42,19 @@ export function RepairsPage(): VNode {
           <RepairLists all={body.nodes} />
         </>
       )}
+      <LatestRuns />
       <RecentEvents title="What was done" types={["repair", "operator.reboot", "operator.release"]} />
     </>
+  );
+}
+
+function LatestRuns(): VNode | null {
+  const runs = useVerificationRuns();
+  if (runs.length === 0) return null;
+  return (
+    <Panel title="Latest verification jobs">
+      <VerificationRuns runs={runs} />
+    </Panel>
   );
 }
 
@@ -56,10 +69,11 @@ function RepairLists({ all }: { all: readonly NodeRepair[] }): VNode {
   const { found, error } = useMemo(() => searchNodes(nodes, find), [nodes, find]);
   const wanted = new Set(found.map(({ name }) => name));
   const shown = find ? all.filter(({ node }) => wanted.has(node)) : all;
-  const held = shown.filter(({ phase }) => phase === "held");
-  const others = mostActiveFirst(shown.filter(({ phase }) => phase !== "held"));
-  const releaseAll = held.length > 1 && (
-    <Release label={`Release all ${held.length}`} nodes={held.map(({ node }) => node)} />
+  const held = shown.filter((repair) => repair.held);
+  const others = mostActiveFirst(shown.filter((repair) => !repair.held));
+  const heldNodes = held.map(({ node }) => node).filter((node) => node !== HEAD);
+  const releaseAll = heldNodes.length > 1 && (
+    <Release label={`Release ${formatNodeCount(heldNodes.length)}`} nodes={heldNodes} />
   );
   return (
     <>
@@ -84,16 +98,18 @@ function RepairLists({ all }: { all: readonly NodeRepair[] }): VNode {
 }
 
 function row(repair: NodeRepair): VNode {
-  const { node, phase, reason, explanation } = repair;
+  const { node, held, reason, explanation } = repair;
   return (
     <li key={node} class="item">
       <div class="item-head">
-        <a href={nodeLink(node)}>{node}</a>
-        <Badge status={statusOfPhase(phase)} word={phase} />
+        <Hostlist names={[node]} />
+        <PhaseBadge repair={repair} />
         <span class="muted">{reason?.replace(/^drover: /, "")}</span>
-        <div class="tools">{phase === "held" && <Release label="Release" nodes={[node]} />}</div>
+        <div class="tools">{held && <Release label="Release" nodes={[node]} />}</div>
       </div>
-      <p>{explanation}</p>
+      <p>
+        <Prose text={explanation} />
+      </p>
       <Ladder repair={repair} />
     </li>
   );

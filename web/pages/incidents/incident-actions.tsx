@@ -32,7 +32,7 @@ export function IncidentActions({ incident }: Props): VNode {
         <ActionButton
           label="Acknowledge"
           hint="Tell the others that you are on it"
-          act={asking(incident, "acknowledge", {}, `Incident ${incident.id} is acknowledged.`)}
+          act={asking(incident, "ack", {}, `Incident ${incident.id} is acknowledged.`)}
         />
       )}
       <DialogButton label="Add a note">
@@ -76,7 +76,7 @@ function Close({ incident }: Props): VNode {
 
 export function PausePartition({ incident, partition }: Props & { partition: string }): VNode {
   const size = useSite().status.batch.partitions.find(({ name }) => name === partition)?.nodes;
-  const pause = asking(incident, "pause", { partition }, `Partition ${partition} is being paused.`);
+  const pause = asking(incident, "pause-partition", { partition }, `Partition ${partition} is being paused.`);
   return (
     <DialogButton label="Pause">
       <Confirmation title={`Pause partition ${partition}`} grave act={pause}>
@@ -90,7 +90,7 @@ export function PausePartition({ incident, partition }: Props & { partition: str
 }
 
 export function ResumePartition({ incident, partition }: Props & { partition: string }): VNode {
-  const resume = asking(incident, "resume", { partition }, `Partition ${partition} is being resumed.`);
+  const resume = asking(incident, "resume-partition", { partition }, `Partition ${partition} is being resumed.`);
   return (
     <DialogButton label="Resume">
       <Confirmation title={`Resume partition ${partition}`} act={resume}>

@@ -9,6 +9,8 @@ import { Notice } from "../../components/panel.tsx";
 import { Release } from "../../components/release.tsx";
 import { NewSilence } from "../../components/silences.tsx";
 import { actOnNodes } from "../../data/actions.ts";
+import { isDrainedByDrover } from "../../data/nodes.ts";
+import { useSiteWork } from "../../data/site-work.ts";
 import { RunVerification } from "./verification.tsx";
 
 interface Props {
@@ -17,6 +19,7 @@ interface Props {
 
 export function NodeActions({ node }: Props): VNode {
   const { name } = node;
+  const held = useSiteWork().repairs.body?.nodes.some((repair) => repair.node === name && repair.held);
   return (
     <div class="node-tools">
       <ActionButton label="Verify" hint="Run the node's checks now" act={() => actOnNodes("verify", name)} />
@@ -45,7 +48,7 @@ export function NodeActions({ node }: Props): VNode {
           </DialogButton>
         </>
       )}
-      {node.health === "held" && <Release label="Release" nodes={[name]} />}
+      {held && <Release label="Release" nodes={[name]} />}
     </div>
   );
 }
@@ -74,15 +77,14 @@ function Resume({ node }: Props): VNode {
   );
 }
 
-function Reboot({ node: { name } }: Props): VNode {
-  const [reason, setReason] = useState("");
+function Reboot({ node }: Props): VNode {
+  const someoneElses = node.reason !== null && !isDrainedByDrover(node);
   return (
-    <Confirmation title={`Reboot ${name}`} grave act={() => actOnNodes("reboot", name, reason.trim() || undefined)}>
+    <Confirmation title={`Reboot ${node.name}`} grave act={() => actOnNodes("reboot", node.name)}>
       <p>
-        This stops <b>1 node</b>. Drover drains it, waits for its jobs to end and reboots it. It returns to service once
-        it is verified.
+        Drover drains the node, waits for its jobs to end and reboots it.{" "}
+        {someoneElses ? `It stays out of service for: ${node.reason}` : "It returns to service once it is verified."}
       </p>
-      <TextField label="Reason" optional value={reason} onInput={setReason} />
     </Confirmation>
   );
 }

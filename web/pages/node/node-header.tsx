@@ -3,6 +3,7 @@
 import type { VNode } from "preact";
 import type { NodeStory, NodeSummary } from "../../../src/contracts/api.ts";
 import { Item, PageTitle } from "../../components/panel.tsx";
+import { Prose } from "../../components/prose.tsx";
 import { Badge } from "../../components/status.tsx";
 import { Time } from "../../components/time.tsx";
 import { useSite } from "../../data/live.ts";
@@ -27,7 +28,9 @@ export function NodeHeader({ node, overview }: { node: NodeSummary; overview: bo
       {!overview && <NodeActions node={node} />}
       <div class="story">
         {story.body?.explanation.map((sentence) => (
-          <p key={sentence}>{sentence}</p>
+          <p key={sentence}>
+            <Prose text={sentence} />
+          </p>
         ))}
       </div>
       {!overview && (

@@ -3,10 +3,9 @@
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import { expandHostlist } from "../../../src/base/hostlist.ts";
-import { Ladder } from "../../components/ladder.tsx";
+import { Ladder, PhaseBadge } from "../../components/ladder.tsx";
 import { Panel } from "../../components/panel.tsx";
-import { Badge } from "../../components/status.tsx";
-import { statusOfPhase } from "../../data/repairs.ts";
+import { Prose } from "../../components/prose.tsx";
 import { useSiteWork } from "../../data/site-work.ts";
 import { nameOf } from "../incidents/incident-row.tsx";
 
@@ -21,7 +20,7 @@ export function Repair({ node: { name } }: { node: { name: string } }): VNode | 
   const climbing = repair && repair.ladder.length > 0;
   if (!climbing && !switching && incidents.length === 0) return null;
   return (
-    <Panel title="Repair" tools={repair && <Badge status={statusOfPhase(repair.phase)} word={repair.phase} />}>
+    <Panel title="Repair" tools={repair && <PhaseBadge repair={repair} />}>
       <ul class="rows">
         {incidents.map((incident) => (
           <li key={incident.id}>
@@ -30,7 +29,7 @@ export function Repair({ node: { name } }: { node: { name: string } }): VNode | 
         ))}
         {switching && (
           <li>
-            <a href="#/power">Power</a>: {switching.explanation}{" "}
+            <a href="#/power">Power</a>: <Prose text={switching.explanation} />{" "}
             {switching.actor && <span class="muted">(by {switching.actor})</span>}
           </li>
         )}

@@ -5,23 +5,19 @@ import type { Figure, TestResult, VerificationAnswer, VerificationRun } from "..
 import { Confirmation, DialogButton } from "../../components/action.tsx";
 import { Panel, Table } from "../../components/panel.tsx";
 import { Badge } from "../../components/status.tsx";
-import { Time } from "../../components/time.tsx";
+import { RUN_STATUS, useVerificationRuns, VerificationRuns } from "../../components/verification-runs.tsx";
 import { type Outcome, summarise } from "../../data/actions.ts";
-import { queryString, request } from "../../data/api.ts";
+import { request } from "../../data/api.ts";
 import { formatNumber, NO_VALUE } from "../../data/format.ts";
-import { useCurrent } from "../../data/use-current.ts";
 
-const RUNS = 6;
-const STATUSES = { running: "verifying", passed: "ok", failed: "critical", aborted: "info", skipped: "info" } as const;
 const BASES = { past: "its past", peers: "its peers" };
 
 export function Verification({ node: { name } }: { node: { name: string } }): VNode | null {
-  const path = `/verifications${queryString({ node: name, limit: RUNS })}`;
-  const runs = useCurrent<VerificationRun[]>(path, ["repair", "verification"]).body ?? [];
+  const runs = useVerificationRuns(name);
   if (runs.length === 0) return null;
   const [latest, ...earlier] = runs.filter(({ tests }) => tests.length > 0);
   return (
-    <Panel title="Verification">
+    <Panel title="Verification jobs" tools={<ForgetPast node={name} />}>
       {latest && (
         <Table columns={["Test", "Result", "Figure", "Latest", "Usual", "Passes", "Earlier, newest first"]}>
           {latest.tests.map((test) => (
@@ -29,22 +25,13 @@ export function Verification({ node: { name } }: { node: { name: string } }): VN
           ))}
         </Table>
       )}
-      <ul class="rows checks">
-        {runs.map(({ id, state, message, actor, startedAt }) => (
-          <li key={id}>
-            <Badge status={STATUSES[state]} word={state} />
-            <Time time={startedAt} />
-            <p>{message}</p>
-            <span class="muted">{actor === null ? "part of a repair" : `by ${actor}`}</span>
-          </li>
-        ))}
-      </ul>
+      <VerificationRuns runs={runs} hideNode />
     </Panel>
   );
 }
 
 function TestRows({ test, earlier }: { test: TestResult; earlier: readonly VerificationRun[] }): VNode {
-  const result = <Badge status={STATUSES[test.status]} word={test.status} />;
+  const result = <Badge status={RUN_STATUS[test.status]} word={test.status} />;
   if (test.figures.length === 0) {
     return (
       <tr>
@@ -90,14 +77,27 @@ function rangeOf({ min, max }: Figure): string {
   return bounds.filter(Boolean).join(" ") || NO_VALUE;
 }
 
+async function ask(path: string, node: string): Promise<Outcome> {
+  return summarise(await request<VerificationAnswer[]>(path, "POST", { nodes: node }));
+}
+
 export function RunVerification({ node }: { node: string }): VNode {
-  async function run(): Promise<Outcome> {
-    return summarise(await request<VerificationAnswer[]>("/verifications", "POST", { nodes: node }));
-  }
   return (
-    <DialogButton label="Test">
-      <Confirmation title={`Test ${node}`} act={run}>
-        <p>Runs the node's verification jobs, which load its CPUs, memory and disk.</p>
+    <DialogButton label="Run verification job">
+      <Confirmation title={`Run the verification job of ${node}`} act={() => ask("/verifications", node)}>
+        <p>
+          It loads the node's CPUs, memory and disk, so the node must be idle. Other jobs are kept off it meanwhile.
+        </p>
+      </Confirmation>
+    </DialogButton>
+  );
+}
+
+function ForgetPast({ node }: { node: string }): VNode {
+  return (
+    <DialogButton label="Forget past figures">
+      <Confirmation title={`Forget the past figures of ${node}`} act={() => ask("/verifications/reset", node)}>
+        <p>For a node whose hardware has changed. Its next run that passes starts a new past.</p>
       </Confirmation>
     </DialogButton>
   );

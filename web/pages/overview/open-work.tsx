@@ -4,7 +4,7 @@ import type { VNode } from "preact";
 import { Hostlist } from "../../components/hostlist.tsx";
 import { Listing, Panel } from "../../components/panel.tsx";
 import { Mark } from "../../components/status.tsx";
-import { formatNodeCount } from "../../data/format.ts";
+import { formatNumber } from "../../data/format.ts";
 import { useSiteWork } from "../../data/site-work.ts";
 import { incidentRow } from "../incidents/incident-row.tsx";
 
@@ -19,13 +19,13 @@ export function OpenIncidents(): VNode | null {
 }
 
 export function HeldNodes(): VNode | null {
-  const held = useSiteWork().repairs.body?.nodes.filter(({ phase }) => phase === "held") ?? [];
+  const held = useSiteWork().repairs.body?.nodes.filter((repair) => repair.held) ?? [];
   if (held.length === 0) return null;
   return (
     <section class="notice banner is-held" aria-label="Held nodes">
       <Mark status="held" />
       <p>
-        <strong>{formatNodeCount(held.length)} held for a person:</strong>{" "}
+        <strong>Held for a person{held.length > 1 && ` (${formatNumber(held.length)})`}:</strong>{" "}
         <Hostlist names={held.map(({ node }) => node)} />
       </p>
       <a href="#/repairs">See what was tried</a>

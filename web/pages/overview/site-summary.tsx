@@ -53,9 +53,11 @@ function BatchSystem(): VNode {
       </Stat>
     );
   }
+  const label =
+    system === "simulated" ? "Simulated jobs" : `Jobs in ${system.charAt(0).toUpperCase()}${system.slice(1)}`;
   const load = jobs && `${formatNumber(jobs.running)} running, ${formatNumber(jobs.pending)} pending`;
   return (
-    <Stat label={`Jobs in ${system.charAt(0).toUpperCase()}${system.slice(1)}`} value={load ?? "Unknown"}>
+    <Stat label={label} value={load ?? "Unknown"}>
       <ul class="partitions" aria-label="Partitions">
         {partitions.map(({ name, state, nodes }) => (
           <li key={name}>

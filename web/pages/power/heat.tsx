@@ -6,6 +6,7 @@ import type { CallOffRequest, HeatStatus } from "../../../src/contracts/power.ts
 import { Confirmation, DialogButton } from "../../components/action.tsx";
 import { HoursField, TextField } from "../../components/fields.tsx";
 import { Item, Panel, Table } from "../../components/panel.tsx";
+import { Sentence } from "../../components/prose.tsx";
 import { Badge } from "../../components/status.tsx";
 import { Deadline, Time } from "../../components/time.tsx";
 import { request } from "../../data/api.ts";
@@ -33,7 +34,9 @@ export function Heat({ heat }: { heat: HeatStatus }): VNode {
   );
   return (
     <Panel title="Heat" tools={tools}>
-      <p class="panel-text">{explanation}</p>
+      <p class="panel-text">
+        <Sentence text={explanation} />
+      </p>
       {mode !== "off" && (
         <dl class="figures">
           <Item term="Mode" value={mode} />

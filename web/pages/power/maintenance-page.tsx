@@ -10,6 +10,7 @@ import { RecentEvents } from "../../components/event-list.tsx";
 import { Checkbox, TextField } from "../../components/fields.tsx";
 import { Hostlist } from "../../components/hostlist.tsx";
 import { Listing, PageHead, Panel } from "../../components/panel.tsx";
+import { Sentence } from "../../components/prose.tsx";
 import { Badge } from "../../components/status.tsx";
 import { Time } from "../../components/time.tsx";
 import { request } from "../../data/api.ts";
@@ -22,6 +23,10 @@ const JOB_FATES = { wait: "jobs finish", requeue: "jobs are requeued", cancel: "
 
 function isOver({ state }: MaintenanceRecord): boolean {
   return state === "ended" || state === "cancelled";
+}
+
+function outcomeOf({ reason, explanation }: MaintenanceRecord): string {
+  return `Maintenance “${reason}”: ${explanation}.`;
 }
 
 export function MaintenancePage(): VNode {
@@ -56,7 +61,7 @@ function Outage({ outage }: { outage: MaintenanceRecord }): VNode {
   const names = useMemo(() => expandHostlist(outage.nodes), [outage.nodes]);
   const facts = [powerOff ? "powered off" : "left on", JOB_FATES[jobs], reservation && `reservation ${reservation}`];
   async function finish(verb: "cancel" | "end"): Promise<string> {
-    return (await request<MaintenanceRecord>(`/maintenance/${encodeURIComponent(id)}/${verb}`, "POST", {})).explanation;
+    return outcomeOf(await request(`/maintenance/${encodeURIComponent(id)}/${verb}`, "POST", {}));
   }
   return (
     <li class="item">
@@ -88,7 +93,9 @@ function Outage({ outage }: { outage: MaintenanceRecord }): VNode {
           )}
         </div>
       </div>
-      <p>{explanation}</p>
+      <p>
+        <Sentence text={explanation} />
+      </p>
       <p class="muted">
         <Hostlist names={names} /> · {formatNodeCount(names.length)} · {facts.filter(Boolean).join(" · ")} · planned by{" "}
         {actor}
@@ -109,7 +116,7 @@ function Plan(): VNode {
   async function plan(): Promise<string> {
     const startsAt = start ? new Date(start).toISOString() : undefined;
     const wanted: MaintenanceRequest = { ...scope, startsAt, durationMs: durationMs ?? 0, reason, powerOff, jobs };
-    return (await request<MaintenanceRecord>("/maintenance", "POST", wanted)).explanation;
+    return outcomeOf(await request("/maintenance", "POST", wanted));
   }
 
   const title = `${powerOff ? "Power off" : "Take out"} ${formatNodeCount(count)} ${start ? "then" : "now"}`;

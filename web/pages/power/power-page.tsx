@@ -6,6 +6,7 @@ import { DialogButton } from "../../components/action.tsx";
 import { RecentEvents } from "../../components/event-list.tsx";
 import { Hostlist } from "../../components/hostlist.tsx";
 import { Fetching, Listing, PageHead, Panel } from "../../components/panel.tsx";
+import { Prose } from "../../components/prose.tsx";
 import { Badge } from "../../components/status.tsx";
 import { Time } from "../../components/time.tsx";
 import { formatNodeCount, formatNumber } from "../../data/format.ts";
@@ -45,7 +46,7 @@ export function PowerPage(): VNode {
           <Switching nodes={power.body.nodes} />
         </>
       )}
-      <RecentEvents title="What was done" types={["power", "heat"]} />
+      <RecentEvents title="What was done" types={["power", "heat", "operator.power-off", "operator.power-on"]} />
     </>
   );
 }
@@ -90,7 +91,9 @@ function Switching({ nodes }: { nodes: readonly NodePower[] }): VNode {
                 </span>
                 <div class="tools muted">{since && <Time time={since} age />}</div>
               </div>
-              <p>{explanation}</p>
+              <p>
+                <Prose text={explanation} />
+              </p>
             </li>
           );
         }}
