@@ -268,7 +268,7 @@ describeWith(labNeeds(), "repairs through Slurm", () => {
     });
   });
 
-  test("a node is only completing once no job runs there any more", async () => {
+  test("a node is only completing once no job runs there any more, and setting it down lets it reboot", async () => {
     const epilog = `${lab.dir}/alpha/hooks/epilog`;
     await ctl(`cat >${epilog}; chmod 755 ${epilog}`, {
       input: `#!/bin/sh\nwhile [ -e ${epilog} ]; do sleep 0.2; done\n`,
@@ -280,6 +280,17 @@ describeWith(labNeeds(), "repairs through Slurm", () => {
     expect((await node("alpha1"))?.onlyCompleting).toBeUndefined();
     await ctl(`scancel ${second}`);
     expect(await node("alpha1")).toMatchObject({ busy: true, onlyCompleting: true });
+
+    const boots = lab.boots("alpha1");
+    await call('batch.drain(["alpha1"], "drover: x")');
+    await call('batch.reboot(["alpha1"], "drover: x")');
+    expect(await node("alpha1")).toMatchObject({ rebooting: true, onlyCompleting: true });
+    await call('batch.setDown(["alpha1"], "drover: x")', LABUSER);
+    const back = { drain: true, busy: false, rebooting: false, responding: true, reason: "drover: x : reboot issued" };
+    await eventually(async () => expect(await node("alpha1")).toMatchObject(back), 90_000);
+    expect(lab.boots("alpha1")).toBe(boots + 1);
+    await ctl(`rm ${epilog}`);
+    await call('batch.resume(["alpha1"])');
   });
 
   test("an account with no privilege changes nothing, and is told what it lacks", async () => {

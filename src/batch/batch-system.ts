@@ -26,6 +26,8 @@ export interface BatchSystem {
 
   /** Reboots drained nodes once they are idle. They stay out afterwards, and keep this reason, which is theirs now. */
   reboot?(nodes: readonly string[], reason: string): Promise<void>;
+  /** Writes off the ended jobs that cannot be cleared from drained nodes, so that their pending reboot is issued. */
+  setDown?(nodes: readonly string[], reason: string): Promise<void>;
   /** A job that has ended already is no error. One that cannot be requeued is left running, and is an error. */
   endJobs?(ids: readonly string[], how: "requeue" | "cancel"): Promise<void>;
   /** `down` starts no job, but takes submissions and lets running jobs go on. */

@@ -13,7 +13,7 @@ import { reservationName } from "./reservations.ts";
 import { verifyNode } from "./verify.ts";
 
 export interface Means {
-  readonly batch: Pick<BatchSystem, "drain" | "resume" | "jobs" | "reboot" | "endJobs" | "reservations">;
+  readonly batch: Pick<BatchSystem, "drain" | "resume" | "jobs" | "reboot" | "setDown" | "endJobs" | "reservations">;
   readonly ask: AskNode;
   readonly power: PowerControl;
   readonly influences: Influences;
@@ -29,6 +29,7 @@ export function commandKey({ batch }: Means, action: Action, node: string): stri
   switch (action.kind) {
     case "drain":
     case "drain-again":
+    case "set-down":
       return `${action.kind} ${action.reason}`;
     case "resume":
       return action.kind;
@@ -49,6 +50,7 @@ export function sendCommand({ batch }: Means, action: Action, nodes: readonly st
   const name = reservationName(nodes[0] ?? "");
   return outcomeOf(async () => {
     if (action.kind === "drain" || action.kind === "drain-again") await batch.drain(nodes, action.reason);
+    else if (action.kind === "set-down") await batch.setDown?.(nodes, action.reason);
     else if (action.kind === "resume") await batch.resume(nodes);
     else if (action.kind === "end-jobs") await endJobsOn(batch, nodes, action.how);
     else if (action.kind === "reserve") await batch.reservations?.create(name, nodes);

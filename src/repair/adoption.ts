@@ -2,10 +2,10 @@
 
 import type { BatchNode } from "../contracts/batch.ts";
 import type { CheckState } from "../contracts/health.ts";
-import { HUNG } from "./faults.ts";
 import { event } from "./outcome.ts";
 import { HEAD_PREFIX, isDrainedByCheck, isDrainedUnder } from "./ownership.ts";
 import type { Decision, Situation } from "./plan.ts";
+import { HUNG } from "./settings.ts";
 
 /** Whoever drained the node may still be at work, and the two must not take turns for ever. */
 export const PROBATION_MS = 3_600_000;

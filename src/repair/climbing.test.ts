@@ -137,6 +137,21 @@ describe("a reboot", () => {
     expect(stand.commands).toEqual(["resume n1"]);
   });
 
+  test.each([
+    [{ onlyCompleting: true }, ["down n1"]],
+    [{}, []],
+  ])(
+    "that is held up by jobs that are %o is forced after five minutes, and only if none runs",
+    async (state, commands) => {
+      const stand = await rebooting();
+      stand.set("n1", { busy: true, ...state });
+      await stand.rounds(4, 60_000);
+      expect(stand.commands).toEqual([]);
+      await stand.rounds(4, 60_000);
+      expect(stand.commands).toEqual(commands);
+    },
+  );
+
   test("that outlasts Slurm's patience has its drain put back", async () => {
     const stand = await rebooting();
     stand.silence("n1");

@@ -4,11 +4,12 @@ import { plural } from "../base/text.ts";
 import { formatDuration } from "../base/units.ts";
 import type { RepairStep } from "../contracts/steps.ts";
 import { announce, backToDrained, hold, retryTime, SETTLE_MS } from "./claim.ts";
-import { faultsOf, HUNG } from "./faults.ts";
+import { faultsOf } from "./faults.ts";
 import {
   beginStep,
   boots,
   type Climb,
+  deadlineOf,
   describeAttempts,
   isLocal,
   NO_CLIMB,
@@ -22,6 +23,7 @@ import { event } from "./outcome.ts";
 import { whyUntouchable } from "./ownership.ts";
 import type { Claim, ClaimedPlan, Decision, Situation } from "./plan.ts";
 import type { Policy } from "./policy.ts";
+import { HUNG } from "./settings.ts";
 
 /** The id under which a reboot that a person asks for is made, as if it were a check's. */
 export const ASKED = "operator";
@@ -203,6 +205,12 @@ export function observeStep(plan: ClaimedPlan, situation: Situation): Decision {
       else if (untouched) claim = { ...plan, leaving: undefined };
     } else if (untouched && !climb.running.accepted && now - climb.running.begunAt > SETTLE_MS) {
       return neverSent(plan, climb, rung);
+    } else if (isHeldUpByEndedJobs(climb, rung, situation)) {
+      return {
+        plan: { ...plan, climb: { ...climb, running: { ...climb.running, forced: true } } },
+        events: event("ending-jobs", "warning", "set down: jobs that have ended are holding its reboot up", rung.check),
+        action: { kind: "set-down", reason: plan.reason },
+      };
     }
   }
   const state = checks?.find(({ id }) => id === rung.check);
@@ -217,6 +225,12 @@ export function observeStep(plan: ClaimedPlan, situation: Situation): Decision {
   if (!progress) return { plan };
   const phase = progress.climb.running ? "repairing" : "drained";
   return { plan: { ...backToDrained(claim), phase, climb: progress.climb }, events: progress.events };
+}
+
+/** An epilog is given time. A job that cannot be killed is often what the reboot is for. */
+function isHeldUpByEndedJobs({ running }: Climb, { step }: Rung, { node, now, paused, suspended }: Situation): boolean {
+  if (!running || running.forced || (paused ?? suspended) !== undefined) return false;
+  return node.rebooting && node.onlyCompleting === true && now - running.begunAt >= deadlineOf(step) / 3;
 }
 
 /** The head was killed between storing the step and sending it. Whether to reboot is a new question. */

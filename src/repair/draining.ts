@@ -2,7 +2,7 @@
 
 import type { NewEvent } from "../contracts/events.ts";
 import { announce, backToDrained, noticePerson, retryTime, SETTLE_MS } from "./claim.ts";
-import { type Fault, faultsOf, HUNG } from "./faults.ts";
+import { type Fault, faultsOf } from "./faults.ts";
 import { event } from "./outcome.ts";
 import {
   drainingCheck,
@@ -25,6 +25,7 @@ import {
   type Plan,
   type Situation,
 } from "./plan.ts";
+import { HUNG } from "./settings.ts";
 
 interface Hindrance {
   readonly obstacle: Obstacle;

@@ -229,8 +229,10 @@ export class RepairEngine {
     const sending = [...commands.values()].map(async ({ action, nodes }) => {
       const outcome = await sendCommand(this.options, action, nodes);
       for (const node of nodes) {
-        // That one is sent beside a step, whose outcome it must not be taken for.
-        if (action.kind !== "drain-again") this.inFlight.report(node, action, outcome);
+        // These two are sent beside a step, whose outcome theirs must not be taken for.
+        if (action.kind !== "drain-again" && action.kind !== "set-down") this.inFlight.report(node, action, outcome);
+        else if (!outcome.ok)
+          this.options.events.record({ type: "repair.failed", severity: "warning", node, message: outcome.cause });
         if (!outcome.ok) failures.set(node, outcome.cause);
       }
     });

@@ -2,9 +2,7 @@
 
 import type { CheckState } from "../contracts/health.ts";
 import type { Situation } from "./plan.ts";
-
-/** The id under which a dead node is drained and repaired, as if it were a check's. */
-export const HUNG = "hung";
+import { HUNG } from "./settings.ts";
 
 export interface Fault {
   readonly id: string;

@@ -27,6 +27,8 @@ export interface Climb {
     readonly deadline: number;
     /** The command for a boot has been taken. */
     readonly accepted?: boolean;
+    /** The jobs that held the reboot up have been written off. */
+    readonly forced?: boolean;
     /** All that is left is for the check to pass. */
     readonly performed?: boolean;
   };

@@ -128,7 +128,7 @@ export interface Situation {
 }
 
 export type Action =
-  | { readonly kind: "drain" | "drain-again"; readonly reason: string }
+  | { readonly kind: "drain" | "drain-again" | "set-down"; readonly reason: string }
   | { readonly kind: "step"; readonly rung: Rung; readonly reason: string }
   | { readonly kind: "end-jobs"; readonly how: "requeue" | "cancel" }
   | { readonly kind: "verify"; readonly mustAnswer: readonly string[] | "all" }

@@ -2,8 +2,7 @@
 
 import type { RepairStep } from "../contracts/steps.ts";
 import type { LimitKey, Limits } from "./budget.ts";
-import { HUNG } from "./faults.ts";
-import { hungPolicy, type Limit, type Mode, type RepairSettings, type Scope } from "./settings.ts";
+import { HUNG, hungPolicy, type Limit, type Mode, type RepairSettings, type Scope } from "./settings.ts";
 
 export interface HoldAfter {
   readonly relapses: number;

@@ -5,6 +5,9 @@ import { choice, count, duration, listOf, parsedValue, text, whenGiven } from ".
 import { parseDuration, parsePercent } from "../base/units.ts";
 import { type RepairStep, repairStep } from "../contracts/steps.ts";
 
+/** The id under which a dead node is drained and repaired, as if it were a check's. */
+export const HUNG = "hung";
+
 export type Mode = "observe" | "act";
 
 /** `withinMs` makes it a rate; without, it bounds the nodes at one time. */

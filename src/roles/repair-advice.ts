@@ -2,8 +2,7 @@
 
 import { nearest } from "../base/text.ts";
 import { checksForNode } from "../checks/definitions.ts";
-import { HUNG } from "../repair/faults.ts";
-import { hungPolicy } from "../repair/settings.ts";
+import { HUNG, hungPolicy } from "../repair/settings.ts";
 import type { Config } from "./config.ts";
 
 /** The ids of what the head finds out about a node depend on its hardware. */

@@ -68,6 +68,7 @@ export async function repairStand(names: string[], settings = {}, { reservations
     batch: {
       drain: (targets, reason) => change("drain", targets, { drain: true, reason }),
       resume: (targets) => change("resume", targets, { drain: false, down: false, rebooting: false, reason: null }),
+      setDown: (targets) => change("down", targets, { busy: false, onlyCompleting: false }),
       reboot: reboots ? reboot : undefined,
       jobs: async () =>
         names.filter((name) => nodes.get(name).busy).map((id) => ({ id, state: "running", nodes: [id] })),

@@ -83,6 +83,16 @@ export class SlurmBatch implements BatchSystem {
     await this.change("reboot", nodes, [reason], (list) => ["reboot", `Reason=${reason}`, list]);
   }
 
+  async setDown(nodes: readonly string[], reason: string): Promise<void> {
+    requirePlainReason(reason, "down");
+    await this.change("down", nodes, [reason], (list) => [
+      "update",
+      `NodeName=${list}`,
+      "State=down",
+      `Reason=${reason}`,
+    ]);
+  }
+
   endJobs(ids: readonly string[], how: "requeue" | "cancel"): Promise<void> {
     return endJobs(this.attempt, ids, how);
   }
