@@ -39,7 +39,7 @@ import type { DaemonContext } from "./daemon.ts";
 import { bmcPower } from "./features/bmc.ts";
 import { HEAD_FEATURES } from "./features/index.ts";
 import { HeadExtensions } from "./head-extensions.ts";
-import type { HeadCore } from "./head-feature.ts";
+import type { HeadCore, HeadFeature } from "./head-feature.ts";
 import { type HeadRepairs, openRepairs } from "./head-repairs.ts";
 import { nodeActions } from "./node-actions.ts";
 
@@ -50,6 +50,8 @@ export interface HeadParts {
   readonly membership: { nodes(): ReadonlySet<string>; withdraw(node: string): Promise<void> };
   /** A simulated cluster's, in place of those that the configuration names. */
   readonly equipment?: { readonly batch: BatchSystem; readonly power: PowerControl };
+  /** Default: all. */
+  readonly features?: readonly HeadFeature[];
 }
 
 export interface HeadModules {
@@ -175,7 +177,7 @@ export async function startHeadModules(
     nodeNames: () => view.names(),
   };
   core.serve((api) => repairRoutes(api, repair.controls));
-  for (const feature of HEAD_FEATURES) await feature.start(core);
+  for (const feature of parts.features ?? HEAD_FEATURES) await feature.start(core);
   extensions.host(config);
 
   await bus.start(async (envelope) => {

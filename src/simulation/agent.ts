@@ -1,5 +1,6 @@
 // The agent of a simulated machine. It debounces as the real one does, and speaks the same frames over the bus.
 
+import { sleep } from "../base/clock.ts";
 import { messageOf } from "../base/errors.ts";
 import { encodeFrames, parseJson } from "../bus/frame.ts";
 import type { NodeTransport } from "../bus/transport.ts";
@@ -16,8 +17,11 @@ import {
   RUN_CHECKS,
 } from "../contracts/requests.ts";
 import { CLEAR_JOBS, PERFORM_STEP, STOP_MACHINE } from "../contracts/steps.ts";
-import type { Cluster, Command, Machine } from "./cluster.ts";
+import { END_JOB, LOCATE_DROVER, RUN_JOB } from "../contracts/verification-requests.ts";
+import type { Cluster, Machine } from "./cluster.ts";
 import { factsOf, runCheck, sample } from "./senses.ts";
+import { PROGRAM_SECONDS, runTestProgram } from "./test-programs.ts";
+import { SOUND_WIRE, type Wire } from "./wire.ts";
 
 /** From the agent's start to its end, or its machine's. */
 interface Run {
@@ -32,8 +36,11 @@ interface Run {
 
 type Message = readonly [type: string, payload: unknown];
 
+const STEP_MS = 1500;
+
 export class SimulatedAgent {
   private transport: NodeTransport | undefined;
+  private wire = SOUND_WIRE;
   private run: Run | undefined;
 
   constructor(
@@ -41,7 +48,13 @@ export class SimulatedAgent {
     readonly machine: Machine,
   ) {}
 
-  connect(transport: NodeTransport): void {
+  /** It forgets its settings, the state of its checks, and the request that it was at. */
+  restart(): void {
+    this.run = undefined;
+  }
+
+  connect(transport: NodeTransport, wire: Wire): void {
+    this.wire = wire;
     this.transport = transport;
     transport.start({ connected: () => {}, request: (body) => this.answer(body) });
   }
@@ -121,17 +134,16 @@ export class SimulatedAgent {
     const request = effectorRequest.parse(parseJson(body));
     let reply: EffectorReply = { kind: "refused", cause: "the agent has restarted since it was made" };
     try {
-      if (request.incarnation === run.incarnation) reply = { kind: "done", result: this.perform(run, request) };
+      if (request.incarnation === run.incarnation) reply = { kind: "done", result: await this.perform(run, request) };
     } catch (error) {
       reply = { kind: "failed", cause: messageOf(error) };
     }
-    return Buffer.from(JSON.stringify(reply));
+    return this.currentRun() === run ? Buffer.from(JSON.stringify(reply)) : undefined;
   }
 
-  private perform(run: Run, { effector, parameters }: EffectorRequest): unknown {
-    const { cluster, machine } = this;
+  private async perform(run: Run, { effector, parameters }: EffectorRequest): Promise<unknown> {
+    const { cluster, machine, wire } = this;
     const nodes = [machine.name];
-    const obey = (command: Command): void => cluster.tell({ kind: "command", command });
     switch (effector) {
       case CONFIGURE.name: {
         const { version, checks } = CONFIGURE.parameters.parse(parameters);
@@ -146,17 +158,28 @@ export class SimulatedAgent {
         return [];
       case PERFORM_STEP.name: {
         const { step } = PERFORM_STEP.parameters.parse(parameters);
-        obey({ kind: "step", nodes, step });
-        cluster.treat(machine, step);
+        await wire.send({ kind: "step", nodes, step }, () => cluster.treat(machine, step));
+        await sleep(cluster.clock, STEP_MS);
         return `${step} was performed (simulated)`;
       }
       case CLEAR_JOBS.name:
-        obey({ kind: "clear-jobs", nodes });
+        await wire.send({ kind: "clear-jobs", nodes }, () => {});
         return `ended what was left of job ${CLEAR_JOBS.parameters.parse(parameters).jobs.join(", ")} (simulated)`;
       case STOP_MACHINE.name:
-        obey({ kind: "stop-machine", nodes });
-        if (STOP_MACHINE.parameters.parse(parameters).how === "reboot") cluster.reboot(machine);
-        else cluster.switchOff(machine, true);
+        await wire.send({ kind: "stop-machine", nodes }, () => {
+          if (STOP_MACHINE.parameters.parse(parameters).how === "reboot") cluster.reboot(machine);
+          else cluster.switchOff(machine, true);
+        });
+        return null;
+      case LOCATE_DROVER.name:
+        return ["drover"];
+      case RUN_JOB.name: {
+        await sleep(cluster.clock, PROGRAM_SECONDS * 1000);
+        if (this.currentRun() !== run) return null;
+        const stdout = runTestProgram(cluster, machine, RUN_JOB.parameters.parse(parameters).argv);
+        return { kind: "exited", status: 0, stdout, stderr: "", truncated: false };
+      }
+      case END_JOB.name:
         return null;
       default:
         throw new Error(`there is no effector called ${effector}`);

@@ -8,14 +8,7 @@ import type { Cluster, Command } from "./cluster.ts";
 import type { Controller, NodeEntry } from "./controller.ts";
 import { runReservedJob } from "./reserved-job.ts";
 import { CPUS_A_NODE, listed } from "./scheduler.ts";
-
-/** What lies between the head and its equipment. A trial makes it slow, or has it refuse. */
-export interface Wire {
-  read<T>(answer: () => T): Promise<T>;
-  send(effect: () => void): Promise<void>;
-}
-
-export const SOUND_WIRE: Wire = { read: async (answer) => answer(), send: async (effect) => effect() };
+import type { Wire } from "./wire.ts";
 
 const HEADS_ACCOUNT = "drover";
 const YEAR_MS = 365 * 86_400_000;
@@ -31,10 +24,7 @@ export class SimulatedBatch implements BatchSystem {
   ) {}
 
   nodes(): Promise<BatchNode[]> {
-    return this.wire.read(() => {
-      const reserved = this.controller.reserved();
-      return [...this.controller.nodes.values()].map((node) => this.describe(node, reserved));
-    });
+    return this.wire.read(() => [...this.controller.nodes.values()].map((node) => this.describe(node)));
   }
 
   partitions(): Promise<BatchPartition[]> {
@@ -75,11 +65,21 @@ export class SimulatedBatch implements BatchSystem {
     });
   }
 
+  setDown(nodes: readonly string[], reason: string): Promise<void> {
+    return this.change({ kind: "set-down", nodes, reason }, () => {
+      for (const node of nodes) this.controller.setDown(node, reason, HEADS_ACCOUNT);
+    });
+  }
+
   endJobs(ids: readonly string[], how: "requeue" | "cancel"): Promise<void> {
     const { scheduler } = this.controller;
     const find = () => ids.flatMap((id) => scheduler.jobs.get(id) ?? []);
     return this.change({ kind: "end-jobs", nodes: find().flatMap(({ nodes }) => nodes) }, () => {
-      for (const job of find()) scheduler.end(job, how === "requeue" ? "requeued" : "cancelled");
+      const refused = find().filter((job) => how === "requeue" && !job.requeueable);
+      for (const job of find()) {
+        if (!refused.includes(job)) scheduler.end(job, how === "requeue" ? "requeued" : "cancelled");
+      }
+      if (refused.length > 0) throw new Error("Requested operation is presently disabled");
     });
   }
 
@@ -102,7 +102,7 @@ export class SimulatedBatch implements BatchSystem {
       }),
     remove: (name) => {
       const nodes = this.controller.reservations.get(name)?.nodes ?? [];
-      return this.change({ kind: "unreserve", nodes, name }, () => void this.controller.reservations.delete(name));
+      return this.change({ kind: "unreserve", nodes, name }, () => this.controller.unreserve(name));
     },
     run: async (job) => {
       try {
@@ -117,9 +117,8 @@ export class SimulatedBatch implements BatchSystem {
 
   /** Jobs start the moment that a change lets them, so that no gap in the head's care goes unused. */
   private async change(command: Command, effect: () => void): Promise<void> {
-    this.cluster.tell({ kind: "command", command });
     try {
-      await this.wire.send(() => {
+      await this.wire.send(command, () => {
         effect();
         this.controller.schedule();
       });
@@ -128,13 +127,14 @@ export class SimulatedBatch implements BatchSystem {
     }
   }
 
-  private describe(node: NodeEntry, reserved: ReadonlySet<string>): BatchNode {
+  private describe(node: NodeEntry): BatchNode {
     const { name, partition } = node.machine;
     const busy = this.controller.scheduler.jobOn(name) !== undefined;
     let words = busy ? "ALLOCATED" : "IDLE";
     if (node.down) words = "DOWN";
+    if (this.controller.scheduler.isCompleting(name)) words += "+COMPLETING";
     if (node.drain) words += "+DRAIN";
-    if (reserved.has(name)) words += "+MAINTENANCE+RESERVED";
+    if (node.flaggedReserved) words += "+MAINTENANCE+RESERVED";
     if (node.reboot) words += `+REBOOT_${node.reboot}`;
     if (!node.responding) words += "+NOT_RESPONDING";
     const state = this.states.get(words) ?? readNodeState(words);

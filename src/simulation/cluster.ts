@@ -19,7 +19,7 @@ export interface Machine {
 
 /** What the head has asked of the equipment or of an agent. */
 export type Command = { readonly nodes: readonly string[] } & (
-  | { readonly kind: "drain" | "reboot"; readonly reason: string }
+  | { readonly kind: "drain" | "reboot" | "set-down"; readonly reason: string }
   | { readonly kind: "resume" | "clear-jobs" | "end-jobs" | "set-partition" | "stop-machine" | "run-job" }
   | { readonly kind: "reserve" | "unreserve"; readonly name: string }
   | { readonly kind: "power"; readonly command: PowerCommand }
@@ -27,24 +27,27 @@ export type Command = { readonly nodes: readonly string[] } & (
 );
 
 export type Happening =
-  /** Told as it is sent, before it has any effect. */
+  /** Told as it arrives, before it has any effect. */
   | { readonly kind: "command"; readonly command: Command }
   /** `commanded`: the head's doing, and not an accident's. */
   | { readonly kind: "went-down"; readonly node: string; readonly commanded: boolean }
+  | { readonly kind: "afflicted"; readonly node: string; readonly fault: Fault }
+  /** The batch system has dropped a drain by itself. */
+  | { readonly kind: "drain-lost"; readonly node: string }
   | { readonly kind: "job-started"; readonly nodes: readonly string[] }
   | { readonly kind: "job-verified"; readonly node: string };
 
 export interface ClusterOptions {
   readonly nodes: number;
+  readonly rackSize: number;
+  readonly gpuShare: number;
   readonly bootMs: number;
   readonly clock: Clock;
   readonly random: Random;
 }
 
 export const NORMAL_AIR_CELSIUS = 22;
-const RACK_SIZE = 16;
 const RACKS_A_SWITCH = 2;
-const GPU_SHARE = 0.25;
 const DAY_MS = 86_400_000;
 
 export class Cluster {
@@ -92,6 +95,7 @@ export class Cluster {
 
   afflict(machine: Machine, fault: Fault): void {
     machine.faults = [...machine.faults, fault];
+    this.tell({ kind: "afflicted", node: machine.name, fault });
   }
 
   /** A fault passes, whatever its cure. */
@@ -132,11 +136,11 @@ export class Cluster {
   }
 
   private build(index: number): Machine {
-    const { nodes } = this.options;
-    const cpuNodes = nodes - Math.floor(nodes * GPU_SHARE);
+    const { nodes, rackSize, gpuShare } = this.options;
+    const cpuNodes = nodes - Math.floor(nodes * gpuShare);
     const [partition, number] =
       index < cpuNodes ? (["cpu", index + 1] as const) : (["gpu", index - cpuNodes + 1] as const);
-    const rack = Math.floor(index / RACK_SIZE);
+    const rack = Math.floor(index / rackSize);
     return {
       name: partition + String(number).padStart(String(nodes).length, "0"),
       partition,

@@ -21,6 +21,9 @@ export interface NodeEntry {
   down: boolean;
   responding: boolean;
   reboot: "requested" | "issued" | undefined;
+  /** It follows the reservations late, and can outlast one for a good while. */
+  flaggedReserved: boolean;
+  flagStaysUntil: number;
   reason: string | null;
   reasonBy: string | null;
   /** On the monotonic clock. */
@@ -28,7 +31,9 @@ export interface NodeEntry {
   registeredBoot: string;
 }
 
+export const UNEXPECTED_BOOT = "Node unexpectedly rebooted";
 const NOT_RESPONDING = "Not responding";
+const STALE_FLAG_MS = [0, 0, 0, 30_000];
 
 export class Controller {
   readonly scheduler: Scheduler;
@@ -49,6 +54,8 @@ export class Controller {
         down: false,
         responding: true,
         reboot: undefined,
+        flaggedReserved: false,
+        flagStaysUntil: 0,
         reason: null,
         reasonBy: null,
         heardAt: cluster.clock.monotonic(),
@@ -73,13 +80,33 @@ export class Controller {
     if (!node.drain && !node.down && !node.reboot) throw new Error("Invalid node state specified");
     Object.assign(node, { drain: false, down: false, reboot: undefined, reason: null, reasonBy: null });
     // It counts as not responding until it is next heard.
-    Object.assign(node, { responding: false, heardAt: this.cluster.clock.monotonic() });
+    const { clock, random } = this.cluster;
+    Object.assign(node, { responding: false, heardAt: clock.monotonic() });
+    clock.after(random.between(1000, 5000), () => {
+      if (this.cluster.answers(node.machine)) this.hear(node);
+      this.schedule();
+    });
   }
 
   /** As `scontrol reboot`, with no next state: a drain outlasts it. */
   reboot(name: string, reason: string, by: string): void {
     const node = this.node(name);
     if (!node.reboot) Object.assign(node, { reboot: "requested", reason, reasonBy: by });
+  }
+
+  /** Whatever runs or is completing there is written off. */
+  setDown(name: string, reason: string, by: string): void {
+    const node = this.node(name);
+    Object.assign(node, { down: true, reason, reasonBy: by });
+    this.failJobOn(node);
+  }
+
+  unreserve(name: string): void {
+    const { clock, random } = this.cluster;
+    for (const node of this.reservations.get(name)?.nodes ?? []) {
+      this.node(node).flagStaysUntil = clock.monotonic() + (random.pick(STALE_FLAG_MS) ?? 0);
+    }
+    this.reservations.delete(name);
   }
 
   /** The nodes in reservations that have begun. */
@@ -89,7 +116,7 @@ export class Controller {
   }
 
   takesJobs(node: NodeEntry): boolean {
-    return !node.drain && !node.down && node.responding && !node.reboot && !this.scheduler.jobOn(node.machine.name);
+    return !node.drain && !node.down && node.responding && !node.reboot && !this.isBusy(node);
   }
 
   /** Asks after every node, and ends and starts jobs. */
@@ -98,7 +125,10 @@ export class Controller {
       if (endsAt <= this.cluster.clock.now()) this.reservations.delete(name);
     }
     this.scheduler.finishDueJobs();
-    for (const node of this.nodes.values()) {
+    const reserved = this.reserved();
+    for (const [name, node] of this.nodes) {
+      const stale = node.flaggedReserved && this.cluster.clock.monotonic() < node.flagStaysUntil;
+      node.flaggedReserved = reserved.has(name) || stale;
       if (this.cluster.answers(node.machine)) this.hear(node);
       else this.miss(node);
     }
@@ -116,6 +146,10 @@ export class Controller {
     }
   }
 
+  private isBusy({ machine: { name } }: NodeEntry): boolean {
+    return this.scheduler.jobOn(name) !== undefined || this.scheduler.isCompleting(name);
+  }
+
   /** A launch fails on a node that is gone, although the controller has not noticed yet. */
   private isReady({ machine, registeredBoot }: NodeEntry): boolean {
     return this.cluster.answers(machine) && registeredBoot === machine.bootId;
@@ -130,7 +164,7 @@ export class Controller {
       Object.assign(node, { responding: true, heardAt: this.cluster.clock.monotonic() });
     }
     if (node.reboot === "issued") this.miss(node);
-    else if (node.reboot === "requested" && !this.scheduler.jobOn(machine.name)) this.issueReboot(node);
+    else if (node.reboot === "requested" && !this.isBusy(node)) this.issueReboot(node);
   }
 
   private register(node: NodeEntry): void {
@@ -144,7 +178,7 @@ export class Controller {
       !node.drain &&
       (node.reason ?? NOT_RESPONDING) === NOT_RESPONDING
     ) {
-      Object.assign(node, { down: true, reason: "Node unexpectedly rebooted", reasonBy: "slurm" });
+      Object.assign(node, { down: true, reason: UNEXPECTED_BOOT, reasonBy: "slurm" });
     }
   }
 
@@ -155,7 +189,10 @@ export class Controller {
     if (node.reboot === "issued") {
       if (unheardMs < rebootTimeoutMs) return;
       Object.assign(node, { reboot: undefined, reason: `${node.reason} : reboot timed out` });
-      if (release === "22.05") node.drain = false;
+      if (release === "22.05" && node.drain) {
+        node.drain = false;
+        this.cluster.tell({ kind: "drain-lost", node: node.machine.name });
+      }
     } else if (node.down) {
       if (node.reboot === "requested") this.issueReboot(node);
     } else if (unheardMs >= downAfterMs) {
@@ -184,5 +221,6 @@ export class Controller {
   private failJobOn({ machine }: NodeEntry): void {
     const job = this.scheduler.jobOn(machine.name);
     if (job) this.scheduler.end(job, "node-failed");
+    this.scheduler.writeOff(machine.name);
   }
 }

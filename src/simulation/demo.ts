@@ -8,13 +8,15 @@ import { DroverError } from "../base/errors.ts";
 import { recordedProcess } from "../base/process-record.ts";
 import { demoHome, localConnectionPath, loginPath } from "../client/connection.ts";
 import type { Daemon, DaemonContext } from "../roles/daemon.ts";
+import type { HeadModules } from "../roles/head-modules.ts";
 import { claimHome } from "../roles/head-service.ts";
 import { serveHere } from "../roles/up.ts";
-import { SOUND_WIRE } from "./batch.ts";
+import type { Store } from "../store/store.ts";
 import { Operator } from "./operator.ts";
 import { Random } from "./random.ts";
 import { demoPolicy, SITE, writeConfig } from "./site-config.ts";
 import { Story } from "./story.ts";
+import { SOUND_WIRE } from "./wire.ts";
 import { World } from "./world.ts";
 
 export interface DemoOptions {
@@ -24,10 +26,32 @@ export interface DemoOptions {
 }
 
 export async function startDemo(given: DaemonContext, { nodes, seed, listen }: DemoOptions): Promise<Daemon> {
-  const { clock, log, closers } = given;
   const home = makeHome(given);
   const context = { ...given, home };
   const store = await claimHome(context);
+  const { head, begin } = await stageDemo(context, store, { nodes, seed });
+  const { link } = await serveHere(context, store, head, SITE, listen);
+  begin();
+
+  const prefix = home === demoHome(given.home) ? "" : `DROVER_HOME=${home} `;
+  return {
+    readyLines: [
+      `Drover is ready, and is watching a simulated cluster of ${nodes} nodes. The dashboard: ${link}`,
+      `Nothing here is real. \`${prefix}drover status\` shows the same. Ctrl-C stops it, and leaves nothing behind.`,
+    ],
+    reload() {
+      throw new DroverError("the demo does not reload its configuration");
+    },
+  };
+}
+
+/** The head runs, and nothing has happened yet. */
+export async function stageDemo(
+  context: DaemonContext,
+  store: Store,
+  { nodes, seed }: Omit<DemoOptions, "listen">,
+): Promise<{ readonly head: HeadModules; begin(): void }> {
+  const { home, clock, log, closers } = context;
   const roundMs = nodes <= 250 ? 2000 : 4000;
   const world = new World({
     nodes,
@@ -35,6 +59,8 @@ export async function startDemo(given: DaemonContext, { nodes, seed, listen }: D
     random: new Random(seed),
     roundMs,
     readings: true,
+    rackSize: 16,
+    gpuShare: 0.25,
     bootMs: 12_000,
     downAfterMs: 60_000,
     rebootTimeoutMs: 60_000,
@@ -45,22 +71,15 @@ export async function startDemo(given: DaemonContext, { nodes, seed, listen }: D
     longestJobMs: 600_000,
   });
   closers.add(() => world.close());
-  const config = writeConfig(home, world.cluster, demoPolicy(roundMs));
+  const config = writeConfig(home, world.cluster, demoPolicy(roundMs, nodes));
   const head = await world.startHead(context, config, store, SOUND_WIRE);
-  const { link } = await serveHere(context, store, head, SITE, listen);
   const story = new Story(world, await Operator.of(head), log);
   closers.add(() => story.close());
-  world.round();
-  story.begin();
-
-  const prefix = home === demoHome(given.home) ? "" : `DROVER_HOME=${home} `;
   return {
-    readyLines: [
-      `Drover is ready, and is watching a simulated cluster of ${nodes} nodes. The dashboard: ${link}`,
-      `Nothing here is real. \`${prefix}drover status\` shows the same. Ctrl-C stops it, and leaves nothing behind.`,
-    ],
-    reload() {
-      throw new DroverError("the demo does not reload its configuration");
+    head,
+    begin() {
+      world.round();
+      story.begin();
     },
   };
 }

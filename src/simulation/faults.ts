@@ -10,6 +10,8 @@ export type Fault = { readonly cure: Cure } & (
   /** Nothing on it answers, but it has power. */
   | { readonly kind: "frozen" }
   | { readonly kind: "agent-dead" }
+  /** The processes of its next job to end cannot be killed, so the node stays completing. */
+  | { readonly kind: "unkillable" }
   /** No check sees it. A verification job does. */
   | { readonly kind: "slow" }
 );
@@ -35,6 +37,7 @@ export const FAULTS = {
   frozen: { kind: "frozen", cure: "power-cycle" },
   deadBoard: { kind: "frozen", cure: "technician" },
   agentDead: { kind: "agent-dead", cure: "time" },
+  unkillable: { kind: "unkillable", cure: "reboot" },
   slowMemory: { kind: "slow", cure: "technician" },
 } as const satisfies Record<string, Fault>;
 

@@ -3,10 +3,10 @@
 import { sleep } from "../base/clock.ts";
 import type { CommandResult } from "../base/command.ts";
 import type { ReservedJob } from "../batch/batch-system.ts";
-import type { Cluster, Machine } from "./cluster.ts";
+import type { Cluster } from "./cluster.ts";
 import type { Controller } from "./controller.ts";
+import { PROGRAM_SECONDS, runTestProgram } from "./test-programs.ts";
 
-const RUN_SECONDS = 6;
 const PENDING_MS = 75_000;
 const NO_OUTPUT = { stdout: "", stderr: "", truncated: false };
 
@@ -28,22 +28,11 @@ export async function runReservedJob(
     }
     if (!reserved) return exited(1, "", "srun: Job allocation has been revoked");
     if (ranSeconds > 0 && (node.down || machine.bootId !== bootId)) return exited(1, "", "srun: error: Node failure");
-    if (ranSeconds === RUN_SECONDS) {
-      if (!isSlow(machine)) cluster.tell({ kind: "job-verified", node: job.node });
-      return exited(0, measure(cluster, machine), "");
-    }
+    if (ranSeconds === PROGRAM_SECONDS) return exited(0, runTestProgram(cluster, machine, job.argv), "");
     if (cluster.answers(machine) && (ranSeconds > 0 || controller.takesJobs(node))) ranSeconds += 1;
     await sleep(cluster.clock, 1000);
   }
   return { kind: "timed-out", afterMs: job.timeoutMs, gone: Promise.resolve(), ...NO_OUTPUT };
-}
-
-function isSlow(machine: Machine): boolean {
-  return machine.faults.some(({ kind }) => kind === "slow");
-}
-
-function measure(_cluster: Cluster, _machine: Machine): string {
-  return "";
 }
 
 function exited(status: number, stdout: string, stderr: string): CommandResult {

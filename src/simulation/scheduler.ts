@@ -12,6 +12,8 @@ export interface Workload {
 
 export interface Job extends BatchJob {
   readonly size: number;
+  /** One that srun started cannot be requeued. */
+  readonly requeueable: boolean;
   runMs: number;
 }
 
@@ -19,12 +21,14 @@ export const CPUS_A_NODE = 64;
 const PROGRAMS = ["gromacs", "openfoam", "wrf", "lammps", "cp2k", "train"];
 const USERS = ["user1", "user2", "user3", "user4", "user5"];
 const SIZES = [1, 1, 1, 2, 2, 4, 4, 8];
+const INTERACTIVE_SHARE = 0.15;
 const REMEMBERED_MS = 600_000;
 
 export class Scheduler {
   readonly jobs = new Map<string, Job>();
   ended: EndedJob[] = [];
   private readonly onNode = new Map<string, Job>();
+  private readonly completing = new Set<string>();
   private lastId = 1000;
 
   constructor(
@@ -34,6 +38,15 @@ export class Scheduler {
 
   jobOn(node: string): Job | undefined {
     return this.onNode.get(node);
+  }
+
+  /** A job has ended there, and its processes have not. */
+  isCompleting(node: string): boolean {
+    return this.completing.has(node);
+  }
+
+  writeOff(node: string): void {
+    this.completing.delete(node);
   }
 
   /** Starts what waits, oldest first, and then new jobs. `free` are the partition's nodes that can take one. */
@@ -60,6 +73,9 @@ export class Scheduler {
       if (job.startedAt === null || now < job.startedAt + job.runMs) continue;
       if (job.nodes.every((node) => cluster.answers(cluster.machine(node)))) this.end(job, "completed");
     }
+    for (const node of this.completing) {
+      if (!this.cannotKillOn(node)) this.completing.delete(node);
+    }
     this.ended = this.ended.filter(({ endedAt }) => now - endedAt < REMEMBERED_MS);
   }
 
@@ -69,9 +85,17 @@ export class Scheduler {
       const exitCode = outcome === "completed" ? 0 : null;
       this.ended.push({ ...listed(job), state: outcome, outcome, exitCode, endedAt: this.cluster.clock.now() });
     }
-    for (const node of job.nodes) this.onNode.delete(node);
+    for (const node of job.nodes) {
+      this.onNode.delete(node);
+      if (this.cannotKillOn(node)) this.completing.add(node);
+    }
     Object.assign(job, { state: "pending", nodes: [], startedAt: null });
-    if (outcome !== "requeued" && outcome !== "node-failed") this.jobs.delete(job.id);
+    const runsAgain = job.requeueable && (outcome === "requeued" || outcome === "node-failed");
+    if (!runsAgain) this.jobs.delete(job.id);
+  }
+
+  private cannotKillOn(node: string): boolean {
+    return this.cluster.machine(node).faults.some(({ kind }) => kind === "unkillable");
   }
 
   private submit(partition: string, size: number): Job {
@@ -86,6 +110,7 @@ export class Scheduler {
       cpus: size * CPUS_A_NODE,
       startedAt: null,
       size,
+      requeueable: random.next() >= INTERACTIVE_SHARE,
       runMs: random.between(this.workload.shortestJobMs, this.workload.longestJobMs),
     };
     this.jobs.set(job.id, job);
@@ -100,6 +125,6 @@ export class Scheduler {
 }
 
 /** A job as the batch system shows it. */
-export function listed({ size: _size, runMs: _runMs, ...job }: Job): BatchJob {
+export function listed({ size: _size, requeueable: _requeueable, runMs: _runMs, ...job }: Job): BatchJob {
   return job;
 }

@@ -6,6 +6,7 @@ import type { Cluster, Machine } from "./cluster.ts";
 import { CPUS_A_NODE } from "./scheduler.ts";
 
 export const INLET_SENSOR = "Inlet Temp";
+const STOPPED_FAN_CELSIUS = 17;
 const MEMORY_BYTES = 256 * 2 ** 30;
 
 const PASSING: Readonly<Record<string, string>> = {
@@ -32,7 +33,7 @@ export function sample(cluster: Cluster, machine: Machine, busy: boolean): Recor
   const about = (value: number, spread: number): number =>
     Math.round((value + (cluster.random.next() - 0.5) * spread) * 10) / 10;
   const cpu = busy ? about(94, 8) : about(1, 1);
-  const air = cluster.airCelsius;
+  const air = cluster.airCelsius + (runCheck(cluster, machine, "fans").status === "ok" ? 0 : STOPPED_FAN_CELSIUS);
   const tmpFull = runCheck(cluster, machine, "tmp").status !== "ok";
   return {
     cpu: { values: { count: CPUS_A_NODE, busy_percent: cpu } },

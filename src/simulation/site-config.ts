@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { compressHostlist } from "../base/hostlist.ts";
 import { type Config, loadConfig } from "../roles/config.ts";
 import type { Cluster } from "./cluster.ts";
+import { STREAM } from "./test-programs.ts";
 
 export const SITE = "simulated";
 
@@ -13,11 +14,24 @@ export interface Policy {
   /** Of a step on the node, and of one that takes a boot. */
   readonly stepDeadline: string;
   readonly bootDeadline: string;
+  readonly hungAfter: string;
   readonly repair: object;
+  /** Further keys. */
+  readonly more?: object;
 }
 
-export function demoPolicy(roundMs: number): Policy {
-  return { roundMs, stepDeadline: `${8 * roundMs}ms`, bootDeadline: "90s", repair: { max_drained: "25%" } };
+/** Seconds stand for a real site's minutes. */
+export function demoPolicy(roundMs: number, nodes: number): Policy {
+  return {
+    roundMs,
+    stepDeadline: `${6 * roundMs}ms`,
+    bootDeadline: "90s",
+    hungAfter: "20s",
+    repair: { max_drained: nodes < 32 ? "50%" : "25%", max_reboots: "50%/10m", max_power_cycles: "3/10m" },
+    more: {
+      // HEAT
+    },
+  };
 }
 
 export function writeConfig(home: string, cluster: Cluster, policy: Policy): Config {
@@ -28,16 +42,33 @@ export function writeConfig(home: string, cluster: Cluster, policy: Policy): Con
     interval: `${policy.roundMs}ms`,
     default_checks: false,
     checks: checksOf(cluster, policy),
-    repair: { mode: "act", ...policy.repair },
+    topology: { racks: nodesBy(cluster, "rack"), switches: nodesBy(cluster, "switch") },
+    verify: {
+      jobs: [
+        { id: STREAM, run: [STREAM], values: [{ name: "triad", pattern: "Triad: (\\S+)", unit: "GB/s", min: 250 }] },
+      ],
+    },
+    repair: {
+      mode: "act",
+      hung: { after: policy.hungAfter, steps: [{ step: "power-cycle", deadline: policy.bootDeadline }] },
+      ...policy.repair,
+    },
+    ...policy.more,
   };
   writeFileSync(path, JSON.stringify(settings, null, 2));
   return loadConfig(home, path);
 }
 
-function checksOf({ machines }: Cluster, { stepDeadline, bootDeadline }: Policy): object[] {
+function nodesBy({ machines }: Cluster, place: "rack" | "switch" | "partition"): Record<string, string> {
+  const groups: Record<string, string[]> = {};
+  for (const machine of machines) groups[machine[place]] = [...(groups[machine[place]] ?? []), machine.name];
+  return Object.fromEntries(Object.entries(groups).map(([name, nodes]) => [name, compressHostlist(nodes)]));
+}
+
+function checksOf(cluster: Cluster, { stepDeadline, bootDeadline }: Policy): object[] {
   const local = (step: string): object => ({ step, deadline: stepDeadline, tries: 1 });
   const [reboot, cycle] = ["reboot", "power-cycle"].map((step) => ({ step, deadline: bootDeadline, tries: 1 }));
-  const gpuNodes = compressHostlist(machines.filter(({ partition }) => partition === "gpu").map(({ name }) => name));
+  const gpuNodes = nodesBy(cluster, "partition").gpu;
   return [
     { id: "sshd", check: "process", name: "sshd", repair: [local("restart-service"), reboot] },
     { id: "tmp", check: "filesystem", mount: "/tmp", max_used: "90%", repair: [local("clean-up")] },

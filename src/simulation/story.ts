@@ -2,14 +2,20 @@
 
 import type { Timer } from "../base/clock.ts";
 import { messageOf } from "../base/errors.ts";
+import { compressHostlist } from "../base/hostlist.ts";
 import type { Log } from "../base/log.ts";
-import type { Machine } from "./cluster.ts";
+import type { IncidentRecord } from "../contracts/incidents.ts";
+import type { SilenceRequest } from "../contracts/notify.ts";
+import type { MaintenanceRequest } from "../contracts/power.ts";
+import { type Machine, NORMAL_AIR_CELSIUS } from "./cluster.ts";
 import { FAULTS, type Fault } from "./faults.ts";
 import type { Operator } from "./operator.ts";
 import type { World } from "./world.ts";
 
 const SECOND = 1000;
 const MINUTE = 60_000;
+const TECHNICIAN_MS = 10 * MINUTE;
+const HOT_AIR_CELSIUS = 41;
 
 /** The commoner ones are listed more often. */
 const EVERYDAY_FAULTS: readonly Fault[] = [
@@ -20,6 +26,8 @@ const EVERYDAY_FAULTS: readonly Fault[] = [
 
 export class Story {
   private readonly timers = new Set<Timer>();
+  /** Those of the maintenance. */
+  private readonly spared = new Set<Machine>();
   private closed = false;
 
   constructor(
@@ -29,13 +37,17 @@ export class Story {
   ) {}
 
   begin(): void {
-    this.after(4 * SECOND, () => this.strike(FAULTS.sshdDead));
-    this.after(5 * SECOND, () => this.strike(FAULTS.gpuLost));
-    this.after(6 * SECOND, () => this.strike(FAULTS.badDimm));
-    this.after(8 * SECOND, () => this.freezeUnderJob());
+    this.after(3 * SECOND, () => this.strike(FAULTS.sshdDead));
+    this.after(4 * SECOND, () => this.strike(FAULTS.gpuLost));
+    this.after(5 * SECOND, () => this.breakDimm());
+    this.after(6 * SECOND, () => this.freezeUnderJob());
+    this.after(12 * SECOND, () => this.planMaintenance());
     this.after(20 * SECOND, () => this.strike(FAULTS.tmpFull));
-    this.after(100 * SECOND, () => this.repeat(25 * MINUTE, () => this.failFileServer()));
-    this.after(150 * SECOND, () => this.repeat(45 * SECOND, () => this.strikeByChance()));
+    this.after(30 * SECOND, () => this.strike(FAULTS.linkSlow, FAULTS.slowMemory));
+    this.after(40 * SECOND, () => this.strike(FAULTS.fanStopped));
+    this.after(150 * SECOND, () => this.repeat(20 * MINUTE, () => this.failFileServer()));
+    this.after(5 * MINUTE, () => this.repeat(40 * MINUTE, () => this.failCooling()));
+    this.after(9 * MINUTE, () => this.repeat(45 * SECOND, () => this.strikeByChance()));
   }
 
   close(): void {
@@ -48,22 +60,50 @@ export class Story {
     if (fault) this.strike(fault);
   }
 
-  private strike(fault: Fault): void {
+  private strike(...faults: readonly Fault[]): Machine | undefined {
     const { cluster, controller } = this.world;
-    const needsGpu = fault.kind === "failing" && fault.check === "gpu";
-    const fit = this.untroubled().filter(({ partition }) => !needsGpu || partition === "gpu");
-    const machine = cluster.random.pick(fit);
-    if (!machine) return;
-    cluster.afflict(machine, fault);
+    const needsGpu = faults.some((fault) => fault.kind === "failing" && fault.check === "gpu");
+    const machine = cluster.random.pick(
+      this.untroubled().filter(({ partition }) => needsGpu === (partition === "gpu")),
+    );
+    if (!machine) return undefined;
     // Its job is near its end, so that nobody has to watch a node drain for minutes.
     const job = controller.scheduler.jobOn(machine.name);
-    if (job?.startedAt) job.runMs = cluster.clock.now() + 10 * SECOND - job.startedAt;
-    if (fault.cure === "time") this.after(MINUTE, () => cluster.relieve(machine, fault));
-    if (fault.cure === "technician") this.sendTechnician(machine);
+    if (job?.startedAt) job.runMs = cluster.clock.now() + 8 * SECOND - job.startedAt;
+    for (const fault of faults) {
+      cluster.afflict(machine, fault);
+      if (fault.cure === "time") this.after(MINUTE, () => cluster.relieve(machine, fault));
+      if (fault.cure === "technician") this.sendTechnician(machine);
+    }
+    return machine;
+  }
+
+  private breakDimm(): void {
+    const nodes = this.strike(FAULTS.badDimm)?.name;
+    const silence: SilenceRequest = { nodes, durationMs: TECHNICIAN_MS, comment: "a new DIMM is ordered" };
+    if (nodes) this.after(15 * SECOND, () => this.operator.call("POST", "/silences", silence));
+  }
+
+  private planMaintenance(): Promise<unknown> {
+    const { machines, clock } = this.world.cluster;
+    const count = Math.ceil(machines.length / 16);
+    const chosen = this.untroubled()
+      .filter(({ partition }) => partition === "cpu")
+      .slice(-count);
+    for (const machine of chosen) this.spared.add(machine);
+    const request: MaintenanceRequest = {
+      nodes: compressHostlist(chosen.map(({ name }) => name)),
+      startsAt: new Date(clock.now() + 30 * SECOND).toISOString(),
+      durationMs: MINUTE,
+      reason: "a new power strip",
+      powerOff: true,
+      jobs: "requeue",
+    };
+    return this.operator.call("POST", "/maintenance", request);
   }
 
   private sendTechnician(machine: Machine): void {
-    this.after(10 * MINUTE, async () => {
+    this.after(TECHNICIAN_MS, async () => {
       this.world.cluster.treat(machine, "technician");
       await this.operator.act("release", machine.name, "the part is replaced");
     });
@@ -73,7 +113,7 @@ export class Story {
     const { cluster, controller } = this.world;
     const sound = new Set(this.untroubled().map(({ name }) => name));
     const [widest] = [...controller.scheduler.jobs.values()]
-      .filter(({ nodes }) => nodes.every((node) => sound.has(node)))
+      .filter(({ nodes, requeueable }) => requeueable && nodes.every((node) => sound.has(node)))
       .sort((a, b) => b.nodes.length - a.nodes.length);
     if (widest?.nodes[0]) cluster.afflict(cluster.machine(widest.nodes[0]), FAULTS.frozen);
   }
@@ -81,15 +121,32 @@ export class Story {
   private failFileServer(): void {
     const { cluster } = this.world;
     cluster.fileServerUp = false;
-    this.after(40 * SECOND, () => {
+    this.after(20 * SECOND, () => this.acknowledgeIncidents("storage is restarting files1"));
+    this.after(45 * SECOND, () => {
       cluster.fileServerUp = true;
     });
+  }
+
+  private async acknowledgeIncidents(comment: string): Promise<void> {
+    for (const { id } of await this.operator.call<IncidentRecord[]>("GET", "/incidents?state=open")) {
+      await this.operator.call("POST", `/incidents/${id}/ack`, { comment });
+    }
+  }
+
+  private failCooling(): void {
+    const { cluster } = this.world;
+    cluster.airCelsius = HOT_AIR_CELSIUS;
+    this.after(90 * SECOND, () => {
+      cluster.airCelsius = NORMAL_AIR_CELSIUS;
+    });
+    this.after(100 * SECOND, () => this.operator.call("POST", "/power/on", {}));
   }
 
   private untroubled(): Machine[] {
     return [...this.world.controller.nodes.values()]
       .filter(({ machine, drain, down }) => !drain && !down && machine.power === "on" && machine.faults.length === 0)
-      .map(({ machine }) => machine);
+      .map(({ machine }) => machine)
+      .filter((machine) => !this.spared.has(machine));
   }
 
   private repeat(everyMs: number, scene: () => unknown): unknown {

@@ -4,26 +4,31 @@ import { onBoundaries, type Timer } from "../base/clock.ts";
 import { InProcessBus } from "../bus/in-process.ts";
 import type { Config } from "../roles/config.ts";
 import type { DaemonContext } from "../roles/daemon.ts";
+import type { HeadFeature } from "../roles/head-feature.ts";
 import { type HeadModules, startHeadModules } from "../roles/head-modules.ts";
 import type { Store } from "../store/store.ts";
 import { SimulatedAgent } from "./agent.ts";
-import { SimulatedBatch, type Wire } from "./batch.ts";
+import { SimulatedBatch } from "./batch.ts";
 import { simulatedBmcs } from "./bmcs.ts";
 import { Cluster, type ClusterOptions } from "./cluster.ts";
 import { Controller, type ControllerOptions } from "./controller.ts";
+import { overheard, type Wire } from "./wire.ts";
 
 export interface WorldOptions extends ClusterOptions, ControllerOptions {
   /** The head's `interval`. */
   readonly roundMs: number;
   /** Whether agents send readings besides their checks. */
   readonly readings: boolean;
+  /** Of the head. Default: all. */
+  readonly features?: readonly HeadFeature[];
 }
 
 export class World {
   readonly cluster: Cluster;
   readonly controller: Controller;
-  private readonly agents: readonly SimulatedAgent[];
+  readonly agents: readonly SimulatedAgent[];
   private readonly rounds: Timer;
+  private bus: InProcessBus | undefined;
 
   constructor(private readonly options: WorldOptions) {
     this.cluster = new Cluster(options);
@@ -34,18 +39,26 @@ export class World {
   }
 
   /** The agents turn to this head, and leave any earlier one. */
-  async startHead(context: DaemonContext, config: Config, store: Store, wire: Wire): Promise<HeadModules> {
+  async startHead(context: DaemonContext, config: Config, store: Store, given: Wire): Promise<HeadModules> {
     const { cluster, controller } = this;
+    const wire = overheard(given, cluster);
     const transport = new InProcessBus(context.clock);
+    this.bus = transport;
     const names = new Set(controller.nodes.keys());
-    for (const agent of this.agents) agent.connect(transport.nodeTransport(agent.machine.name));
+    for (const agent of this.agents) agent.connect(transport.nodeTransport(agent.machine.name), wire);
     return await startHeadModules(context, config, {
       store,
       transport,
       site: "simulated",
+      features: this.options.features,
       membership: { nodes: () => names, withdraw: async () => {} },
       equipment: { batch: new SimulatedBatch(cluster, controller, wire), power: simulatedBmcs(cluster, wire) },
     });
+  }
+
+  /** The head has died, and the agents find nobody. */
+  dropHead(): void {
+    void this.bus?.close();
   }
 
   round(): void {
