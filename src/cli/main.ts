@@ -16,6 +16,7 @@ import { registerNode } from "./node.ts";
 import { registerNotify } from "./notify.ts";
 import { note } from "./output.ts";
 import { registerPhase } from "./phase.ts";
+import { registerPower } from "./power.ts";
 import { registerRepair } from "./repair.ts";
 import { registerSetup } from "./setup.ts";
 import { registerStatus } from "./status.ts";
@@ -41,6 +42,7 @@ const groups = [
   registerVerification,
   registerHistory,
   registerNotify,
+  registerPower,
   registerPhase,
   registerImport,
   registerEval,

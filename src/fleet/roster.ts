@@ -144,7 +144,7 @@ export class Roster {
       if (!heardSinceThen && now - this.listeningSince < this.silentAfterMs() + RECONNECT_GRACE_MS) continue;
       record.silent = true;
       const notice: NewEvent = expected(record.name)
-        ? { type: "agent.asleep", severity: "info", message: "the node is powered down by the batch system" }
+        ? { type: "agent.asleep", severity: "info", message: "the agent is silent, as the node is meant to be off" }
         : { type: "agent.silent", severity: "warning", message: "the agent is silent; the node's health is unknown" };
       this.announce(record, notice);
       this.markChanged(record);

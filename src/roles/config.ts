@@ -12,6 +12,7 @@ import { whyUnfit } from "../contracts/step-fit.ts";
 import { NOTIFY_KEYS } from "../notify/settings.ts";
 import { filterList } from "../plugins/filters.ts";
 import { INCIDENT_KEYS } from "../repair/incidents/settings.ts";
+import { POWER_KEYS } from "../repair/power/settings.ts";
 import { repairSettings } from "../repair/settings.ts";
 import { STEP_KEYS } from "../repair/steps/settings.ts";
 import { VERIFY_KEYS } from "../repair/verification/settings.ts";
@@ -45,6 +46,7 @@ const keys = z.strictObject({
   ...DECAY_KEYS,
   ...NOTIFY_KEYS,
   ...INCIDENT_KEYS,
+  ...POWER_KEYS,
   ...VERIFY_KEYS,
   repair: repairSettings.prefault({}),
   agent: z

@@ -32,6 +32,7 @@ export interface HeadRepairs {
   readonly report: RepairReport;
   readonly byHand: OperatorActions;
   readonly controls: RepairControls;
+  isParked(node: string): boolean;
   /** To be called about once a second. */
   look(): void;
   close(): Promise<void>;
@@ -92,6 +93,7 @@ export async function openRepairs(parts: RepairParts): Promise<HeadRepairs> {
         engine.wake();
       },
     },
+    isParked: (node) => influences.parkingOf(node) !== undefined,
     look() {
       liveness.look();
       inPlace.look();

@@ -15,7 +15,7 @@ import type { Config } from "../config.ts";
 import type { DaemonContext } from "../daemon.ts";
 import type { HeadFeature } from "../head-feature.ts";
 
-const USUAL_CONCURRENCY = 32;
+export const USUAL_CONCURRENCY = 32;
 
 export function bmcPower({ clock }: Pick<DaemonContext, "clock">, config: () => Config): PowerControl {
   return new BmcPower(

@@ -9,6 +9,7 @@ import { headChecksFeature } from "./head-checks.ts";
 import { incidentsFeature } from "./incidents.ts";
 import { jobsFeature } from "./jobs.ts";
 import { notifyFeature } from "./notify.ts";
+import { powerFeature } from "./power.ts";
 import { syslogFeature } from "./syslog.ts";
 import { verificationFeature } from "./verification.ts";
 
@@ -16,6 +17,7 @@ export const HEAD_FEATURES: readonly HeadFeature[] = [
   notifyFeature,
   jobsFeature,
   bmcFeature,
+  powerFeature,
   syslogFeature,
   facilitiesFeature,
   headChecksFeature,
