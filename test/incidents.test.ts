@@ -10,10 +10,10 @@ import { silentLog } from "../src/base/log.ts";
 import type { IncidentDetail, IncidentRecord } from "../src/contracts/incidents.ts";
 import { loadConfig } from "../src/roles/config.ts";
 import { openHeadStore } from "../src/roles/head-home.ts";
-import { SOUND_WIRE } from "../src/simulation/batch.ts";
 import { FAULTS } from "../src/simulation/faults.ts";
 import { Operator } from "../src/simulation/operator.ts";
 import { Random } from "../src/simulation/random.ts";
+import { SOUND_WIRE } from "../src/simulation/wire.ts";
 import { World } from "../src/simulation/world.ts";
 import { ManualClock } from "./support/manual-clock.ts";
 import { scratchDir } from "./support/scratch.ts";
@@ -38,6 +38,8 @@ async function site(nodes: number, settings: object = {}) {
     random: new Random(1),
     roundMs: ROUND,
     readings: false,
+    rackSize: 16,
+    gpuShare: 0.25,
     bootMs: 20_000,
     downAfterMs: 60_000,
     rebootTimeoutMs: 600_000,

@@ -42,6 +42,11 @@ export const INCIDENT: FaultKind = {
   gone: "the incident is closed",
 };
 
+/** The messages of a plugin, or of a maintenance, all start with its kind and name. */
+function firstTwoWords({ message }: Happening): string {
+  return message.split(" ", 2).join(" ");
+}
+
 const FAULT_KINDS: readonly FaultKind[] = [
   CHECK,
   SILENT,
@@ -51,8 +56,7 @@ const FAULT_KINDS: readonly FaultKind[] = [
   {
     begins: ["plugin.failed"],
     ends: "plugin.recovered",
-    // Both messages start with the plugin's kind and name.
-    title: ({ message }) => message.split(" ", 2).join(" "),
+    title: firstTwoWords,
     lapses: true,
   },
   {
@@ -68,6 +72,7 @@ const FAULT_KINDS: readonly FaultKind[] = [
   {
     begins: ["heat.hot", "heat.held-back", "heat.stopped", "heat.shutdown"],
     ends: "heat.over",
+    alsoEnds: ["heat.called-off"],
     title: () => "heat",
     lapses: true,
   },
@@ -77,6 +82,13 @@ const FAULT_KINDS: readonly FaultKind[] = [
     ends: "power.mended",
     alsoEnds: ["power.up", "power.off", "power.cancelled"],
     title: () => "power",
+    lapses: true,
+  },
+  {
+    begins: ["maintenance.overdue"],
+    ends: "maintenance.over",
+    alsoEnds: ["maintenance.ended", "maintenance.cancelled"],
+    title: firstTwoWords,
     lapses: true,
   },
 ];

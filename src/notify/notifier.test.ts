@@ -44,7 +44,7 @@ async function stand(receivers: object[] = [{ name: "ops" }], history = []) {
   });
   const sent = [];
   const attempts = [];
-  const state = { fail: (_notice): Promise<never> | undefined => undefined };
+  const state = { fail: (_notice): Promise<never> | undefined => undefined, excuses: undefined };
   const send = async (notice) => {
     attempts.push(notice);
     await state.fail(notice);
@@ -65,6 +65,7 @@ async function stand(receivers: object[] = [{ name: "ops" }], history = []) {
       silences,
       settings: () => settings,
       heldFaults,
+      excuses: () => state.excuses,
       send,
     });
   };
@@ -283,4 +284,103 @@ test("a node's text is no markup in Slack", async () => {
   expect(text).toContain("&lt;!channel&gt; &lt;https://example.org|a&gt; &amp; @");
   expect(text).not.toMatch(/[<>]|@here/);
   expect(text).toMatch(/\nhttps:\/\/head.example.org:7420\/#\/nodes\/n1$/);
+});
+
+const aboutIncident = (type, message, severity = "info") => ({
+  type: `incident.${type}`,
+  severity,
+  check: "incident:7",
+  message: `incident 7, rack r1: ${message}`,
+});
+
+/** Stores the event, and has the head hold its fault. */
+async function begin({ happen, faults, clock }, event, key = event.type) {
+  await happen(event);
+  faults.set(key, { node: null, check: null, time: new Date(clock.now()).toISOString(), ...event });
+}
+
+test("an incident stands for its nodes' faults, and what outlasts it is then told", async () => {
+  const site = await stand([{ name: "ops" }, { name: "team", nodes: "n1" }]);
+  const { happen, run, state, sent, faults } = site;
+  const nodes = new Set(["n1", "n2"]);
+  const incident = { id: 7, message: "", since: 0, nodes, checks: ["disk"], silent: new Set(), isCutOff: false };
+  state.excuses = { incidents: [incident], meantToBeOff: new Set() };
+  await begin(site, aboutIncident("opened", "1 node", "critical"));
+  await happen(failed("n1"), failed("n2"), oom("n2"), { ...failed("n2", "too hot"), check: "heat" });
+  await happen(aboutIncident("grew", "2 nodes"));
+  expect((await run(MINUTE)).sort()).toEqual([
+    "ops CRITICAL incident 7, rack r1: 2 nodes",
+    "ops CRITICAL n2: too hot",
+    "team CRITICAL n1: 97% full",
+  ]);
+  expect(sent.find(({ title }) => title === "incident").link).toBe(`${ORIGIN.dashboard}/#/incidents/7`);
+
+  await happen(cleared("n1"), aboutIncident("closed", "over"));
+  faults.delete("incident.opened");
+  state.excuses = undefined;
+  expect((await run(6 * MINUTE)).sort()).toEqual([
+    "ops CRITICAL n2: 97% full",
+    "ops RECOVERED incident 7, rack r1: over",
+    "team RECOVERED n1: fine",
+  ]);
+});
+
+test("an acknowledged incident is not repeated, until it spreads", async () => {
+  const site = await stand();
+  const { happen, run, sent } = site;
+  await begin(site, aboutIncident("opened", "2 nodes", "critical"));
+  await run(MINUTE);
+  await happen(aboutIncident("acknowledged", "acknowledged by ann"));
+  expect(await run(540 * MINUTE, 5 * MINUTE)).toHaveLength(1);
+  expect(sent[1].lines).toContain("  Drover: acknowledged by ann: site");
+  await happen(aboutIncident("spread", "more", "critical"));
+  expect(await run(300 * MINUTE, 5 * MINUTE)).toEqual([
+    "ops CRITICAL incident 7, rack r1: more",
+    "ops STILL CRITICAL incident 7, rack r1: more",
+  ]);
+});
+
+test("a silent node that turns out dead is one fault, with its repair, until it is heard again", async () => {
+  const site = await stand();
+  const { happen, run, sent, faults } = site;
+  await begin(site, { type: "agent.silent", severity: "warning", node: "n1", message: "silent" });
+  expect(await run(MINUTE)).toEqual(["ops WARNING n1: silent"]);
+  const hung = { node: "n1", check: "hung", severity: "critical" };
+  await happen({ type: "node.dead", severity: "critical", node: "n1", message: "dead" });
+  await happen(
+    { ...hung, type: "repair.drained", message: "" },
+    { ...hung, type: "repair.limit", message: "has to wait" },
+  );
+  expect(await run(20 * MINUTE)).toEqual(["ops CRITICAL n1: dead"]);
+  expect(sent[1].lines).toContain("  Drover: has to wait: n1");
+  faults.clear();
+  await happen({ type: "agent.returned", severity: "info", node: "n1", message: "back" });
+  expect(await run(10 * MINUTE)).toEqual(["ops RECOVERED n1: back"]);
+});
+
+test("a node that Drover has switched off is not reported as silent", async () => {
+  const site = await stand();
+  site.state.excuses = { incidents: [], meantToBeOff: new Set(["n1"]) };
+  for (const node of ["n1", "n2"]) {
+    await begin(site, { type: "agent.silent", severity: "warning", node, message: "silent" }, node);
+  }
+  expect(await site.run(MINUTE)).toEqual(["ops WARNING n2: silent"]);
+});
+
+test.each([
+  ["repair.held", "operator.release", "n1"],
+  ["repair.paused", "repair.unpaused"],
+  ["head.cut-off", "head.reconnected"],
+  ["heat.shutdown", "heat.over"],
+  ["heat.blind", "heat.watching"],
+  ["power.failed", "power.up", "n1"],
+  ["maintenance.overdue", "maintenance.ended"],
+])("%s alerts, and %s resolves it", async (begins, ends, node = undefined) => {
+  const site = await stand();
+  const check = begins === "repair.held" ? "gpu" : undefined;
+  await begin(site, { type: begins, severity: "critical", node, check, message: "maintenance 1 begins" });
+  expect(await site.run(2 * MINUTE)).toEqual([expect.stringMatching(/^ops CRITICAL .*begins$/)]);
+  site.faults.clear();
+  await site.happen({ type: ends, severity: "info", node, message: "maintenance 1 ends" });
+  expect(await site.run(6 * MINUTE)).toEqual([expect.stringMatching(/^ops RECOVERED .*ends$/)]);
 });

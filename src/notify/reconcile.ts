@@ -7,7 +7,7 @@ import type { Topics } from "./topic.ts";
 /** The events that would make the topics agree with the faults that the head holds, each under a lasting name. */
 export function differences(topics: Topics, held: readonly Happening[], now: number): Map<string, Happening> {
   const subjectOf = ({ type, node, check }: Pick<Happening, "type" | "node" | "check">): string =>
-    JSON.stringify([kindOf(type)?.ends, node, check]);
+    JSON.stringify([kindOf(type)?.ends, node, kindOf(type)?.ignoresCheck ? null : check]);
   const unseen = new Map(held.map((fault) => [subjectOf(fault), fault]));
   const found = new Map<string, Happening>();
   for (const fault of [...topics.values()].flatMap(({ faults }) => faults)) {

@@ -10,6 +10,7 @@ export type CheckSource = Readonly<Record<string, unknown>>;
 interface Mount {
   readonly path: string;
   readonly type: string;
+  readonly source?: string;
   /** Undefined for a local file system. */
   readonly server: string | undefined;
 }
@@ -81,7 +82,12 @@ function readMounts(facts: NodeFacts): Mount[] {
     if (!key.startsWith(FACT_PREFIX)) return [];
     const [type = "", source = ""] = value.split(" ");
     return [
-      { path: key.slice(FACT_PREFIX.length), type, server: NETWORK_TYPES.test(type) ? serverOf(source) : undefined },
+      {
+        path: key.slice(FACT_PREFIX.length),
+        type,
+        source,
+        server: NETWORK_TYPES.test(type) ? serverOf(source) : undefined,
+      },
     ];
   });
   return mounts.sort((a, b) => b.path.length - a.path.length);
@@ -106,7 +112,7 @@ function namedByNfsCheck(message: string): Mount | undefined {
 function lustreOf({ filesystem }: CheckSource, message: string, mounts: readonly Mount[]): Mount | undefined {
   const name = filesystem ?? /(\w+)-(?:OST|MDT)[\da-f]{4}/i.exec(message)?.[1];
   const all = mounts.filter(({ type }) => type === "lustre");
-  return all.find(({ path }) => path.split("/").includes(String(name))) ?? all[0];
+  return all.find(({ source }) => source?.endsWith(`:/${name}`)) ?? all[0];
 }
 
 function mentions(message: string, path: string): boolean {

@@ -30,7 +30,7 @@ export interface Sign {
 }
 
 export interface Symptom extends Sign {
-  /** When the head first saw it, on its monotonic clock. */
+  /** When the head first saw it, or saw it confirmed, on its monotonic clock. */
   readonly since: number;
   /** It is evidence of no shared cause: it is expected, has stood alone for long, or has outlasted its incident. */
   own: boolean;
@@ -55,7 +55,9 @@ export class Symptoms {
       const before = this.present.get(id);
       // A message changes, and a mount vanishes, while the fault stays the same.
       const complaint = before?.confirmed ? before.complaint : sign.complaint;
-      const symptom = { ...sign, complaint, since: before?.since ?? now, own: before?.own ?? this.stored.has(id) };
+      // A check with `for: 30m` is bad for long before it counts.
+      const since = before?.confirmed === sign.confirmed ? before.since : now;
+      const symptom = { ...sign, complaint, since, own: before?.own ?? this.stored.has(id) };
       if (sign.expected && sign.confirmed && !before?.confirmed) this.disown(symptom);
       next.set(id, symptom);
     }
