@@ -66,7 +66,7 @@ describeWith(siteNeeds(), "verification jobs on Slurm", () => {
 
   test("they run inside a reservation, and are judged by the node's past until it is reset", async () => {
     const first = await verify("alpha[1-2]");
-    expect(first.stdout).toMatch(/alpha1: +passed: cpu .* Gflop\/s, memory .* GB\/s, disk .*, fabric 200 Gb\/s\n/);
+    expect(first.stdout).toMatch(/alpha1: +passed: cpu .* Gflop\/s.*, memory .* GB\/s.*, disk .*, fabric 200 Gb\/s\n/);
     expect(first.stdout).toMatch(/alpha2: +passed: cpu [^,]*, memory [^,]*, disk [^,]*\n/);
     expect(await wasReserved()).toBe(true);
 

@@ -100,6 +100,7 @@ test("a run that other work disturbed is not learnt from, and its failure says s
   const stand = await verifierStand();
   stand.disturbed = 50;
   expect([await stand.run("n1", 200), await stand.run("n1", 70)]).toEqual(["passed", "passed"]);
+  expect((await stand.records.runs(["n1"], 1))[0]?.message).toBe("cpu 70 Gflop/s (other work took 50% of a CPU)");
   stand.disturbed = undefined;
   await stand.run("n1", 100);
   stand.disturbed = 50;

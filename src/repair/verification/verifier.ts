@@ -11,7 +11,7 @@ import type { EventWriter } from "../../store/event-writer.ts";
 import type { Store } from "../../store/store.ts";
 import type { Outcome } from "../outcome.ts";
 import type { VerificationJobs } from "../repairs.ts";
-import { formatFigure, judge, type Observation } from "./judge.ts";
+import { formatDisturbance, formatFigure, judge, type Observation } from "./judge.ts";
 import { type Launch, launch } from "./launch.ts";
 import { observeSelftest, observeSiteJob } from "./observe.ts";
 import { type Ending, Records } from "./records.ts";
@@ -167,8 +167,9 @@ function endingOf(judged: readonly Judged[]): Ending {
   const missed = judged.find(({ observation }) => observation.notStarted)?.observation;
   if (missed)
     return { state: "aborted", message: oneLine(`${missed.test} did not start: ${missed.problem}`, 1500), tests };
-  const summaries = tests.map(({ name, status, figures: [first] }) => {
-    return `${name} ${first ? formatFigure(first.value, first.unit) : status}`;
+  const summaries = judged.map(({ observation: { disturbed }, result: { name, status, figures } }) => {
+    const summary = `${name} ${figures[0] ? formatFigure(figures[0].value, figures[0].unit) : status}`;
+    return disturbed === undefined ? summary : `${summary} (${formatDisturbance(disturbed)})`;
   });
   return { state: "passed", message: oneLine(summaries.join(", "), 1500), tests };
 }
