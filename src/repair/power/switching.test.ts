@@ -1,0 +1,125 @@
+import { describe, expect, test } from "vitest";
+import { powerStand } from "../../../test/support/power-stand.ts";
+
+const NODES = ["n1", "n2", "n3", "n4"];
+
+describe("power off", () => {
+  test("waits for jobs, prefers the node's own command, and records who asked", async () => {
+    const stand = await powerStand(NODES);
+    stand.withCommand.add("n1");
+    stand.base.set("n2", { busy: true });
+    await stand.power.desk.off({ nodes: "n[1-2]", reason: "moving" }, "ann");
+    await stand.pass(600);
+    expect(await stand.phases()).toEqual({ n1: "off", n2: "draining" });
+    stand.base.set("n2", { busy: false });
+    await stand.pass(30);
+    expect(stand.switched).toEqual(["agent n1", "shut-down n2"]);
+    expect(new Set((await stand.events("power")).map(({ actor }) => actor))).toEqual(new Set(["ann"]));
+  });
+
+  test("ends jobs only after their grace", async () => {
+    const stand = await powerStand(NODES);
+    stand.base.set("n1", { busy: true });
+    await stand.power.desk.off({ nodes: "n1", reason: "moving", jobs: "cancel", graceMs: 300_000 }, "ann");
+    await stand.pass(290);
+    expect(stand.base.commands).toEqual(["drain n1"]);
+    await stand.pass(60);
+    expect([stand.base.commands, stand.off()]).toEqual([["drain n1", "cancel n1"], ["n1"]]);
+  });
+
+  test("is dropped when a person resumes the node, or asks for it back", async () => {
+    const stand = await powerStand(NODES);
+    for (const node of ["n1", "n2"]) stand.base.set(node, { busy: true });
+    await stand.power.desk.off({ nodes: "n[1-2]", reason: "moving" }, "ann");
+    await stand.pass(30);
+    stand.base.set("n1", { drain: false, reason: null });
+    await stand.power.desk.on({ nodes: "n2" }, "bob");
+    for (const node of ["n1", "n2"]) stand.base.set(node, { busy: false });
+    await stand.pass(120);
+    expect([stand.switched, stand.base.drained(), await stand.phases()]).toEqual([[], [], {}]);
+  });
+
+  test("switches nothing off while the batch system cannot say that it is idle", async () => {
+    const stand = await powerStand(NODES);
+    stand.base.readable = false;
+    const { warnings } = await stand.power.desk.off({ all: true, reason: "moving" }, "ann");
+    await stand.pass(900);
+    expect([stand.switched, warnings]).toEqual([[], [expect.stringContaining("cannot be read")]]);
+  });
+
+  test("tells of a node that will not go off, and goes on with the next group", async () => {
+    const stand = await powerStand(NODES, { power: { order: ["n4"] } });
+    stand.deadBmcs.add("n1");
+    stand.withoutBmc.add("n2").add("n3");
+    stand.withCommand.add("n3");
+    await stand.power.desk.off({ all: true, reason: "moving" }, "ann");
+    await stand.pass(400);
+    expect(await stand.phases()).toEqual({ n1: "failed", n2: "failed", n3: "off", n4: "off" });
+    expect(await stand.events("power.failed")).toMatchObject([
+      { node: "n2", severity: "critical", message: expect.stringContaining("agent.shutdown is not set") },
+      { node: "n1", severity: "critical", message: expect.stringContaining("n1-bmc does not answer") },
+    ]);
+  });
+
+  test("leaves on a node that someone has booted while the head was away", async () => {
+    const stand = await powerStand(NODES);
+    stand.stubborn.add("n1");
+    await stand.power.desk.off({ nodes: "n1", reason: "moving" }, "ann");
+    await stand.pass(30);
+    stand.base.boot("n1");
+    await stand.restart();
+    await stand.pass(600);
+    expect([stand.switched, await stand.phases()]).toEqual([["shut-down n1"], { n1: "failed" }]);
+  });
+
+  test("refuses a misspelt node, no nodes, and the head's own machine", async () => {
+    const { power } = await powerStand([...NODES, "head"]);
+    expect(() => power.desk.off({ nodes: "n[3-6]", reason: "x" }, "ann")).toThrow("there is no node n[5-6]");
+    expect(() => power.desk.off({ reason: "x" }, "ann")).toThrow("name the nodes");
+    const answer = await power.desk.off({ nodes: "head", reason: "x" }, "ann");
+    expect(answer).toMatchObject({ nodes: [], skipped: [{ nodes: "head", why: "the head runs on it" }] });
+  });
+});
+
+describe("power on", () => {
+  test("boots a few at a time, and keeps out a node that does not come up until it does", async () => {
+    const stand = await powerStand(NODES, { power: { boot_batch: 2, boot_every: "1m" } });
+    await stand.power.desk.off({ all: true, reason: "moving" }, "ann");
+    await stand.pass(60);
+    stand.neverBoots.add("n4");
+    await stand.power.desk.on({}, "ann");
+    await stand.pass(50);
+    expect(stand.off()).toEqual(["n3", "n4"]);
+    await stand.pass(1000);
+    expect([stand.base.drained(), await stand.phases()]).toEqual([["n4"], { n4: "failed" }]);
+    stand.base.boot("n4");
+    await stand.pass(60);
+    expect([stand.base.drained(), stand.verified]).toEqual([[], NODES]);
+  });
+
+  test("sees a shutdown through before it boots the node", async () => {
+    const stand = await powerStand(NODES);
+    stand.stubborn.add("n1");
+    await stand.power.desk.off({ nodes: "n1", reason: "moving" }, "ann");
+    await stand.pass(30);
+    await stand.power.desk.on({}, "bob");
+    await stand.pass(400);
+    expect([stand.switched, stand.base.drained()]).toEqual([["shut-down n1", "off n1", "on n1"], []]);
+  });
+
+  test("after an outage takes the nodes that are lost, and leaves a person's off unless it is named", async () => {
+    const stand = await powerStand(NODES);
+    stand.base.set("n3", { drain: true, reason: "lid is open" });
+    for (const node of ["n1", "n3"]) stand.stop(node);
+    stand.base.boot("n2");
+    stand.base.set("n2", { down: true, reason: "Node unexpectedly rebooted" });
+    expect(await stand.power.desk.on({}, "ann")).toMatchObject({ nodes: ["n1", "n2"], skipped: [{ nodes: "n3" }] });
+    await stand.pass(120);
+    expect([stand.switched, stand.verified.sort(), stand.base.drained()]).toEqual([["on n1"], ["n1", "n2"], ["n3"]]);
+
+    await stand.power.desk.on({ nodes: "n3" }, "ann");
+    await stand.pass(120);
+    expect([stand.off(), await stand.phases()]).toEqual([[], {}]);
+    expect(stand.base.nodes.get("n3")).toMatchObject({ drain: true, reason: "lid is open" });
+  });
+});
