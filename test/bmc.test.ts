@@ -1,19 +1,13 @@
 // The head reads BMCs: OpenIPMI's simulator through the real ipmitool, and a stand-in Redfish service.
 
-import { execFileSync } from "node:child_process";
-import { readFileSync, writeFileSync } from "node:fs";
-import { createServer } from "node:https";
-import type { AddressInfo } from "node:net";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { stringify } from "yaml";
-import { systemClock } from "../src/base/clock.ts";
 import { describeGauge } from "../src/sensors/ipmi/gauge.ts";
-import { targetsOf } from "../src/sensors/site/bmc/bmc-client.ts";
-import { RedfishClient } from "../src/sensors/site/bmc/redfish-client.ts";
-import { BMC_KEYS } from "../src/sensors/site/bmc/settings.ts";
 import { drover, droverJson, startDaemon } from "./support/drover.ts";
 import { describeWith, needs } from "./support/peers.ts";
+import { link, redfishService } from "./support/redfish.ts";
 import { scratchDir } from "./support/scratch.ts";
 import { CONTROLLER, Site, siteNeeds } from "./support/site.ts";
 import { eventually } from "./support/wait.ts";
@@ -71,58 +65,7 @@ describeWith([...siteNeeds(), needs.program("ipmi_sim"), needs.program("ipmitool
   });
 });
 
-const link = (path: string) => ({ "@odata.id": `/redfish/v1/${path}` });
 const GOOD = { State: "Enabled", Health: "OK" };
-
-/** Serves `resources`, which a test may change, to the user `u` with the password `p`. */
-async function redfishService(chassis: object, more: Record<string, object>) {
-  const dir = scratchDir();
-  const [key, cert] = [join(dir, "key"), join(dir, "cert")];
-  const request =
-    "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=bmc -addext subjectAltName=IP:127.0.0.1";
-  execFileSync("openssl", [...request.split(" "), "-keyout", key, "-out", cert], { stdio: "ignore" });
-  const resources: Record<string, object> = {
-    "": { Systems: link("Systems") },
-    Systems: { Members: [link("Systems/1")] },
-    "Systems/1": {
-      ...link("Systems/1"),
-      Id: "1",
-      PowerState: "On",
-      LogServices: link("Logs"),
-      Links: { Chassis: [link("Chassis/1")] },
-    },
-    "Chassis/1": { Id: "1", ...chassis },
-    Logs: {
-      Members: [
-        { Id: "SEL", Entries: link("Entries") },
-        { Id: "Audit", Entries: link("Absent") },
-      ],
-    },
-    Entries: {
-      Members: [{ Id: "1", Message: "old", Severity: "Critical" }],
-      "Members@odata.nextLink": "/redfish/v1/Entries?$skip=1",
-    },
-    "Entries?$skip=1": { Members: [] },
-    ...more,
-  };
-  const server = createServer(
-    { key: readFileSync(key), cert: readFileSync(cert) },
-    ({ url = "", headers }, response) => {
-      const resource = resources[url.replace("/redfish/v1/", "")];
-      if (headers.authorization !== `Basic ${btoa("u:p")}`) response.writeHead(401).end();
-      else response.writeHead(resource ? 200 : 404).end(JSON.stringify(resource));
-    },
-  );
-  await new Promise<void>((resolve) => server.listen(0, "127.0.0.1", resolve));
-  onTestFinished(() => void server.close());
-  const { port } = server.address() as AddressInfo;
-  const group = { nodes: "n1", protocol: "redfish", host: "127.0.0.1", port, user: "u", password: "p", ca_file: cert };
-  const read = (keys: object = {}) => {
-    const [target] = targetsOf(BMC_KEYS.bmc.parse({ ...group, ...keys }) ?? []);
-    return target && new RedfishClient(target, systemClock).readState();
-  };
-  return { resources, group, read };
-}
 
 describeWith([needs.program("openssl")], "Redfish", () => {
   test("Thermal, Power and a paged log reach the node's page and its events", async () => {

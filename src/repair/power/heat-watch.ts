@@ -6,7 +6,7 @@ import { formatDuration } from "../../base/units.ts";
 import type { NewEvent } from "../../contracts/events.ts";
 import type { CallOffRequest, HeatStatus } from "../../contracts/power.ts";
 import type { Parking } from "../plan.ts";
-import { decideHeat, describeBlindness, describeCensus, type Heat, isEmergency, NO_HEAT } from "./heat.ts";
+import { decideHeat, describeSight, type Heat, isEmergency, NO_HEAT } from "./heat.ts";
 import type { Order } from "./order.ts";
 import type { PowerState } from "./power-state.ts";
 import { allNodes, offOrder, type PowerSite, whyNotOff } from "./site.ts";
@@ -113,7 +113,7 @@ export class HeatWatch {
     const settings = this.site.heatSettings();
     if (!settings || settings.mode === "off") return "heat is not watched";
     if (this.state.heat.stage === "shut-down") return "the nodes are shut down for heat, until `drover power on`";
-    const sight = census.measured.length < census.needed ? describeBlindness(census, settings) : describeCensus(census);
+    const sight = describeSight(census, settings);
     const paused = this.site.repairs.whyPaused();
     return paused === undefined ? sight : `${sight}. Nothing is done: ${paused}`;
   }

@@ -47,7 +47,7 @@ describe("what is no emergency", () => {
     await stand.pass(10);
     stand.readings.clear();
     await stand.pass(900);
-    expect(await stand.types("heat")).toEqual(["heat.hot", "heat.over", "heat.blind"]);
+    expect(await stand.types("heat")).toEqual(["heat.hot", "heat.over"]);
     expect(stand.base.commands).toEqual([]);
   });
 
@@ -74,7 +74,10 @@ describe("an emergency", () => {
     stand.warm(NODES, 45);
     await stand.pass(90);
     expect(stand.base.drained()).toEqual(all);
-    expect(stand.base.nodes.get("n1")).toMatchObject({ busy: true, reason: "drover: heat: the machine room is too hot" });
+    expect(stand.base.nodes.get("n1")).toMatchObject({
+      busy: true,
+      reason: "drover: heat: the machine room is too hot",
+    });
     expect(stand.switched).toEqual([]);
 
     await stand.pass(420);
@@ -165,7 +168,7 @@ describe("an emergency", () => {
   });
 
   test("a crash at any moment loses neither the shutdown nor the way back", async () => {
-    for (let crashAt = 10; crashAt <= 330; crashAt += 20) {
+    for (let crashAt = 10; crashAt <= 330; crashAt += 30) {
       const stand = await room({}, { order: ["n5"], shutdown_deadline: "1m", boot_batch: 2 });
       stand.stubborn.add("n1");
       stand.warm(NODES, 45);

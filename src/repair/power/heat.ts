@@ -82,7 +82,7 @@ function watchNormal(heat: Heat, situation: Watching): HeatDecision {
 function watchHot(heat: Heat, situation: Watching): HeatDecision {
   const { census, settings, paused } = situation;
   if (!isTooHot(census)) {
-    const events = event("over", heat.toldHeldBack ? "warning" : "info", describeCensus(census));
+    const events = event("over", heat.toldHeldBack ? "warning" : "info", describeSight(census, settings));
     return { heat: enter("normal", situation), events };
   }
   if (!isConfirmedAfter(heat.enteredAt + settings.for, census)) return { heat };
@@ -122,7 +122,11 @@ function watchSight(heat: Heat, { census, settings, now }: Watching): HeatDecisi
   return { heat: { ...heat, toldBlind: true }, events: event("blind", "warning", describeBlindness(census, settings)) };
 }
 
-export function describeBlindness({ measured, watched, needed }: Census, { sensors }: HeatSettings): string {
+export function describeSight(census: Census, settings: HeatSettings): string {
+  return census.measured.length < census.needed ? describeBlindness(census, settings) : describeCensus(census);
+}
+
+function describeBlindness({ measured, watched, needed }: Census, { sensors }: HeatSettings): string {
   const names = sensors.map(({ name }) => `"${name}"`).join(" or ");
   const sight = `${measured.length} of ${watched} nodes have a fresh, plausible reading of ${names}`;
   return `heat cannot be noticed: ${sight}, and the quorum is ${needed}`;

@@ -20,7 +20,10 @@ test("reserves at once, drains and switches off at the start, and comes back onl
   expect(stand.base.commands).toEqual([]);
   await stand.restart();
   await stand.pass(1200);
-  expect([stand.base.commands, stand.off()]).toEqual([["drain n1,n2", "requeue n1"], ["n1", "n2"]]);
+  expect([stand.base.commands, stand.off()]).toEqual([
+    ["drain n1,n2", "requeue n1"],
+    ["n1", "n2"],
+  ]);
   expect(stand.power.maintenance.list()).toMatchObject([{ state: "overdue", explanation: "2 of 2 nodes are off" }]);
   expect(await stand.power.desk.on({}, "bob")).toMatchObject({ nodes: [], skipped: [{ nodes: "n[1-2]" }] });
 
