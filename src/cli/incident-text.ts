@@ -2,7 +2,8 @@
 
 import { compressHostlist } from "../base/hostlist.ts";
 import type { EventRecord } from "../contracts/api.ts";
-import { type IncidentDetail, type IncidentRecord, withoutIncidentName } from "../contracts/incidents.ts";
+import { withoutIncidentName } from "../contracts/incident-events.ts";
+import type { IncidentDetail, IncidentRecord } from "../contracts/incidents.ts";
 import { eventTable, localTime } from "./node-text.ts";
 import { table } from "./output.ts";
 

@@ -53,21 +53,6 @@ export const incidentComment = z.object({ comment: remark.optional() });
 export const incidentNote = z.object({ text: remark });
 export const incidentPartition = z.object({ partition: z.string().min(1).max(128) });
 
-/** Stands in the `check` of an incident's own events. */
-export function incidentCheck(id: number): string {
-  return `incident:${id}`;
-}
-
-export function incidentOfCheck(check: string): number | undefined {
-  const id = /^incident:(\d+)$/.exec(check)?.[1];
-  return id === undefined ? undefined : Number(id);
-}
-
-/** The message of each such event begins with the incident's number and title. */
-export function withoutIncidentName(message: string): string {
-  return message.replace(/^incident \d+, .*?: /, "");
-}
-
 /** An incident that is not closed, as the head's other parts see it. */
 export interface OpenIncident {
   readonly id: number;

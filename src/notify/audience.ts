@@ -1,7 +1,8 @@
 // Who wants to hear of an alert, and which silences cover it. Pure.
 
 import { isWithin } from "../contracts/envelope.ts";
-import { incidentCheck, type OpenIncident } from "../contracts/incidents.ts";
+import { incidentCheck } from "../contracts/incident-events.ts";
+import type { OpenIncident } from "../contracts/incidents.ts";
 import { kindOf, SILENT } from "./fault-kinds.ts";
 import type { Receiver } from "./settings.ts";
 import { type Alert, isAtLeast } from "./topic.ts";

@@ -1,6 +1,6 @@
 // Sorts events into topics: which begin a fault, end one, say what Drover did about one, or just pass. Pure.
 
-import { withoutIncidentName } from "../contracts/incidents.ts";
+import { withoutIncidentName } from "../contracts/incident-events.ts";
 import { CHECK, type FaultKind, type Happening, INCIDENT, kindOf, kindsAlsoEndedBy, SILENT } from "./fault-kinds.ts";
 import type { Alert, Topic, Topics } from "./topic.ts";
 

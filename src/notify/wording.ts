@@ -2,7 +2,7 @@
 
 import { compressHostlist } from "../base/hostlist.ts";
 import { oneLine, plural } from "../base/text.ts";
-import { incidentOfCheck } from "../contracts/incidents.ts";
+import { incidentOfCheck } from "../contracts/incident-events.ts";
 import { type Notice, type NoticedAlert, worstOf } from "./topic.ts";
 
 export interface Origin {

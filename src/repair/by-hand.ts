@@ -90,10 +90,12 @@ export class OperatorActions {
   }
 
   async release(names: readonly string[], actor: string): Promise<ActionResult[]> {
-    const verdicts = await this.order(names, "release", actor, orderRelease);
+    // The head's own steps must not wait for the batch system: they may be what brings it back.
+    const isHead = names.every((name) => name === HEAD);
+    const verdicts = isHead ? undefined : await this.order(names, "release", actor, orderRelease);
     const results: ActionResult[] = [];
     for (const node of names) {
-      const planned = resultOf(node, verdicts.get(node)) ?? { node, ok: false, message: "it is not held" };
+      const planned = resultOf(node, verdicts?.get(node)) ?? { node, ok: false, message: "it is not held" };
       const checks = await this.inPlace.release(node);
       const message = `released: the steps for ${checks.join(" and ")} are tried anew`;
       if (checks.length > 0 && !planned.ok) this.options.events.record(askedEvent("release", node, actor, message));

@@ -1,7 +1,7 @@
 // The system's Chromium, driven by Playwright, kept off the network.
 
 import { type Browser, type BrowserContextOptions, chromium, type Locator, type Page } from "playwright-core";
-import { expect, onTestFinished } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
 import { findProgram } from "../../src/base/programs.ts";
 import { eventually } from "./wait.ts";
 
@@ -22,6 +22,16 @@ export function launchBrowser(): Promise<Browser> {
   return chromium.launch({ executablePath, args: FLAGS });
 }
 
+/** One for all tests of the suite that calls it. */
+export function sharedBrowser(): () => Browser {
+  let browser: Browser;
+  beforeAll(async () => {
+    browser = await launchBrowser();
+  });
+  afterAll(() => browser.close());
+  return () => browser;
+}
+
 export interface Tab {
   readonly page: Page;
   /** Uncaught exceptions and console errors. Chromium logs failed requests and policy violations as errors. */
@@ -36,8 +46,7 @@ export async function openTab(browser: Browser, options: BrowserContextOptions =
   const errors: string[] = [];
   page.on("pageerror", (error) => errors.push(error.message));
   page.on("console", (message) => {
-    const awaited = /\/api\/v1\/(power|incidents)/.test(message.location().url) && message.text().includes("404");
-    if (message.type() === "error" && !awaited) errors.push(message.text());
+    if (message.type() === "error") errors.push(message.text());
   });
   return { page, errors };
 }
@@ -49,9 +58,19 @@ export function shows(locator: Locator, text: string | RegExp): Promise<void> {
   return eventually(async () => expect(await locator.innerText({ timeout: 5000 })).toMatch(text));
 }
 
+export function gone(locator: Locator): Promise<void> {
+  return eventually(async () => expect(await locator.count()).toBe(0));
+}
+
+/** Presses the button that opens a dialog, and gives the dialog. */
+export async function openDialog(page: Page, button: string): Promise<Locator> {
+  await page.getByRole("button", { name: `${button}…` }).click();
+  return page.getByRole("dialog");
+}
+
 /** Presses the button that opens a dialog, gives the reason if there is one, and confirms. */
 export async function confirm(page: Page, button: string, reason?: string): Promise<void> {
-  await page.getByRole("button", { name: `${button}…` }).click();
-  if (reason !== undefined) await page.getByLabel("Reason").fill(reason);
-  await page.getByRole("dialog").locator("[type=submit]").click();
+  const dialog = await openDialog(page, button);
+  if (reason !== undefined) await dialog.getByLabel("Reason").fill(reason);
+  await dialog.locator("[type=submit]").click();
 }

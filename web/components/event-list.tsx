@@ -1,9 +1,11 @@
 // Events as rows.
 
 import type { VNode } from "preact";
+import type { EventRecord } from "../../src/contracts/api.ts";
+import { incidentOfCheck } from "../../src/contracts/incident-events.ts";
 import { queryString } from "../data/api.ts";
 import { type EventLog, useLatestEvents } from "../data/use-events.ts";
-import { nodeLink } from "../frame/location.ts";
+import { Hostlist } from "./hostlist.tsx";
 import { Notice, Panel, Placeholder } from "./panel.tsx";
 import { Prose } from "./prose.tsx";
 import { Mark } from "./status.tsx";
@@ -29,20 +31,30 @@ export function EventList(props: { log: EventLog; empty?: string; hideNode?: boo
       {log.events?.length === 0 && <Placeholder>{empty}</Placeholder>}
       <ol class="rows events">
         {log.events?.map((event) => (
-          <li key={event.id}>
-            <Mark status={event.severity} />
-            <Time time={event.time} />
-            <code>{event.type}</code>
-            <p>
-              {event.node !== null && !hideNode && <a href={nodeLink(event.node)}>{event.node}</a>}{" "}
-              <Prose text={event.message} />
-              {event.actor !== null && !event.message.startsWith(event.actor) && (
-                <span class="muted"> (by {event.actor})</span>
-              )}
-            </p>
-          </li>
+          <EventRow key={event.id} event={event} nodes={event.node === null || hideNode ? [] : [event.node]} />
         ))}
       </ol>
     </>
   );
+}
+
+/** `nodes` are named before the message. */
+export function EventRow({ event, nodes }: { event: EventRecord; nodes: readonly string[] }): VNode {
+  const { severity, time, type, message, actor, check } = event;
+  const incident = check === null ? undefined : incidentOfCheck(check);
+  return (
+    <li>
+      <Mark status={severity} />
+      <Time time={time} />
+      <code>{incident === undefined ? type : <a href={`#/incidents/${incident}`}>{type}</a>}</code>
+      <p>
+        {nodes.length > 0 && <Hostlist names={nodes} />} <Prose text={message} />
+        {actor !== null && !saysWho(message, actor) && <span class="muted"> (by {actor})</span>}
+      </p>
+    </li>
+  );
+}
+
+function saysWho(message: string, actor: string): boolean {
+  return message.startsWith(`${actor} `) || message.split(/[:.] /)[0]?.endsWith(` by ${actor}`) === true;
 }

@@ -8,7 +8,7 @@ import { Badge } from "./status.tsx";
 import { Deadline } from "./time.tsx";
 
 const ICONS: Readonly<Record<Rung["state"], IconName>> = {
-  tried: "cross",
+  tried: "ring",
   skipped: "dash",
   running: "cycle",
   waiting: "clock",

@@ -7,6 +7,7 @@ import type { ActionResult, NodeAction } from "../../src/contracts/api.ts";
 import { RefusalError, request } from "./api.ts";
 import { Cell } from "./cell.ts";
 import { groupBy } from "./nodes.ts";
+import { HEAD } from "./repairs.ts";
 
 export interface Outcome {
   readonly ok: boolean;
@@ -46,7 +47,7 @@ export function summarise(results: readonly ActionResult[]): Outcome {
   const answers = groupBy(refusalsFirst, ({ message }) => message);
   const lines = answers.slice(0, MAX_ANSWERS).map((same) => {
     const hostlist = compressHostlist(same.map(({ node }) => node));
-    return `${oneLine(hostlist, 80)}: ${same[0].message}`;
+    return `${hostlist === HEAD ? "The head" : oneLine(hostlist, 80)}: ${same[0].message}`;
   });
   if (answers.length > MAX_ANSWERS) lines.push(`and ${answers.length - MAX_ANSWERS} more`);
   const done = results.filter(({ ok }) => ok).length;

@@ -105,7 +105,9 @@ function row(repair: NodeRepair): VNode {
         <Hostlist names={[node]} />
         <PhaseBadge repair={repair} />
         <span class="muted">{reason?.replace(/^drover: /, "")}</span>
-        <div class="tools">{held && <Release label="Release" nodes={[node]} />}</div>
+        <div class="tools">
+          {held && <Release label={`Release ${node === HEAD ? "the head" : node}`} nodes={[node]} />}
+        </div>
       </div>
       <p>
         <Prose text={explanation} />

@@ -7,12 +7,8 @@ import { nearest, oneLine } from "../../base/text.ts";
 import type { BatchSystem } from "../../batch/batch-system.ts";
 import type { EventQuery, EventRecord } from "../../contracts/api.ts";
 import type { BatchNode } from "../../contracts/batch.ts";
-import {
-  type IncidentDetail,
-  type IncidentRecord,
-  incidentCheck,
-  type OpenIncident,
-} from "../../contracts/incidents.ts";
+import { incidentCheck } from "../../contracts/incident-events.ts";
+import type { IncidentDetail, IncidentRecord, OpenIncident } from "../../contracts/incidents.ts";
 import type { IncidentBook } from "./book.ts";
 import { eventOf, type Incident, involvedIn, isInForce, nameOf, type Pause } from "./incident.ts";
 import type { PartitionPauses } from "./partitions.ts";

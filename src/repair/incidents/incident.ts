@@ -1,7 +1,8 @@
 // What is remembered of an incident, which is plain JSON, and the events of its timeline.
 
 import type { NewEvent, Severity } from "../../contracts/events.ts";
-import { type CauseKind, incidentCheck, type PartitionPause } from "../../contracts/incidents.ts";
+import { incidentCheck } from "../../contracts/incident-events.ts";
+import type { CauseKind, PartitionPause } from "../../contracts/incidents.ts";
 
 export interface Cause {
   readonly kind: CauseKind;

@@ -8,7 +8,7 @@ import { changeEvent } from "../../checks/change-event.ts";
 import { localConnectionPath } from "../../client/connection.ts";
 import { HEAD } from "../../contracts/envelope.ts";
 import type { NewEvent } from "../../contracts/events.ts";
-import { incidentCheck } from "../../contracts/incidents.ts";
+import { incidentCheck } from "../../contracts/incident-events.ts";
 import type { Excuses } from "../../notify/audience.ts";
 import type { Happening } from "../../notify/fault-kinds.ts";
 import { Notifier } from "../../notify/notifier.ts";

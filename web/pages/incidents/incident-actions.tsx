@@ -76,9 +76,9 @@ function Close({ incident }: Props): VNode {
 
 export function PausePartition({ incident, partition }: Props & { partition: string }): VNode {
   const size = useSite().status.batch.partitions.find(({ name }) => name === partition)?.nodes;
-  const pause = asking(incident, "pause-partition", { partition }, `Partition ${partition} is being paused.`);
+  const pause = asking(incident, "pause-partition", { partition }, `Partition ${partition} is paused.`);
   return (
-    <DialogButton label="Pause">
+    <DialogButton label={`Pause ${partition}`}>
       <Confirmation title={`Pause partition ${partition}`} grave act={pause}>
         <p>
           No job starts on its <b>{size === undefined ? "nodes" : formatNodeCount(size)}</b> until you resume it or the
@@ -90,9 +90,9 @@ export function PausePartition({ incident, partition }: Props & { partition: str
 }
 
 export function ResumePartition({ incident, partition }: Props & { partition: string }): VNode {
-  const resume = asking(incident, "resume-partition", { partition }, `Partition ${partition} is being resumed.`);
+  const resume = asking(incident, "resume-partition", { partition }, `Partition ${partition} is resumed.`);
   return (
-    <DialogButton label="Resume">
+    <DialogButton label={`Resume ${partition}`}>
       <Confirmation title={`Resume partition ${partition}`} act={resume}>
         <p>Jobs start in it again, although the incident is not closed.</p>
       </Confirmation>

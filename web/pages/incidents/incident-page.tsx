@@ -3,14 +3,16 @@
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import { expandHostlist } from "../../../src/base/hostlist.ts";
+import { withoutIncidentName } from "../../../src/contracts/incident-events.ts";
 import type { IncidentDetail, PartitionPause } from "../../../src/contracts/incidents.ts";
-import { EventList } from "../../components/event-list.tsx";
+import { EventRow } from "../../components/event-list.tsx";
 import { Hostlist } from "../../components/hostlist.tsx";
 import { DeadEnd, Fetching, Item, PageTitle, Panel, Placeholder } from "../../components/panel.tsx";
 import { Badge } from "../../components/status.tsx";
 import { Time } from "../../components/time.tsx";
 import { formatNodeCount, formatNumber } from "../../data/format.ts";
 import { useSite } from "../../data/live.ts";
+import { gatherAlike } from "../../data/timeline.ts";
 import { useCurrent } from "../../data/use-current.ts";
 import { NodeGrid } from "../overview/node-grid.tsx";
 import { IncidentActions, PausePartition, ResumePartition } from "./incident-actions.tsx";
@@ -46,12 +48,27 @@ export function IncidentPage({ id }: { id: string }): VNode {
               <HeldBack incident={incident} />
             </div>
           </div>
-          <Panel title="Timeline" tools={<span class="muted">Oldest first</span>}>
-            <EventList log={{ events: incident.timeline }} />
-          </Panel>
+          <Timeline incident={incident} />
         </>
       )}
     </>
+  );
+}
+
+function Timeline({ incident: { timeline } }: Props): VNode {
+  const rows = useMemo(() => gatherAlike(timeline), [timeline]);
+  return (
+    <Panel title="Timeline" tools={<span class="muted">Oldest first</span>}>
+      <ol class="rows events">
+        {rows.map((row) => (
+          <EventRow
+            key={row.id}
+            event={{ ...row, check: null, message: withoutIncidentName(row.message) }}
+            nodes={row.nodes}
+          />
+        ))}
+      </ol>
+    </Panel>
   );
 }
 
