@@ -3,7 +3,16 @@
 import { isLost, isOut } from "../ownership.ts";
 import { type Order, turnedOn } from "./order.ts";
 import type { PowerState } from "./power-state.ts";
-import { isHeard, isLaidUp, type OffTerms, offOrder, type PowerSite, staysOff, whyNotOff } from "./site.ts";
+import {
+  foreignReason,
+  isHeard,
+  isLaidUp,
+  type OffTerms,
+  offOrder,
+  type PowerSite,
+  staysOff,
+  whyNotOff,
+} from "./site.ts";
 
 export class Choice {
   readonly orders = new Map<string, Order>();
@@ -46,8 +55,8 @@ export function chooseOn(site: PowerSite, state: PowerState, nodes: Iterable<str
       if (named) choice.skip(node, needless);
       continue;
     }
-    const laidUp = !named && (order?.leaveOff ?? true) && isLaidUp(site, node);
-    const why = terms.whyNot(node) ?? (laidUp ? "it was down already, and waits for a person; name it" : undefined);
+    const laidUp = !named && isLaidUp(site, node) && !isOffByOrderAlone(site, node, order);
+    const why = terms.whyNot(node) ?? (laidUp ? "it waits for a person, and is switched on only by name" : undefined);
     if (why !== undefined) choice.skip(node, why);
     else if (order) choice.orders.set(node, turnedOn(order, actor, since));
     else
@@ -61,6 +70,14 @@ export function chooseOn(site: PowerSite, state: PowerState, nodes: Iterable<str
       });
   }
   return choice;
+}
+
+/** It ran when Drover switched it off, and nobody has drained it since, as one does before opening a machine. */
+function isOffByOrderAlone(site: PowerSite, node: string, order: Order | undefined): boolean {
+  if (!order || order.leaveOff) return false;
+  const reason = foreignReason(site, node);
+  // The batch system adds notes of its own to a reason.
+  return reason === undefined || reason === order.foundReason || reason.startsWith(`${order.foundReason} : `);
 }
 
 function whyUnderWay({ goal, phase }: Order): string | undefined {

@@ -6,10 +6,10 @@ import { formatDuration } from "../../base/units.ts";
 import type { NewEvent } from "../../contracts/events.ts";
 import type { CallOffRequest, HeatStatus } from "../../contracts/power.ts";
 import type { Parking } from "../plan.ts";
-import { decideHeat, describeSight, type Heat, isEmergency, NO_HEAT } from "./heat.ts";
+import { decideHeat, describeSight, type Heat, isEmergency, isTooHot, NO_HEAT } from "./heat.ts";
 import type { Order } from "./order.ts";
 import type { PowerState } from "./power-state.ts";
-import { allNodes, offOrder, type PowerSite, whyNotOff } from "./site.ts";
+import { allNodes, offOrder, type PowerSite, staysOff, whyNotOff } from "./site.ts";
 import type { NodeSituation } from "./switching.ts";
 import { type Census, Thermometer } from "./thermometer.ts";
 
@@ -56,14 +56,16 @@ export class HeatWatch {
   async step(): Promise<void> {
     const { clock, heatSettings, repairs } = this.site;
     const before = this.state.heat;
+    const census = this.census();
     const { heat, events = [] } = decideHeat(before, {
       now: clock.monotonic(),
       wall: clock.now(),
       settings: heatSettings(),
-      census: this.census(),
+      census,
       paused: repairs.whyPaused(),
     });
-    if (heat.stage !== "shut-down") return await this.state.commit({ heat, events });
+    // Once it has cooled, a machine that someone boots by hand is left on.
+    if (heat.stage !== "shut-down" || !isTooHot(census)) return await this.state.commit({ heat, events });
     const warnings = before.stage === heat.stage ? [] : this.warnOfThoseLeftOn();
     await this.state.commit({ heat, events: [...events, ...warnings], orders: this.missingOrders() });
   }
@@ -126,12 +128,13 @@ export class HeatWatch {
     return this.site.heatSettings()?.nodes ?? allNodes(this.site);
   }
 
-  /** Also for a node that the batch system wakes later, or that was on its way up. */
+  /** Also for a node that the batch system wakes later, that was on its way up, or was booted during a maintenance. */
   private missingOrders(): Map<string, Order> {
     const orders = new Map<string, Order>();
     for (const node of this.nodes()) {
       const order = this.state.orders.get(node);
-      if (order?.goal === "off" || whyNotOff(this.site, node) !== undefined) continue;
+      const hasOrder = order?.goal === "off" && (order.cause === "heat" || order.phase === "draining");
+      if (hasOrder || staysOff(this.site, node, order) || whyNotOff(this.site, node) !== undefined) continue;
       orders.set(node, offOrder(this.site, node, { cause: "heat", reason: PARKING.message }));
     }
     return orders;

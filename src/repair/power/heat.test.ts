@@ -136,6 +136,23 @@ describe("an emergency", () => {
     expect(stand.off()).toEqual(NODES);
   });
 
+  test("takes a node that was booted during a maintenance, but none that is booted once it has cooled", async () => {
+    const stand = await room();
+    await stand.power.maintenance.add({ nodes: "n1", reason: "BIOS", durationMs: 86_400_000, powerOff: true }, "ann");
+    await stand.pass(60);
+    stand.start("n1");
+    stand.warm(NODES, 45);
+    await stand.pass(300);
+    expect(stand.off()).toEqual(NODES);
+
+    stand.warm(NODES, 22);
+    stand.start("n2");
+    await stand.pass(60);
+    stand.base.set("n2", { drain: false, down: false, reason: null });
+    await stand.pass(300);
+    expect(stand.off()).not.toContain("n2");
+  });
+
   test("can be called off for a time, which spares the nodes that are still on", async () => {
     const stand = await room({}, { order: ["n5"] });
     stand.stubborn.add("n1");

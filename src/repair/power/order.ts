@@ -28,6 +28,8 @@ export interface Order {
   readonly cut?: boolean;
   /** It was silent already, and someone may have their hands in it. It is switched on only by name. */
   readonly leaveOff?: boolean;
+  /** A person's reason for its drain, when the order was given. */
+  readonly foundReason?: string;
   /** What is in the way, or went wrong. */
   readonly note?: string;
 }

@@ -10,7 +10,7 @@ import type { BatchView } from "../../batch/batch-view.ts";
 import type { PowerControl } from "../../contracts/power-control.ts";
 import type { AskNode } from "../../contracts/requests.ts";
 import type { EventWriter } from "../../store/event-writer.ts";
-import { isLost, isOut } from "../ownership.ts";
+import { HEAD_PREFIX, isDrainedFor, isLost, isOut } from "../ownership.ts";
 import { isClaimed } from "../plan.ts";
 import type { Repairs } from "../repairs.ts";
 import type { Order } from "./order.ts";
@@ -70,8 +70,11 @@ export function isHeard(site: PowerSite, node: string): boolean {
 /** The reason of a drain that is neither Drover's nor the mere loss of the node. */
 export function foreignReason({ batchView, repairs }: PowerSite, name: string): string | undefined {
   const node = batchView.nodes?.get(name);
-  if (!node || !isOut(node) || isLost(node) || isClaimed(repairs.planOf(name))) return undefined;
-  return node.reason ?? "none given";
+  if (!node || !isOut(node) || isLost(node)) return undefined;
+  // The engine may not have seen yet that a person has replaced the reason.
+  const plan = repairs.planOf(name);
+  const isOwn = isClaimed(plan) && (isDrainedFor(node, plan.reason) || node.reason?.startsWith(HEAD_PREFIX));
+  return isOwn ? undefined : (node.reason ?? "none given");
 }
 
 /** Silent and waiting for a person, who may have their hands in it. */
@@ -91,7 +94,8 @@ export function whyNotOff(site: PowerSite, node: string): string | undefined {
 export type OffTerms = Pick<Order, "cause" | "reason" | "actor" | "jobs" | "graceMs">;
 
 export function offOrder(site: PowerSite, node: string, terms: OffTerms): Order {
-  return { ...terms, phase: "draining", goal: "off", since: site.clock.now(), leaveOff: isLaidUp(site, node) };
+  const found = { leaveOff: isLaidUp(site, node), foundReason: foreignReason(site, node) };
+  return { ...terms, ...found, phase: "draining", goal: "off", since: site.clock.now() };
 }
 
 /** It is off or shutting down, and nobody has switched it on since. */

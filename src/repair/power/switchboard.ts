@@ -58,6 +58,7 @@ export class Switchboard {
       decisions = this.decideAll();
     }
     await this.commit(decisions);
+    if (repairs.whyPaused() !== undefined) return [];
 
     const evictions: Eviction[] = [];
     for (const [node, { order, call, endJobs }] of decisions) {

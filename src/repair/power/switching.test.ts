@@ -107,6 +107,14 @@ describe("power on", () => {
     expect([stand.switched, stand.base.drained()]).toEqual([["shut-down n1", "off n1", "on n1"], []]);
   });
 
+  test("leaves off a node that a person has drained since it went off", async () => {
+    const stand = await powerStand(NODES);
+    await stand.power.desk.off({ nodes: "n[1-2]", reason: "moving" }, "ann");
+    await stand.pass(60);
+    stand.base.set("n2", { reason: "lid is open" });
+    expect(await stand.power.desk.on({}, "ann")).toMatchObject({ nodes: ["n1"], skipped: [{ nodes: "n2" }] });
+  });
+
   test("after an outage takes the nodes that are lost, and leaves a person's off unless it is named", async () => {
     const stand = await powerStand(NODES);
     stand.base.set("n3", { drain: true, reason: "lid is open" });
