@@ -5,14 +5,14 @@ import { Liveness } from "./liveness.ts";
 
 const AFTER_S = 120;
 
-function site(size: number) {
+function site(size: number, awaited = new Set<string>()) {
   const clock = new ManualClock();
   const names = Array.from({ length: size }, (_, index) => `n${index + 1}`);
   const nodes = new Map(names.map((name) => [name, batchNode(name)]));
   const state = { silent: new Set<string>(), off: new Set<string>(), bus: true, told: [] as string[] };
   const liveness = new Liveness({
     names: () => names,
-    heardAt: (name) => (state.silent.has(name) ? undefined : clock.monotonic()),
+    heardAt: (name) => (state.silent.has(name) || awaited.has(name) ? undefined : clock.monotonic()),
     isOverdue: (name) => state.silent.has(name),
     isMeantToBeOff: (name) => state.off.has(name),
     lastNodes: () => nodes,
@@ -76,6 +76,16 @@ test("a head that hears nobody takes nobody for dead, not even a drained node", 
   cluster.nodes.get("n1").drain = true;
   await cluster.wait(3600);
   expect(cluster.liveness.lifeOf("n1")).toBe("unclear");
+});
+
+test("a head that starts while a node is dead is not cut off just because the others have yet to report", async () => {
+  const awaited = new Set(["n2", "n3", "n4"]);
+  const cluster = site(4, awaited);
+  cluster.kill("n1");
+  await cluster.wait(10);
+  awaited.clear();
+  await cluster.wait(10);
+  expect(cluster.told).toEqual([]);
 });
 
 test("a bus that is restarted is no news", async () => {

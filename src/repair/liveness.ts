@@ -68,12 +68,12 @@ export class Liveness {
     const census: Census = { heard: 0, silent: 0, missing: 0, overdue: 0 };
     const silent: string[] = [];
     for (const name of names()) {
-      const heard = heardAt(name);
+      const lastHeard = heardAt(name);
       const node = nodes?.get(name);
-      if (heard !== undefined) {
+      if (lastHeard !== undefined) {
         census.heard += 1;
         this.announced.delete(name);
-        this.silentSince.set(name, heard);
+        this.silentSince.set(name, lastHeard);
       } else if (this.isExcused(name, node)) {
         this.silentSince.set(name, now);
       } else {
@@ -86,9 +86,10 @@ export class Liveness {
     }
     if (busConnected()) this.busSeenAt = now;
     this.doubt = busConnected() ? whyDoubt(census) : "the bus is down";
-    const lasted = busConnected()
-      ? whyDoubt({ ...census, silent: census.overdue, missing: census.overdue })
-      : undefined;
+    const { heard, missing, overdue } = census;
+    // One that is not overdue may be about to report, as all are just after the head's start.
+    const certain = { heard: heard + missing - overdue, silent: overdue, missing: overdue, overdue };
+    const lasted = busConnected() ? whyDoubt(certain) : undefined;
     this.announceCutOff(now - this.busSeenAt >= BUS_PATIENCE_MS ? this.doubt : lasted);
     for (const name of silent) {
       if (this.doubt !== undefined || !this.silentSince.has(name)) this.silentSince.set(name, now);
