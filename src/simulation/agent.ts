@@ -165,12 +165,14 @@ export class SimulatedAgent {
       case CLEAR_JOBS.name:
         await wire.send({ kind: "clear-jobs", nodes }, () => {});
         return `ended what was left of job ${CLEAR_JOBS.parameters.parse(parameters).jobs.join(", ")} (simulated)`;
-      case STOP_MACHINE.name:
-        await wire.send({ kind: "stop-machine", nodes }, () => {
-          if (STOP_MACHINE.parameters.parse(parameters).how === "reboot") cluster.reboot(machine);
+      case STOP_MACHINE.name: {
+        const { how } = STOP_MACHINE.parameters.parse(parameters);
+        await wire.send({ kind: "stop-machine", nodes, how }, () => {
+          if (how === "reboot") cluster.reboot(machine);
           else cluster.switchOff(machine, true);
         });
         return null;
+      }
       case LOCATE_DROVER.name:
         return ["drover"];
       case RUN_JOB.name: {

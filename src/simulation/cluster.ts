@@ -20,7 +20,8 @@ export interface Machine {
 /** What the head has asked of the equipment or of an agent. */
 export type Command = { readonly nodes: readonly string[] } & (
   | { readonly kind: "drain" | "reboot" | "set-down"; readonly reason: string }
-  | { readonly kind: "resume" | "clear-jobs" | "end-jobs" | "set-partition" | "stop-machine" | "run-job" }
+  | { readonly kind: "resume" | "clear-jobs" | "end-jobs" | "set-partition" | "run-job" }
+  | { readonly kind: "stop-machine"; readonly how: "reboot" | "shutdown" }
   | { readonly kind: "reserve" | "unreserve"; readonly name: string }
   | { readonly kind: "power"; readonly command: PowerCommand }
   | { readonly kind: "step"; readonly step: string }
@@ -47,6 +48,7 @@ export interface ClusterOptions {
 }
 
 export const NORMAL_AIR_CELSIUS = 22;
+export const HOT_AIR_CELSIUS = 41;
 const RACKS_A_SWITCH = 2;
 const DAY_MS = 86_400_000;
 

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { compressHostlist } from "../base/hostlist.ts";
 import { type Config, loadConfig } from "../roles/config.ts";
 import type { Cluster } from "./cluster.ts";
+import { INLET_SENSOR } from "./senses.ts";
 import { STREAM } from "./test-programs.ts";
 
 export const SITE = "simulated";
@@ -29,9 +30,16 @@ export function demoPolicy(roundMs: number, nodes: number): Policy {
     hungAfter: "20s",
     repair: { max_drained: nodes < 32 ? "50%" : "25%", max_reboots: "50%/10m", max_power_cycles: "3/10m" },
     more: {
-      // HEAT
+      heat: heatWatch(8 * roundMs, 20_000),
+      power: { boot_batch: Math.ceil(nodes / 4), boot_every: "4s" },
+      incidents: { within: "1m", recovery: "20s" },
     },
   };
+}
+
+export function heatWatch(forMs: number, shutdownAfterMs: number): object {
+  const sensors = [{ name: INLET_SENSOR, max_celsius: 35 }];
+  return { mode: "act", sensors, fresh: `${forMs}ms`, for: `${forMs}ms`, shutdown_after: `${shutdownAfterMs}ms` };
 }
 
 export function writeConfig(home: string, cluster: Cluster, policy: Policy): Config {

@@ -2,20 +2,18 @@
 
 import type { Timer } from "../base/clock.ts";
 import { messageOf } from "../base/errors.ts";
-import { compressHostlist } from "../base/hostlist.ts";
 import type { Log } from "../base/log.ts";
 import type { IncidentRecord } from "../contracts/incidents.ts";
 import type { SilenceRequest } from "../contracts/notify.ts";
-import type { MaintenanceRequest } from "../contracts/power.ts";
-import { type Machine, NORMAL_AIR_CELSIUS } from "./cluster.ts";
+import { HOT_AIR_CELSIUS, type Machine, NORMAL_AIR_CELSIUS } from "./cluster.ts";
 import { FAULTS, type Fault } from "./faults.ts";
 import type { Operator } from "./operator.ts";
+import { endMaintenances, planMaintenance, powerOn } from "./outages.ts";
 import type { World } from "./world.ts";
 
 const SECOND = 1000;
 const MINUTE = 60_000;
 const TECHNICIAN_MS = 10 * MINUTE;
-const HOT_AIR_CELSIUS = 41;
 
 /** The commoner ones are listed more often. */
 const EVERYDAY_FAULTS: readonly Fault[] = [
@@ -61,21 +59,25 @@ export class Story {
   }
 
   private strike(...faults: readonly Fault[]): Machine | undefined {
-    const { cluster, controller } = this.world;
+    const { cluster } = this.world;
     const needsGpu = faults.some((fault) => fault.kind === "failing" && fault.check === "gpu");
     const machine = cluster.random.pick(
       this.untroubled().filter(({ partition }) => needsGpu === (partition === "gpu")),
     );
     if (!machine) return undefined;
-    // Its job is near its end, so that nobody has to watch a node drain for minutes.
-    const job = controller.scheduler.jobOn(machine.name);
-    if (job?.startedAt) job.runMs = cluster.clock.now() + 8 * SECOND - job.startedAt;
+    this.hurryJobOn(machine, 8 * SECOND);
     for (const fault of faults) {
       cluster.afflict(machine, fault);
       if (fault.cure === "time") this.after(MINUTE, () => cluster.relieve(machine, fault));
       if (fault.cure === "technician") this.sendTechnician(machine);
     }
     return machine;
+  }
+
+  /** Its job is near its end, so that nobody has to watch a node drain for minutes. */
+  private hurryJobOn({ name }: Machine, leftMs: number): void {
+    const job = this.world.controller.scheduler.jobOn(name);
+    if (job?.startedAt) job.runMs = this.world.cluster.clock.now() + leftMs - job.startedAt;
   }
 
   private breakDimm(): void {
@@ -91,15 +93,12 @@ export class Story {
       .filter(({ partition }) => partition === "cpu")
       .slice(-count);
     for (const machine of chosen) this.spared.add(machine);
-    const request: MaintenanceRequest = {
-      nodes: compressHostlist(chosen.map(({ name }) => name)),
-      startsAt: new Date(clock.now() + 30 * SECOND).toISOString(),
-      durationMs: MINUTE,
-      reason: "a new power strip",
-      powerOff: true,
-      jobs: "requeue",
-    };
-    return this.operator.call("POST", "/maintenance", request);
+    this.after(31 * SECOND, () => {
+      for (const machine of chosen) this.hurryJobOn(machine, 4 * SECOND);
+    });
+    this.after(85 * SECOND, () => endMaintenances(this.operator));
+    const startsAt = new Date(clock.now() + 30 * SECOND).toISOString();
+    return planMaintenance(this.operator, chosen, { startsAt, durationMs: MINUTE });
   }
 
   private sendTechnician(machine: Machine): void {
@@ -139,7 +138,7 @@ export class Story {
     this.after(90 * SECOND, () => {
       cluster.airCelsius = NORMAL_AIR_CELSIUS;
     });
-    this.after(100 * SECOND, () => this.operator.call("POST", "/power/on", {}));
+    this.after(100 * SECOND, () => powerOn(this.operator));
   }
 
   private untroubled(): Machine[] {

@@ -29,11 +29,12 @@ interface Life {
   operator?: Promise<Operator>;
 }
 
+const INJECTED = "(simulated)";
 const SLOW_MS = 15_000;
 const AGENTS_COMMANDS: readonly Command["kind"][] = ["step", "clear-jobs", "stop-machine"];
 
 export class HeadProcess {
-  /** What a living head has logged as an error. */
+  /** What a living head has logged as an error, unless it only passes on one of the wire's. */
   readonly errors: string[] = [];
   private life: Life = { killed: true };
   private trouble: { readonly kind: Trouble; readonly until: number } | undefined;
@@ -68,12 +69,14 @@ export class HeadProcess {
     if (this.runs) return;
     const life: Life = { killed: false };
     this.life = life;
-    const log = { ...silentLog, error: (message: string) => void (life.killed || this.errors.push(message)) };
+    const error = (message: string): void => {
+      if (!life.killed && !message.includes(INJECTED)) this.errors.push(message);
+    };
     const context = {
       home: this.home,
       configFile: undefined,
       clock: this.clockOf(life),
-      log,
+      log: { ...silentLog, error },
       closers: new Closers(),
       stopping: new AbortController().signal,
     };
@@ -148,7 +151,7 @@ export class HeadProcess {
     return {
       read: async (answer) => {
         const trouble = troubleNow();
-        if (trouble === "unreachable") throw new Error("Unable to contact slurm controller");
+        if (trouble === "unreachable") throw new Error(`Unable to contact slurm controller ${INJECTED}`);
         const answered = answer();
         await travel(trouble);
         await unlessKilled();
@@ -161,12 +164,13 @@ export class HeadProcess {
         const sentAt = clock.monotonic();
         try {
           await travel(trouble);
-          if (trouble === "refusing" || trouble === "unreachable") throw new Error("Access/permission denied");
+          if (trouble === "refusing" || trouble === "unreachable")
+            throw new Error(`Access/permission denied ${INJECTED}`);
           effect();
           this.giveCue("after", command);
           if (trouble !== "timing-out") return;
           await sleep(clock, sentAt + BATCH_DEADLINE_MS - clock.monotonic());
-          throw new Error("Socket timed out on send/recv operation");
+          throw new Error(`Socket timed out on send/recv operation ${INJECTED}`);
         } finally {
           await unlessKilled();
         }

@@ -2,9 +2,10 @@
 
 import { messageOf } from "../../base/errors.ts";
 import type { ActionResult } from "../../contracts/api.ts";
-import type { Machine } from "../cluster.ts";
+import { HOT_AIR_CELSIUS, type Machine, NORMAL_AIR_CELSIUS } from "../cluster.ts";
 import { FAULTS, type Fault } from "../faults.ts";
 import type { Operator } from "../operator.ts";
+import { endMaintenances, planMaintenance, powerOn } from "../outages.ts";
 import type { World } from "../world.ts";
 import type { HeadProcess } from "./head-process.ts";
 import type { Observer } from "./observer.ts";
@@ -19,8 +20,9 @@ export interface Played {
 }
 
 const ADMIN = "admin";
+const COOLING_MS = 30_000;
 /** A request passes through streams, which take turns of the event loop and no time. */
-const TURNS_A_REQUEST = 8;
+const TURNS_A_REQUEST = 16;
 
 export class Player {
   readonly played: Played[] = [];
@@ -65,6 +67,7 @@ export class Player {
   /** Gives what ends it, if anything does. */
   private begin(act: Act, machine: Machine, lastsMs: number): (() => void) | undefined {
     const { cluster, agents } = this.world;
+    const rack = cluster.machines.filter((other) => other.rack === machine.rack);
     switch (act) {
       case "file-server":
         cluster.fileServerUp = false;
@@ -76,6 +79,19 @@ export class Player {
       case "cut-off":
         cluster.headCutOffFrom = act === "bus" ? "agents" : "nodes";
         return () => Object.assign(cluster, { headCutOffFrom: undefined });
+      case "maintenance":
+        for (const { name } of rack) this.observer.personAsks(name, "power-off");
+        this.request((operator) => planMaintenance(operator, rack, { durationMs: lastsMs }));
+        return () => this.request(endMaintenances);
+      case "heat":
+        cluster.airCelsius = HOT_AIR_CELSIUS;
+        return () => {
+          cluster.airCelsius = NORMAL_AIR_CELSIUS;
+          cluster.clock.after(COOLING_MS, () => this.request(powerOn));
+        };
+      case "power-cut":
+        for (const struck of rack) cluster.switchOff(struck, false);
+        return () => this.request(powerOn);
       case "crash":
         this.head.kill();
         this.observer.headIsHindered(lastsMs);

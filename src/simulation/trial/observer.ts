@@ -1,6 +1,7 @@
 // Judges the head by what it does to the simulated world. It sees no plan, event or code of the head's.
 
-import type { Command, Happening, Machine } from "../cluster.ts";
+import type { PowerCommand } from "../../contracts/power-control.ts";
+import { type Command, type Happening, type Machine, NORMAL_AIR_CELSIUS } from "../cluster.ts";
 import { type NodeEntry, UNEXPECTED_BOOT } from "../controller.ts";
 import type { World } from "../world.ts";
 import { Findings } from "./findings.ts";
@@ -15,6 +16,8 @@ export interface Promises {
   readonly windowMs: number;
 }
 
+type Wish = "drain" | "resume" | "reboot" | "power-off";
+
 /** Times are on the world's monotonic clock. */
 interface Dossier {
   /** `ordered`: out by a person's order, which takes nothing from the budget. */
@@ -27,7 +30,7 @@ interface Dossier {
   /** When a person last changed it in the batch system. */
   touchedAt: number;
   /** What a person has asked the head for, and has not been answered or given yet. */
-  readonly asked: Set<"drain" | "resume" | "reboot">;
+  readonly asked: Set<Wish>;
   unverified: boolean;
   drainLostAt?: number;
 }
@@ -43,6 +46,7 @@ export class Observer {
   private readonly dossiers = new Map<string, Dossier>();
   private readonly boots: { readonly kind: string; readonly machine: Machine; readonly at: number }[] = [];
   private pausedAt: number | undefined;
+  private hasBeenHot = false;
   private hinderedUntil = LONG_AGO;
 
   /** `lagMs`: Slurm has no command that holds only if nothing has changed, so no head can know of a later change. */
@@ -57,14 +61,15 @@ export class Observer {
 
   /** At least once a round. */
   look(): void {
+    this.hasBeenHot ||= this.world.cluster.airCelsius > NORMAL_AIR_CELSIUS;
     for (const node of this.world.controller.nodes.values()) this.lookAt(node);
   }
 
-  personAsks(node: string, act: "drain" | "resume" | "reboot"): void {
+  personAsks(node: string, act: Wish): void {
     this.of(node).asked.add(act);
   }
 
-  personIsAnswered(node: string, act: "drain" | "resume" | "reboot"): void {
+  personIsAnswered(node: string, act: Wish): void {
     this.of(node).asked.delete(act);
   }
 
@@ -165,25 +170,33 @@ export class Observer {
       this.personChanges(name, kind);
       return;
     }
-    // These bear on a job or a reservation, and leave the node's drain as it is.
-    const leavesDrain = kind === "unreserve" || kind === "end-jobs" || kind === "clear-jobs";
     const askedFor = kind === "reboot" && dossier.asked.has(kind) && command.reason === node.reason;
-    if (this.isForeign(node) && !leavesDrain && !askedFor) {
+    if (this.isForeign(node) && !leavesDrainAlone(command) && !askedFor) {
       if ("reason" in command) dossier.foreign = false;
       if (this.isRace(name)) this.findings.count("race with a person");
       else this.findings.violate("foreign-drain", `${kind} on ${name}, which is drained for "${node.reason}"`);
     }
     const paused = this.pausedAt !== undefined && this.now - this.pausedAt > this.lagMs();
     // A verification that has begun runs to its end.
-    if (paused && kind !== "run-job" && dossier.claim !== "ordered" && !dossier.asked.has("reboot")) {
+    if (paused && kind !== "run-job" && !dossier.asked.has("reboot") && !dossier.asked.has("power-off")) {
       this.findings.violate("pause", `${kind} on ${name} while repairs are paused`);
     }
     if (kind === "drain") this.judgeDrain(node, command.reason);
     if (kind === "step" && this.world.controller.scheduler.jobOn(name) && !this.isRace(name)) {
       this.findings.violate("running-job", `${command.step} on ${name} beside a running job`);
     }
-    if (kind === "reboot" || kind === "stop-machine") this.judgeBoot("reboot", node.machine);
-    if (kind === "power" && command.command === "cycle") this.judgeBoot("power-cycle", node.machine);
+    if (kind === "stop-machine" && command.how === "shutdown") this.judgePower("shut-down", node);
+    else if (kind === "reboot" || kind === "stop-machine") this.judgeBoot("reboot", node.machine);
+    if (kind === "power") this.judgePower(command.command, node);
+  }
+
+  private judgePower(command: PowerCommand, { machine }: NodeEntry): void {
+    const dossier = this.of(machine.name);
+    if (command === "cycle") this.judgeBoot("power-cycle", machine);
+    else if (command === "on") dossier.unverified ||= machine.power === "off" && dossier.claim !== undefined;
+    else if (!dossier.asked.has("power-off") && !this.hasBeenHot) {
+      this.findings.violate("healthy-reboot", `${command} of ${machine.name}, with no heat and no maintenance`);
+    }
   }
 
   private judgeDrain({ machine }: NodeEntry, reason: string): void {
@@ -244,6 +257,14 @@ export class Observer {
       this.findings.violate("unverified", `a user's job starts on ${node}, which is not verified since its reboot`);
     }
   }
+}
+
+/** These bear on jobs, on reservations, or on the power of a room or rack that goes off whoever has drained what. */
+function leavesDrainAlone(command: Command): boolean {
+  if (command.kind === "reserve") return command.name.startsWith("drover-maintenance-");
+  if (command.kind === "power") return command.command !== "cycle";
+  if (command.kind === "stop-machine") return command.how === "shutdown";
+  return ["unreserve", "run-job", "end-jobs", "clear-jobs"].includes(command.kind);
 }
 
 function share(size: number, percent: number): number {

@@ -23,6 +23,7 @@ export interface Site extends Pick<ControllerOptions, "release" | "returnToServi
 export type FaultName = keyof typeof FAULTS;
 
 const OUTAGES = ["file-server", "switch", "bus", "cut-off"] as const;
+const POWER_ACTS = ["maintenance", "heat", "power-cut"] as const;
 const TROUBLES = ["slow", "refusing", "timing-out", "unreachable"] as const satisfies Trouble[];
 /** With `scontrol`, and then through Drover. */
 const PEOPLES_ACTS = [
@@ -31,7 +32,10 @@ const PEOPLES_ACTS = [
 ];
 
 export type Act =
-  FaultName | (typeof OUTAGES | typeof TROUBLES | typeof PEOPLES_ACTS)[number] | "crash" | "agent-restart";
+  | FaultName
+  | (typeof OUTAGES | typeof POWER_ACTS | typeof TROUBLES | typeof PEOPLES_ACTS)[number]
+  | "crash"
+  | "agent-restart";
 
 export interface Move {
   readonly atMs: number;
@@ -107,6 +111,7 @@ export function randomScenario(seed: number): Scenario {
     ...some(3, ["agent-restart"], 0.7),
     ...some(3, TROUBLES, 0.6),
     ...some(8, PEOPLES_ACTS, 0.6),
+    ...some(oneOf(0, 2), POWER_ACTS, 0.3),
   ];
   return { site, moves: moves.sort((a, b) => a.atMs - b.atMs) };
 }

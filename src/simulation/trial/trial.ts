@@ -11,8 +11,9 @@ import { HEAD_FEATURES } from "../../roles/features/index.ts";
 import { notifyFeature } from "../../roles/features/notify.ts";
 import type { NodeEntry } from "../controller.ts";
 import { FAULTS } from "../faults.ts";
+import { endMaintenances, powerOn } from "../outages.ts";
 import { Random } from "../random.ts";
-import { type Policy, writeConfig } from "../site-config.ts";
+import { heatWatch, type Policy, writeConfig } from "../site-config.ts";
 import { World } from "../world.ts";
 import type { Violation } from "./findings.ts";
 import { HeadProcess } from "./head-process.ts";
@@ -42,7 +43,11 @@ export async function runTrial(scenario: Scenario): Promise<Verdict> {
   const home = mkdtempSync(join(tmpdir(), "drover-trial-"));
   const { site } = scenario;
   const clock = new VirtualClock();
-  const world = buildWorld(site, clock);
+  const world = buildWorld(
+    site,
+    clock,
+    scenario.moves.some(({ act }) => act === "heat"),
+  );
   try {
     const head = await HeadProcess.install(
       world,
@@ -61,13 +66,13 @@ export async function runTrial(scenario: Scenario): Promise<Verdict> {
   }
 }
 
-export function buildWorld(site: Site, clock: VirtualClock): World {
+export function buildWorld(site: Site, clock: VirtualClock, readings = false): World {
   return new World({
     ...site,
     clock,
     random: new Random(site.seed),
     roundMs: ROUND_MS,
-    readings: false,
+    readings,
     // Notifications act on no node, and their look at the store each second would take most of the time.
     features: HEAD_FEATURES.filter((feature) => feature !== notifyFeature),
     bootMs: 90_000,
@@ -83,7 +88,14 @@ function policyOf({ maxDrained, maxReboots, maxPowerCycles }: Site): Policy {
     max_reboots: `${maxReboots}%/${WINDOW_MS}ms`,
     max_power_cycles: `${maxPowerCycles}/${WINDOW_MS}ms`,
   };
-  return { roundMs: ROUND_MS, stepDeadline: "90s", bootDeadline: "6m", hungAfter: "2m", repair };
+  return {
+    roundMs: ROUND_MS,
+    stepDeadline: "90s",
+    bootDeadline: "6m",
+    hungAfter: "2m",
+    repair,
+    more: { heat: heatWatch(MINUTE / 2, MINUTE) },
+  };
 }
 
 class Trial {
@@ -130,6 +142,10 @@ class Trial {
     player.unpause();
     this.observer.look();
     for (const machine of world.cluster.machines) world.cluster.treat(machine, "technician");
+    await clock.advance(MINUTE);
+    player.request(endMaintenances);
+    await clock.advance(MINUTE);
+    if (player.played.some(({ act }) => act === "heat" || act === "power-cut")) player.request(powerOn);
   }
 
   private async expectReturn(): Promise<void> {

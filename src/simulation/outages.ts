@@ -1,0 +1,33 @@
+// What the simulated operator does about a maintenance, heat or a power cut.
+
+import { compressHostlist } from "../base/hostlist.ts";
+import type { MaintenanceRecord, MaintenanceRequest, PowerAnswer } from "../contracts/power.ts";
+import type { Machine } from "./cluster.ts";
+import type { Operator } from "./operator.ts";
+
+export function planMaintenance(
+  operator: Operator,
+  machines: readonly Machine[],
+  period: Pick<MaintenanceRequest, "startsAt" | "durationMs">,
+): Promise<unknown> {
+  const request: MaintenanceRequest = {
+    ...period,
+    nodes: compressHostlist(machines.map(({ name }) => name)),
+    reason: "a new power strip",
+    powerOff: true,
+    jobs: "requeue",
+  };
+  return operator.call("POST", "/maintenance", request);
+}
+
+export async function endMaintenances(operator: Operator): Promise<void> {
+  for (const { id, state } of await operator.call<MaintenanceRecord[]>("GET", "/maintenance")) {
+    if (state === "running" || state === "overdue") await operator.call("POST", `/maintenance/${id}/end`, {});
+  }
+}
+
+/** Those that Drover says it has left off are then asked for by name. */
+export async function powerOn(operator: Operator): Promise<void> {
+  const { skipped } = await operator.call<PowerAnswer>("POST", "/power/on", {});
+  for (const { nodes } of skipped) await operator.call("POST", "/power/on", { nodes });
+}
