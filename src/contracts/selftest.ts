@@ -20,6 +20,8 @@ export type Measurement = z.infer<typeof measurement>;
 export const selftestReport = z.object({
   /** Equal for nodes that are built alike. */
   machine: z.string().max(1000),
+  /** Other guests may slow it, unseen. */
+  virtual: z.boolean().optional(),
   tests: z.array(measurement).min(1).max(16),
 });
 export type SelftestReport = z.infer<typeof selftestReport>;

@@ -7,6 +7,10 @@ import { type SelftestReport, selftestReport } from "../../contracts/selftest.ts
 import type { Observation, Reading } from "./judge.ts";
 import type { SiteJob, VerifySettings } from "./settings.ts";
 
+const TOLERANCES = { cpu: 25, memory: 25, disk: 60 };
+// A guest whose cores are shared with another runs at half its speed, and cannot tell.
+const VIRTUAL_TOLERANCES = { cpu: 60, memory: 60, disk: 75 };
+
 function failure(test: string, problem: string): Observation {
   return { test, setup: "", machine: "", readings: [], problem };
 }
@@ -23,7 +27,8 @@ export function observeSelftest(result: CommandResult, settings: VerifySettings[
   if (!explained) return [failure("selftest", describeFailure("it", result))];
   if (!report) return [failure("selftest", `it printed no report: ${oneLine(result.stdout, 100) || "nothing at all"}`)];
 
-  const tolerances = new Map(Object.entries(settings.tolerance));
+  const defaults = report.virtual ? VIRTUAL_TOLERANCES : TOLERANCES;
+  const tolerances = new Map(Object.entries({ ...defaults, ...settings.tolerance }));
   return report.tests.map(({ name: test, figures, ...findings }) => {
     const readings = figures.map(
       (figure): Reading => ({ ...figure, better: "higher", tolerance: tolerances.get(test) }),

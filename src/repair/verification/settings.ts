@@ -63,11 +63,7 @@ function unique<Key extends string>(key: Key) {
 }
 
 function selftestSchema() {
-  const tolerances = z.strictObject({
-    cpu: percent.prefault("25%"),
-    memory: percent.prefault("25%"),
-    disk: percent.prefault("60%"),
-  });
+  const tolerances = z.strictObject({ cpu: percent, memory: percent, disk: percent }).partial();
   const forAll = (input: unknown): unknown =>
     typeof input === "object" ? input : { cpu: input, memory: input, disk: input };
   return selftestOptions().extend({

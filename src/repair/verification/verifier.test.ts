@@ -37,6 +37,7 @@ async function verifierStand(settings = {}) {
     asked: [] as string[],
     answer: async (_request): Promise<object> => ({}),
     machine: "64 CPUs",
+    virtual: false,
     disturbed: undefined as number | undefined,
     /** Each try of the self-test finds the next of these speeds, or problems; the last repeats. */
     async run(node: string, ...finds: (number | string)[]) {
@@ -48,10 +49,10 @@ async function verifierStand(settings = {}) {
   return stand;
 }
 
-function report(found: number | string | undefined, { machine, disturbed }) {
+function report(found: number | string | undefined, { machine, virtual, disturbed }) {
   const figures = [{ name: "speed", value: typeof found === "number" ? found : 100, unit: "Gflop/s" }];
   const problem = typeof found === "string" ? found : undefined;
-  const line = JSON.stringify({ machine, tests: [{ name: "cpu", setup: "", figures, problem, disturbed }] });
+  const line = JSON.stringify({ machine, virtual, tests: [{ name: "cpu", setup: "", figures, problem, disturbed }] });
   return { kind: "exited", status: problem ? 1 : 0, stdout: `{a prolog}\n${line}\n`, stderr: "", truncated: false };
 }
 
@@ -105,6 +106,17 @@ test("a run that other work disturbed is not learnt from, and its failure says s
   await stand.run("n1", 100);
   stand.disturbed = 50;
   expect(await stand.run("n1", 70)).toContain("cpu: other work took 50% of a CPU, and speed is 70");
+});
+
+test.each([
+  [undefined, "passed"],
+  [{ disk: "10%" }, "passed"],
+  ["25%", SLOW],
+])("a virtual machine that is 30%% slower, with the tolerance %j: %s", async (tolerance, verdict) => {
+  const stand = await verifierStand({ selftest: { tolerance } });
+  stand.virtual = true;
+  await stand.run("n1", 100);
+  expect(await stand.run("n1", 70)).toBe(verdict);
 });
 
 test("nothing is learnt from a run in which another job failed", async () => {

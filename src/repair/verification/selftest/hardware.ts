@@ -14,6 +14,11 @@ export function cpuModel(): string {
   return oneLine(cpus()[0]?.model ?? "unknown", 100);
 }
 
+/** Only x86 says so. */
+export function isVirtual(root: string): boolean {
+  return /^flags\s*:.* hypervisor\b/m.test(readFileIfPresent(join(root, "proc/cpuinfo")) ?? "");
+}
+
 /** Those that this process may run on. */
 export function allowedCpus(root: string): number[] {
   const list = /^Cpus_allowed_list:\s*(\S+)/m.exec(readFileIfPresent(join(root, "proc/self/status")) ?? "")?.[1];

@@ -2,7 +2,7 @@ import * as fs from "node:fs";
 import { expect, test, vi } from "vitest";
 import { scratchDir } from "../../../../test/support/scratch.ts";
 import { testDisk } from "./disk.ts";
-import { allowedCpus, sizeBeyondCaches, usableMemory } from "./hardware.ts";
+import { allowedCpus, isVirtual, sizeBeyondCaches, usableMemory } from "./hardware.ts";
 import { makeKernels } from "./kernels.ts";
 import { testCpus, testMemory } from "./processor.ts";
 
@@ -70,6 +70,11 @@ test("a write that is lost fails the test of the disk, which leaves no file", as
   );
   expect(() => testDisk(options)).toThrow(/^block 1 of a file in .* did not read back/);
   expect(fs.readdirSync(options.folder)).toEqual([]);
+});
+
+test("it knows a virtual machine", () => {
+  const withFlags = (flags: string) => isVirtual(scratchDir({ "proc/cpuinfo": `flags\t\t: ${flags}\n` }));
+  expect([withFlags("fpu hypervisor avx2"), withFlags("fpu avx2")]).toEqual([true, false]);
 });
 
 test("it keeps to the CPUs and the memory of its job, and goes beyond the caches", () => {

@@ -8,7 +8,7 @@ import type { Measurement, SelftestReport } from "../../../contracts/selftest.ts
 import type { SelftestName, SelftestOptions } from "../settings.ts";
 import { Crew } from "./crew.ts";
 import { testDisk } from "./disk.ts";
-import { allowedCpus, cpuModel, sizeBeyondCaches, usableMemory } from "./hardware.ts";
+import { allowedCpus, cpuModel, isVirtual, sizeBeyondCaches, usableMemory } from "./hardware.ts";
 import { testCpus, testMemory } from "./processor.ts";
 
 // Raise it with any change that moves the figures, so that every node's past starts anew.
@@ -29,7 +29,11 @@ export async function selftest(options: SelftestOptions): Promise<SelftestReport
     }
   }
   // The amounts are no part of a setup: a node that has lost CPUs or memory must answer to its past.
-  return { machine: `${plural(cpus.length, "CPU")}, ${processor}, ${Math.round(totalmem() / 2 ** 30)} GiB`, tests };
+  return {
+    machine: `${plural(cpus.length, "CPU")}, ${processor}, ${Math.round(totalmem() / 2 ** 30)} GiB`,
+    virtual: isVirtual("/"),
+    tests,
+  };
 }
 
 async function runTest(
