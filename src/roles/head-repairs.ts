@@ -58,6 +58,8 @@ export async function openRepairs(parts: RepairParts): Promise<HeadRepairs> {
     events,
     clock,
   });
+  // Otherwise a power cycle can begin, and excuse the silence, before the death has been announced.
+  influences.reviews.push(() => liveness.look());
   const options: EngineOptions = {
     ...parts,
     ...listings(parts),
