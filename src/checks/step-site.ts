@@ -8,6 +8,7 @@ import type { CheckRunner } from "./check-runner.ts";
 import { type Permit, ProgramMissing, permit } from "./command-policy.ts";
 import { Lookups } from "./kinds/jobs/lookups.ts";
 import { occupancyOf } from "./kinds/jobs/occupancy.ts";
+import { slurmFolders } from "./kinds/jobs/slurm-folders.ts";
 import type { SensedNode } from "./sensed-node.ts";
 
 /** The checks that run on a machine. */
@@ -29,6 +30,7 @@ export function stepSite(checks: RunningChecks): StepSite {
       for (const runner of checks.runners()) runner.forgetGpus(addresses);
     },
     occupancy: () => occupancyOf(machine),
+    slurmFolders: () => slurmFolders(machine),
     userNames: (uids) => machine.shared(Lookups).userNames(uids),
     mountAt: (path) => mountAt(machine, path),
     async mountAnswers(path, timeoutMs) {

@@ -75,6 +75,8 @@ export interface StepSite {
   /** Has every check forget what it remembers against these GPUs. */
   forgetGpus(addresses: readonly string[]): void;
   occupancy(): Promise<Occupancy>;
+  /** Where slurmd keeps the files of steps: its SlurmdSpoolDir and TmpFS. None where there is no Slurm. */
+  slurmFolders(): Promise<string[]>;
   userNames(uids: readonly number[]): Promise<(uid: number) => string>;
   /** Does not touch a file system that can hang. */
   mountAt(path: string): MountState;

@@ -7,6 +7,7 @@ import type { CheckSubject, Occupancy, Occupant } from "../../contracts/step-sit
 import { type Attempt, needRoot } from "./attempt.ts";
 import { type ChooseUsers, removeLeftFiles } from "./left-files.ts";
 import { ownLineage } from "./living.ts";
+import { removePmixFiles } from "./pmix-files.ts";
 import { endProcesses } from "./processes.ts";
 import type { StepSettings } from "./settings.ts";
 import { maxSystemUid, unspared } from "./targets.ts";
@@ -62,6 +63,7 @@ export async function clearJobs(jobs: readonly string[], attempt: Attempt): Prom
     if (left.some(({ uid }) => uid !== 0 && uid !== process.getuid?.())) needRoot("end other users' processes");
     return left;
   });
+  done.push(...(await removePmixFiles(jobs, attempt)));
   if (runningAgain.length > 0) done.push(`left alone, as running here: job ${runningAgain.join(", ")}`);
   return done.length > 0 ? done.join("; ") : "no process was left";
 }
