@@ -26,7 +26,7 @@ export interface BatchSystem {
 
   /** Reboots drained nodes once they are idle. They stay out afterwards, and keep this reason, which is theirs now. */
   reboot?(nodes: readonly string[], reason: string): Promise<void>;
-  /** Writes off the ended jobs that cannot be cleared from drained nodes, so that their pending reboot is issued. */
+  /** Writes off the ended jobs that cannot be cleared from the nodes, so that nothing waits for them. A drain stays. */
   setDown?(nodes: readonly string[], reason: string): Promise<void>;
   /** A job that has ended already is no error. One that cannot be requeued is left running, and is an error. */
   endJobs?(ids: readonly string[], how: "requeue" | "cancel"): Promise<void>;
@@ -60,6 +60,9 @@ export interface ReservedJob {
 
 /** The batch system could not be read or refused a change. A change may still have reached some nodes. */
 export class BatchError extends DroverError {}
+
+/** The batch system has answered that a job is of a kind that it does not requeue. It runs on. */
+export class NotRequeueable extends BatchError {}
 
 /** No call to a batch system takes longer. */
 export const BATCH_DEADLINE_MS = 20_000;

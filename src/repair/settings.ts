@@ -84,7 +84,8 @@ function hung() {
   return z.strictObject({
     after: duration.refine((ms) => ms >= 1000, "expected 1s or more").optional(),
     steps: stepsWhere(reachable, "a hung node can only be given power-cycle or hold").optional(),
-    jobs: choice(["requeue", "cancel", "leave"]).optional(),
+    jobs: choice(["requeue", "requeue-or-cancel", "cancel", "leave"]).optional(),
+    max_requeues: count.optional(),
   });
 }
 
@@ -111,9 +112,16 @@ export type RepairSettings = z.infer<typeof repairSettings>;
 export interface HungPolicy {
   readonly afterMs: number;
   readonly steps: readonly RepairStep[];
-  readonly jobs: "requeue" | "cancel" | "leave";
+  readonly jobs: "requeue" | "requeue-or-cancel" | "cancel" | "leave";
+  /** A job that has lost a node in so many runs is not requeued again. */
+  readonly maxRequeues: number;
 }
 
 export function hungPolicy({ hung = {} }: RepairSettings): HungPolicy {
-  return { afterMs: hung.after ?? 120_000, steps: hung.steps ?? [], jobs: hung.jobs ?? "requeue" };
+  return {
+    afterMs: hung.after ?? 120_000,
+    steps: hung.steps ?? [],
+    jobs: hung.jobs ?? "requeue",
+    maxRequeues: hung.max_requeues ?? 3,
+  };
 }

@@ -2,7 +2,7 @@
 
 import { oneLine } from "../../base/text.ts";
 import type { BatchJob } from "../../contracts/batch.ts";
-import { BatchError } from "../batch-system.ts";
+import { BatchError, NotRequeueable } from "../batch-system.ts";
 import { causeApartFrom, inGroups, startDeadline } from "../commands.ts";
 import type { Operator } from "./changes.ts";
 
@@ -11,6 +11,7 @@ const JOB_ID = /^\d+(\[\d+\])?(\.[\w.-]+)?$/;
 const ENDED_ALREADY = /Unknown Job Id|nonexistent job id|Job has finished/;
 // qdel says this only of a job that is ending or has ended.
 const ENDED_OR_ENDING = new RegExp(`${ENDED_ALREADY.source}|Request invalid for state of job`);
+const NOT_REQUEUEABLE = /not rerunn?able/i;
 const IDS_IN_A_COMMAND = 100;
 
 export async function endJobs(
@@ -32,7 +33,9 @@ export async function endJobs(
     const refusal = await operator.attempt(change, timeLeft);
     firstCause ??= refusal && causeApartFrom(harmless, refusal);
   }
-  if (firstCause !== undefined) throw new BatchError(`cannot ${how} ${oneLine(ids.join(","), 80)}: ${firstCause}`);
+  if (firstCause === undefined) return;
+  const Failure = how === "requeue" && NOT_REQUEUEABLE.test(firstCause) ? NotRequeueable : BatchError;
+  throw new Failure(`cannot ${how} ${oneLine(ids.join(","), 80)}: ${firstCause}`);
 }
 
 /** TORQUE's qrerun would run a job again that has completed. */

@@ -8,6 +8,7 @@ import { facilitiesFeature } from "./facilities.ts";
 import { headChecksFeature } from "./head-checks.ts";
 import { incidentsFeature } from "./incidents.ts";
 import { jobsFeature } from "./jobs.ts";
+import { lostJobsFeature } from "./lost-jobs.ts";
 import { notifyFeature } from "./notify.ts";
 import { powerFeature } from "./power.ts";
 import { syslogFeature } from "./syslog.ts";
@@ -16,6 +17,7 @@ import { verificationFeature } from "./verification.ts";
 export const HEAD_FEATURES: readonly HeadFeature[] = [
   notifyFeature,
   jobsFeature,
+  lostJobsFeature,
   bmcFeature,
   powerFeature,
   syslogFeature,
