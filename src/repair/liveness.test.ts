@@ -52,6 +52,20 @@ test("a silence becomes a dead agent or a dead node by the batch system's word, 
   expect(cluster.told).toEqual(["agent.dead n1", "node.dead n2"]);
 });
 
+test("a node whose agent has long been dead is not dead for a moment's lapse, as after every resume", async () => {
+  const cluster = site(5);
+  cluster.silent.add("n1");
+  cluster.silent.add("n2");
+  await cluster.wait(3600);
+  cluster.kill("n1", "n2");
+  await cluster.wait(AFTER_S - 5);
+  expect(cluster.liveness.lifeOf("n1")).toBe("unclear");
+  cluster.nodes.get("n2").down = true;
+  expect(cluster.liveness.lifeOf("n2")).toBe("dead");
+  await cluster.wait(5);
+  expect(cluster.liveness.lifeOf("n1")).toBe("dead");
+});
+
 test.each([
   ["most agents fall silent", (cluster) => cluster.kill("n1", "n2", "n3")],
   ["the bus is down", (cluster) => Object.assign(cluster, { bus: false }).kill("n1")],

@@ -36,6 +36,8 @@ const BUS_PATIENCE_MS = 15_000;
 export class Liveness {
   /** Since when a node's silence has had no excuse. */
   private readonly silentSince = new Map<string, number>();
+  /** When the batch system last heard a node whose agent was silent. */
+  private readonly batchHeardAt = new Map<string, number>();
   private readonly announced = new Map<string, "agent-dead" | "dead">();
   private busSeenAt: number;
   /** Holds at once. It is announced only when it has lasted. */
@@ -57,7 +59,10 @@ export class Liveness {
     if (!node || this.doubt !== undefined || !isOverdue(name) || this.isExcused(name, node)) return "unclear";
     const now = clock.monotonic();
     if (now - (this.silentSince.get(name) ?? now) < afterMs()) return "unclear";
-    return node.responding ? "agent-dead" : "dead";
+    if (node.responding) return "agent-dead";
+    // One lost ping marks a node as not responding, and so does every resume. One that is down has had its time.
+    const unheardMs = now - (this.batchHeardAt.get(name) ?? -Infinity);
+    return node.down || unheardMs >= afterMs() ? "dead" : "unclear";
   }
 
   /** To be called about once a second. */
@@ -70,6 +75,7 @@ export class Liveness {
     for (const name of names()) {
       const lastHeard = heardAt(name);
       const node = nodes?.get(name);
+      if (lastHeard === undefined && node?.responding) this.batchHeardAt.set(name, now);
       if (lastHeard !== undefined) {
         census.heard += 1;
         this.announced.delete(name);
