@@ -3,7 +3,7 @@
 import type { BatchNode } from "../contracts/batch.ts";
 import type { CheckState } from "../contracts/health.ts";
 import { event } from "./outcome.ts";
-import { HEAD_PREFIX, isDrainedByCheck, isDrainedUnder } from "./ownership.ts";
+import { HEAD_PREFIX, isDrainedByCheck, isDrainedUnder, withoutNotes } from "./ownership.ts";
 import type { Decision, Situation } from "./plan.ts";
 import { HUNG } from "./settings.ts";
 
@@ -15,8 +15,8 @@ export const VERIFICATION = "verification";
 export const ASKED_REBOOT = "reboot";
 
 export function adopt({ node, checks, policy, boot, paused }: Situation): Decision | undefined {
-  const { reason } = node;
-  if (reason === null || checks === undefined) return undefined;
+  if (node.reason === null || checks === undefined) return undefined;
+  const reason = withoutNotes(node.reason);
   const claim = { phase: "drained", reason, failures: 0, notBefore: 0 } as const;
   const causes = [...checks.map(({ id }) => id), HUNG, VERIFICATION, ASKED_REBOOT];
   const id = causes.find((cause) => isDrainedByCheck(node, HEAD_PREFIX, cause));

@@ -15,20 +15,23 @@ export function drainReason(prefix: string, fault: { readonly id: string; readon
   return batchReason(`${prefix} ${fault.id}: ${fault.message}`);
 }
 
+export function withoutNotes(reason: string): string {
+  return reason.replace(SLURM_NOTES, "");
+}
+
 export function isOut(node: BatchNode): boolean {
   return node.drain || node.down;
 }
 
 /** Drained with exactly this reason. A person who edits it, if only by adding a word, has taken the node over. */
 export function isDrainedFor(node: BatchNode, reason: string | undefined): boolean {
-  return (
-    node.drain && node.reason !== null && [node.reason, node.reason.replace(SLURM_NOTES, "")].includes(reason ?? "")
-  );
+  if (!node.drain || node.reason === null) return false;
+  return node.reason === reason || withoutNotes(node.reason) === reason;
 }
 
 /** When a reboot outlasts ResumeTimeout, Slurm can take the drain off and leave the node down. */
 export function hasLostDrain(node: BatchNode, reason: string): boolean {
-  return node.down && !node.drain && node.reason !== reason && node.reason?.replace(SLURM_NOTES, "") === reason;
+  return node.down && !node.drain && node.reason !== reason && withoutNotes(node.reason ?? "") === reason;
 }
 
 /** The check that the node's reason names, if it was drained under this prefix. */

@@ -16,6 +16,7 @@ import { event } from "./outcome.ts";
 import { isOut, whyNotResume } from "./ownership.ts";
 import type { Claim, ClaimedPlan, Decision, Situation } from "./plan.ts";
 import { beginTest } from "./testing.ts";
+import { ANSWER_OVERDUE_MS } from "./verify.ts";
 
 export function considerRelease(plan: ClaimedPlan, situation: Situation): Decision {
   const { node, checks } = situation;
@@ -34,7 +35,7 @@ export function considerRelease(plan: ClaimedPlan, situation: Situation): Decisi
   const news =
     plan.checks.length === 0 ? "running all its checks afresh" : "its checks have cleared; running them all afresh";
   return {
-    plan: { ...plan, phase: "verifying" },
+    plan: { ...plan, phase: "verifying", notBefore: situation.now + ANSWER_OVERDUE_MS },
     events: plan.failures === 0 && !plan.tested ? event("verifying", "info", news) : [],
     action: { kind: "verify", mustAnswer: plan.adopted ? "all" : plan.checks },
   };
@@ -52,7 +53,7 @@ function whyNotTest({ node, reservation }: Situation): string | undefined {
 
 export function concludeVerification(plan: ClaimedPlan, situation: Situation): Decision {
   const { outcome, checks, node, now, parking, paused } = situation;
-  if (!outcome) return { plan };
+  if (!outcome) return { plan: now < plan.notBefore ? plan : backToDrained(plan) };
   if (!outcome.ok) {
     const notBefore = retryTime(now, FIRST_RETRY_MS, plan.failures);
     const events = plan.failures === 0 ? event("verify-failed", "warning", `stays drained: ${outcome.cause}`) : [];

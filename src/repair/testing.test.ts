@@ -164,3 +164,43 @@ test("a node whose reservation is refused is never resumed", async () => {
   expect(new Set(stand.commands)).toEqual(new Set(["reserve n1"]));
   expect((await stand.story("n1")).filter((type) => type === "failed")).toHaveLength(1);
 });
+
+test("a reservation that cannot be removed does not have the checks run every round", async () => {
+  const { stand } = await rebooted();
+  stand.reserved.add("drover-verify-n1");
+  stand.transmit = () => Promise.reject(new Error("Access/permission denied"));
+  const { answer } = stand;
+  let asked = 0;
+  stand.answer = (name) => {
+    asked += 1;
+    return answer(name);
+  };
+  await stand.rounds(60);
+  expect(asked).toBeLessThan(10);
+});
+
+test("a node that is missing from the listing when its checks have been run is not forgotten", async () => {
+  const { stand } = await rebooted();
+  const node = stand.nodes.get("n1");
+  const { answer } = stand;
+  stand.answer = (name) => {
+    stand.nodes.delete(name);
+    return answer(name);
+  };
+  await stand.round();
+  stand.answer = answer;
+  stand.nodes.set("n1", node);
+  await stand.rounds(20);
+  expect(stand.commands).toEqual(WHOLE_WAY);
+});
+
+test("a drain that is adopted with Slurm's note of a reboot on it stays Drover's through the next", async () => {
+  const stand = await repairStand(["n1"], { settle: "0s" });
+  stand.set("n1", { drain: true, reason: "drover: scratch: full : reboot issued" });
+  stand.ladders.scratch = ["reboot"];
+  stand.fail("n1");
+  await stand.round();
+  stand.boot("n1");
+  await stand.round();
+  expect(stand.commands).toEqual(["reboot n1", "resume n1"]);
+});

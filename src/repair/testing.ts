@@ -27,8 +27,7 @@ export function beginTest(claim: Claim, { reservation, now }: Situation): Decisi
     return { plan: { ...plan, stage: "running" }, events, action: { kind: "test", reserved: false } };
   }
   // That of the last attempt is being removed.
-  if (reservation === "present")
-    return { plan: { ...backToDrained(claim), failures: 1, notBefore: now + FIRST_RETRY_MS } };
+  if (reservation === "present") return tryAgainLater(claim, now);
   return {
     plan: { ...plan, stage: "reserving" },
     events: claim.failures === 0 ? events : [],
@@ -175,7 +174,7 @@ function isFit(claim: Claim, { checks, parking }: Situation): boolean {
   return checks !== undefined && looksMended(claim.checks, checks) && !parking;
 }
 
-function tryAgainLater(plan: TestPlan, now: number): Decision {
+function tryAgainLater(plan: Claim, now: number): Decision {
   const notBefore = retryTime(now, FIRST_RETRY_MS, plan.failures);
   return { plan: { ...backToDrained(plan), failures: plan.failures + 1, notBefore, note: plan.note } };
 }
