@@ -10,7 +10,7 @@ import { deadlineOf, isLocal, type Rung } from "./ladder.ts";
 import { type Outcome, outcomeOf } from "./outcome.ts";
 import type { Action } from "./plan.ts";
 import { reservationName } from "./reservations.ts";
-import { verifyNode } from "./verify.ts";
+import { verifyCheck, verifyNode } from "./verify.ts";
 
 export interface Means {
   readonly batch: Pick<BatchSystem, "drain" | "resume" | "jobs" | "reboot" | "setDown" | "endJobs" | "reservations">;
@@ -41,6 +41,7 @@ export function commandKey({ batch }: Means, action: Action, node: string): stri
     case "step":
       return action.rung.step.step === "reboot" && batch.reboot ? `reboot ${action.reason}` : undefined;
     case "verify":
+    case "look-again":
     case "test":
       return undefined;
   }
@@ -62,6 +63,7 @@ export function sendCommand({ batch }: Means, action: Action, nodes: readonly st
 /** Never rejects. */
 export async function workOnNode(means: Means, action: Action, node: string, signal: AbortSignal): Promise<Outcome> {
   if (action.kind === "verify") return verifyNode(means.ask, node, action.mustAnswer);
+  if (action.kind === "look-again") return verifyCheck(means.ask, node, action.check);
   if (action.kind === "step") return outcomeOf(() => performStep(means, node, action.rung, signal));
   const reservation = action.kind === "test" && action.reserved ? reservationName(node) : undefined;
   return (await means.influences.jobs?.run(node, reservation, signal)) ?? { ok: true };

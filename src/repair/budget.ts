@@ -53,9 +53,10 @@ export class Budget {
     }
   }
 
-  /** Why one more node would be too many, or undefined. */
-  whyExhausted(node: Member, checks: readonly string[] = []): string | undefined {
-    const full = this.poolsOf(node, checks).find((pool) => pool.spent >= allowance(pool));
+  /** Why one more node would be too many, or undefined. `isCounted`: what it asks for has been spent already. */
+  whyExhausted(node: Member, checks: readonly string[] = [], isCounted = false): string | undefined {
+    const more = isCounted ? 0 : 1;
+    const full = this.poolsOf(node, checks).find((pool) => pool.spent + more > allowance(pool));
     if (!full) return undefined;
     const period = full.limit.withinMs === undefined ? "" : ` within ${formatDuration(full.limit.withinMs)}`;
     return `${this.limits.key} allows ${plural(allowance(full), "node")} ${full.label}${period}, and that is reached`;

@@ -40,7 +40,8 @@ export class Budgets {
 
   whyOverLimit(key: LimitKey, node: BatchNode, checks: readonly string[]): string | undefined {
     const observing = key === "max_drained" && this.sources.policy.mode(node.partitions, checks[0]) === "observe";
-    return this.of(observing ? "observed" : key).whyExhausted(node, checks);
+    const isCounted = key === "max_reboots" && turnOf(this.sources.plans.get(node.name) ?? NO_PLAN) !== undefined;
+    return this.of(observing ? "observed" : key).whyExhausted(node, checks, isCounted);
   }
 
   spend(node: BatchNode, before: Plan, { plan, deed }: Decision): void {
@@ -49,7 +50,8 @@ export class Budgets {
       if (checks && !drainedFor(before, node, account)) this.of(account).spend(node, checks);
     }
     const checks = deed?.check === undefined ? [] : [deed.check];
-    if (deed?.kind === "reboot") this.of("max_reboots").spend(node, checks);
+    const rebootedFor = deed?.kind === "reboot" ? checks : turnOf(plan);
+    if (rebootedFor && !turnOf(before)) this.of("max_reboots").spend(node, rebootedFor);
     if (deed?.kind === "power-cycle") this.of("max_power_cycles").spend(node, checks);
   }
 
@@ -71,8 +73,18 @@ export class Budgets {
     for (const { node, check, ageMs } of ledger.all(account === "max_reboots" ? "reboot" : "power-cycle")) {
       budget.spend(nodes.get(node) ?? { partitions: [] }, check === undefined ? [] : [check], ageMs);
     }
+    for (const [node, plan] of account === "max_reboots" ? plans : []) {
+      const checks = turnOf(plan);
+      if (checks) budget.spend(nodes.get(node) ?? { partitions: [] }, checks);
+    }
     return budget;
   }
+}
+
+/** The check for whose reboot the node's jobs are being ended; undefined if they are not. */
+function turnOf(plan: Plan): readonly string[] | undefined {
+  const due = plan.phase === "drained" ? plan.climb?.due : undefined;
+  return due?.hasTurn ? [due.check] : undefined;
 }
 
 /** The checks for which the node takes a share of the budget; undefined if it takes none. */

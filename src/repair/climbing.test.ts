@@ -187,6 +187,30 @@ describe("a reboot", () => {
     expect(stand.commands).toEqual(["drain n1"]);
   });
 
+  test("is not made on the old result of a slow check that passes by now", async () => {
+    const stand = await withLadder(["reboot"]);
+    stand.set("n1", { busy: true });
+    stand.fail("n1");
+    await stand.round();
+    const { answer } = stand;
+    stand.answer = async () => [{ id: "scratch", status: "ok", message: "fine" }];
+    stand.set("n1", { busy: false });
+    await stand.rounds(10);
+    expect(stand.commands).toEqual(["drain n1"]);
+    stand.answer = answer;
+    await stand.rounds(4);
+    expect(stand.commands).toEqual(["drain n1", "reboot n1"]);
+    expect(await stand.story("n1")).toEqual(["drained", "waiting", "waiting", "step"]);
+  });
+
+  test("is made although the node is too sick to run its checks on demand", async () => {
+    const stand = await withLadder(["reboot"]);
+    stand.answer = () => Promise.reject(new Error("no answer"));
+    stand.fail("n1");
+    await stand.round();
+    expect(stand.commands).toEqual(["drain n1", "reboot n1"]);
+  });
+
   test("that was stored but never sent is decided anew", async () => {
     const stand = await withLadder(["reboot"]);
     stand.transmit = async (apply, verb) => (verb === "reboot" ? never() : apply());
@@ -272,6 +296,27 @@ describe("modes and limits", () => {
     expect(stand.drained()).toEqual(["g1", "g2"]);
     await stand.round(HOUR);
     expect(sent(stand, "reboot")).toEqual(["reboot c1", "reboot g1"]);
+  });
+
+  test("jobs are ended only for as many reboots as the rate allows", async () => {
+    const stand = await withLadder([{ step: "reboot", jobs: "cancel" }], { max_reboots: "2/1h" }, names);
+    for (const name of names) {
+      stand.set(name, { busy: true });
+      stand.fail(name);
+    }
+    await stand.rounds(10);
+    expect(stand.commands.slice(1)).toEqual(["cancel c1,c2", "reboot c1,c2"]);
+  });
+
+  test("jobs that cannot be ended do not use up the rate", async () => {
+    const stand = await withLadder([{ step: "reboot", jobs: "requeue" }], { max_reboots: "1/1h" });
+    stand.transmit = async (apply, verb) => (verb === "requeue" ? Promise.reject(new Error("disabled")) : apply());
+    stand.set("n1", { busy: true });
+    stand.fail("n1");
+    await stand.round();
+    stand.fail("n2");
+    await stand.rounds(5);
+    expect(sent(stand, "reboot")).toEqual(["reboot n2"]);
   });
 
   test("a rate of none forbids the step in that partition", async () => {
@@ -410,6 +455,14 @@ describe("a reboot that a person asks for", () => {
     await stand.rounds(3);
     expect(stand.commands).toEqual(["reboot n1"]);
     expect(stand.nodes.get("n1").reason).toBe("new kernel : reboot issued");
+  });
+
+  test("is not put off until a maintenance reservation has ended", async () => {
+    const stand = await withLadder([]);
+    stand.set("n1", { maintenance: true });
+    await stand.byHand.reboot(["n1"], "ops");
+    await stand.round();
+    expect(stand.commands).toEqual(["drain n1", "reboot n1"]);
   });
 
   test("gives a held node a fresh start", async () => {

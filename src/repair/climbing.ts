@@ -23,6 +23,7 @@ import { event } from "./outcome.ts";
 import { whyUntouchable } from "./ownership.ts";
 import type { Claim, ClaimedPlan, Decision, Situation } from "./plan.ts";
 import type { Policy } from "./policy.ts";
+import { lookAgain } from "./second-look.ts";
 import { HUNG } from "./settings.ts";
 
 /** The id under which a reboot that a person asks for is made, as if it were a check's. */
@@ -106,7 +107,7 @@ function approach(plan: ClaimedPlan, climb: Climb, rung: Rung, situation: Situat
   const isNewFault = check !== ASKED && check !== HUNG && !climb.attempts.some((attempt) => attempt.check === check);
   if (isNewFault && dueMs < policy.settleMs) return { plan };
 
-  const early = whyNotYet(step, situation) ?? (check === ASKED ? undefined : situation.delayed);
+  const early = whyNotYet(rung, situation) ?? (check === ASKED ? undefined : situation.delayed);
   if (early !== undefined) return wait(plan, early, "waiting", check);
   const limited = boots(step) && check !== ASKED ? checkBootLimits(plan, rung, situation) : undefined;
   if (limited) return limited;
@@ -114,7 +115,8 @@ function approach(plan: ClaimedPlan, climb: Climb, rung: Rung, situation: Situat
   // The batch system would not reboot a node beside its jobs.
   const mayDisturb = step.jobs === "ignore" && !boots(step);
   if (runsJobs && !mayDisturb) return clearTheWay(plan, rung, dueMs, situation);
-  return begin(plan, climb, rung, situation);
+  const restsOnCheck = step.step === "reboot" && check !== ASKED && !plan.leaving;
+  return (restsOnCheck ? lookAgain(plan, situation) : undefined) ?? begin(plan, climb, rung, situation);
 }
 
 function whyPointless({ step }: RepairStep, { life, hasBmc }: Situation): string | undefined {
@@ -127,10 +129,14 @@ function whyPointless({ step }: RepairStep, { life, hasBmc }: Situation): string
   return life === "agent-dead" && isLocal(step) ? "its agent is silent" : undefined;
 }
 
-function whyNotYet({ step }: RepairStep, { node, life, checks, reservation }: Situation): string | undefined {
+function whyNotYet(
+  { check, step: { step } }: Rung,
+  { node, life, checks, reservation }: Situation,
+): string | undefined {
   const untouchable = whyUntouchable(node);
   if (untouchable !== undefined) return untouchable;
-  if (node.maintenance && reservation !== "present") return "it is in a maintenance reservation";
+  const inMaintenance = node.maintenance && reservation !== "present";
+  if (inMaintenance && check !== ASKED) return "it is in a maintenance reservation";
   if (step === "power-cycle")
     return life === "dead" && !node.responding ? undefined : "it is not certain that it is dead";
   if (step === "reboot") return life === "unclear" ? "its agent is silent" : undefined;
@@ -160,8 +166,12 @@ function clearTheWay(plan: ClaimedPlan, { check, step }: Rung, dueMs: number, si
     return wait(plan, `its jobs have ${formatDuration(grace)}, and are then ${verb}`, "waiting", check);
   const note = `its jobs are being ${verb}`;
   const failures = plan.note === note ? plan.failures + 1 : 0;
+  const notBefore = retryTime(situation.now, situation.policy.patienceMs / 4, failures);
+  // Jobs that outlast the first attempt may run for days, and must not keep other nodes from their reboots.
+  const hasTurn = step.step === "reboot" && failures === 0;
+  const climb = plan.climb?.due && { ...plan.climb, due: { ...plan.climb.due, hasTurn } };
   return {
-    plan: { ...plan, note, failures, notBefore: retryTime(situation.now, situation.policy.patienceMs / 4, failures) },
+    plan: { ...plan, climb, note, failures, notBefore },
     events: failures === 0 ? event("ending-jobs", "warning", `${note}, to make way for ${step.step}`, check) : [],
     action: { kind: "end-jobs", how },
   };

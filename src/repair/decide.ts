@@ -40,8 +40,8 @@ export function decide(plan: Plan, situation: Situation): Decision {
 
 function watchDrained(plan: ClaimedPlan, situation: Situation): Decision {
   const { outcome } = situation;
-  // The only command that is sent in this phase is for ending jobs.
-  if (outcome?.ok === false && plan.failures === 0) {
+  // Unless a check is being run afresh, an outcome in this phase is that of ending jobs.
+  if (outcome?.ok === false && plan.failures === 0 && plan.climb?.due?.askedAt === undefined) {
     return { plan: { ...plan }, events: event("failed", "critical", outcome.cause) };
   }
   if (situation.suspended !== undefined && !plan.shared) return { plan: { ...plan, shared: true } };

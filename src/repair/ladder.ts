@@ -32,8 +32,15 @@ export interface Climb {
     /** All that is left is for the check to pass. */
     readonly performed?: boolean;
   };
-  /** Since when the next step of this check has been due. */
-  readonly due?: { readonly check: string; readonly since: number };
+  /** The next step is this check's. */
+  readonly due?: {
+    readonly check: string;
+    readonly since: number;
+    /** Its jobs are being ended for a reboot, which counts against `max_reboots` already. */
+    readonly hasTurn?: boolean;
+    /** When the node was asked to run the check afresh. */
+    readonly askedAt?: number;
+  };
 }
 
 export interface Progress {

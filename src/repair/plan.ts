@@ -132,6 +132,7 @@ export type Action =
   | { readonly kind: "step"; readonly rung: Rung; readonly reason: string }
   | { readonly kind: "end-jobs"; readonly how: "requeue" | "cancel" }
   | { readonly kind: "verify"; readonly mustAnswer: readonly string[] | "all" }
+  | { readonly kind: "look-again"; readonly check: string }
   | { readonly kind: "test"; readonly reserved: boolean }
   | { readonly kind: "resume" | "reserve" | "unreserve" };
 
