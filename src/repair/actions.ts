@@ -1,6 +1,6 @@
 // Carries out what a decision asks for. Commands go to the batch system; work on a node takes longer, and is waited for aside.
 
-import { DroverError } from "../base/errors.ts";
+import { DroverError, messageOf } from "../base/errors.ts";
 import type { BatchSystem } from "../batch/batch-system.ts";
 import type { PowerControl } from "../contracts/power-control.ts";
 import type { AskNode } from "../contracts/requests.ts";
@@ -103,7 +103,8 @@ async function performStep(
   if (!(await power.isOn(node))) throw new DroverError("it is switched off, and Drover leaves it so");
   if (pause.why !== undefined) throw new DroverError(pause.why);
   signal.throwIfAborted();
-  return power.send(node, "cycle");
+  // The BMC has just answered, so it may have obeyed although its answer is lost. Only a new boot tells.
+  return power.send(node, "cycle").catch((error: unknown) => `the BMC did not confirm it: ${messageOf(error)}`);
 }
 
 async function endJobsOn(batch: Means["batch"], nodes: readonly string[], how: "requeue" | "cancel"): Promise<void> {

@@ -374,6 +374,17 @@ describe("a hung node", () => {
     expect(phaseOf(stand)).toBe("held");
   });
 
+  test("is not held while it boots, if only the BMC's answer is lost", async () => {
+    const stand = await withLadder([], hung);
+    stand.options.power.send = () => Promise.reject(new Error("no answer within 20s"));
+    stand.freeze("n1");
+    await stand.rounds(3);
+    expect(await stand.story("n1")).toEqual(["drained", "step", "failed"]);
+    expect(phaseOf(stand)).toBe("repairing");
+    await stand.rounds(3, HOUR);
+    expect(phaseOf(stand)).toBe("held");
+  });
+
   test("has a rate limit of its own", async () => {
     const stand = await withLadder([], { ...hung, max_power_cycles: "1/1h", max_reboots: "0/1h" });
     stand.freeze("n1");

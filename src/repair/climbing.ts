@@ -208,7 +208,11 @@ export function observeStep(plan: ClaimedPlan, situation: Situation): Decision {
       claim = { ...plan, leaving: undefined, rebootFor: undefined };
       outcome = { ok: true, note: "the node is in a new boot" };
     } else if (outcome?.ok) {
-      return { plan: { ...plan, climb: { ...climb, running: { ...climb.running, accepted: true } } } };
+      const doubt = outcome.note && `${rung.step.step}: ${outcome.note}; waiting for a new boot all the same`;
+      return {
+        plan: { ...plan, climb: { ...climb, running: { ...climb.running, accepted: true } } },
+        events: doubt ? event("failed", "warning", doubt, rung.check) : [],
+      };
     } else if (outcome) {
       // A command that timed out may have taken effect all the same.
       if (node.rebooting && rung.step.step === "reboot") outcome = undefined;
