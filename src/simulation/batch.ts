@@ -1,7 +1,7 @@
 // The simulated batch system as the head sees it.
 
 import { messageOf } from "../base/errors.ts";
-import { BatchError, type BatchSystem, type Reservations } from "../batch/batch-system.ts";
+import { BatchError, type BatchSystem, NotRequeueable, type Reservations } from "../batch/batch-system.ts";
 import { readNodeState } from "../batch/slurm/node-state.ts";
 import type { BatchJob, BatchNode, BatchPartition, EndedJob } from "../contracts/batch.ts";
 import type { Cluster, Command } from "./cluster.ts";
@@ -79,7 +79,7 @@ export class SimulatedBatch implements BatchSystem {
       for (const job of find()) {
         if (!refused.includes(job)) scheduler.end(job, how === "requeue" ? "requeued" : "cancelled");
       }
-      if (refused.length > 0) throw new Error("Requested operation is presently disabled");
+      if (refused.length > 0) throw new NotRequeueable("Requested operation is presently disabled");
     });
   }
 
@@ -123,6 +123,7 @@ export class SimulatedBatch implements BatchSystem {
         this.controller.schedule();
       });
     } catch (cause) {
+      if (cause instanceof BatchError) throw cause;
       throw new BatchError(`${command.kind} failed: ${messageOf(cause)}`, { cause });
     }
   }

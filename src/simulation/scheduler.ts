@@ -28,7 +28,8 @@ export class Scheduler {
   readonly jobs = new Map<string, Job>();
   ended: EndedJob[] = [];
   private readonly onNode = new Map<string, Job>();
-  private readonly completing = new Set<string>();
+  /** By node. Such a job cannot run again yet. */
+  private readonly completing = new Map<string, Job>();
   private lastId = 1000;
 
   constructor(
@@ -57,7 +58,9 @@ export class Scheduler {
       this.start(job, free.splice(this.cluster.random.between(0, free.length - job.size), job.size));
       room -= job.size;
     };
+    const notOver = new Set(this.completing.values());
     for (const job of this.jobs.values()) {
+      if (notOver.has(job)) continue;
       if (job.state === "pending" && job.partition === partition && job.size <= free.length) start(job);
     }
     while (room > 0 && free.length > 0) {
@@ -73,7 +76,7 @@ export class Scheduler {
       if (job.startedAt === null || now < job.startedAt + job.runMs) continue;
       if (job.nodes.every((node) => cluster.answers(cluster.machine(node)))) this.end(job, "completed");
     }
-    for (const node of this.completing) {
+    for (const node of this.completing.keys()) {
       if (!this.cannotKillOn(node)) this.completing.delete(node);
     }
     this.ended = this.ended.filter(({ endedAt }) => now - endedAt < REMEMBERED_MS);
@@ -87,7 +90,7 @@ export class Scheduler {
     }
     for (const node of job.nodes) {
       this.onNode.delete(node);
-      if (this.cannotKillOn(node)) this.completing.add(node);
+      if (this.cannotKillOn(node)) this.completing.set(node, job);
     }
     Object.assign(job, { state: "pending", nodes: [], startedAt: null });
     const runsAgain = job.requeueable && (outcome === "requeued" || outcome === "node-failed");
@@ -95,7 +98,8 @@ export class Scheduler {
   }
 
   private cannotKillOn(node: string): boolean {
-    return this.cluster.machine(node).faults.some(({ kind }) => kind === "unkillable");
+    const machine = this.cluster.machine(node);
+    return !this.cluster.answers(machine) || machine.faults.some(({ kind }) => kind === "unkillable");
   }
 
   private submit(partition: string, size: number): Job {

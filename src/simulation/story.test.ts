@@ -39,6 +39,7 @@ test("the first nine minutes show every kind of repair", { timeout: 600_000 }, a
   expect(storyOf(/drover: sshd/)).toMatch(/step restart-service.*repair.resumed/s);
   expect(storyOf(/drover: gpu/)).toMatch(/reset-gpu failed.*step reboot.*test-passed.*repair.resumed/s);
   expect(storyOf(/drover: hung/)).toMatch(/step power-cycle.*test-passed.*repair.resumed/s);
+  expect(storyOf(/drover: hung/)).toMatch(/job-requeued.*job-cleared/s);
   expect(storyOf(/drover: ib/)).toMatch(/step reboot.*test-failed.*repair.held/s);
   expect(storyOf(/drover: maintenance/)).toMatch(/agent.booted.*test-passed.*repair.resumed/s);
   expect(typesOf(all)).toEqual(

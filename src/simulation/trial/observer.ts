@@ -137,6 +137,7 @@ export class Observer {
     switch (happening.kind) {
       case "command":
         this.look();
+        if (happening.command.kind === "end-jobs") this.judgeEndOfJobs(happening.command.nodes);
         for (const node of happening.command.nodes) this.judge(happening.command, this.world.controller.node(node));
         return;
       case "afflicted":
@@ -188,6 +189,13 @@ export class Observer {
     if (kind === "stop-machine" && command.how === "shutdown") this.judgePower("shut-down", node);
     else if (kind === "reboot" || kind === "stop-machine") this.judgeBoot("reboot", node.machine);
     if (kind === "power") this.judgePower(command.command, node);
+  }
+
+  private judgeEndOfJobs(nodes: readonly string[]): void {
+    const lately = this.now - EVIDENCE_ROUNDS * this.promises.roundMs - this.lagMs();
+    const isLost = (node: string): boolean => this.of(node).stoppedAt >= lately || this.of(node).asked.has("power-off");
+    if (nodes.length === 0 || nodes.some(isLost) || this.hasBeenHot) return;
+    this.findings.violate("running-job", `the job on ${nodes.join(",")} is ended, although all its nodes run`);
   }
 
   private judgePower(command: PowerCommand, { machine }: NodeEntry): void {
