@@ -96,6 +96,7 @@ export type Life = "heard" | "agent-dead" | "dead" | "unclear";
 export interface Parking {
   readonly id: "maintenance" | "heat" | "power";
   readonly message: string;
+  readonly switchedOn?: boolean;
 }
 
 export interface Situation {

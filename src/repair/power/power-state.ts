@@ -90,7 +90,9 @@ export class PowerState {
   /** Why an order or a maintenance keeps the node out. */
   parkingOf(node: string): Parking | undefined {
     const order = this.orders.get(node);
-    if (order && order.phase !== "verifying") return { id: order.cause, message: order.reason };
+    if (order && order.phase !== "verifying") {
+      return { id: order.cause, message: order.reason, switchedOn: order.goal === "on" };
+    }
     const [plan] = this.maintenancesOf(node);
     return plan && { id: "maintenance", message: plan.reason };
   }

@@ -27,14 +27,14 @@ describe("power off", () => {
     expect([stand.base.commands, stand.off()]).toEqual([["drain n1", "cancel n1"], ["n1"]]);
   });
 
-  test("is dropped when a person resumes the node, or asks for it back", async () => {
+  test("is dropped when a person resumes the node, or asks for it back while its job runs", async () => {
     const stand = await powerStand(NODES);
     for (const node of ["n1", "n2"]) stand.base.set(node, { busy: true });
     await stand.power.desk.off({ nodes: "n[1-2]", reason: "moving" }, "ann");
     await stand.pass(30);
     stand.base.set("n1", { drain: false, reason: null });
     await stand.power.desk.on({ nodes: "n2" }, "bob");
-    for (const node of ["n1", "n2"]) stand.base.set(node, { busy: false });
+    stand.base.set("n1", { busy: false });
     await stand.pass(120);
     expect([stand.switched, stand.base.drained(), await stand.phases()]).toEqual([[], [], {}]);
   });
