@@ -84,13 +84,16 @@ function ordinaryUsers(settings: Settings, { users }: CheckSubject, { site }: At
   const lent = [...(readFileIfPresent("/etc/subuid") ?? "").matchAll(/^[^:\n]+:(\d+):(\d+)/gm)];
   const ranges = [SERVICE_UIDS, ...lent.map(([, first, count]) => ({ first: Number(first), count: Number(count) }))];
   const kept = new Set([...(settings.keep_users ?? []), ...(users?.allowed ?? [])]);
+  // While the directory of users is down, one who has no name may be one of these.
+  const keepsByName = [...kept].some((user) => !/^(\d+|root)$/.test(user));
   for (const { uid } of ownLineage()) kept.add(String(uid));
   return async (uids) => {
     const candidates = [...new Set(uids)].filter(
       (uid) => uid > lastSystemUid && !ranges.some(({ first, count }) => uid >= first && uid < first + count),
     );
     const nameOf = await site.userNames(candidates);
-    return new Set(candidates.filter((uid) => !kept.has(nameOf(uid)) && !kept.has(String(uid))));
+    const known = candidates.filter((uid) => !keepsByName || nameOf(uid) !== String(uid));
+    return new Set(known.filter((uid) => !kept.has(nameOf(uid)) && !kept.has(String(uid))));
   };
 }
 

@@ -54,6 +54,8 @@ export async function removeLeftFiles(
 
   const remove = async ({ handle, path, status }: Entry, depth: number): Promise<void> => {
     attempt.timeLeft();
+    // It may have been listed minutes ago, and a new job may have taken it up since.
+    if (!isUnchanged(status, await ifPossible(lstat(handle)))) return;
     if (status.isDirectory() && depth < MAX_DEPTH) {
       await inFolder(handle, async (folder) => {
         const opened = await folder.stat();
@@ -77,6 +79,11 @@ export async function removeLeftFiles(
     }
   });
   return files > 0 ? [`removed ${plural(files, "file")} (${formatSize(bytes)}) from ${given}`] : [];
+}
+
+/** Not by ctime, which also moves when another link to the file is removed. */
+function isUnchanged(listed: Stats, now: Stats | undefined): boolean {
+  return now?.ino === listed.ino && now.uid === listed.uid && now.mtimeMs === listed.mtimeMs;
 }
 
 async function inFolder(path: string | Buffer, work: (folder: FileHandle) => Promise<void>): Promise<void> {
