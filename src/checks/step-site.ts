@@ -1,7 +1,8 @@
 // What repair steps see of a machine, through the same eyes as its checks. Loaded with the first step.
 
 import { isAbsolute } from "node:path";
-import { runCommand } from "../base/command.ts";
+import { describeFailure, runCommand } from "../base/command.ts";
+import { DroverError } from "../base/errors.ts";
 import type { MountState, RepairableCheck, StepSite } from "../contracts/step-site.ts";
 import type { Machine } from "../sensors/node/machine.ts";
 import type { CheckRunner } from "./check-runner.ts";
@@ -33,13 +34,7 @@ export function stepSite(checks: RunningChecks): StepSite {
     slurmFolders: () => slurmFolders(machine),
     userNames: (uids) => machine.shared(Lookups).userNames(uids),
     mountAt: (path) => mountAt(machine, path),
-    async mountAnswers(path, timeoutMs) {
-      // The checks' own probe of a mount that hung may still be stuck, and would answer for the new one.
-      const options = { timeoutMs, cwd: "/" };
-      const { program } = await permit("stat", { kind: "as-self" }, machine);
-      const answer = await runCommand([program, "-f", `${path}/.`], options);
-      return answer.kind === "exited" && answer.status === 0;
-    },
+    mountAnswers: (path, timeoutMs) => mountAnswers(machine, path, timeoutMs),
     trustsHead: () => node.commands.kind === "as-self",
     program: async (name) => (await permit(name, { kind: "as-self" }, machine)).program,
     async runLine(line, timeoutMs) {
@@ -78,6 +73,16 @@ function mountAt(machine: Machine, given: string): MountState {
     local: mount?.local ?? false,
     mountsBelow: [...(machine.mounts.table()?.keys() ?? [])].filter((other) => other.startsWith(`${path}/`)),
   };
+}
+
+/** The checks' own probe of a mount that hung may still be stuck, and would answer for the new one. */
+async function mountAnswers(machine: Machine, path: string, timeoutMs: number): Promise<boolean> {
+  const { program } = await permit("stat", { kind: "as-self" }, machine);
+  const answer = await runCommand([program, "-f", `${path}/.`], { timeoutMs, cwd: "/", env: { LC_ALL: "C" } });
+  if (answer.kind === "timed-out") return false;
+  if (answer.kind !== "exited") throw new DroverError(`${path} cannot be asked: ${describeFailure("stat", answer)}`);
+  // A sound server says this to root where it squashes root.
+  return answer.status === 0 || /: Permission denied$/m.test(answer.stderr);
 }
 
 /** The program that the line begins with is held to the same rules as the shell. NHC's lines are for Bash. */

@@ -18,11 +18,19 @@ export interface Culprits {
   readonly mounts?: readonly string[];
 }
 
+export interface CheckedMount {
+  readonly path: string;
+  readonly source?: string;
+  readonly type?: string;
+  /** The check passes where it is not mounted. */
+  readonly mayBeAbsent?: boolean;
+}
+
 /** What a check is about, as its definition alone tells. */
 export interface CheckSubject {
   /** The name of a service, or of its daemon. */
   readonly service?: string;
-  readonly mount?: { readonly path: string; readonly source?: string; readonly type?: string };
+  readonly mount?: CheckedMount;
   readonly blames?: keyof Culprits;
   /** It asks in so many words for the processes of running jobs, or of system accounts. Otherwise steps spare them. */
   readonly reaches?: { readonly jobs?: boolean; readonly system?: boolean };
@@ -80,7 +88,7 @@ export interface StepSite {
   userNames(uids: readonly number[]): Promise<(uid: number) => string>;
   /** Does not touch a file system that can hang. */
   mountAt(path: string): MountState;
-  /** Asking makes an automounter mount it. */
+  /** Asking makes an automounter mount it. Rejects if it cannot be asked. */
   mountAnswers(path: string, timeoutMs: number): Promise<boolean>;
   /** Whether commands from the head may run with the agent's own rights. */
   trustsHead(): boolean;

@@ -44,7 +44,14 @@ const keys = () => ({
 type Fields = z.output<z.ZodObject<ReturnType<typeof keys>>>;
 
 export const filesystemCheck: CheckKind = checkKind("filesystem", keys, (fields) => ({
-  subject: { mount: { path: fields.mount, source: fields.source, type: typeToMount(fields) } },
+  subject: {
+    mount: {
+      path: fields.mount,
+      source: fields.source,
+      type: typeToMount(fields),
+      mayBeAbsent: fields.optional || fields.if_mounted || fields.mounted === false,
+    },
+  },
   start: ({ machine }) => filesystemJudge(fields, machine),
 }));
 

@@ -3,13 +3,10 @@
 import { resolve } from "node:path";
 import { DroverError, messageOf } from "../../base/errors.ts";
 import { readFileIfPresent } from "../../base/files.ts";
+import type { CheckedMount } from "../../contracts/step-site.ts";
 import { type Attempt, needRoot, worked } from "./attempt.ts";
 
-export interface MountTarget {
-  readonly path: string;
-  /** As the check gives them. */
-  readonly source?: string;
-  readonly type?: string;
+export interface MountTarget extends CheckedMount {
   readonly options: string | undefined;
 }
 
@@ -19,6 +16,8 @@ const NEEDED_TO_RUN = /^\/(usr|etc|var|run|dev|proc|sys|bin|sbin|lib|lib64)?$/;
 // With any other, the head could give a user root's rights or have a program run.
 const PLAIN_OPTION =
   /^(?!(suid|dev|defaults|r?bind|move)$)(\w+|\w+=[\d.]+[kmg%]?|(proto|sec|lookupcache|local_lock)=\w+)$/;
+// On a file system without owners, such as that of /boot/efi, these give away every file.
+const SETS_OWNERS = /^(uid|gid|[df]?mode|[udf]mask)=/;
 const TRUST = "agent.commands: root in the node's own drover.yaml";
 
 export async function mount(target: MountTarget, attempt: Attempt): Promise<string> {
@@ -33,7 +32,7 @@ export async function mount(target: MountTarget, attempt: Attempt): Promise<stri
 export async function remount(target: MountTarget, attempt: Attempt): Promise<string> {
   needRoot(`remount ${target.path}`);
   const { site } = attempt;
-  const { path, mounted, mountsBelow } = site.mountAt(target.path);
+  const { path, mounted, automounted, mountsBelow } = site.mountAt(target.path);
   if (!mounted) return mount(target, attempt);
   if (await site.mountAnswers(path, Math.min(PROBE_MS, attempt.timeLeft() / 4))) {
     const options = ["remount", ...optionsOf(target, attempt)].join(",");
@@ -44,6 +43,10 @@ export async function remount(target: MountTarget, attempt: Attempt): Promise<st
   }
   if (NEEDED_TO_RUN.test(path)) throw new DroverError(`${path} does not answer, but the system cannot run without it`);
   if (mountsBelow.length > 0) throw new DroverError(`${path} is left mounted: ${mountsBelow[0]} would go with it`);
+  // Should it not mount again, the check would pass, and jobs would start without it.
+  if (target.mayBeAbsent && !automounted) {
+    throw new DroverError(`${path} is left mounted: the check would pass without it; give it a check that requires it`);
+  }
   const mountAgain = mounter(target, attempt);
   await detach(path, attempt);
   try {
@@ -88,7 +91,7 @@ function mountWords(target: MountTarget, path: string, attempt: Attempt): string
 
 function optionsOf({ options }: MountTarget, { site }: Attempt): string[] {
   if (options === undefined) return [];
-  const risky = options.split(",").find((option) => !PLAIN_OPTION.test(option));
+  const risky = options.split(",").find((option) => !PLAIN_OPTION.test(option) || SETS_OWNERS.test(option));
   if (risky !== undefined && !site.trustsHead()) throw new DroverError(`the mount option ${risky} needs ${TRUST}`);
   return [options];
 }

@@ -131,7 +131,9 @@ export class Performer {
         return controlService("stop", service, attempt);
       case "mount":
       case "remount": {
-        const targets = subject.mount ? [subject.mount] : blamed(culprits.mounts, "mount").map((path) => ({ path }));
+        const targets = subject.mount
+          ? [subject.mount]
+          : blamed(culprits.mounts, "mount").map((path) => ({ path, mayBeAbsent: true }));
         const mend = order.step === "mount" ? mount : remount;
         const done: string[] = [];
         for (const target of targets) done.push(await mend({ ...target, options: order.options }, attempt));

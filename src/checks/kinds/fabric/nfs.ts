@@ -29,7 +29,7 @@ export const nfsCheck: CheckKind = checkKind(
   }),
   ({ mount: path, max_retransmissions, max_timeouts, window, timeout: patience = PROBE_TIMEOUT_MS, optional }) => ({
     pace: { everyMs: NFS_PACE_MS },
-    subject: path === undefined ? { blames: "mounts" } : { mount: { path } },
+    subject: path === undefined ? { blames: "mounts" } : { mount: { path, mayBeAbsent: optional } },
     start({ machine }, control) {
       const reader = machine.shared(NfsReader);
       const recent = new RecentGrowth(window);
