@@ -74,15 +74,18 @@ function common(fields: CommonFields, { pace = {} }: CheckLogic): Omit<CheckDefi
 
 /** Parses part of an entry, and hands its issues to the outer parse unworded, for its caller to word. */
 function parseWithin<T>(context: z.RefinementCtx, schema: z.ZodType<T>, input: unknown, at: string[]): T | undefined {
+  // By path. The hint for an unknown key needs the schema of the object that has it, such as a step's.
+  const schemas = new Map<string, unknown>();
+  const error = ({ path = [], inst }: z.core.$ZodRawIssue): undefined => void schemas.set(path.join("."), inst);
   // Compiling a parser costs more than it saves on a few entries.
-  const result = schema.safeParse(input, { jitless: true });
+  const result = schema.safeParse(input, { jitless: true, error });
   for (const issue of result.error?.issues ?? []) {
     const message = issue.code === "custom" ? issue.message : undefined;
     context.issues.push({
       ...issue,
       message,
       input,
-      inst: schema,
+      inst: schemas.get(issue.path.join(".")) ?? schema,
       path: [...at, ...issue.path],
     } as z.core.$ZodRawIssue);
   }

@@ -3,7 +3,7 @@
 import type { CheckSubject } from "./step-site.ts";
 import { LOCAL_STEPS, type RepairStep } from "./steps.ts";
 
-type Step = Pick<RepairStep, "step" | "service" | "options" | "command" | "clears">;
+type Step = Pick<RepairStep, "step" | "service" | "options" | "command" | "clears" | "jobs" | "grace">;
 
 const STEPS_OF_KEY = {
   service: ["restart-service", "start-service", "stop-service"],
@@ -24,6 +24,9 @@ export function whyUnfit(given: Step, subject: CheckSubject): string | undefined
   }
   if (given.clears && !LOCAL_STEPS.some((local) => local === step))
     return `clears is for steps on the node, not for ${step}`;
+  if (given.grace && given.jobs !== "requeue" && given.jobs !== "cancel") {
+    return "grace needs jobs: requeue or jobs: cancel, since no job is ended otherwise";
+  }
   switch (step) {
     case "restart-service":
     case "start-service":

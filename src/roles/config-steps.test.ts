@@ -27,6 +27,14 @@ test.each([
   ["agent: { refuse_steps: [remont] }", 'did you mean "remount"'],
   ["agent: { clean_up: { folders: [/home/] } }", "no folder for temporary files"],
   ["agent: { reboot: [] }", /reboot: expected/],
+  ["agent: { shutdown: true }", /:1:20: shutdown: expected a program and its arguments/],
+  ["agent: { reboot: [shutdown -r now] }", "expected a program and its arguments"],
+  ["agent: { shutdown: sync; poweroff }", /:1:20: shutdown: no shell reads this/],
+  ["agent: { clean_up: { folders: [/tmp/*] } }", "list each folder"],
+  ["agent:\n  clean_up:\n    keep_users: ann, bob", /:3:17: keep_users: .*such as \[ann, bob\]/],
+  [ladder("stray", "{ step: reboot, grace: 2h }"), "grace needs jobs: requeue or jobs: cancel"],
+  [ladder("stray", "{ step: reboot, retry: 2 }"), 'unknown key "retry"; the keys here are step, service,'],
+  [ladder("stray", "{ step: reboot, dedline: 2m }"), 'did you mean "deadline"'],
 ])("%s is refused", (text, cause) => {
   expect(() => read(text)).toThrow(cause);
 });
