@@ -54,6 +54,7 @@ export interface ReservedJob {
   readonly argv: readonly string[];
   /** Further options for the batch system, such as `--account=ops`. */
   readonly options: readonly string[];
+  /** From the job's start. */
   readonly timeoutMs: number;
   readonly signal: AbortSignal;
 }

@@ -23,14 +23,13 @@ const NAMES_CPUS = /^(-[cn]|--(ntasks|cpus-per-|threads-per-core|hint))/;
 const NAMES_GPUS = /^(-G|--(gres(=|$)|gpus))/;
 
 export async function runReservedJob(run: RunCommand, job: ReservedJob): Promise<CommandResult> {
-  const deadline = performance.now() + job.timeoutMs;
   const causes = new Set<string>();
   try {
     const { node, record } = await readNode(run, job.node);
     const whole = { ...job, options: [...wholeNodeOptions(record, job.options), ...job.options] };
     for (const partition of await partitionsToTry(run, job, node)) {
       if (job.signal.aborted) return aborted();
-      const result = await new Submission(run, whole, partition, deadline).finish();
+      const result = await new Submission(run, whole, partition).finish();
       if (result.kind !== "not-started") return result;
       causes.add(partition ? `in the partition ${partition.name}, ${result.cause}` : result.cause);
     }
@@ -92,9 +91,9 @@ class Submission {
     private readonly run: RunCommand,
     private readonly job: ReservedJob,
     partition: BatchPartition | undefined,
-    deadline: number,
   ) {
-    const timeoutMs = Math.max(1, Math.ceil(deadline - performance.now()));
+    // Only for an srun that outlives its cancelled job.
+    const timeoutMs = 2 * MAX_WAIT_MS + job.timeoutMs;
     this.srun = run(this.command(partition), { env: slurmEnvironment(), cwd: "/", timeoutMs }).then((result) => {
       this.result = result;
       return result;
@@ -102,21 +101,45 @@ class Submission {
   }
 
   async finish(): Promise<CommandResult> {
-    const { signal } = this.job;
-    const giveUpAt = performance.now() + MAX_WAIT_MS;
-    let reason: string | undefined = "None";
-    await this.pause();
-    while (this.result === undefined && !signal.aborted) {
-      if (reason !== undefined) reason = await this.whyPending(reason);
-      if (reason !== undefined && (!PASSING_REASON.test(reason) || performance.now() > giveUpAt)) break;
-      await this.pause();
-    }
+    const { signal, timeoutMs } = this.job;
+    const reason = await this.awaitStart();
+    // The time in the queue is not the node's fault.
+    const endsAt = performance.now() + timeoutMs;
+    while (reason === undefined && this.goesOn() && performance.now() < endsAt) await this.pause();
     const ended = this.result;
     // A job outlives an srun that was killed.
     if (ended?.kind !== "exited") await this.cancel();
     if (signal.aborted && ended === undefined) return aborted();
-    if (ended === undefined) return { kind: "not-started", cause: `the job waits for: ${reason}` };
-    return this.interpret(ended, reason);
+    if (ended !== undefined) return this.interpret(ended);
+    if (reason !== undefined) return { kind: "not-started", cause: `the job waits for: ${reason}` };
+    return this.overdue();
+  }
+
+  /** What the job printed comes with srun's end. */
+  private async overdue(): Promise<CommandResult> {
+    while (this.goesOn()) await this.pause();
+    const cancelled = this.result;
+    if (cancelled === undefined) return aborted();
+    if (cancelled.kind === "not-started") return cancelled;
+    const { stdout, stderr, truncated } = cancelled;
+    const afterMs = this.job.timeoutMs;
+    return this.interpret({ kind: "timed-out", afterMs, gone: Promise.resolve(), stdout, stderr, truncated });
+  }
+
+  /** Undefined once the job has its node. Otherwise why it was still waiting. */
+  private async awaitStart(): Promise<string | undefined> {
+    const giveUpAt = performance.now() + MAX_WAIT_MS;
+    let reason: string | undefined = "None";
+    while (reason !== undefined && PASSING_REASON.test(reason) && performance.now() < giveUpAt) {
+      await this.pause();
+      if (!this.goesOn()) break;
+      reason = await this.whyPending(reason);
+    }
+    return reason;
+  }
+
+  private goesOn(): boolean {
+    return this.result === undefined && !this.job.signal.aborted;
   }
 
   private command(partition: BatchPartition | undefined): string[] {
@@ -135,15 +158,14 @@ class Submission {
   }
 
   /** srun's own failures and the job's share the exit statuses. The line that the job prints first tells them apart. */
-  private interpret(ended: CommandResult, reason: string | undefined): CommandResult {
+  private interpret(ended: CommandResult): CommandResult {
     if (ended.kind === "not-started") return ended;
     const firstLine = `${this.name} began\n`;
     if (ended.stderr.includes(firstLine)) {
       const stderr = ended.stderr.replaceAll(firstLine, "").replace(/^srun: error: \S+: task 0: Exited .*\n/m, "");
       return ended.kind === "timed-out" ? { ...ended, stderr, afterMs: this.job.timeoutMs } : { ...ended, stderr };
     }
-    const waited = ended.kind === "timed-out" && reason !== undefined;
-    return { kind: "not-started", cause: waited ? `the job waits for: ${reason}` : describeFailure("srun", ended) };
+    return { kind: "not-started", cause: describeFailure("srun", ended) };
   }
 
   /** Undefined once the job has its node. While Slurm does not list it or does not answer, the last reason stands. */

@@ -133,3 +133,22 @@ describe("changes", () => {
     expect(calls).toEqual([]);
   });
 });
+
+test("a reserved job's time in the queue does not count against its timeout", async () => {
+  let polls = 0;
+  let finish = (): void => {};
+  const run: RunCommand = async (argv, { timeoutMs }) => {
+    if (argv[0] === "squeue" && ++polls === 2) finish();
+    if (argv[0] === "squeue") return printed("PENDING ReqNodeNotAvail\n");
+    if (argv[0] !== "srun") return printed(argv.includes("partitions") ? PARTITION : NODE);
+    return new Promise((resolve) => {
+      const output = { stdout: "", stderr: `${argv.at(-2)} began\n`, truncated: false };
+      const killed = { kind: "timed-out", afterMs: timeoutMs, gone: Promise.resolve(), ...output } as const;
+      setTimeout(() => resolve(killed), timeoutMs).unref();
+      finish = () => resolve({ kind: "exited", status: 0, ...output });
+    });
+  };
+  const job = { reservation: "drover-job", node: "n1", argv: ["true"], options: [], timeoutMs: 1000 };
+  const result = await new SlurmBatch({ run }).reservations.run({ ...job, signal: new AbortController().signal });
+  expect(result).toMatchObject({ kind: "exited", status: 0 });
+});
