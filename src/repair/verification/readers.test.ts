@@ -55,6 +55,7 @@ test.each([
 test("a site's own rules", () => {
   const values = [{ name: "latency", pattern: "^took (\\S+)", unit: "us", max: 5 }];
   expect(verdict({ values }, "took 2\r\n")).toEqual([2]);
+  expect(verdict({ values }, "took 2\ntook 4\n")).toEqual([4]);
   expect(verdict({ values }, "took 2\ntook 7\n")).toBe("latency is 7 us (limit 5)");
   expect(verdict({ values }, "")).toMatch(/latency is missing/);
   expect(verdict({ values }, "took 2\n", { truncated: true })).toMatch(/printed more than can be read/);
@@ -77,10 +78,19 @@ test.each([
   [{ require: ["("] }, "require.0", "not a valid regular expression"],
   [{ values: [{ name: "x", pattern: "\\d+" }] }, "values.0.pattern", "in parentheses"],
   [{ run: "dcgmi diag" }, "run", "as a list"],
+  [{ run: ["dcgmi diag"] }, "run", "commas between its arguments"],
   [{ id: "cpu" }, "id", "the built-in job has this name"],
 ])("the job %j is refused", (rules, path, message) => {
   const { error } = verifySchema().safeParse({ jobs: [{ id: "job", run: ["tool"], ...rules }] });
   expect(error?.issues.map((issue) => [issue.path.join("."), issue.message])).toEqual([
     [`jobs.0.${path}`, expect.stringContaining(message)],
   ]);
+});
+
+test.each([
+  [{ tolerance: 0.25 }, "tolerance", "expected a percentage"],
+  [{ duration: "5m", timeout: "10m" }, "timeout", "sound nodes would run out of time"],
+])("the self-test %j is refused", (selftest, key, message) => {
+  const { error } = verifySchema().safeParse({ selftest });
+  expect(error?.issues).toMatchObject([{ path: ["selftest", key], message: expect.stringContaining(message) }]);
 });

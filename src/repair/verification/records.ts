@@ -113,6 +113,8 @@ export class Records {
   }
 
   async peersOf(node: string, observation: Observation): Promise<Past[]> {
+    // Without the self-test, nothing says which nodes are built alike.
+    if (observation.machine === "") return [];
     const reset = this.tables.selectFrom("verification_resets").select("node").where("node", "=", node);
     if (await reset.executeTakeFirst()) return [];
     const alike = this.pasts(observation).where("machine", "=", observation.machine).where("node", "!=", node);
@@ -132,6 +134,8 @@ export class Records {
         .onConflict((conflict) => conflict.columns(["node", "setup"]).doUpdateSet({ machine, figures }))
         .execute();
     }
+    // What was not learnt has no past yet, and would be judged by the peers again.
+    if (observations.some(({ disturbed }) => disturbed !== undefined)) return;
     await this.tables.deleteFrom("verification_resets").where("node", "=", node).execute();
   }
 

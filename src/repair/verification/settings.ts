@@ -49,7 +49,11 @@ const timeout = () => duration.refine((ms) => ms >= 1000 && ms <= 4 * 3_600_000,
 const argv = () =>
   z
     .array(text, { error: "expected the program and its arguments as a list, such as [dcgmi, diag, -r, 1]" })
-    .min(1, "name a program");
+    .min(1, "name a program")
+    .refine(
+      ([program]) => program === undefined || /^\S+$/.test(program),
+      "expected a program first, and commas between its arguments, such as [dcgmi, diag, -r, 1]",
+    );
 const batchOptions = () =>
   listOf(text.refine((word) => /^--[a-z][\w-]*(=.*)?$/.test(word), "expected a long option such as --account=ops"));
 
@@ -64,14 +68,21 @@ function unique<Key extends string>(key: Key) {
 
 function selftestSchema() {
   const tolerances = z.strictObject({ cpu: percent, memory: percent, disk: percent }).partial();
-  const forAll = (input: unknown): unknown =>
-    typeof input === "object" ? input : { cpu: input, memory: input, disk: input };
-  return selftestOptions().extend({
+  const forAll = (input: unknown, context: z.RefinementCtx): unknown => {
+    if (typeof input === "object") return input;
+    for (const { message } of percent.safeParse(input).error?.issues ?? []) context.addIssue(message);
+    return { cpu: input, memory: input, disk: input };
+  };
+  const keys = selftestOptions().extend({
     enabled: flag.prefault(true),
     nodes: hostlist.optional(),
     command: argv().optional(),
     timeout: timeout().optional(),
     tolerance: z.preprocess(forAll, tolerances).prefault({}),
+  });
+  return keys.refine(({ timeout = Infinity, duration, tests }) => timeout >= 2 * duration * tests.length, {
+    path: ["timeout"],
+    message: "sound nodes would run out of time; allow twice the duration for each test",
   });
 }
 
@@ -84,9 +95,13 @@ function valueSchema() {
       min: decimal.optional(),
       max: decimal.optional(),
       tolerance: percent.optional(),
-      better: choice(["higher", "lower"]).prefault("higher"),
+      better: choice(["higher", "lower"]).optional(),
     })
-    .refine(({ min = -Infinity, max = Infinity }) => min <= max, { path: ["min"], message: "min is above max" });
+    .refine(({ min = -Infinity, max = Infinity }) => min <= max, { path: ["min"], message: "min is above max" })
+    .transform((value) => {
+      const onlyCapped = value.max !== undefined && value.min === undefined;
+      return { ...value, better: value.better ?? (onlyCapped ? "lower" : "higher") };
+    });
 }
 
 function typedJobSchema() {

@@ -89,6 +89,27 @@ test("a node with no past is judged by three peers that are built alike, and doe
   expect(await stand.run("n0", 70)).toBe(SLOW);
 });
 
+test("a reset lasts until a run has been learnt from", async () => {
+  const stand = await verifierStand();
+  for (const node of ["n1", "n2", "n3"]) await stand.run(node, 100);
+  await stand.records.reset("slower");
+  stand.disturbed = 50;
+  expect(await stand.run("slower", 60)).toBe("passed");
+  stand.disturbed = undefined;
+  expect(await stand.run("slower", 70)).toBe("passed");
+});
+
+test("without the self-test, a node is judged by its past and not by nodes that may be built otherwise", async () => {
+  const values = [{ name: "rate", pattern: "(\\d+)", tolerance: "10%" }];
+  const stand = await verifierStand({ selftest: { enabled: false }, jobs: [{ id: "own", run: ["tool"], values }] });
+  const passes = async (node: string, stdout: string) => {
+    stand.answer = async () => ({ kind: "exited", status: 0, stdout, stderr: "", truncated: false });
+    return (await stand.verifier.run(node, undefined, NEVER)).ok;
+  };
+  for (const node of ["n1", "n2", "n3"]) await passes(node, "100");
+  expect([await passes("small", "50"), await passes("small", "40")]).toEqual([true, false]);
+});
+
 test("a slow self-test gets three tries, and a wrong result only one", async () => {
   const stand = await verifierStand();
   await stand.run("n1", 100);
