@@ -56,5 +56,6 @@ export function EventRow({ event, nodes }: { event: EventRecord; nodes: readonly
 }
 
 function saysWho(message: string, actor: string): boolean {
-  return message.startsWith(`${actor} `) || message.split(/[:.] /)[0]?.endsWith(` by ${actor}`) === true;
+  const words = message.split(/[\s:;,]+/);
+  return words.some((word, index) => word === actor && (index === 0 || words[index - 1] === "by"));
 }

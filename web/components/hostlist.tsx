@@ -12,11 +12,11 @@ export function Hostlist({ names }: { names: readonly string[] }): VNode {
   const nodes = names.filter((name) => name !== HEAD);
   const withHead = nodes.length < names.length;
   return (
-    <span>
+    <>
       {withHead && <b>the head</b>}
       {withHead && nodes.length > 0 && " and "}
       {nodes.length > 0 && <NodesLink names={nodes} />}
-    </span>
+    </>
   );
 }
 

@@ -53,3 +53,13 @@ test("readings stop counting as present after three rounds", () => {
   expect(isSilent(node("n1"), after(30_001))).toBe(true);
   expect(isSilent(node("n1", { lastSeen: null }), after(0))).toBe(true);
 });
+
+test("nodes that Drover keeps out share a row by cause, whatever each one's value", () => {
+  const out = (cause: string) =>
+    [1, 2, 3, 4].map((number) => node(`${cause}${number}`, { reason: `drover: ${cause}: figure ${number}` }));
+  const groups = groupTroubles([...out("verification"), ...out("maintenance")]);
+  expect(groups.map(([first, ...rest]) => [first.name, rest.length])).toEqual([
+    ["verification1", 3],
+    ["maintenance1", 3],
+  ]);
+});

@@ -44,7 +44,7 @@ export function isSilent(node: NodeSummary, site: { now: number; status: { inter
   return site.now - Date.parse(node.lastSeen) > Math.max(3 * site.status.intervalMs, 10_000);
 }
 
-type Group<Item = NodeSummary> = [Item, ...Item[]];
+export type Group<Item = NodeSummary> = [Item, ...Item[]];
 
 /** Items for which `traits` gives the same, in the order of each group's first. */
 export function groupBy<Item>(items: readonly Item[], traits: (item: Item) => unknown): Group<Item>[] {
@@ -61,8 +61,8 @@ export function groupBy<Item>(items: readonly Item[], traits: (item: Item) => un
 /** Nodes in trouble, most urgent first. Where many have the same health, checks and reason, they share a group. */
 export function groupTroubles(nodes: readonly NodeSummary[]): Group[] {
   const traits = (node: NodeSummary): unknown => {
-    // Drover's reasons hold each node's own value, so they would never be the same.
-    const reason = isDrainedByDrover(node) || node.reason;
+    // Drover's reasons end in each node's own value, so they would never be the same.
+    const reason = isDrainedByDrover(node) ? node.reason?.split(":")[1] : node.reason;
     return [node.health, reason, node.conditions.map(({ id }) => id)];
   };
   return groupBy(nodes.filter(needsAttention), traits)
@@ -79,6 +79,11 @@ function needsAttention({ health, conditions, reason, batchState }: NodeSummary)
 
 export function isDrainedByDrover(node: NodeSummary): boolean {
   return node.reason?.startsWith("drover: ") ?? false;
+}
+
+/** Its reason then only repeats the condition, unlike that of a maintenance or a failed verification job. */
+export function isDrainedForCondition({ reason, conditions }: NodeSummary): boolean {
+  return conditions.some(({ id }) => reason?.startsWith(`drover: ${id}:`));
 }
 
 /** A hostlist as it is typed. It names no node while it is empty or wrong. */

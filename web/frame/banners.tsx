@@ -3,18 +3,11 @@
 import type { ComponentChildren, VNode } from "preact";
 import type { HeatStatus } from "../../src/contracts/power.ts";
 import { ResumeRepairs } from "../components/pause.tsx";
-import { Sentence } from "../components/prose.tsx";
 import { Mark } from "../components/status.tsx";
 import { Deadline, Time } from "../components/time.tsx";
+import { formatNodeCount, formatNumber } from "../data/format.ts";
 import { useSite } from "../data/live.ts";
 import { useSiteWork } from "../data/site-work.ts";
-
-const HEAT_HEADLINES: Readonly<Record<HeatStatus["stage"], string | undefined>> = {
-  normal: undefined,
-  hot: "The site is too hot.",
-  stopped: "Heat emergency.",
-  "shut-down": "Heat emergency.",
-};
 
 export function Banners(): VNode {
   const { simulated } = useSite().status;
@@ -28,20 +21,7 @@ export function Banners(): VNode {
           <strong>Simulated cluster.</strong> Its nodes and faults are made up. No real machine is touched.
         </Banner>
       )}
-      {heat && heat.stage !== "normal" && (
-        <Banner
-          name="Heat emergency"
-          tone={heat.stage === "hot" ? "warning" : "critical"}
-          tools={<a href="#/power">Heat and power</a>}
-        >
-          <strong>{HEAT_HEADLINES[heat.stage]}</strong> <Sentence text={heat.explanation} />{" "}
-          {heat.shutdownAt && (
-            <strong>
-              Shutdown: <Deadline time={heat.shutdownAt} />.
-            </strong>
-          )}
-        </Banner>
-      )}
+      {heat && heat.stage !== "normal" && <HeatBanner heat={heat} />}
       {cutOff && (
         <Banner name="Head cut off" tone="critical">
           <strong>The head may be cut off from the nodes,</strong> so it takes none of them for dead: {cutOff}
@@ -54,6 +34,26 @@ export function Banners(): VNode {
         </Banner>
       )}
     </div>
+  );
+}
+
+function HeatBanner({ heat: { stage, hot, watched, shutdownAt } }: { heat: HeatStatus }): VNode {
+  const census = `${formatNumber(hot)} of ${formatNodeCount(watched)} are too hot.`;
+  return (
+    <Banner
+      name="Heat emergency"
+      tone={stage === "hot" ? "warning" : "critical"}
+      tools={<a href="#/power">Heat and power</a>}
+    >
+      <strong>{stage === "hot" ? "The site is too hot." : "Heat emergency."}</strong>{" "}
+      {stage === "shut-down" ? "The nodes are shut down, and stay off until a person powers them on." : census}{" "}
+      {stage === "stopped" && "No job starts. "}
+      {shutdownAt && (
+        <strong>
+          Shutdown: <Deadline time={shutdownAt} />.
+        </strong>
+      )}
+    </Banner>
   );
 }
 

@@ -17,7 +17,7 @@ import { useVerificationRuns, VerificationRuns } from "../components/verificatio
 import { useCell } from "../data/cell.ts";
 import { formatNodeCount } from "../data/format.ts";
 import { useSite } from "../data/live.ts";
-import { searchNodes } from "../data/nodes.ts";
+import { type Group, groupBy, searchNodes } from "../data/nodes.ts";
 import { HEAD, mostActiveFirst } from "../data/repairs.ts";
 import { useSiteWork } from "../data/site-work.ts";
 import { place } from "../frame/location.ts";
@@ -33,7 +33,7 @@ export function RepairsPage(): VNode {
       <Fetching of={repairs} />
       {body && (
         <>
-          <div class="stats site">
+          <div class="stats limits">
             <RepairMode />
             <DrainBudget />
             <Rate label="Reboots" rate={body.reboots} />
@@ -85,11 +85,11 @@ function RepairLists({ all }: { all: readonly NodeRepair[] }): VNode {
       )}
       {held.length > 0 && (
         <Panel title="Held for a person" tools={releaseAll}>
-          <Listing of={{ body: held }}>{row}</Listing>
+          <Listing of={{ body: alike(held) }}>{row}</Listing>
         </Panel>
       )}
       <Panel title="Under way" tools={others.length > 0 && <span class="muted">{formatNodeCount(others.length)}</span>}>
-        <Listing of={{ body: others }} empty={find ? "No node matches." : "No repair is under way."}>
+        <Listing of={{ body: alike(others) }} empty={find ? "No node matches." : "No repair is under way."}>
           {row}
         </Listing>
       </Panel>
@@ -97,15 +97,22 @@ function RepairLists({ all }: { all: readonly NodeRepair[] }): VNode {
   );
 }
 
-function row(repair: NodeRepair): VNode {
+/** An outage puts hundreds of nodes in one state. Held nodes are released singly, so each keeps its row. */
+function alike(repairs: readonly NodeRepair[]): Group<NodeRepair>[] {
+  return groupBy(repairs, ({ node, ...state }) => (state.held ? node : state));
+}
+
+function row(group: Group<NodeRepair>): VNode {
+  const [repair] = group;
   const { node, held, reason, explanation } = repair;
   return (
     <li key={node} class="item">
       <div class="item-head">
-        <Hostlist names={[node]} />
+        <Hostlist names={group.map((member) => member.node)} />
         <PhaseBadge repair={repair} />
         <span class="muted">{reason?.replace(/^drover: /, "")}</span>
         <div class="tools">
+          {group.length > 1 && <span class="muted">{formatNodeCount(group.length)}</span>}
           {held && <Release label={`Release ${node === HEAD ? "the head" : node}`} nodes={[node]} />}
         </div>
       </div>

@@ -9,7 +9,7 @@ import { Badge } from "../../components/status.tsx";
 import { Time } from "../../components/time.tsx";
 import { formatNodeCount } from "../../data/format.ts";
 import { useSite } from "../../data/live.ts";
-import { groupTroubles, isDrainedByDrover } from "../../data/nodes.ts";
+import { groupTroubles, isDrainedByDrover, isDrainedForCondition } from "../../data/nodes.ts";
 
 const AT_FIRST = 8;
 /** So that many failed pools do not push the nodes out of sight. */
@@ -61,9 +61,10 @@ function SiteTrouble({ fault }: { fault: Condition }): VNode {
   );
 }
 
-function outOfService(node: NodeSummary): string {
-  if (isDrainedByDrover(node) && node.conditions.length > 0) return "Taken out of service by Drover";
-  return `Out of service: ${node.reason}`;
+function outOfService(node: NodeSummary, alone: boolean): string {
+  if (isDrainedForCondition(node)) return "Taken out of service by Drover";
+  const example = !alone && isDrainedByDrover(node) ? ` (e.g. ${node.name})` : "";
+  return `Out of service: ${node.reason}${example}`;
 }
 
 function Trouble({ node, names }: { node: NodeSummary; names: readonly string[] }): VNode {
@@ -81,7 +82,7 @@ function Trouble({ node, names }: { node: NodeSummary; names: readonly string[] 
           <b>{id}:</b> {message} {!alone && <span class="muted">(e.g. {node.name})</span>}
         </p>
       ))}
-      {node.reason !== null && <p class="muted">{outOfService(node)}</p>}
+      {node.reason !== null && <p class="muted">{outOfService(node, alone)}</p>}
     </li>
   );
 }

@@ -10,16 +10,21 @@ import { Sentence } from "../../components/prose.tsx";
 import { Badge } from "../../components/status.tsx";
 import { Deadline, Time } from "../../components/time.tsx";
 import { request } from "../../data/api.ts";
-import { formatNodeCount, formatNumber, formatReading } from "../../data/format.ts";
+import { formatNodeCount, formatNumber, formatReading, splitSeries } from "../../data/format.ts";
 import { nodeLink } from "../../frame/location.ts";
 
-const STAGES = { normal: "ok", hot: "warning", stopped: "critical", "shut-down": "critical" } as const;
+const STAGES = {
+  normal: { status: "ok", word: "normal" },
+  hot: { status: "warning", word: "too hot" },
+  stopped: { status: "critical", word: "no job starts" },
+  "shut-down": { status: "critical", word: "shut down" },
+} as const;
 
 export function Heat({ heat }: { heat: HeatStatus }): VNode {
   const { mode, stage, since, shutdownAt, calledOff, watched, needed, measured, hot, hottest, explanation } = heat;
   const tools = (
     <>
-      {mode === "off" ? <Badge status="info" word="not watched" /> : <Badge status={STAGES[stage]} word={stage} />}
+      {mode === "off" ? <Badge status="info" word="not watched" /> : <Badge {...STAGES[stage]} />}
       {stage !== "normal" && (
         <DialogButton label="Call off">
           <CallOff hot={hot} />
@@ -35,7 +40,13 @@ export function Heat({ heat }: { heat: HeatStatus }): VNode {
   return (
     <Panel title="Heat" tools={tools}>
       <p class="panel-text">
-        <Sentence text={explanation} />
+        {mode === "off" ? (
+          <>
+            To have Drover watch for heat, name the sensors under <code>heat</code> in drover.yaml.
+          </>
+        ) : (
+          <Sentence text={explanation} />
+        )}
       </p>
       {mode !== "off" && (
         <dl class="figures">
@@ -57,9 +68,7 @@ export function Heat({ heat }: { heat: HeatStatus }): VNode {
               </td>
               <td class={celsius > limit ? "alarm" : undefined}>{formatReading("_celsius", celsius)}</td>
               <td>{formatReading("_celsius", limit)}</td>
-              <td>
-                <code>{series}</code>
-              </td>
+              <td>{splitSeries(series).instance ?? series}</td>
             </tr>
           ))}
         </Table>

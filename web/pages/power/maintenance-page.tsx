@@ -59,7 +59,11 @@ export function MaintenancePage(): VNode {
 function Outage({ outage }: { outage: MaintenanceRecord }): VNode {
   const { id, reason, state, startsAt, endsAt, powerOff, jobs, actor, reservation, explanation } = outage;
   const names = useMemo(() => expandHostlist(outage.nodes), [outage.nodes]);
-  const facts = [powerOff ? "powered off" : "left on", JOB_FATES[jobs], reservation && `reservation ${reservation}`];
+  const facts = [
+    powerOff ? "with power off" : "power stays on",
+    JOB_FATES[jobs],
+    reservation && `reservation ${reservation}`,
+  ];
   async function finish(verb: "cancel" | "end"): Promise<string> {
     return outcomeOf(await request(`/maintenance/${encodeURIComponent(id)}/${verb}`, "POST", {}));
   }
