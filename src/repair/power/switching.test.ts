@@ -97,6 +97,17 @@ describe("power on", () => {
     expect([stand.base.drained(), stand.verified]).toEqual([[], NODES]);
   });
 
+  test("brings back a node that was asked for during a shutdown that then failed", async () => {
+    const stand = await powerStand(NODES);
+    stand.deadBmcs.add("n1");
+    await stand.power.desk.off({ nodes: "n1", reason: "moving" }, "ann");
+    await stand.pass(30);
+    await stand.power.desk.on({ nodes: "n1" }, "ann");
+    await stand.pass(600);
+    expect(await stand.types("power.failed")).toHaveLength(1);
+    expect([stand.base.drained(), await stand.phases()]).toEqual([[], {}]);
+  });
+
   test("sees a shutdown through before it boots the node", async () => {
     const stand = await powerStand(NODES);
     stand.stubborn.add("n1");

@@ -186,8 +186,10 @@ function letGo(order: Order): SwitchDecision {
 
 function fail(order: Order, { progress, wall }: NodeSituation, what: string): SwitchDecision {
   const note = progress.failure === undefined ? what : `${what}: ${progress.failure}`;
+  // A node that has not gone off will have no new boot to wait for.
+  const oldBoot = order.phase === "shutting-down" ? undefined : order.oldBoot;
   return {
-    order: { ...order, phase: "failed", since: wall, note },
+    order: { ...order, phase: "failed", since: wall, oldBoot, note },
     events: powerEvent(order, "failed", "critical", note),
   };
 }
