@@ -3,26 +3,24 @@
 import { plural } from "../base/text.ts";
 import { formatDuration } from "../base/units.ts";
 import type { RepairStep } from "../contracts/steps.ts";
-import { announce, backToDrained, hold, retryTime, SETTLE_MS } from "./claim.ts";
+import { announce, backToDrained, hold, retryTime } from "./claim.ts";
 import { faultsOf } from "./faults.ts";
 import {
   beginStep,
   boots,
   type Climb,
-  deadlineOf,
   describeAttempts,
   isLocal,
   NO_CLIMB,
   nextRung,
   type Rung,
-  runningRung,
   skipStep,
-  watchStep,
 } from "./ladder.ts";
 import { event } from "./outcome.ts";
 import { whyUntouchable } from "./ownership.ts";
 import type { Claim, ClaimedPlan, Decision, Situation } from "./plan.ts";
 import type { Policy } from "./policy.ts";
+import { hasBooted } from "./running-step.ts";
 import { lookAgain } from "./second-look.ts";
 import { HUNG } from "./settings.ts";
 
@@ -80,10 +78,6 @@ function harshness({ step }: RepairStep): number {
   if (step === "hold") return 0;
   if (isLocal(step)) return 1;
   return step === "reboot" ? 2 : 3;
-}
-
-function hasBooted({ leaving }: Claim, { boot, life }: Situation): boolean {
-  return life === "heard" && boot !== undefined && boot !== leaving?.boot;
 }
 
 function whyRepeatOffender(plan: Claim, { policy, node, timesDone }: Situation): string | undefined {
@@ -192,65 +186,4 @@ function begin(plan: ClaimedPlan, climb: Climb, rung: Rung, { now, boot }: Situa
 
 function wait(plan: ClaimedPlan, why: string, type: "waiting" | "suspended", check: string): Decision {
   return announce(plan, why, event(type, "info", `its next step waits: ${why}`, check));
-}
-
-export function observeStep(plan: ClaimedPlan, situation: Situation): Decision {
-  const { now, checks, node, policy, life } = situation;
-  const climb = plan.climb ?? NO_CLIMB;
-  const rung = runningRung(climb);
-  if (!rung || !climb.running) return { plan: backToDrained(plan) };
-
-  let claim: Claim = plan;
-  let { outcome } = situation;
-  if (boots(rung.step) && !climb.running.performed) {
-    const untouched = life === "heard" && !node.rebooting;
-    if (hasBooted(plan, situation)) {
-      claim = { ...plan, leaving: undefined, rebootFor: undefined };
-      outcome = { ok: true, note: "the node is in a new boot" };
-    } else if (outcome?.ok) {
-      const doubt = outcome.note && `${rung.step.step}: ${outcome.note}; waiting for a new boot all the same`;
-      return {
-        plan: { ...plan, climb: { ...climb, running: { ...climb.running, accepted: true } } },
-        events: doubt ? event("failed", "warning", doubt, rung.check) : [],
-      };
-    } else if (outcome) {
-      // A command that timed out may have taken effect all the same.
-      if (node.rebooting && rung.step.step === "reboot") outcome = undefined;
-      else if (untouched) claim = { ...plan, leaving: undefined };
-    } else if (untouched && !climb.running.accepted && now - climb.running.begunAt > SETTLE_MS) {
-      return neverSent(plan, climb, rung);
-    } else if (isHeldUpByEndedJobs(climb, rung, situation)) {
-      return {
-        plan: { ...plan, climb: { ...climb, running: { ...climb.running, forced: true } } },
-        events: event("ending-jobs", "warning", "set down: jobs that have ended are holding its reboot up", rung.check),
-        action: { kind: "set-down", reason: plan.reason },
-      };
-    }
-  }
-  const state = checks?.find(({ id }) => id === rung.check);
-  const cleared = checks !== undefined && state?.status !== "critical";
-  const progress = watchStep(climb, {
-    now,
-    patienceMs: policy.patienceMs,
-    outcome,
-    cleared,
-    clearing: state?.latest === "ok",
-  });
-  if (!progress) return { plan };
-  const phase = progress.climb.running ? "repairing" : "drained";
-  return { plan: { ...backToDrained(claim), phase, climb: progress.climb }, events: progress.events };
-}
-
-/** An epilog is given time. A job that cannot be killed is often what the reboot is for. */
-function isHeldUpByEndedJobs({ running }: Climb, { step }: Rung, { node, now, paused, suspended }: Situation): boolean {
-  if (!running || running.forced || (paused ?? suspended) !== undefined) return false;
-  return node.rebooting && node.onlyCompleting === true && now - running.begunAt >= deadlineOf(step) / 3;
-}
-
-/** The head was killed between storing the step and sending it. Whether to reboot is a new question. */
-function neverSent(plan: ClaimedPlan, { attempts }: Climb, { step, check }: Rung): Decision {
-  return {
-    plan: { ...backToDrained(plan), climb: { attempts: attempts.slice(0, -1) }, leaving: undefined },
-    events: event("step-failed", "info", `${step.step} never took effect`, check),
-  };
 }

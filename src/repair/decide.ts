@@ -2,11 +2,12 @@
 
 import { adopt } from "./adoption.ts";
 import { noticePerson } from "./claim.ts";
-import { considerStep, observeStep } from "./climbing.ts";
+import { considerStep } from "./climbing.ts";
 import { considerDrain, keepReasonTrue, observeDrain, watchProbation, watchTakenOver } from "./draining.ts";
 import { event } from "./outcome.ts";
 import type { ClaimedPlan, Decision, Plan, Situation } from "./plan.ts";
 import { concludeVerification, considerRelease, observeResume } from "./returning.ts";
+import { observeStep } from "./running-step.ts";
 import { adoptReservation, observeTest } from "./testing.ts";
 
 export function decide(plan: Plan, situation: Situation): Decision {

@@ -64,7 +64,7 @@ export function considerDrain(plan: Plan, situation: Situation): Decision {
   const sameWaiver = waived.length === waivedBy(plan).length;
   const faults = faultsOf(situation).filter(({ id }) => !waived.includes(id));
   const hindrances = faults.map((fault) => hindranceOf(fault, plan, situation));
-  const fault = faults[hindrances.indexOf(undefined)];
+  const fault = faults.find((_, index) => hindrances[index] === undefined);
   if (fault) {
     const checks = faultsOf(situation).map(({ id }) => id);
     return beginDrain(plan, situation, fault, { checks, trustedBoot: node.down ? undefined : situation.boot });

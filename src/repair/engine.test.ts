@@ -390,6 +390,20 @@ describe("an action of unknown outcome", () => {
     expect(stand.commands).toEqual([]);
   });
 
+  test.each(["draining", "drained", "verifying", "resuming"])(
+    "a plan that was stored as %s before there were ladders is seen through",
+    async (phase) => {
+      const stand = await repairStand(["n1"]);
+      const plan = JSON.stringify({ phase, checks: ["scratch"], reason: REASON, failures: 2, notBefore: 9e12 });
+      await stand.options.store.insertInto("repair_plans").values({ node: "n1", phase, plan }).execute();
+      stand.set("n1", { drain: true, reason: REASON });
+      await stand.restart();
+      await stand.rounds(5);
+      expect(stand.commands).toEqual(["resume n1"]);
+      expect(await stand.story("n1")).not.toContain("adopted");
+    },
+  );
+
   test("a drain in Drover's name is adopted by a head that has lost its store", async () => {
     const stand = await repairStand(["n1"]);
     stand.set("n1", { drain: true, reason: REASON });
