@@ -21,15 +21,18 @@ export function registerStatus(program: Command): void {
       const client = await connectToHead();
       const { repairStatus } = await import("../client/repair.ts");
       const { listIncidents } = await import("../client/incidents.ts");
-      const [status, nodes, repairs, incidents] = await Promise.all([
+      const { powerStatus } = await import("../client/power.ts");
+      const [status, nodes, repairs, incidents, { heat }] = await Promise.all([
         client.status(),
         client.nodes(),
         repairStatus(client.connection),
         listIncidents(client.connection, { state: "open" }),
+        powerStatus(client.connection),
       ]);
       const only = nodes.length === 1 && nodes[0] ? await client.node(nodes[0].name) : undefined;
+      const alarms = [...incidents.map(incidentRow), ...(heat.stage === "normal" ? [] : [["Heat", heat.explanation]])];
       report(flags, { ...status, incidents }, () => [
-        ...headLines(status, repairs, incidents),
+        ...headLines(status, repairs, alarms),
         ...siteCheckLines(status),
         ...nodeLines(nodes),
         ...(only?.checks.length ? ["", ...checkTable(only)] : []),
@@ -40,7 +43,7 @@ export function registerStatus(program: Command): void {
 function headLines(
   { site, mode, budget, nodes, batch, bus, checks }: SiteStatus,
   repairs: RepairStatus,
-  incidents: readonly IncidentRecord[],
+  alarms: readonly string[][],
 ): string[] {
   const healths = Object.entries(nodes.byHealth).filter(([, count]) => count > 0);
   const repair =
@@ -52,7 +55,7 @@ function headLines(
     ["Nodes", healths.map(([health, count]) => `${count} ${health}`).join(", ") || "none yet"],
     ["Repair", repair],
     ...haltRows(repairs),
-    ...incidents.map(incidentRow),
+    ...alarms,
     ["Batch", describeBatch(batch)],
   ];
   const passing = checks.filter(({ status }) => status === "ok");
