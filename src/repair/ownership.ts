@@ -8,8 +8,9 @@ export const HOOK_PREFIX = "drover-check:";
 
 // Slurm adds such notes to whatever reason a node has.
 const SLURM_NOTES = /( : (reboot [a-z ]+|not responding|node unexpectedly rebooted|ResumeTimeout reached))+$/i;
-// Slurm's words, and PBS's or none.
-const LOST_REASON = /^(not responding|node unexpectedly rebooted|node down: .*|)$/i;
+// Slurm's words, or none.
+const LOST_REASON = /^(not responding|node unexpectedly rebooted|)$/i;
+const LOST_IN_PBS = "node down: ";
 
 export function drainReason(prefix: string, fault: { readonly id: string; readonly message: string }): string {
   return batchReason(`${prefix} ${fault.id}: ${fault.message}`);
@@ -54,7 +55,10 @@ export function whyUntouchable(node: BatchNode): string | undefined {
 
 /** Down only because the batch system lost sight of it, which is nobody's decision. */
 export function isLost(node: BatchNode): boolean {
-  return node.down && !node.drain && LOST_REASON.test(node.reason ?? "");
+  if (!node.down || node.drain) return false;
+  const reason = node.reason ?? "";
+  // A person may well type PBS's words in Slurm, which names the author of every reason.
+  return LOST_REASON.test(reason) || (node.reasonBy === null && reason.startsWith(LOST_IN_PBS));
 }
 
 /** For a node that Drover has no claim on. */

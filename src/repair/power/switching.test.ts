@@ -126,6 +126,16 @@ describe("power on", () => {
     expect(await stand.power.desk.on({}, "ann")).toMatchObject({ nodes: ["n1"], skipped: [{ nodes: "n2" }] });
   });
 
+  test("takes a node that PBS has lost, but none that a person has set down in the same words", async () => {
+    const stand = await powerStand(NODES);
+    stand.base.set("n1", { reason: "node down: communication closed" });
+    stand.base.set("n2", { reason: "Node down: bad DIMM", reasonBy: "ann" });
+    for (const node of ["n1", "n2"]) stand.stop(node);
+    await stand.power.desk.on({}, "bob");
+    await stand.pass(120);
+    expect([stand.off(), stand.base.nodes.get("n2").reason]).toEqual([["n2"], "Node down: bad DIMM"]);
+  });
+
   test("after an outage takes the nodes that are lost, and leaves a person's off unless it is named", async () => {
     const stand = await powerStand(NODES);
     stand.base.set("n3", { drain: true, reason: "lid is open" });
