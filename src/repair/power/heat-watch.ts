@@ -16,7 +16,7 @@ import { type Census, Thermometer } from "./thermometer.ts";
 const PARKING: Parking = { id: "heat", message: "the machine room is too hot" };
 const USUAL_CALL_OFF_MS = 3_600_000;
 const HOTTEST_SHOWN = 10;
-const NO_CENSUS: Census = { watched: 0, needed: 2, measured: [], hot: [] };
+const NO_CENSUS: Census = { watched: 0, needed: 2, measured: [], hot: [], lastSeenHot: [] };
 
 export class HeatWatch {
   private readonly thermometer = new Thermometer();

@@ -110,6 +110,23 @@ describe("an emergency", () => {
     expect([stand.stage(), stand.base.drained(), stand.switched]).toEqual(["normal", [], []]);
   });
 
+  test.each([
+    ["falls silent", undefined],
+    ["reads more than can be true", 90],
+  ])("has not cooled because a hot node %s", async (_, celsius) => {
+    const stand = await room({ fresh: "30s", shutdown_after: "10m" });
+    stand.warm(MOST, 45);
+    await stand.pass(80);
+    if (celsius === undefined) stand.readings.delete("n1");
+    else stand.warm(["n1"], celsius);
+    await stand.pass(900);
+    expect([stand.stage(), stand.base.drained(), stand.switched]).toEqual(["stopped", NODES, []]);
+    expect(stand.power.heat.status().explanation).toContain("too hot when last read: n1");
+    stand.warm(["n2"], 22);
+    await stand.pass(120);
+    expect([stand.stage(), stand.base.drained()]).toEqual(["normal", []]);
+  });
+
   test("is only told in observe mode, which is the default", async () => {
     const stand = await room({ mode: undefined });
     stand.warm(NODES, 45);

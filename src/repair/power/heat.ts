@@ -2,6 +2,8 @@
 //
 //   normal <-> hot -> stopped -> shut-down, which only a person ends; stopped -> normal once it has cooled.
 
+import { compressHostlist } from "../../base/hostlist.ts";
+import { oneLine } from "../../base/text.ts";
 import { formatDuration } from "../../base/units.ts";
 import type { NewEvent, Severity } from "../../contracts/events.ts";
 import type { HeatStatus } from "../../contracts/power.ts";
@@ -48,10 +50,17 @@ export function isTooHot({ hot, needed }: Census): boolean {
   return hot.length >= needed;
 }
 
-export function describeCensus({ hot, watched, needed }: Census): string {
+/** Silence is no sign of cooling: the hottest machines are the first to fail. */
+function hasCooled({ measured, hot, lastSeenHot, needed }: Census): boolean {
+  return measured.length >= needed && hot.length + lastSeenHot.length < needed;
+}
+
+export function describeCensus({ hot, lastSeenHot, watched, needed }: Census): string {
   const [worst] = hot;
   const example = worst ? `; ${worst.node} has ${worst.celsius} C on ${worst.series} (limit ${worst.limit} C)` : "";
-  return `${hot.length} of ${watched} nodes are too hot (quorum ${needed})${example}`;
+  const unread = oneLine(compressHostlist(lastSeenHot), 100);
+  const doubt = lastSeenHot.length > 0 ? `; without a reading, and too hot when last read: ${unread}` : "";
+  return `${hot.length} of ${watched} nodes are too hot (quorum ${needed})${example}${doubt}`;
 }
 
 export function decideHeat(heat: Heat, situation: HeatSituation): HeatDecision {
@@ -95,8 +104,7 @@ function watchHot(heat: Heat, situation: Watching): HeatDecision {
 
 function watchStopped(heat: Heat, situation: Watching): HeatDecision {
   const { census, settings, paused, now } = situation;
-  // Silence is no sign of cooling.
-  if (!isTooHot(census) && census.measured.length >= census.needed) {
+  if (hasCooled(census)) {
     if (heat.coolAt === undefined) return { heat: { ...heat, coolAt: now } };
     if (now - heat.coolAt < settings.for) return { heat };
     const message = `it has cooled, and the nodes are resumed: ${describeCensus(census)}`;

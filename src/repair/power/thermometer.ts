@@ -17,6 +17,8 @@ export interface Census {
   /** For each node that has a fresh, plausible reading: the one that is highest above its limit. */
   readonly measured: readonly Temperature[];
   readonly hot: readonly Temperature[];
+  /** They have no reading now, and their last was too hot. */
+  readonly lastSeenHot: readonly string[];
 }
 
 type Reading = Pick<Temperature, "series" | "celsius" | "at"> & { readonly sensor: string };
@@ -30,6 +32,7 @@ const FEWEST_NEEDED = 2;
 export class Thermometer {
   /** By node, then by the group that reports them. */
   private readonly readings = new Map<string, Map<string, Reading[]>>();
+  private readonly wasHot = new Set<string>();
 
   /** Takes one live message. It replaces the last of its group, so a sensor that fails stops counting at once. */
   take(node: string, values: Readonly<Record<string, number>>, settings: HeatSettings, at: number): void {
@@ -47,16 +50,22 @@ export class Thermometer {
   /** A node without a reading counts against the quorum, unless it is meant to be off. */
   census(nodes: Iterable<string>, isOff: (node: string) => boolean, settings: HeatSettings, now: number): Census {
     const measured: Temperature[] = [];
+    const lastSeenHot: string[] = [];
     let watched = 0;
     for (const node of nodes) {
       const sensors = settings.sensors.filter((sensor) => sensor.nodes?.has(node) ?? true);
       const [worst] = sensors.flatMap((sensor) => this.believed(node, sensor, now - settings.fresh)).sort(hottestFirst);
-      if (worst) measured.push(worst);
-      if (worst || (sensors.length > 0 && !isOff(node))) watched++;
+      if (!worst && (sensors.length === 0 || isOff(node))) continue;
+      watched++;
+      if (worst) {
+        measured.push(worst);
+        if (isHot(worst)) this.wasHot.add(node);
+        else this.wasHot.delete(node);
+      } else if (this.wasHot.has(node)) lastSeenHot.push(node);
     }
     measured.sort(hottestFirst);
     const needed = Math.max(Math.ceil((watched * settings.quorum) / 100), FEWEST_NEEDED);
-    return { watched, needed, measured, hot: measured.filter(({ celsius, limit }) => celsius > limit) };
+    return { watched, needed, measured, hot: measured.filter(isHot), lastSeenHot };
   }
 
   private believed(node: string, wanted: HeatSettings["sensors"][number], oldest: number): Temperature[] {
@@ -67,6 +76,10 @@ export class Thermometer {
       .filter(({ celsius }) => celsius > 0 && celsius <= highest)
       .map(({ series, celsius, at }) => ({ node, series, celsius, limit, at }));
   }
+}
+
+function isHot({ celsius, limit }: Temperature): boolean {
+  return celsius > limit;
 }
 
 function hottestFirst(a: Temperature, b: Temperature): number {
