@@ -55,7 +55,7 @@ export function considerDrain(plan: Plan, situation: Situation): Decision {
   const { parking, node, paused } = situation;
   const waived = stillWaived(plan, situation);
   const mayPark = paused === undefined && (!isOut(node) || isLost(node)) && whyUntouchable(node) === undefined;
-  if (parking && mayPark && !waived.includes(parking.id)) {
+  if (parking && mayPark && (parking.insists || !waived.includes(parking.id))) {
     // Whatever is switched on has booted, even if its agent told of that before the node was parked.
     const trustedBoot = parking.switchedOn || node.down ? undefined : situation.boot;
     return beginDrain(plan, situation, parking, { checks: [], ordered: true, trustedBoot });

@@ -97,6 +97,8 @@ export interface Parking {
   readonly id: "maintenance" | "heat" | "power";
   readonly message: string;
   readonly switchedOn?: boolean;
+  /** It is drained even if a person has resumed it. */
+  readonly insists?: boolean;
 }
 
 export interface Situation {

@@ -170,6 +170,22 @@ describe("an emergency", () => {
     expect(stand.off()).not.toContain("n2");
   });
 
+  test("drains again a node that a person resumed, so that its job is requeued and it returns verified", async () => {
+    const stand = await room();
+    stand.warm(NODES, 45);
+    await stand.pass(90);
+    stand.base.set("n1", { drain: false, reason: null, busy: true });
+    await stand.pass(60);
+    expect(stand.base.drained()).not.toContain("n1");
+    await stand.pass(300);
+    expect(stand.base.commands).toContain("requeue n1");
+    stand.warm(NODES, 22);
+    await stand.pass(10);
+    await stand.power.desk.on({}, "ann");
+    await stand.pass(300);
+    expect(stand.verified.sort()).toEqual(NODES);
+  });
+
   test("can be called off for a time, which spares the nodes that are still on", async () => {
     const stand = await room({}, { order: ["n5"] });
     stand.stubborn.add("n1");

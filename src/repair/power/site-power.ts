@@ -34,7 +34,11 @@ export class SitePower {
   }
 
   parkingOf(node: string): Parking | undefined {
-    return this.state.parkingOf(node) ?? this.heat.parkingOf(node);
+    const parking = this.state.parkingOf(node) ?? this.heat.parkingOf(node);
+    const phase = this.state.orders.get(node)?.phase;
+    // Undrained, it would go off under its jobs, or come up unverified.
+    const insists = phase === "queued" || (phase === "draining" && this.heat.emergencyOf(node) !== undefined);
+    return parking && { ...parking, insists };
   }
 
   /** Does nothing while the last step goes on. */

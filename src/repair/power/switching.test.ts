@@ -108,6 +108,18 @@ describe("power on", () => {
     expect([stand.base.drained(), await stand.phases()]).toEqual([[], {}]);
   });
 
+  test("verifies and resumes a node that a person resumed in vain while it was off", async () => {
+    const stand = await powerStand(NODES);
+    await stand.power.desk.off({ nodes: "n1", reason: "moving" }, "ann");
+    await stand.pass(60);
+    stand.base.set("n1", { drain: false, down: false, reason: null });
+    await stand.pass(30);
+    stand.base.set("n1", { down: true, reason: "Not responding" });
+    await stand.power.desk.on({}, "ann");
+    await stand.pass(180);
+    expect([stand.verified, stand.base.nodes.get("n1").down]).toEqual([["n1"], false]);
+  });
+
   test("sees a shutdown through before it boots the node", async () => {
     const stand = await powerStand(NODES);
     stand.stubborn.add("n1");

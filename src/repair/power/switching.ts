@@ -136,9 +136,8 @@ function becomeOff(order: Order, { wall }: NodeSituation, message: string): Swit
 }
 
 function watchQueued(order: Order, situation: NodeSituation): SwitchDecision {
-  const { batch, agent, standing, progress, notItsTurn, mayCall, hasBmc, wall } = situation;
-  const awaitsDrain =
-    typeof batch === "object" && isExposed(batch) && agent !== "none" && standing !== "resumed-by-hand";
+  const { batch, agent, progress, notItsTurn, mayCall, hasBmc, wall } = situation;
+  const awaitsDrain = typeof batch === "object" && isExposed(batch) && agent !== "none";
   if (awaitsDrain && progress.elapsedMs < DRAIN_PATIENCE_MS) return { order: noted(order, NOT_DRAINED) };
   // It is on already, or else its agent is about to count as silent.
   if (agent === "heard" && order.oldBoot === undefined) return noticeBoot(order, situation) ?? { order };
