@@ -32,6 +32,7 @@ export class Switchboard {
   private readonly calling = new Set<string>();
   /** When the latest nodes were switched on. */
   private starts: number[] = [];
+  private hasListed = false;
 
   constructor(
     private readonly site: PowerSite,
@@ -54,6 +55,7 @@ export class Switchboard {
     let decisions = this.decideAll();
     if ([...decisions].some(([node, decision]) => this.needsFreshListing(node, decision))) {
       await repairs.readNodes();
+      this.hasListed = true;
       if (repairs.whyPaused() !== undefined) return [];
       decisions = this.decideAll();
     }
@@ -75,8 +77,9 @@ export class Switchboard {
 
   /** Someone may have resumed the node since the last listing. An emergency does not wait for that. */
   private needsFreshListing(node: string, { call }: SwitchDecision): boolean {
-    const begins = call === "shut-down" && this.state.orders.get(node)?.phase === "draining";
-    return begins && !this.emergencyOf(node) && this.site.batchView.nodes !== undefined;
+    if ((call !== "shut-down" && call !== "cut") || this.emergencyOf(node)) return false;
+    // The batch system may have been switched off first. But a head that has just started must ask it once.
+    return this.site.batchView.nodes !== undefined || !this.hasListed;
   }
 
   private decideAll(): Map<string, SwitchDecision> {

@@ -72,6 +72,31 @@ describe("power off", () => {
     expect([stand.switched, await stand.phases()]).toEqual([["shut-down n1"], { n1: "failed" }]);
   });
 
+  test("cuts no power under a node that has ignored its shutdown, and that a person has resumed", async () => {
+    const stand = await powerStand(NODES);
+    stand.stubborn.add("n1");
+    await stand.power.desk.off({ nodes: "n1", reason: "moving" }, "ann");
+    await stand.pass(60);
+    stand.base.set("n1", { drain: false, reason: null, busy: true });
+    await stand.pass(600);
+    expect([stand.switched, await stand.phases(), stand.base.drained()]).toEqual([["shut-down n1"], {}, []]);
+  });
+
+  test("is not repeated by a restarted head on a node that is in service, before its agent is heard", async () => {
+    const stand = await powerStand(NODES);
+    stand.stubborn.add("n1");
+    await stand.power.desk.off({ nodes: "n1", reason: "moving" }, "ann");
+    await stand.pass(30);
+    stand.base.silence("n1");
+    stand.base.set("n1", { drain: false, reason: null, busy: true });
+    await stand.restart();
+    stand.power.step();
+    await stand.pass(30);
+    stand.base.boot("n1");
+    await stand.pass(600);
+    expect([stand.switched, await stand.phases(), stand.base.drained()]).toEqual([["shut-down n1"], {}, []]);
+  });
+
   test("refuses a misspelt node, no nodes, and the head's own machine", async () => {
     const { power } = await powerStand([...NODES, "head"]);
     expect(() => power.desk.off({ nodes: "n[3-6]", reason: "x" }, "ann")).toThrow("there is no node n[5-6]");

@@ -112,6 +112,7 @@ function watchShutdown(order: Order, situation: NodeSituation): SwitchDecision {
   if (!hasBmc && agent !== "heard" && progress.done.has("shut-down")) {
     return becomeOff({ ...order, oldBoot: undefined }, situation, "it has shut down; no BMC can confirm that");
   }
+  if (!situation.emergency && isInService(situation.batch)) return watchResumed(order, situation);
   // Someone has switched it on again while the head was away.
   if (!situation.emergency && agent === "heard" && order.oldBoot !== undefined && boot !== order.oldBoot) {
     return fail(order, situation, "it has booted again, and is left on");
@@ -127,6 +128,16 @@ function watchShutdown(order: Order, situation: NodeSituation): SwitchDecision {
   if (order.cut) return { order, call: "cut" };
   const events = powerEvent(order, "cut", "warning", `${late}, so its power is cut`);
   return { order: { ...order, cut: true }, events, call: "cut" };
+}
+
+function isInService(batch: NodeSituation["batch"]): boolean {
+  return typeof batch === "object" && !isOut(batch);
+}
+
+/** It may have jobs again, so nothing more is sent. The shutdown that it was told of may still come. */
+function watchResumed(order: Order, { progress, settings, hasBmc, mayCall }: NodeSituation): SwitchDecision {
+  if (progress.elapsedMs >= settings.shutdown_deadline) return letGo(order);
+  return { order, call: hasBmc && mayCall ? "read" : undefined };
 }
 
 function becomeOff(order: Order, { wall }: NodeSituation, message: string): SwitchDecision {
