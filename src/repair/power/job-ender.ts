@@ -41,8 +41,10 @@ export class JobEnder {
 
   private async endAll(evictions: readonly Eviction[]): Promise<void> {
     const jobs = (await this.site.batch.jobs()).filter(({ state }) => ACTIVE.has(state));
+    // Someone may have resumed a node since the last listing, to save its job.
+    const listing = await this.site.repairs.readNodes();
     const groups = new Map<string, Eviction & { readonly nodes: Set<string> }>();
-    for (const eviction of evictions) {
+    for (const eviction of evictions.filter(({ node }) => listing?.get(node)?.drain)) {
       const key = `${eviction.how} ${eviction.actor}`;
       const group = groups.get(key) ?? { ...eviction, nodes: new Set() };
       groups.set(key, group);

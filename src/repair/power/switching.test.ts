@@ -27,6 +27,19 @@ describe("power off", () => {
     expect([stand.base.commands, stand.off()]).toEqual([["drain n1", "cancel n1"], ["n1"]]);
   });
 
+  test("ends no job on a node that a person has resumed since the last listing", async () => {
+    const stand = await powerStand(NODES);
+    stand.base.set("n1", { busy: true });
+    await stand.power.desk.off({ nodes: "n1", reason: "moving", jobs: "cancel", graceMs: 300_000 }, "ann");
+    await stand.pass(60);
+    await stand.base.round(300_000);
+    stand.base.set("n1", { drain: false, reason: null });
+    stand.power.step();
+    await stand.base.settle();
+    await stand.pass(60);
+    expect(stand.base.commands).toEqual(["drain n1"]);
+  });
+
   test("is dropped when a person resumes the node, or asks for it back while its job runs", async () => {
     const stand = await powerStand(NODES);
     for (const node of ["n1", "n2"]) stand.base.set(node, { busy: true });
