@@ -158,6 +158,20 @@ describe("power on", () => {
     expect([stand.verified, stand.base.nodes.get("n1").down]).toEqual([["n1"], false]);
   });
 
+  test("tells of a node that is up without its batch daemon, and resumes it when that is back", async () => {
+    const stand = await powerStand(NODES);
+    stand.base.set("n1", { responding: false, down: true, reason: "Not responding" });
+    await stand.power.desk.on({}, "ann");
+    await stand.pass(1800);
+    expect(await stand.events("power.failed")).toMatchObject([
+      { node: "n1", severity: "critical", message: expect.stringContaining("the batch system does not hear it") },
+    ]);
+    stand.base.set("n1", { responding: true });
+    await stand.pass(120);
+    expect([stand.base.drained(), await stand.phases()]).toEqual([[], {}]);
+    expect((await stand.types("power")).at(-1)).toBe("power.up");
+  });
+
   test("sees a shutdown through before it boots the node", async () => {
     const stand = await powerStand(NODES);
     stand.stubborn.add("n1");

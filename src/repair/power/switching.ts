@@ -178,7 +178,15 @@ function noticeBoot(order: Order, { agent, batch, boot, progress, wall }: NodeSi
   };
 }
 
-function watchReturn(order: Order, { standing, batch }: NodeSituation): SwitchDecision {
+function watchReturn(order: Order, { standing, batch, progress, settings }: NodeSituation): SwitchDecision {
+  const unheard = typeof batch === "object" && batch.drain && !batch.responding;
+  if (order.note !== undefined && !unheard && batch !== "unreadable") {
+    return { order: noted(order, undefined), events: powerEvent(order, "up", "info", "it is up") };
+  }
+  if (order.note === undefined && unheard && standing === "parked" && progress.elapsedMs >= settings.boot_deadline) {
+    const note = `it is up, but the batch system does not hear it after ${formatDuration(settings.boot_deadline)}`;
+    return { order: noted(order, note), events: powerEvent(order, "failed", "critical", note) };
+  }
   if (standing === "parked" || batch === "unreadable") return { order };
   if (standing === "faulty" || batch === "none" || !isOut(batch)) return { order: undefined };
   const message = `it is on, and stays out for a reason that is not Drover's: ${batch.reason ?? "none given"}`;
