@@ -10,6 +10,7 @@ import type { MaintenanceRecord, MaintenanceRequest } from "../../contracts/powe
 import { type Choice, chooseOff, chooseOn } from "./choosing.ts";
 import type { Eviction } from "./job-ender.ts";
 import { advanceMaintenance, isUnderWay, type Maintenance, maintenanceEvent } from "./maintenance.ts";
+import type { Order } from "./order.ts";
 import type { PowerState } from "./power-state.ts";
 import type { ReservationKeeper } from "./reservation-keeper.ts";
 import { chosenNodes, type PowerSite } from "./site.ts";
@@ -65,7 +66,7 @@ export class MaintenanceBook {
   }
 
   async end(id: string, actor: string): Promise<MaintenanceRecord> {
-    await this.state.exclusively(async () => {
+    const leftOff = await this.state.exclusively(async () => {
       const plan = this.find(id);
       if (!isUnderWay(plan)) {
         throw new InputError(`maintenance ${id} is ${plan.state}${plan.closed ? " already" : "; cancel it instead"}`);
@@ -75,9 +76,11 @@ export class MaintenanceBook {
       const choice = chooseOn(this.site, this.state, plan.nodes, { actor, named: false, whyNot });
       const ended = this.closed(plan, "ended", actor);
       const news = maintenanceEvent(ended, "ended", "info", `is ended by ${actor}`);
-      await this.commit(ended, [news, ...leftOut(ended, choice, "switched on")], choice);
+      await this.commit(ended, [news, ...leftOut(ended, choice, "on")], choice);
+      return describeSkipped(choice, "on");
     });
-    return await this.settled(id);
+    const record = await this.settled(id);
+    return { ...record, explanation: [record.explanation, ...leftOff].join("; ") };
   }
 
   /** Gives the nodes that stay on, and whose jobs are to be ended. */
@@ -97,7 +100,7 @@ export class MaintenanceBook {
     const { reason, actor } = plan;
     const unordered = plan.nodes.filter((node) => this.state.orders.get(node)?.phase !== "draining");
     const choice = chooseOff(this.site, this.state, unordered, { cause: "maintenance", reason, actor });
-    await this.commit(plan, [event, ...leftOut(plan, choice, "switched off")], choice);
+    await this.commit(plan, [event, ...leftOut(plan, choice, "off")], choice);
   }
 
   private whyStaysOff(node: string, ending: Maintenance): string | undefined {
@@ -154,11 +157,16 @@ export class MaintenanceBook {
   }
 }
 
-function leftOut({ closed, actor, id }: Maintenance, { skipped }: Choice, deed: string): NewEvent[] {
-  return [...skipped].map(([why, nodes]) => ({
+function describeSkipped({ skipped }: Choice, goal: Order["goal"]): string[] {
+  return [...skipped].map(([why, nodes]) => `${compressHostlist(nodes)} not switched ${goal}: ${why}`);
+}
+
+function leftOut({ closed, actor, id }: Maintenance, choice: Choice, goal: Order["goal"]): NewEvent[] {
+  return describeSkipped(choice, goal).map((news) => ({
     type: "maintenance.left-alone",
-    severity: "info",
+    // Nothing else will say that these stay off.
+    severity: goal === "on" ? "warning" : "info",
     actor: closed?.by ?? actor,
-    message: `maintenance ${id}: ${compressHostlist(nodes)} not ${deed}: ${why}`,
+    message: `maintenance ${id}: ${news}`,
   }));
 }

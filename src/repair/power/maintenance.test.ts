@@ -55,6 +55,18 @@ test("a node in two maintenances stays off until both have ended", async () => {
   expect([stand.off(), stand.base.drained()]).toEqual([[], []]);
 });
 
+test("its end names the nodes that it leaves off", async () => {
+  const { stand, plan } = await planned({ powerOff: true });
+  await stand.pass(400);
+  stand.base.set("n2", { reason: "lid is open" });
+  const { explanation } = await stand.power.maintenance.end(plan.id, "bob");
+  const why = "n2 not switched on: it waits for a person, and is switched on only by name";
+  expect(explanation).toBe(`ended by bob; ${why}`);
+  expect(await stand.events("maintenance.left-alone")).toMatchObject([
+    { severity: "warning", message: expect.stringContaining(why) },
+  ]);
+});
+
 test("a reservation that is missing is made, one that is left over is removed, and others' are left", async () => {
   const { stand, plan } = await planned();
   stand.reservations.clear();
