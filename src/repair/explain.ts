@@ -18,6 +18,12 @@ const TEST_STAGES: Readonly<Record<TestStage, string>> = {
   closing: "Drover is draining it again after a verification job.",
 };
 
+const PARKING_ENDS: Readonly<Record<Parking["id"], string>> = {
+  maintenance: "after `drover maintenance end`",
+  heat: "once it has cooled; after a shutdown, that takes `drover power on`",
+  power: "after `drover power on`",
+};
+
 export function explainPlan(plan: Plan, context: Context): string | undefined {
   switch (plan.phase) {
     case "none":
@@ -57,7 +63,9 @@ export function explainInPlace(check: string, { climb, givenUp, note }: InPlaceP
 }
 
 function explainDrained(plan: ClaimedPlan, { parking, paused }: Context): string {
-  if (parking) return `Drover keeps it out for ${parking.id}, and will verify and resume it afterwards.`;
+  if (parking?.switchedOn) return "Drover is switching it on, and will then verify and resume it.";
+  if (parking)
+    return `Drover keeps it out for ${parking.id}, and will verify and resume it ${PARKING_ENDS[parking.id]}.`;
   if (paused !== undefined) return `Drover drained it, and does nothing more while ${paused}.`;
   if (plan.rebootFor !== undefined) return withObstacle(`Drover will reboot it for ${plan.rebootFor}.`, plan.note);
   const { due } = plan.climb ?? {};

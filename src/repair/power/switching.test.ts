@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { powerStand } from "../../../test/support/power-stand.ts";
+import { explainPlan } from "../explain.ts";
 
 const NODES = ["n1", "n2", "n3", "n4"];
 
@@ -215,4 +216,18 @@ describe("power on", () => {
     expect([stand.off(), await stand.phases()]).toEqual([[], {}]);
     expect(stand.base.nodes.get("n3")).toMatchObject({ drain: true, reason: "lid is open" });
   });
+});
+
+test("`node why` names what brings a parked node back", async () => {
+  const stand = await powerStand(NODES);
+  await stand.power.desk.off({ nodes: "n1", reason: "moving" }, "ann");
+  await stand.power.maintenance.add({ nodes: "n2", reason: "BIOS", durationMs: 600_000 }, "ann");
+  await stand.pass(60);
+  const why = (node: string) =>
+    explainPlan(stand.base.engine.planOf(node), { node, parking: stand.power.parkingOf(node), paused: undefined });
+  expect(why("n1")).toContain("after `drover power on`");
+  expect(why("n2")).toContain("after `drover maintenance end`");
+  await stand.power.desk.on({}, "ann");
+  await stand.pass(10);
+  expect(why("n1")).toContain("is switching it on");
 });
