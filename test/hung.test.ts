@@ -1,6 +1,7 @@
 // Nodes that freeze under MPI jobs, and silences that must not be taken for that: real Slurm, Open MPI and ipmitool.
 
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
+import type { MaintenanceRecord } from "../src/contracts/power.ts";
 import type { RepairStatus } from "../src/contracts/repair.ts";
 import { LabJob } from "./support/lab-jobs.ts";
 import { describeWith } from "./support/peers.ts";
@@ -122,6 +123,24 @@ describeWith(bmcNeeds(), "hung nodes", () => {
     expect(typesOf(await since()).filter((type) => /^(repair\.|node\.dead)/.test(type))).toEqual([]);
     expect(boots()).toEqual(before);
     await job.finish();
+  });
+
+  test("a node that freezes while a maintenance waits for its job is found dead, and is not cycled", async () => {
+    await site.untilWell();
+    const job = await LabJob.submit(site, "draining", ["-N2"], "until [ -e $END ]; do sleep 0.2; done");
+    await job.until("RUNNING");
+    const { id } = await site.json<MaintenanceRecord>("maintenance", "add", "alpha2", "--for=1h", "--reason=BIOS");
+    await site.untilDrained("alpha2");
+    const since = await site.watchEvents();
+    await site.lab.freeze("alpha2");
+    await job.until("PENDING");
+    const types = typesOf(await since());
+    expect(types).toEqual(expect.arrayContaining(["node.dead", "repair.job-requeued"]));
+    expect(types).not.toContain("repair.step");
+    await site.lab.sh(CONTROLLER, `scancel ${job.id}`);
+    await site.lab.verb("power", "alpha2", "off");
+    await site.succeed("maintenance", "end", id);
+    await site.untilWell();
   });
 
   test("with no power cycle, and after a pause, jobs are requeued or cancelled and do not wait for the dead node", async () => {

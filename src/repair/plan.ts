@@ -99,6 +99,8 @@ export interface Parking {
   readonly switchedOn?: boolean;
   /** It is drained even if a person has resumed it. */
   readonly insists?: boolean;
+  /** Jobs are still on it and it has not been told to stop, so nothing excuses its silence. */
+  readonly atWork?: boolean;
 }
 
 export interface Situation {

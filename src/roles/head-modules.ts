@@ -185,7 +185,7 @@ export async function startHeadModules(
     coordinator.deliver(envelope);
   });
   coordinator.run(config.interval);
-  const isAsleep = (node: string): boolean => batchView.nodes?.get(node)?.powerSaved || repair.isParked(node);
+  const isAsleep = (node: string): boolean => batchView.nodes?.get(node)?.powerSaved || repair.isAtRest(node);
   const silenceWatch = onBoundaries(clock, SILENCE_WATCH_MS, () => {
     roster.noticeSilence(transport.connected, isAsleep);
     outside.expire();

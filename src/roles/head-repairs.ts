@@ -32,7 +32,8 @@ export interface HeadRepairs {
   readonly report: RepairReport;
   readonly byHand: OperatorActions;
   readonly controls: RepairControls;
-  isParked(node: string): boolean;
+  /** It is out by order, and may fall silent. */
+  isAtRest(node: string): boolean;
   /** To be called about once a second. */
   look(): void;
   close(): Promise<void>;
@@ -43,13 +44,17 @@ export async function openRepairs(parts: RepairParts): Promise<HeadRepairs> {
   const policy = (): Policy => new Policy(parts.config());
   const influences = new Influences();
   const pause = await Pause.load(store, events, clock);
+  const isAtRest = (node: string): boolean => {
+    const parking = influences.parkingOf(node);
+    return parking !== undefined && !parking.atWork;
+  };
   const liveness = new Liveness({
     names: () => roster.names(),
     heardAt: (node) => roster.contact(node)?.heardAt,
     isOverdue: (node) => roster.record(node)?.silent ?? false,
     isMeantToBeOff(node) {
       const plan = engine.planOf(node);
-      return (plan.phase === "repairing" && plan.leaving !== undefined) || influences.parkingOf(node) !== undefined;
+      return (plan.phase === "repairing" && plan.leaving !== undefined) || isAtRest(node);
     },
     lastNodes: () => batchView.nodes,
     busConnected: parts.busConnected,
@@ -95,7 +100,7 @@ export async function openRepairs(parts: RepairParts): Promise<HeadRepairs> {
         engine.wake();
       },
     },
-    isParked: (node) => influences.parkingOf(node) !== undefined,
+    isAtRest,
     look() {
       liveness.look();
       inPlace.look();

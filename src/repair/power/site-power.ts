@@ -38,7 +38,8 @@ export class SitePower {
     const phase = this.state.orders.get(node)?.phase;
     // Undrained, it would go off under its jobs, or come up unverified.
     const insists = phase === "queued" || (phase === "draining" && this.heat.emergencyOf(node) !== undefined);
-    return parking && { ...parking, insists };
+    const atWork = (phase ?? "draining") === "draining" && this.site.batchView.nodes?.get(node)?.busy;
+    return parking && { ...parking, insists, atWork };
   }
 
   /** Does nothing while the last step goes on. */
