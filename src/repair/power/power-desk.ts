@@ -12,6 +12,7 @@ import type { Order, Phase } from "./order.ts";
 import type { Change, PowerState } from "./power-state.ts";
 import { allNodes, chosenNodes, isHeard, namedNodes, type PowerSite, staysOff } from "./site.ts";
 import type { Switchboard } from "./switchboard.ts";
+import { BOOTED_BY_HAND } from "./switching.ts";
 
 const DOINGS: Readonly<Record<Phase, string>> = {
   draining: "it is about to shut down",
@@ -135,11 +136,11 @@ export class PowerDesk {
   }
 
   private explain(node: string, { phase, note }: Order, isOff: boolean): string {
-    if (phase === "off" && !isOff) return "someone else has switched it on; it stays out until `drover power on`";
+    if (phase === "off") return isOff ? DOINGS.off : BOOTED_BY_HAND;
     if (phase === "failed") return note ?? DOINGS.failed;
     const plan = this.site.repairs.planOf(node);
     const enginesNote = phase === "verifying" && isClaimed(plan) ? plan.note : undefined;
-    const paused = phase === "off" ? undefined : this.site.repairs.whyPaused();
+    const paused = this.site.repairs.whyPaused();
     return paused ?? this.switchboard.failureOf(node) ?? note ?? enginesNote ?? DOINGS[phase];
   }
 }

@@ -111,6 +111,18 @@ describe("power off", () => {
     expect([stand.switched, await stand.phases(), stand.base.drained()]).toEqual([["shut-down n1"], {}, []]);
   });
 
+  test("tells once of a node that someone switches on by hand, since it stays out", async () => {
+    const stand = await powerStand(NODES);
+    await stand.power.desk.off({ nodes: "n[1-2]", reason: "moving" }, "ann");
+    await stand.pass(60);
+    stand.start("n1");
+    await stand.pass(120);
+    await stand.restart();
+    await stand.pass(60);
+    expect(await stand.events("power.by-hand")).toMatchObject([{ node: "n1", severity: "warning" }]);
+    expect(stand.base.drained()).toEqual(["n1", "n2"]);
+  });
+
   test("refuses a misspelt node, no nodes, and the head's own machine", async () => {
     const { power } = await powerStand([...NODES, "head"]);
     expect(() => power.desk.off({ nodes: "n[3-6]", reason: "x" }, "ann")).toThrow("there is no node n[5-6]");

@@ -54,6 +54,7 @@ export const HEAT_PATIENCE_MS = 60_000;
 const DRAIN_PATIENCE_MS = 60_000;
 const MOST_CUTS = 5;
 const NOT_DRAINED = "it is not drained yet";
+export const BOOTED_BY_HAND = "someone else has switched it on; it stays out until `drover power on`";
 
 export function decideSwitch(order: Order, situation: NodeSituation): SwitchDecision {
   switch (order.phase) {
@@ -62,7 +63,7 @@ export function decideSwitch(order: Order, situation: NodeSituation): SwitchDeci
     case "shutting-down":
       return watchShutdown(order, situation);
     case "off":
-      return noticeResume(order, situation) ?? { order };
+      return noticeResume(order, situation) ?? watchOff(order, situation);
     case "queued":
       return watchQueued(order, situation);
     case "booting":
@@ -144,6 +145,13 @@ function becomeOff(order: Order, { wall }: NodeSituation, message: string): Swit
   const off: Order = { ...order, phase: "off", since: wall };
   const next = order.goal === "on" && order.actor !== undefined ? turnedOn(off, order.actor, wall) : off;
   return { order: next, events: powerEvent(order, "off", "info", message) };
+}
+
+/** In a maintenance people boot nodes all the time, and its end is not forgotten. */
+function watchOff(order: Order, { agent, boot, progress }: NodeSituation): SwitchDecision {
+  const isUp = agent === "heard" && progress.reported && boot !== order.oldBoot;
+  if (!isUp || order.cause === "maintenance" || order.note === BOOTED_BY_HAND) return { order };
+  return { order: noted(order, BOOTED_BY_HAND), events: powerEvent(order, "by-hand", "warning", BOOTED_BY_HAND) };
 }
 
 function watchQueued(order: Order, situation: NodeSituation): SwitchDecision {
