@@ -10,6 +10,7 @@ import type { ProcessWatch } from "../sensors/node/process-table.ts";
 import type { CommandPolicy } from "./command-policy.ts";
 import type { LatestReadings } from "./latest-readings.ts";
 import { matchString } from "./match-string.ts";
+import type { PluginVerdicts } from "./plugin-verdicts.ts";
 
 export interface Verdict {
   readonly status: CheckStatus;
@@ -25,6 +26,7 @@ export interface Surroundings {
   readonly machine: Machine;
   readonly readings: LatestReadings;
   readonly commands: CommandPolicy;
+  readonly verdicts: PluginVerdicts;
 }
 
 /** Must not block. It is never called while its last promise is outstanding, and what it throws is `unknown`. */
@@ -52,6 +54,8 @@ export interface CheckLogic {
   /** It may use readings that a sensor's first sample lacks, such as rates. */
   readonly warmUp?: boolean;
   readonly processes?: readonly ProcessWatch[];
+  /** The id under which an external plugin gives its results. */
+  readonly pluginCheck?: string;
   /** What repair steps act on. */
   readonly subject?: CheckSubject;
   /** Called once on each node. What the check remembers between runs lives in the judge. */
@@ -95,7 +99,7 @@ export interface CheckFamily {
 export function checkKind<Keys extends z.ZodRawShape>(
   kindName: string,
   keys: () => Keys,
-  logic: (fields: z.output<z.ZodObject<Keys>>) => CheckLogic,
+  logic: (fields: z.output<z.ZodObject<Keys>> & CommonFields) => CheckLogic,
 ): CheckKind {
   let schema: z.ZodType | undefined;
   return {
@@ -104,7 +108,7 @@ export function checkKind<Keys extends z.ZodRawShape>(
       schema ??= z.strictObject({ ...COMMON_KEYS, ...keys() });
       return schema;
     },
-    logic: (fields) => logic(fields as z.output<z.ZodObject<Keys>>),
+    logic: (fields) => logic(fields as z.output<z.ZodObject<Keys>> & CommonFields),
   };
 }
 

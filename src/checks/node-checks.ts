@@ -5,6 +5,7 @@ import { shortHostname } from "../base/home.ts";
 import { carries, subtype } from "../contracts/envelope.ts";
 import { EVENT } from "../contracts/events.ts";
 import { type CheckResult, type CheckState, HEALTH_REPORT } from "../contracts/health.ts";
+import { CHECK_RESULT } from "../contracts/plugins.ts";
 import { METRIC } from "../contracts/readings.ts";
 import type { Analyzer, Plugin, PluginContext } from "../plugins/plugin.ts";
 import { changeEvent } from "./change-event.ts";
@@ -47,12 +48,16 @@ export class NodeChecks implements RunningChecks {
     const health: Analyzer = {
       kind: "analyzer",
       name: "health",
-      consumes: [METRIC.name],
+      consumes: [METRIC.name, CHECK_RESULT.name],
       produces: [HEALTH_REPORT, subtype(EVENT, "check")],
       start: (context) => {
         this.context = context;
       },
       consume: (envelope) => {
+        if (carries(envelope, CHECK_RESULT)) {
+          const { status, message } = envelope.payload;
+          this.node.verdicts.take(envelope.type.slice(CHECK_RESULT.name.length + 1), { status, message });
+        }
         if (!carries(envelope, METRIC) || envelope.replayed || envelope.payload.node !== undefined) return;
         this.node.readings.record(envelope.type, envelope.payload);
       },
@@ -178,6 +183,8 @@ export class NodeChecks implements RunningChecks {
     for (const check of this.checks) {
       const hurried = monotonic < check.hurriedUntil && check.state?.check.status !== "ok";
       if (check.runner.busy || (monotonic < check.dueAt && !hurried)) continue;
+      const { pluginCheck } = check.runner.definition.logic;
+      if (pluginCheck !== undefined && (check.woken || !this.node.verdicts.hasNews(pluginCheck))) continue;
       check.dueAt = monotonic + (check.runner.definition.everyMs ?? 0) - EARLY_MS;
       const result = check.runner.run();
       if (result instanceof Promise) void result.then((late) => this.acceptLate(check, late, context));

@@ -3,6 +3,7 @@
 import type { Clock } from "../base/clock.ts";
 import { messageOf } from "../base/errors.ts";
 import { isWithin } from "../contracts/envelope.ts";
+import type { VerdictSource } from "../contracts/plugins.ts";
 import { METRIC, type Readings } from "../contracts/readings.ts";
 import type { PluginContext } from "../plugins/plugin.ts";
 import { nodeSensors } from "../sensors/node/index.ts";
@@ -12,6 +13,7 @@ import type { Surroundings } from "./check-kind.ts";
 import type { CommandPolicy } from "./command-policy.ts";
 import type { CheckDefinition } from "./definitions.ts";
 import { LatestReadings } from "./latest-readings.ts";
+import { PluginVerdicts } from "./plugin-verdicts.ts";
 
 export interface CheckOptions {
   /** "/", or a folder that holds proc/ and sys/. */
@@ -25,18 +27,34 @@ export interface CheckOptions {
 export class SensedNode implements Surroundings {
   readonly machine: Machine;
   readonly readings: LatestReadings;
+  readonly verdicts: PluginVerdicts;
   commands: CommandPolicy;
   readonly sensors: readonly NodeSensor[];
+  private external: readonly VerdictSource[] = [];
 
   constructor({ root, clock, commands, stateDir }: CheckOptions) {
     this.machine = new Machine(root, clock, stateDir);
     this.readings = new LatestReadings(clock);
+    this.verdicts = new PluginVerdicts(clock);
     this.commands = commands;
     this.sensors = nodeSensors(this.machine).map((sensor) => this.withoutLeftovers(sensor));
   }
 
   watchFor(definitions: readonly CheckDefinition[]): void {
     this.machine.processes.watch(definitions.flatMap(({ logic }) => logic.processes ?? []));
+  }
+
+  /** The external plugins as they are now. Nothing that one has said outlasts its fault or its removal. */
+  setPluginSources(sources: readonly VerdictSource[]): void {
+    const gone = this.external.filter(({ name }) => !sources.some((source) => source.name === name));
+    for (const source of [...gone, ...sources.filter(({ fault }) => fault !== undefined)]) {
+      const cause = `the plugin ${source.name} ${gone.includes(source) ? "is removed" : source.fault}`;
+      for (const group of this.readings.names()) {
+        if (producesGroup(source, group)) this.readings.drop(group, cause);
+      }
+    }
+    this.external = sources;
+    this.verdicts.setSources(sources);
   }
 
   sensorsFor(definitions: readonly CheckDefinition[]): NodeSensor[] {
@@ -53,7 +71,13 @@ export class SensedNode implements Surroundings {
     };
     this.machine.forgetFileSystems();
     // A check whose sensor fails says so itself.
-    await Promise.allSettled(this.sensorsFor(definitions).map(async (sensor) => sensor.sample?.(context)));
+    const groups = definitions.flatMap(({ logic }) => logic.sensors ?? []);
+    const feeding = this.external.filter((source) => groups.some((group) => producesGroup(source, group)));
+    await Promise.allSettled([
+      ...this.sensorsFor(definitions).map(async (sensor) => sensor.sample?.(context)),
+      ...feeding.map((source) => source.refresh()),
+      ...definitions.flatMap(({ logic }) => logic.pluginCheck ?? []).map((id) => this.verdicts.refresh(id)),
+    ]);
   }
 
   /** When a sensor fails or finds nothing, its earlier readings must not be judged as new. */
@@ -79,4 +103,9 @@ export class SensedNode implements Surroundings {
     };
     return { ...sensor, sample };
   }
+}
+
+function producesGroup({ produces }: VerdictSource, group: string): boolean {
+  const type = `${METRIC.name}.${group}`;
+  return produces.some((declared) => isWithin(type, declared) || isWithin(declared, type));
 }

@@ -51,8 +51,8 @@ function repairable(runner: CheckRunner, checks: RunningChecks): RepairableCheck
     ladder: definition.repair,
     async look() {
       await checks.node.sampleFor([definition]);
-      const { status } = await runner.runFresh();
-      return { status, culprits: runner.culprits() };
+      const { status, message } = await runner.runFresh();
+      return { status, message, culprits: runner.culprits() };
     },
     repaired(forget) {
       runner.repaired();

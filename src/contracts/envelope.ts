@@ -31,6 +31,8 @@ export interface MessageType<Payload = unknown> {
   readonly family?: boolean;
   /** Written to the spool before it is sent, and evicted from there last. */
   readonly durable?: boolean;
+  /** Only for the plugins beside its creator: it is never sent. */
+  readonly local?: boolean;
   /** Refused when a node sends it. */
   readonly headOnly?: boolean;
 }

@@ -2,6 +2,7 @@
 
 import * as z from "zod";
 import { checkResult } from "./health.ts";
+import { assignment, tuning } from "./plugins.ts";
 
 export const effectorRequest = z.object({
   id: z.string().max(64),
@@ -44,6 +45,10 @@ export const nodeSettings = z.object({
   /** As typed in the head's configuration; the agent reads them with the same schemas. */
   checks: z.array(z.unknown()),
   filters: z.array(z.unknown()),
+  site: z.string().optional(),
+  plugins: z.array(assignment).optional(),
+  /** By the name of a plugin, built-in or not. */
+  tuning: z.record(z.string(), tuning).optional(),
 });
 export type NodeSettings = z.infer<typeof nodeSettings>;
 

@@ -1,14 +1,16 @@
 // Whether a step can work for a check. The head asks when it reads its configuration, and the node before it acts.
 
+import { PLUGIN_NAME } from "./plugin-protocol.ts";
 import type { CheckSubject } from "./step-site.ts";
 import { LOCAL_STEPS, type RepairStep } from "./steps.ts";
 
-type Step = Pick<RepairStep, "step" | "service" | "options" | "command" | "clears" | "jobs" | "grace">;
+type Step = Pick<RepairStep, "step" | "service" | "options" | "command" | "plugin" | "clears" | "jobs" | "grace">;
 
 const STEPS_OF_KEY = {
   service: ["restart-service", "start-service", "stop-service"],
-  options: ["mount", "remount", "renice-process"],
+  options: ["mount", "remount", "renice-process", "plugin"],
   command: ["run-command"],
+  plugin: ["plugin"],
 };
 const SERVICE_NAME = /^\w[\w.@:+-]{0,200}$/;
 const NO_SERVICE = /\.(target|mount|automount|swap|slice|scope|device)$/;
@@ -18,7 +20,7 @@ const STOPS_THE_MACHINE =
 /** Undefined if it can. */
 export function whyUnfit(given: Step, subject: CheckSubject): string | undefined {
   const { step, options } = given;
-  for (const key of ["service", "options", "command"] as const) {
+  for (const key of ["service", "options", "command", "plugin"] as const) {
     const steps = STEPS_OF_KEY[key];
     if (given[key] !== undefined && !steps.includes(step)) return `${key} is for ${steps.join(", ")}, not for ${step}`;
   }
@@ -49,6 +51,8 @@ export function whyUnfit(given: Step, subject: CheckSubject): string | undefined
       return subject.blames === "gpus" ? undefined : "reset-gpu needs a gpu or kernel-log check";
     case "run-command":
       return given.command?.trim() ? undefined : "run-command needs a command: { step: run-command, command: ... }";
+    case "plugin":
+      return PLUGIN_NAME.test(given.plugin ?? "") ? undefined : "expected an effector plugin's name, as in plugin:NAME";
     default:
       return undefined;
   }

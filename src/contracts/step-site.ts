@@ -42,7 +42,7 @@ export interface RepairableCheck {
   readonly subject: CheckSubject;
   readonly ladder: readonly RepairStep[];
   /** Runs it afresh. */
-  look(): Promise<{ readonly status: CheckStatus; readonly culprits: Culprits }>;
+  look(): Promise<{ readonly status: CheckStatus; readonly message: string; readonly culprits: Culprits }>;
   /** Its counts start again. With `forget`, it also forgets the faults that it remembers. */
   repaired(forget: boolean): void;
   /** Runs it now, and for so long in each round until it has cleared. */

@@ -16,20 +16,29 @@ export const LOCAL_STEPS = [
   "remount",
   "reset-gpu",
   "run-command",
+  "plugin",
 ] as const;
 export type LocalStep = (typeof LOCAL_STEPS)[number];
 
 const HEAD_STEPS = ["reboot", "power-cycle", "hold"] as const;
 
+/** `plugin:NAME` and `{ plugin: NAME }` stand for `{ step: plugin, plugin: NAME }`. */
+function spellOut(input: unknown): unknown {
+  if (typeof input === "object") return input !== null && "plugin" in input ? { step: "plugin", ...input } : input;
+  const plugin = /^\s*plugin:(.*)$/is.exec(String(input))?.[1];
+  return plugin === undefined ? { step: input } : { step: "plugin", plugin };
+}
+
 /** A step's name, alone or with its limits and what it acts on. */
 export const repairStep = z.preprocess(
-  (input) => (typeof input === "object" ? input : { step: input }),
+  spellOut,
   z.lazy(() =>
     z.strictObject({
       step: choice([...LOCAL_STEPS, ...HEAD_STEPS]),
       service: text.optional(),
       options: text.optional(),
       command: text.optional(),
+      plugin: text.transform((name) => name.trim().toLowerCase()).optional(),
       /** Once it is done, the check forgets the faults that it remembers. */
       clears: flag.optional(),
       /** For the step to be performed and for the check to pass again. */
@@ -44,6 +53,10 @@ export const repairStep = z.preprocess(
 );
 export type RepairStep = z.output<typeof repairStep>;
 
+export function stepName({ step, plugin }: Pick<RepairStep, "step" | "plugin">): string {
+  return step === "plugin" ? `plugin:${plugin}` : step;
+}
+
 const stepRequest = z.object({
   check: z.string().max(128),
   /** The step's place in the check's `repair` list. A node finds the command of `run-command` by it. */
@@ -51,6 +64,7 @@ const stepRequest = z.object({
   step: z.enum(LOCAL_STEPS),
   service: z.string().max(256).optional(),
   options: z.string().max(1000).optional(),
+  plugin: z.string().max(64).optional(),
   deadlineMs: z.number(),
 });
 export type StepRequest = z.infer<typeof stepRequest>;

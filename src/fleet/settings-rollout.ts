@@ -7,7 +7,7 @@ import { type AskNode, CONFIGURE, type NodeSettings } from "../contracts/request
 import { digestOf } from "../identity/keys.ts";
 import type { EventWriter } from "../store/event-writer.ts";
 
-export type SettingsSource = (node: string) => Omit<NodeSettings, "version">;
+type SettingsSource = (node: string) => Omit<NodeSettings, "version">;
 
 const TIMEOUT_MS = 10_000;
 
@@ -17,15 +17,14 @@ export class SettingsRollout {
   private readonly lastFault = new Map<string, string>();
 
   constructor(
-    private source: SettingsSource,
+    private readonly source: SettingsSource,
     private readonly ask: AskNode,
     private readonly events: EventWriter,
   ) {}
 
   /** Sends the new settings at once to those of `listening` that they change. */
-  replace(source: SettingsSource, listening: Iterable<string>): void {
+  refresh(listening: Iterable<string>): void {
     const before = new Map(this.versions);
-    this.source = source;
     this.versions.clear();
     for (const node of listening) {
       if (this.versionFor(node) !== before.get(node)) void this.send(node, "");

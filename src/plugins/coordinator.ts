@@ -119,7 +119,7 @@ export class Coordinator {
       payload,
       replayed: false,
     };
-    if (this.passesFilters(envelope)) {
+    if (!type.local && this.passesFilters(envelope)) {
       if (this.outgoing.length === 0 && this.roundTime === undefined) queueMicrotask(() => this.flush());
       this.outgoing.push(envelope);
     }
@@ -135,9 +135,13 @@ export class Coordinator {
   }
 
   /** Rejects if there is no such effector, the parameters do not fit, or it fails. */
-  async perform(name: string, parameters: unknown): Promise<unknown> {
+  async perform(name: string, parameters: unknown, as: "request" | "step" = "request"): Promise<unknown> {
     const host = this.hosted.get(name);
-    if (host?.plugin.kind !== "effector") throw new Error(`there is no effector called ${name}`);
+    if (host?.plugin.kind !== "effector" || (host.plugin.stepOnly ?? false) !== (as === "step")) {
+      throw new Error(
+        as === "step" ? `no effector plugin called ${name} runs here` : `there is no effector called ${name}`,
+      );
+    }
     const parsed = host.plugin.parameters.safeParse(parameters);
     if (!parsed.success) throw new Error(`wrong parameters for ${name}: ${parsed.error.issues[0]?.message}`);
     return await host.plugin.perform(parsed.data, host.context);

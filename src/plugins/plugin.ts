@@ -40,6 +40,8 @@ export interface Analyzer extends PluginBase {
 export interface Effector<Parameters = unknown> extends PluginBase {
   readonly kind: "effector";
   readonly parameters: z.ZodType<Parameters>;
+  /** An external one: it is reached only as a step of a ladder, which the node's own rules can refuse. */
+  readonly stepOnly?: boolean;
   /** Its result goes back to the head as JSON. */
   perform(parameters: Parameters, context: PluginContext): unknown;
 }

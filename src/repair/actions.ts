@@ -78,6 +78,7 @@ export function stepRequest({ check, index, step }: Rung): StepRequest | undefin
     step: step.step,
     service: step.service,
     options: step.options,
+    plugin: step.plugin,
     deadlineMs: deadlineOf(step),
   };
 }

@@ -1,6 +1,7 @@
 // The way out of service: whether to drain a node, under which reason, and what a person's own acts excuse.
 
 import type { NewEvent } from "../contracts/events.ts";
+import { stepName } from "../contracts/steps.ts";
 import { announce, backToDrained, noticePerson, retryTime, SETTLE_MS } from "./claim.ts";
 import { type Fault, faultsOf } from "./faults.ts";
 import { event } from "./outcome.ts";
@@ -98,7 +99,7 @@ function hindranceOf(fault: Fault, plan: Plan, situation: Situation): Hindrance 
     return { obstacle: "budget", note: overBudget, events };
   }
   if (!observing) return undefined;
-  const steps = policy.ladder(node.name, fault.id).map(({ step }) => step);
+  const steps = policy.ladder(node.name, fault.id).map(stepName);
   const ladder = steps.length === 0 ? "" : `; then it would try ${steps.join(", ")}`;
   const message = `would drain (observe mode): ${drainReason(HEAD_PREFIX, fault)}${ladder}`;
   const events = event("would-drain", "warning", message, fault.id);

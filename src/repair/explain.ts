@@ -1,5 +1,6 @@
 // A plan in words: what Drover has done about a node, and what happens next.
 
+import { stepName } from "../contracts/steps.ts";
 import type { InPlacePlan } from "./in-place-plan.ts";
 import { boots, type Climb, runningRung } from "./ladder.ts";
 import type { ClaimedPlan, Parking, Plan, TestStage } from "./plan.ts";
@@ -79,7 +80,7 @@ function explainDrained(plan: ClaimedPlan, { parking, paused }: Context): string
 function explainStep(climb: Climb | undefined): string {
   const rung = runningRung(climb);
   if (!rung) return "Drover is repairing it.";
-  const { step } = rung.step;
+  const step = stepName(rung.step);
   if (climb?.running?.performed) return `The step ${step} is done, and Drover waits for ${rung.check} to pass.`;
   return `The step ${step} is under way for ${rung.check}${boots(rung.step) ? "; Drover waits for a new boot" : ""}.`;
 }

@@ -4,7 +4,7 @@ import { plural } from "../base/text.ts";
 import { formatDuration } from "../base/units.ts";
 import type { NewEvent } from "../contracts/events.ts";
 import type { CheckState } from "../contracts/health.ts";
-import type { RepairStep } from "../contracts/steps.ts";
+import { type RepairStep, stepName } from "../contracts/steps.ts";
 import {
   beginStep,
   type Climb,
@@ -80,7 +80,7 @@ function considerStep(plan: InPlacePlan, situation: InPlaceSituation): InPlaceDe
   // A reboot needs a drain, so the ladder ends before it.
   if (!rung || !isLocal(rung.step.step)) return giveUp(plan, id, describeAttempts(climb));
   if (policy.mode(partitions, id) === "observe") {
-    const message = `would try ${rung.step.step} for ${id}, without a drain (observe mode)`;
+    const message = `would try ${stepName(rung.step)} for ${id}, without a drain (observe mode)`;
     return announce(plan, "repair.mode is observe", event("would-repair", "info", message, id));
   }
   const isFirst = climb.attempts.length === 0;
@@ -92,7 +92,7 @@ function considerStep(plan: InPlacePlan, situation: InPlaceSituation): InPlaceDe
   const waitsForJobs = situation.runsJobs && rung.step.jobs !== "ignore";
   const obstacle = situation.obstacle ?? (waitsForJobs ? "jobs run on the node" : undefined);
   if (obstacle !== undefined) {
-    return announce(plan, obstacle, event("waiting", "info", `${rung.step.step} waits: ${obstacle}`, id));
+    return announce(plan, obstacle, event("waiting", "info", `${stepName(rung.step)} waits: ${obstacle}`, id));
   }
   const { climb: begun, events } = beginStep(climb, rung, now);
   return { plan: { climb: begun }, events, rung, deed: isFirst ? { kind: "in-place", check: id } : undefined };

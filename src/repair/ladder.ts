@@ -2,7 +2,7 @@
 
 import { formatDuration } from "../base/units.ts";
 import type { NewEvent } from "../contracts/events.ts";
-import { LOCAL_STEPS, type LocalStep, type RepairStep } from "../contracts/steps.ts";
+import { LOCAL_STEPS, type LocalStep, type RepairStep, stepName } from "../contracts/steps.ts";
 import { event, type Outcome } from "./outcome.ts";
 
 /** A step in its place in a check's ladder. */
@@ -94,7 +94,8 @@ export function runningRung({ attempts, running }: Climb = NO_CLIMB): Attempt | 
 }
 
 export function beginStep(climb: Climb, rung: Rung, now: number): Progress {
-  const { step, tries = 1 } = rung.step;
+  const { tries = 1 } = rung.step;
+  const step = stepName(rung.step);
   const count = tries > 1 ? `try ${attemptsAt(rung, climb).length + 1} of ${tries}, ` : "";
   const deadlineMs = deadlineOf(rung.step);
   const message = `${step} for ${rung.check} (${count}deadline ${formatDuration(deadlineMs)})`;
@@ -107,7 +108,7 @@ export function beginStep(climb: Climb, rung: Rung, now: number): Progress {
 export function skipStep(climb: Climb, rung: Rung, why: string): Progress {
   return {
     climb: { ...climb, attempts: [...climb.attempts, { ...rung, skipped: true, note: why }] },
-    events: event("step-skipped", "info", `${rung.step.step} is skipped: ${why}`, rung.check),
+    events: event("step-skipped", "info", `${stepName(rung.step)} is skipped: ${why}`, rung.check),
   };
 }
 
@@ -127,7 +128,8 @@ export function watchStep(climb: Climb, news: StepNews): Progress | undefined {
   const rung = runningRung(climb);
   if (!running || !rung) return undefined;
   const { now, outcome } = news;
-  const { step, deadline: ownDeadline } = rung.step;
+  const step = stepName(rung.step);
+  const ownDeadline = rung.step.deadline;
   const fail = (cause: string): Progress => ({
     climb: { attempts: noted(climb, cause) },
     events: event("step-failed", "warning", `${step} failed: ${cause}`, rung.check),
@@ -165,7 +167,7 @@ export function climbAfterRestart(climb: Climb, now: number, patienceMs: number)
 }
 
 export function describeAttempts({ attempts }: Climb): string {
-  const names = new Set(attempts.filter(({ skipped }) => !skipped).map(({ step }) => step.step));
+  const names = new Set(attempts.filter(({ skipped }) => !skipped).map(({ step }) => stepName(step)));
   return names.size === 0 ? "no step could be tried" : `${[...names].join(", ")} did not mend it`;
 }
 

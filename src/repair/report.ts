@@ -2,7 +2,7 @@
 
 import { compareNodeNames } from "../base/hostlist.ts";
 import type { NodeRepair, RepairStatus, Rung as RungReport } from "../contracts/repair.ts";
-import type { RepairStep } from "../contracts/steps.ts";
+import { type RepairStep, stepName } from "../contracts/steps.ts";
 import { ASKED, ladderOf } from "./climbing.ts";
 import type { EngineOptions, RepairEngine } from "./engine.ts";
 import { explainInPlace, explainPlan } from "./explain.ts";
@@ -106,7 +106,7 @@ function reportRungs(check: string, steps: readonly RepairStep[], climb: Climb, 
     if (due?.index === rung.index) state = "waiting";
     return {
       check,
-      step: rung.step.step,
+      step: stepName(rung.step),
       state,
       tries: attempts.filter(({ skipped }) => !skipped).length,
       maxTries: rung.step.tries ?? 1,

@@ -11,6 +11,8 @@ import { checkList, checksForNode, headCheckList } from "../checks/definitions.t
 import { whyUnfit } from "../contracts/step-fit.ts";
 import { NOTIFY_KEYS } from "../notify/settings.ts";
 import { filterList } from "../plugins/filters.ts";
+import { unknownGroups } from "../plugins/layers.ts";
+import { PLUGIN_KEYS } from "../plugins/settings.ts";
 import { INCIDENT_KEYS } from "../repair/incidents/settings.ts";
 import { POWER_KEYS } from "../repair/power/settings.ts";
 import { repairSettings } from "../repair/settings.ts";
@@ -40,6 +42,7 @@ const keys = z.strictObject({
   checks: checkList.prefault([]),
   head_checks: headCheckList.optional(),
   filters: filterList.prefault([]),
+  ...PLUGIN_KEYS,
   ...BMC_KEYS,
   ...SYSLOG_KEYS,
   ...FACILITY_KEYS,
@@ -60,7 +63,7 @@ const keys = z.strictObject({
 });
 
 /** A ladder under `repair.checks` must fit its check, as one in the check itself must. */
-const schema = keys.superRefine(({ checks, head_checks = [], repair }, context) => {
+function checkLadders({ checks, head_checks = [], repair }: z.output<typeof keys>, context: z.RefinementCtx): void {
   for (const [name, { steps = [] }] of repair.checks ?? []) {
     const known = [...checks, ...head_checks, ...checksForNode([], true, "")];
     const subject = known.find(({ id }) => id.toLowerCase() === name)?.logic.subject ?? {};
@@ -70,6 +73,11 @@ const schema = keys.superRefine(({ checks, head_checks = [], repair }, context) 
       context.addIssue({ code: "custom", path: ["repair", "checks", name, "steps", rung], message });
     }
   }
+}
+
+const schema = keys.superRefine((config, context) => {
+  checkLadders(config, context);
+  for (const { path, message } of unknownGroups(config)) context.addIssue({ code: "custom", path: [...path], message });
 });
 
 export type Config = z.infer<typeof schema> & { readonly path: string | undefined };

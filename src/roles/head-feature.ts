@@ -12,11 +12,13 @@ import type { OpenIncident } from "../contracts/incidents.ts";
 import type { PowerControl } from "../contracts/power-control.ts";
 import type { AskNode } from "../contracts/requests.ts";
 import type { Roster } from "../fleet/roster.ts";
+import type { Coordinator } from "../plugins/coordinator.ts";
 import type { Plugin } from "../plugins/plugin.ts";
 import type { Repairs } from "../repair/repairs.ts";
 import type { Migrations, Store } from "../store/store.ts";
 import type { Config } from "./config.ts";
 import type { DaemonContext } from "./daemon.ts";
+import type { SettingsDesk } from "./settings-desk.ts";
 
 export interface HeadCore extends Pick<DaemonContext, "home" | "clock" | "log" | "closers"> {
   readonly store: Store;
@@ -29,6 +31,8 @@ export interface HeadCore extends Pick<DaemonContext, "home" | "clock" | "log" |
   readonly batchView: BatchView;
   readonly repairs: Repairs;
   readonly power: PowerControl;
+  readonly coordinator: Coordinator;
+  readonly desk: SettingsDesk;
   /** A node's own checks and those from outside it; undefined while its agent is silent. */
   currentChecks(node: string): readonly CheckState[] | undefined;
   /** The configuration in force. */

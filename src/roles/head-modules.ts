@@ -13,7 +13,6 @@ import { BatchView } from "../batch/batch-view.ts";
 import { openBatchSystem } from "../batch/open.ts";
 import { HeadBus } from "../bus/head-bus.ts";
 import type { HeadTransport } from "../bus/transport.ts";
-import { checksForNode } from "../checks/definitions.ts";
 import { OutsideChecks } from "../checks/outside-checks.ts";
 import { BATCH_NODES } from "../contracts/batch.ts";
 import { carries, type Envelope, HEAD } from "../contracts/envelope.ts";
@@ -21,6 +20,7 @@ import { EVENT, HEAD_EVENTS } from "../contracts/events.ts";
 import { FINDINGS } from "../contracts/findings.ts";
 import type { CheckState } from "../contracts/health.ts";
 import { HEALTH_REPORT } from "../contracts/health.ts";
+import { CUSTOM } from "../contracts/plugins.ts";
 import type { PowerControl } from "../contracts/power-control.ts";
 import { FACT, METRIC } from "../contracts/readings.ts";
 import { TypeRegistry } from "../contracts/registry.ts";
@@ -30,7 +30,7 @@ import { beginEpoch } from "../fleet/epoch.ts";
 import { MisplacedAgents } from "../fleet/misplaced-agents.ts";
 import { loadNodeRecords } from "../fleet/node-records.ts";
 import { Roster } from "../fleet/roster.ts";
-import { SettingsRollout, type SettingsSource } from "../fleet/settings-rollout.ts";
+import { SettingsRollout } from "../fleet/settings-rollout.ts";
 import { Coordinator } from "../plugins/coordinator.ts";
 import { batchSensors } from "../sensors/site/batch.ts";
 import type { Store } from "../store/store.ts";
@@ -42,6 +42,7 @@ import { HeadExtensions } from "./head-extensions.ts";
 import type { HeadCore, HeadFeature } from "./head-feature.ts";
 import { type HeadRepairs, openRepairs } from "./head-repairs.ts";
 import { nodeActions } from "./node-actions.ts";
+import { SettingsDesk } from "./settings-desk.ts";
 
 export interface HeadParts {
   readonly store: Store;
@@ -73,7 +74,7 @@ export async function startHeadModules(
   const { store, transport, membership } = parts;
   let config = firstConfig;
 
-  const types = new TypeRegistry([METRIC, FACT, EVENT, ...HEAD_EVENTS, HEALTH_REPORT, FINDINGS]);
+  const types = new TypeRegistry([METRIC, FACT, EVENT, ...HEAD_EVENTS, HEALTH_REPORT, FINDINGS, CUSTOM]);
   const bus = new HeadBus(transport, types, log, clock);
   const events = new EventLog(store, clock, log);
   const readings = new RecentReadings();
@@ -95,7 +96,13 @@ export async function startHeadModules(
     return own && [...own, ...outside.of(node)];
   };
   const ask = nodeAsker(bus, roster, await beginEpoch(store, clock.now()), clock);
-  const rollout = new SettingsRollout(settingsOf(config), ask, events);
+  const site = (): string => config.site ?? parts.site;
+  const desk = new SettingsDesk(() => config, site);
+  const rollout = new SettingsRollout((node) => desk.settingsOf(node), ask, events);
+  desk.onChange(() => {
+    rollout.refresh([...roster.names()].filter((node) => roster.contact(node)));
+    repair.engine.wake();
+  });
   const placement = new MisplacedAgents(() => batchView.nodes, events);
 
   // A limit that has been changed since is no ground for an action.
@@ -144,7 +151,6 @@ export async function startHeadModules(
   closers.add(() => transport.close());
   closers.add(() => repair.close());
   closers.add(() => coordinator.close());
-  const site = (): string => config.site ?? parts.site;
   const view = new SiteView({
     roster,
     outside,
@@ -173,11 +179,14 @@ export async function startHeadModules(
     outside,
     site,
     currentChecks,
+    coordinator,
+    desk,
     repairs: repair.gate,
     nodeNames: () => view.names(),
   };
   core.serve((api) => repairRoutes(api, repair.controls));
   for (const feature of parts.features ?? HEAD_FEATURES) await feature.start(core);
+  desk.validate(config);
   extensions.host(config);
 
   await bus.start(async (envelope) => {
@@ -198,7 +207,7 @@ export async function startHeadModules(
     actions: nodeActions({ repair, ask, events, roster, outside, readings, membership }),
     routes: extensions.routes,
     reconfigure(next) {
-      const heard = [...roster.names()].filter((node) => roster.contact(node));
+      desk.validate(next);
       const previous = config;
       // Features read it while they make their plugins.
       config = next;
@@ -209,16 +218,7 @@ export async function startHeadModules(
         throw error;
       }
       if (next.interval !== previous.interval) coordinator.run(next.interval);
-      rollout.replace(settingsOf(next), heard);
-      repair.engine.wake();
+      desk.changed();
     },
   };
-}
-
-function settingsOf(config: Config): SettingsSource {
-  return (node) => ({
-    intervalMs: config.interval,
-    checks: checksForNode(config.checks, config.default_checks, node).map(({ source }) => source),
-    filters: config.filters.filter(({ nodes }) => nodes?.has(node) ?? true).map(({ source }) => source),
-  });
 }

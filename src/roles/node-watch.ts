@@ -88,6 +88,7 @@ export function watchNode(context: DaemonContext, options: NodeWatchOptions): No
   const { performStep, clearJobs, stopMachine } = stepEffectors({
     site: async () => (await import("../checks/step-site.ts")).stepSite(checks),
     settings: options.steps ?? (() => loadConfig(home, configFile).agent),
+    callPlugin: (name, call) => coordinator.perform(name, call, "step"),
     clock,
     log,
   });

@@ -11,6 +11,7 @@ import { JOBS_CHECKS } from "./jobs/index.ts";
 import { loadCheck } from "./load.ts";
 import { LOGS_CHECKS } from "./logs/index.ts";
 import { memoryCheck } from "./memory.ts";
+import { pluginCheck } from "./plugin.ts";
 import { processCheck } from "./process.ts";
 import { SYSTEM_CHECKS } from "./system/index.ts";
 
@@ -31,7 +32,7 @@ const BASIC_DEFAULTS = [
 
 const FAMILIES: readonly CheckFamily[] = [
   {
-    kinds: [filesystemCheck, memoryCheck, loadCheck, processCheck, commandCheck, expressionCheck],
+    kinds: [filesystemCheck, memoryCheck, loadCheck, processCheck, commandCheck, expressionCheck, pluginCheck],
     defaults: BASIC_DEFAULTS,
   },
   BOARD_CHECKS,

@@ -6,9 +6,10 @@ import { DroverError, messageOf } from "../../base/errors.ts";
 import type { Log } from "../../base/log.ts";
 import { oneLine } from "../../base/text.ts";
 import { formatDuration } from "../../base/units.ts";
+import type { EffectorCall } from "../../contracts/plugin-protocol.ts";
 import { whyUnfit } from "../../contracts/step-fit.ts";
 import type { CheckSubject, Culprits, ProcessId, RepairableCheck, StepSite } from "../../contracts/step-site.ts";
-import { CLEAR_JOBS, type StepRequest } from "../../contracts/steps.ts";
+import { CLEAR_JOBS, type StepRequest, stepName } from "../../contracts/steps.ts";
 import { Attempt, needRoot, worked } from "./attempt.ts";
 import { cleanUp, clearJobs } from "./clean-up.ts";
 import { mount, remount } from "./mounts.ts";
@@ -20,11 +21,17 @@ import { parentsOf, targetsAmong } from "./targets.ts";
 export interface PerformerOptions {
   readonly site: () => Promise<StepSite>;
   readonly settings: () => StepSettings;
+  /** Calls the external effector of that name. */
+  readonly callPlugin: (name: string, call: EffectorCall) => Promise<unknown>;
   readonly clock: Clock;
   readonly log: Log;
 }
 
-type Order = StepRequest & { readonly command: string | undefined; readonly clears: boolean };
+type Order = StepRequest & {
+  readonly command: string | undefined;
+  readonly clears: boolean /** What the check says now. */;
+  readonly message?: string;
+};
 
 const CLEAR_JOBS_MS = 25_000;
 // Time for the answer to leave the machine.
@@ -47,12 +54,17 @@ export class Performer {
     const check = site.check(request.check);
     const order = orderFor(request, check);
     if (this.outstanding !== undefined) throw new DroverError(`another step is under way: ${this.outstanding}`);
-    this.outstanding = `${step} for ${request.check}`;
+    this.outstanding = `${stepName(request)} for ${request.check}`;
     try {
       return await this.attempt(this.outstanding, site, deadlineMs, async (attempt) => {
         const seen = check && (await lookWithin(check, attempt));
         if (seen?.status === "ok") return "nothing was done: the check passes now";
-        const done = await this.act(order, check?.subject ?? {}, seen?.culprits ?? {}, attempt);
+        const done = await this.act(
+          { ...order, message: seen?.message },
+          check?.subject ?? {},
+          seen?.culprits ?? {},
+          attempt,
+        );
         check?.repaired(order.clears);
         return done;
       });
@@ -141,6 +153,16 @@ export class Performer {
       }
       case "reset-gpu":
         return resetGpus(blamed(culprits.gpus, "GPU"), attempt);
+      case "plugin": {
+        const { check, message = "", options = null, plugin = "" } = order;
+        const said = await this.options.callPlugin(plugin, {
+          check,
+          message,
+          options,
+          deadline: attempt.timeLeft() / 1000,
+        });
+        return typeof said === "string" && said !== "" ? said : "done";
+      }
       case "run-command":
         return runLine(order.command ?? "", attempt);
     }

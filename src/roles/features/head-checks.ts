@@ -6,13 +6,14 @@ import { stepEffectors } from "../../repair/steps/effectors.ts";
 import type { HeadFeature } from "../head-feature.ts";
 
 export const headChecksFeature: HeadFeature = {
-  start({ hostPlugins, config, clock, log }) {
+  start({ hostPlugins, config, coordinator, clock, log }) {
     const options = { root: "/", clock, commands: { kind: "as-self" } } as const;
     let running: HeadChecks;
     // Made once, so that a step which is under way still holds off others after a reload.
     const { performStep } = stepEffectors({
       site: async () => stepSite(running),
       settings: () => config().agent,
+      callPlugin: (name, call) => coordinator.perform(name, call, "step"),
       clock,
       log,
     });
