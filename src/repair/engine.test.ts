@@ -512,3 +512,25 @@ test("in any interleaving the budget holds, others' drains stay, and every mende
   });
   await fc.assert(property, { seed: 3, numRuns: 40 });
 });
+
+test("faults that are reported during a long pass share the next, after a rest", async () => {
+  const stand = await repairStand(range("n", 3));
+  let finish = () => {};
+  const sent = new Promise<void>((resolve) => {
+    finish = resolve;
+  });
+  stand.transmit = async (apply, _verb, targets) => {
+    if (targets.includes("n1")) await sent;
+    apply();
+  };
+  stand.fail("n1");
+  await stand.settle();
+  await stand.clock.advance(50);
+  stand.fail("n2");
+  stand.engine.wake();
+  finish();
+  await stand.clock.advance(0);
+  stand.fail("n3");
+  await stand.round(100);
+  expect(stand.commands).toEqual(["drain n1", "drain n2,n3"]);
+});

@@ -35,6 +35,9 @@ const COMMANDS_A_PASS = 8;
 // A look covers every node, so one for each report of a large site would leave time for nothing else.
 const REST_PER_LOOK = 10;
 const LONGEST_REST_MS = 500;
+// In an outage each report brings work. A rest lets those that wait come in, so that they share the next pass.
+const LONG_PASS_MS = 10;
+const REST_AFTER_LONG_PASS_MS = 10;
 
 export class RepairEngine {
   private readonly inFlight: WorkInFlight;
@@ -110,9 +113,15 @@ export class RepairEngine {
   }
 
   private queuePass(): void {
-    this.exclusively(() => {
+    const { clock } = this.options;
+    this.exclusively(async () => {
       this.passQueued = false;
-      return this.pass();
+      const began = clock.monotonic();
+      // It was asked for during the last pass, before that one's rest was known.
+      if (began < this.restUntil) return this.wake();
+      await this.pass();
+      const now = clock.monotonic();
+      if (now - began >= LONG_PASS_MS) this.restUntil = Math.max(this.restUntil, now + REST_AFTER_LONG_PASS_MS);
     }).catch((error: unknown) => this.options.log.error(`repairs are held up: ${messageOf(error)}`));
   }
 
