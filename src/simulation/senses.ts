@@ -34,11 +34,20 @@ export function sample(cluster: Cluster, machine: Machine, busy: boolean): Recor
     Math.round((value + (cluster.random.next() - 0.5) * spread) * 10) / 10;
   const cpu = busy ? about(94, 8) : about(1, 1);
   const air = cluster.airCelsius + (runCheck(cluster, machine, "fans").status === "ok" ? 0 : STOPPED_FAN_CELSIUS);
+  const load = Math.round(cpu * CPUS_A_NODE) / 100;
+  const memory = busy ? about(61, 2) : about(3, 0.4);
   const tmpFull = runCheck(cluster, machine, "tmp").status !== "ok";
   return {
     cpu: { values: { count: CPUS_A_NODE, busy_percent: cpu } },
-    load: { values: { one: Math.round(cpu * CPUS_A_NODE) / 100 } },
-    memory: { values: { total_bytes: MEMORY_BYTES, used_percent: busy ? about(61, 2) : about(3, 0.4) } },
+    load: { values: { one: load, fifteen: load } },
+    system: { values: { uptime_seconds: Math.round((cluster.clock.now() - machine.bootedAt) / 1000) } },
+    memory: {
+      values: {
+        total_bytes: MEMORY_BYTES,
+        used_bytes: Math.round((MEMORY_BYTES * memory) / 100),
+        used_percent: memory,
+      },
+    },
     filesystem: { instances: { "/tmp": { used_percent: tmpFull ? 99 : 12 } } },
     temperature: {
       instances: {
