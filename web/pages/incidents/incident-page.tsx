@@ -41,7 +41,7 @@ export function IncidentPage({ id }: { id: string }): VNode {
         <>
           <Header incident={incident} />
           <div class="sections">
-            <div class="half">
+            <div class="half incident-nodes">
               <Nodes incident={incident} />
             </div>
             <div class="half">
