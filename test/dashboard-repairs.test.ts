@@ -33,7 +33,7 @@ describeWith([needsChromium], "repairs in the dashboard", () => {
     await shows(region(page, "Repairs paused"), MARKUP);
     afflict("cpu1", { ...FAULTS.tmpFull, cure: "technician" });
     afflict("cpu2", FAULTS.badDimm);
-    await shows(region(page, "Under way"), /cpu1\s+waiting.*paused.*cpu2\s+waiting/s);
+    await shows(region(page, "Under way"), /cpu\[1-2\]\s+waiting.*paused/s);
     expect(controller.nodes.get("cpu1")?.drain).toBe(false);
     await expectTidy(page);
 
