@@ -25,7 +25,7 @@ interface Hosted {
   readonly plugin: Plugin;
   readonly context: PluginContext;
   lastStartedAt: number | undefined;
-  outstanding: boolean;
+  outstanding: Promise<void> | undefined;
   /** When it last failed; undefined while it works. */
   faultAt: number | undefined;
 }
@@ -61,7 +61,7 @@ export class Coordinator {
         this.publish(plugin.kind, type, payload);
       },
     };
-    const host: Hosted = { plugin, context, lastStartedAt: undefined, outstanding: false, faultAt: undefined };
+    const host: Hosted = { plugin, context, lastStartedAt: undefined, outstanding: undefined, faultAt: undefined };
     this.hosted.set(plugin.name, host);
     this.analyzers = [...this.hosted.values()].filter(isAnalyzer);
     this.contain(host, () => plugin.start?.(context));
@@ -106,6 +106,18 @@ export class Coordinator {
         if (host.plugin.conclude) this.call(host, undefined, () => host.plugin.conclude?.(host.context));
       }
     });
+  }
+
+  /** Has a sensor sample or an analyzer conclude, and waits for it. A failure is reported, not thrown. */
+  async sampleNow(name: string): Promise<void> {
+    const host = this.hosted.get(name);
+    if (!host) throw new Error(`there is no plugin called ${name}`);
+    const { plugin, context } = host;
+    // A call that is under way may have read its values before they were asked for.
+    if (host.outstanding) await host.outstanding;
+    if (plugin.kind === "sensor") this.call(host, plugin.deadlineMs, () => plugin.sample?.(context));
+    if (plugin.kind === "analyzer") this.call(host, undefined, () => plugin.conclude?.(context));
+    await host.outstanding;
   }
 
   publish<Payload>(creator: CreatorKind, type: MessageType<Payload>, payload: Payload): void {
@@ -186,14 +198,13 @@ export class Coordinator {
     this.contain(host, () => {
       const pending = work();
       if (!pending) return this.succeeded(host);
-      host.outstanding = true;
-      pending
+      host.outstanding = pending
         .then(
           () => this.succeeded(host),
           (error: unknown) => this.failed(host, messageOf(error)),
         )
         .finally(() => {
-          host.outstanding = false;
+          host.outstanding = undefined;
         });
     });
   }

@@ -16,6 +16,8 @@ interface PluginBase {
   /** Called once. An event-driven plugin begins listening here. */
   start?(context: PluginContext): void;
   close?(): void;
+  /** Of a plugin with a process of its own: the CPU time of that process and its children so far. */
+  cpuMs?(): number;
 }
 
 export interface Sensor extends PluginBase {
@@ -42,6 +44,8 @@ export interface Effector<Parameters = unknown> extends PluginBase {
   readonly parameters: z.ZodType<Parameters>;
   /** An external one: it is reached only as a step of a ladder, which the node's own rules can refuse. */
   readonly stepOnly?: boolean;
+  /** If false, it waits for the start of a round, when all nodes wake anyway. Default: it acts at once. */
+  readonly urgent?: boolean;
   /** Its result goes back to the head as JSON. */
   perform(parameters: Parameters, context: PluginContext): unknown;
 }
