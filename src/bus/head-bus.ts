@@ -1,5 +1,6 @@
 // The head's end of the bus: frames become validated envelopes, each once, and requests get typed replies.
 
+import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Clock } from "../base/clock.ts";
 import { isWorthLogging, type Log } from "../base/log.ts";
 import type { Envelope } from "../contracts/envelope.ts";
@@ -12,6 +13,7 @@ import { BusError, type HeadTransport } from "./transport.ts";
 // Each event is a write to disk in the one loop that hears all nodes.
 const EVENT_BURST = 2000;
 const EVENT_EVERY_MS = 1000;
+const LONGEST_STRETCH_MS = 50;
 
 export class HeadBus {
   readonly dropped: Record<DropCause, number> = {
@@ -25,6 +27,7 @@ export class HeadBus {
   /** For each sender, the time up to which it has spent its allowance of events. */
   private readonly spentUntil = new Map<string, number>();
   private readonly seen = new Map<string, SeenMessages>();
+  private stretch: { readonly began: number; readonly over: Promise<void> } | undefined;
 
   constructor(
     readonly transport: HeadTransport,
@@ -36,6 +39,7 @@ export class HeadBus {
   /** A message is acknowledged once `handle` has resolved for it. */
   start(handle: (envelope: Envelope) => void | Promise<void>): Promise<void> {
     return this.transport.start(async (delivery) => {
+      if (this.hasRunLong()) await this.stretch?.over;
       const { sender } = delivery;
       const seen = this.seen.get(sender) ?? new SeenMessages();
       this.seen.set(sender, seen);
@@ -57,6 +61,18 @@ export class HeadBus {
     if (reply.success) return reply.data;
     this.drop(request.node, "malformed", `the reply of ${request.effector} cannot be read`);
     throw new BusError(`the reply from ${request.node} cannot be read`);
+  }
+
+  /** The store answers at once, so a backlog would be handled in one go, and no timer or request served meanwhile. */
+  private hasRunLong(): boolean {
+    const now = this.clock.monotonic();
+    this.stretch ??= {
+      began: now,
+      over: nextTurn().then(() => {
+        this.stretch = undefined;
+      }),
+    };
+    return now - this.stretch.began > LONGEST_STRETCH_MS;
   }
 
   private isFlood({ sender, type }: Envelope): boolean {
