@@ -7,6 +7,7 @@ import {
   isAlias,
   isMap,
   isNode,
+  isPair,
   isScalar,
   isSeq,
   Lexer,
@@ -22,6 +23,18 @@ import { readTypedFile } from "./text-file.ts";
 
 type Refuse = (offset: number, cause: string) => never;
 
+export interface Placed<T> {
+  readonly value: T;
+  /** Puts `file:line:column: ` before the text. */
+  at(path: readonly PropertyKey[], text: string): string;
+}
+
+/** The keys below which there is other people's data: its keys keep their case, or its numbers are numbers however spelt. */
+interface Verbatim {
+  readonly keys: readonly string[];
+  readonly numbers: readonly string[];
+}
+
 const MAX_BYTES = 1 << 20;
 const MAX_DEPTH = 32;
 const MAX_FAULTS_SHOWN = 10;
@@ -30,7 +43,16 @@ export function readYamlFile<T>(path: string, schema: z.ZodType<T>): T {
   return parseYaml(readTypedFile(path, MAX_BYTES), path, schema);
 }
 
+/** For a file whose parts are spoken of after it has been read. */
+export function readPlacedYamlFile<T>(path: string, schema: z.ZodType<T>, verbatim: Verbatim): Placed<T> {
+  return parsePlaced(readTypedFile(path, MAX_BYTES), path, schema, verbatim);
+}
+
 export function parseYaml<T>(text: string, path: string, schema: z.ZodType<T>): T {
+  return parsePlaced(text, path, schema, { keys: [], numbers: [] }).value;
+}
+
+function parsePlaced<T>(text: string, path: string, schema: z.ZodType<T>, verbatim: Verbatim): Placed<T> {
   const lines = new LineCounter();
   const at = (offset: number, cause: string): string => {
     const { line, col } = lines.linePos(offset);
@@ -46,7 +68,7 @@ export function parseYaml<T>(text: string, path: string, schema: z.ZodType<T>): 
   if (second) refuse(second.range[0], "a second document begins here; remove the ---");
   const [error] = [...document.errors, ...document.warnings];
   if (error) refuse(error.pos[0], explainSyntax(error.code, error.message, text.charAt(error.pos[0])));
-  normalise(document, refuse);
+  normalise(document, refuse, verbatim);
 
   let data: unknown;
   try {
@@ -56,7 +78,9 @@ export function parseYaml<T>(text: string, path: string, schema: z.ZodType<T>): 
   }
   // Compiling a parser costs more than it saves on one file.
   const result = schema.safeParse(data, { jitless: true });
-  if (result.success) return result.data;
+  if (result.success) {
+    return { value: result.data, at: (part, said) => at(offsetOf(document, { path: part, atKey: false }), said) };
+  }
 
   const placed = faultsOf(schema, data).map((fault) => ({ offset: offsetOf(document, fault), cause: fault.cause }));
   const shown = placed.sort((a, b) => a.offset - b.offset).slice(0, MAX_FAULTS_SHOWN);
@@ -85,7 +109,7 @@ function explainSyntax(code: string, message: string, character: string): string
 }
 
 /** Folds the case of keys, keeps numbers as they were typed, and lets an empty section stand for none. */
-function normalise(document: Document, refuse: Refuse): void {
+function normalise(document: Document, refuse: Refuse, verbatim: Verbatim): void {
   visit(document, {
     Node(_, node, ancestors) {
       const offset = node.range?.[0] ?? 0;
@@ -94,6 +118,9 @@ function normalise(document: Document, refuse: Refuse): void {
         if (!target) refuse(offset, `no anchor &${node.source} comes before; a value that starts with * needs quotes`);
         if (ancestors.includes(target)) refuse(offset, `*${node.source} contains itself`);
       }
+      const isBelow = (keys: readonly string[]): boolean =>
+        ancestors.some((pair) => isPair(pair) && isScalar(pair.key) && keys.includes(String(pair.key.value)));
+      if (isBelow(verbatim.numbers)) return;
       if (isScalar(node) && ["number", "boolean"].includes(typeof node.value) && String(node.value) !== node.source) {
         node.value = node.source;
       }
@@ -101,7 +128,7 @@ function normalise(document: Document, refuse: Refuse): void {
       const seen = new Set<string>();
       for (const { key } of node.items) {
         if (!isScalar(key) || typeof key.value !== "string") continue;
-        const folded = key.value.toLowerCase();
+        const folded = isBelow(verbatim.keys) ? key.value : key.value.toLowerCase();
         if (seen.has(folded)) refuse(key.range?.[0] ?? offset, "this key is given twice");
         seen.add(folded);
         key.value = folded;
@@ -116,7 +143,7 @@ function normalise(document: Document, refuse: Refuse): void {
 }
 
 /** Where the fault's value is, or else the nearest thing around it that exists. */
-function offsetOf(document: Document, fault: Fault): number {
+function offsetOf(document: Document, fault: Omit<Fault, "cause">): number {
   let node: unknown = document.contents;
   let offset = document.contents?.range?.[0] ?? 0;
   for (const [index, step] of fault.path.entries()) {

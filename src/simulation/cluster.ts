@@ -1,9 +1,9 @@
 // The simulated machine room: machines in racks, switches, a file server and the air. It knows the truth.
 
 import type { Clock, Timer } from "../base/clock.ts";
+import type { Random } from "../base/random.ts";
 import type { PowerCommand } from "../contracts/power-control.ts";
 import { type Cure, type Fault, isCuredBy } from "./faults.ts";
-import type { Random } from "./random.ts";
 
 export interface Machine {
   readonly name: string;

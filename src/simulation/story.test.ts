@@ -4,9 +4,9 @@ import { expect, onTestFinished, test } from "vitest";
 import { scratchDir } from "../../test/support/scratch.ts";
 import { Closers } from "../base/closers.ts";
 import { silentLog } from "../base/log.ts";
+import { VirtualClock } from "../base/virtual-clock.ts";
 import { openHeadStore } from "../roles/head-home.ts";
 import { stageDemo } from "./demo.ts";
-import { VirtualClock } from "./trial/virtual-clock.ts";
 
 test("the first nine minutes show every kind of repair", { timeout: 600_000 }, async () => {
   const clock = new VirtualClock();

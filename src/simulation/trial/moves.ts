@@ -1,6 +1,7 @@
 // Plays a scenario's moves on the world and the head, and tells the observer what people have done.
 
 import { messageOf } from "../../base/errors.ts";
+import { settle } from "../../base/virtual-clock.ts";
 import type { ActionResult } from "../../contracts/api.ts";
 import { HOT_AIR_CELSIUS, type Machine, NORMAL_AIR_CELSIUS } from "../cluster.ts";
 import { FAULTS, type Fault } from "../faults.ts";
@@ -10,7 +11,6 @@ import type { World } from "../world.ts";
 import type { HeadProcess } from "./head-process.ts";
 import type { Observer } from "./observer.ts";
 import type { Act, FaultName, Move } from "./scenario.ts";
-import { settle } from "./virtual-clock.ts";
 
 export interface Played {
   readonly atMs: number;

@@ -1,6 +1,7 @@
 // The observer must object to a head that misbehaves. Here the test is that head.
 
 import { expect, test } from "vitest";
+import { VirtualClock } from "../../base/virtual-clock.ts";
 import { SimulatedBatch } from "../batch.ts";
 import { simulatedBmcs } from "../bmcs.ts";
 import { FAULTS } from "../faults.ts";
@@ -9,7 +10,6 @@ import { Observer } from "./observer.ts";
 import { isRightlyHeld, nodesStillOut } from "./return.ts";
 import { randomScenario } from "./scenario.ts";
 import { buildWorld } from "./trial.ts";
-import { VirtualClock } from "./virtual-clock.ts";
 
 const REASON = "drover: ib: it is slow";
 

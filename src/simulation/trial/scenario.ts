@@ -1,9 +1,9 @@
 // A trial as plain data: a site, and what befalls it when. A seed makes one, and a failing one can be made smaller.
 
+import { Random } from "../../base/random.ts";
 import type { Command } from "../cluster.ts";
 import type { ControllerOptions } from "../controller.ts";
 import { FAULTS } from "../faults.ts";
-import { Random } from "../random.ts";
 import type { Cue, Trouble } from "./head-process.ts";
 
 export interface Site extends Pick<ControllerOptions, "release" | "returnToService" | "rebootTimeoutMs" | "load"> {

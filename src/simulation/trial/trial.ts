@@ -6,13 +6,14 @@ import { join } from "node:path";
 import { EventLog } from "../../archive/event-log.ts";
 import { onBoundaries } from "../../base/clock.ts";
 import { silentLog } from "../../base/log.ts";
+import { Random } from "../../base/random.ts";
+import { VirtualClock } from "../../base/virtual-clock.ts";
 import type { RepairStatus } from "../../contracts/repair.ts";
 import { HEAD_FEATURES } from "../../roles/features/index.ts";
 import { notifyFeature } from "../../roles/features/notify.ts";
 import type { NodeEntry } from "../controller.ts";
 import { FAULTS } from "../faults.ts";
 import { endMaintenances, powerOn } from "../outages.ts";
-import { Random } from "../random.ts";
 import { heatWatch, type Policy, writeConfig } from "../site-config.ts";
 import { World } from "../world.ts";
 import type { Violation } from "./findings.ts";
@@ -21,7 +22,6 @@ import { Player } from "./moves.ts";
 import { Observer } from "./observer.ts";
 import { isRightlyHeld, nodesStillOut } from "./return.ts";
 import type { Scenario, Site } from "./scenario.ts";
-import { VirtualClock } from "./virtual-clock.ts";
 
 export interface Verdict {
   readonly violations: readonly Violation[];

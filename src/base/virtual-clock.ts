@@ -1,6 +1,6 @@
 // Time that passes as fast as the work allows, in the same order on every run.
 
-import type { Clock, Timer } from "../../base/clock.ts";
+import type { Clock, Timer } from "./clock.ts";
 
 interface Alarm {
   readonly due: number;
