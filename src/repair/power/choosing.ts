@@ -50,9 +50,13 @@ export function chooseOn(site: PowerSite, state: PowerState, nodes: Iterable<str
   const choice = new Choice();
   for (const node of nodes) {
     const order = state.orders.get(node);
-    const needless = order ? whyUnderWay(order) : whyNotMissing(site, node, named);
+    const needless = order ? whyUnderWay(order, isHeard(site, node)) : whyNotMissing(site, node, named);
     if (needless !== undefined) {
       if (named) choice.skip(node, needless);
+      continue;
+    }
+    if (!named && !order && site.batchView.nodes?.get(node)?.rebooting) {
+      choice.skip(node, "a reboot is pending on it; name it if it is off");
       continue;
     }
     const laidUp = !named && isLaidUp(site, node) && !isOffByOrderAlone(site, node, order);
@@ -80,8 +84,10 @@ function isOffByOrderAlone(site: PowerSite, node: string, order: Order | undefin
   return reason === undefined || reason === order.foundReason || reason.startsWith(`${order.foundReason} : `);
 }
 
-function whyUnderWay({ goal, phase }: Order): string | undefined {
-  return goal === "on" && phase !== "failed" ? "it is on its way back already" : undefined;
+function whyUnderWay({ goal, phase }: Order, heard: boolean): string | undefined {
+  // The power can fail again before a node is verified.
+  const stranded = phase === "failed" || (phase === "verifying" && !heard);
+  return goal === "on" && !stranded ? "it is on its way back already" : undefined;
 }
 
 /** For a node that Drover has not switched off. */
@@ -91,7 +97,7 @@ function whyNotMissing(site: PowerSite, name: string, named: boolean): string | 
   if (node && isLost(node)) return undefined;
   if (isHeard(site, name) || (node?.responding && !isOut(node))) return "it is on";
   if (named) return undefined;
-  if (node) return node.responding || node.rebooting ? "it is on" : undefined;
+  if (node) return node.responding ? "it is on" : undefined;
   // While the batch system is away, nothing tells a lost node from one that a person has taken out.
   const isListed = site.settings().order.some((group) => group.has(name));
   return isListed || (site.batchView.nodes && site.agentOf(name)) ? undefined : "nothing says that it is missing";

@@ -185,6 +185,32 @@ describe("power on", () => {
     expect((await stand.types("power")).at(-1)).toBe("power.up");
   });
 
+  test("boots a node again that loses its power before it is verified", async () => {
+    const stand = await powerStand(NODES);
+    await stand.power.desk.off({ nodes: "n1", reason: "moving" }, "ann");
+    await stand.pass(60);
+    const { jobs } = stand.base.options.influences;
+    const { run } = jobs;
+    jobs.run = () => new Promise(() => {});
+    await stand.power.desk.on({}, "ann");
+    await stand.pass(120);
+    expect(await stand.phases()).toEqual({ n1: "verifying" });
+    stand.stop("n1");
+    jobs.run = run;
+    await stand.pass(60);
+    expect(await stand.power.desk.on({ nodes: "n1" }, "ann")).toMatchObject({ nodes: ["n1"] });
+    await stand.pass(300);
+    expect([stand.off(), stand.base.drained()]).toEqual([[], []]);
+  });
+
+  test("says that it leaves out a silent node whose reboot is pending", async () => {
+    const stand = await powerStand(NODES);
+    stand.stop("n1");
+    stand.base.set("n1", { drain: true, rebooting: true, reason: "new kernel" });
+    const { skipped } = await stand.power.desk.on({}, "ann");
+    expect(skipped).toEqual([{ nodes: "n1", why: "a reboot is pending on it; name it if it is off" }]);
+  });
+
   test("sees a shutdown through before it boots the node", async () => {
     const stand = await powerStand(NODES);
     stand.stubborn.add("n1");
