@@ -1,7 +1,7 @@
 // What the simulated operator does about a maintenance, heat or a power cut.
 
 import { compressHostlist } from "../base/hostlist.ts";
-import type { MaintenanceRecord, MaintenanceRequest, PowerAnswer } from "../contracts/power.ts";
+import type { MaintenanceRecord, MaintenanceRequest, PowerAnswer, PowerStatus } from "../contracts/power.ts";
 import type { Machine } from "./cluster.ts";
 import type { Operator } from "./operator.ts";
 
@@ -23,6 +23,14 @@ export function planMaintenance(
 export async function endMaintenances(operator: Operator): Promise<void> {
   for (const { id, state } of await operator.call<MaintenanceRecord[]>("GET", "/maintenance")) {
     if (state === "running" || state === "overdue") await operator.call("POST", `/maintenance/${id}/end`, {});
+  }
+}
+
+/** For the nodes of which Drover says that their shutdown or boot has failed. */
+export async function retryFailedPower(operator: Operator): Promise<void> {
+  const { nodes } = await operator.call<PowerStatus>("GET", "/power");
+  for (const { node, phase } of nodes) {
+    if (phase === "failed") await operator.call("POST", "/power/on", { nodes: node });
   }
 }
 

@@ -17,6 +17,7 @@ export interface Played {
   readonly untilMs: number;
   readonly act: Act;
   readonly node: string;
+  readonly rack: string;
 }
 
 const ADMIN = "admin";
@@ -53,7 +54,7 @@ export class Player {
   play(act: Act, machine: Machine, lastsMs: number): void {
     const { clock } = this.world.cluster;
     const atMs = clock.monotonic();
-    this.played.push({ atMs, untilMs: atMs + lastsMs, act, node: machine.name });
+    this.played.push({ atMs, untilMs: atMs + lastsMs, act, node: machine.name, rack: machine.rack });
     this.note(`${machine.name}: ${act}`);
     this.observer.findings.count(act in FAULTS ? "faults" : `move: ${act}`);
     const end = this.begin(act, machine, lastsMs);

@@ -83,9 +83,10 @@ test("a resume straight after a reboot", async () => {
 });
 
 test("a hold needs a cause", () => {
+  const machine = { name: "cpu01", rack: "rack1" };
   const move = (act, node = "cpu01") => ({ act, node, atMs: 0, untilMs: 1000 });
-  expect(isRightlyHeld("cpu01", [move("file-server")])).toBe(false);
-  expect(isRightlyHeld("cpu01", [move("linkSlow"), move("badDimm", "cpu02")])).toBe(false);
-  expect(isRightlyHeld("cpu01", [move("linkSlow"), move("refusing", "cpu02")])).toBe(true);
-  expect(isRightlyHeld("cpu01", [move("badDimm")])).toBe(true);
+  expect(isRightlyHeld(machine, [move("file-server")])).toBe(false);
+  expect(isRightlyHeld(machine, [move("linkSlow"), move("badDimm", "cpu02")])).toBe(false);
+  expect(isRightlyHeld(machine, [move("linkSlow"), move("refusing", "cpu02")])).toBe(true);
+  expect(isRightlyHeld(machine, [move("badDimm")])).toBe(true);
 });

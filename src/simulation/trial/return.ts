@@ -1,5 +1,6 @@
 // Whether every node has come back once all is mended, or stays out with good cause.
 
+import type { Machine } from "../cluster.ts";
 import type { NodeEntry } from "../controller.ts";
 import { FAULTS, type Fault } from "../faults.ts";
 import type { World } from "../world.ts";
@@ -21,7 +22,9 @@ export function nodesStillOut({ controller }: World, observer: Observer): NodeEn
 }
 
 /** One fault that its ladder cures must never end in a hold, unless something else got in the way. */
-export function isRightlyHeld(node: string, played: readonly Played[]): boolean {
+export function isRightlyHeld({ name: node, rack }: Machine, played: readonly Played[]): boolean {
+  // Drover leaves off what it finds switched off.
+  if (played.some((move) => move.act === "power-cut" && move.rack === rack)) return true;
   const own = played.filter((move) => move.node === node && (move.act in FAULTS || move.act === "reboot"));
   const [first] = own;
   if (!first) return false;

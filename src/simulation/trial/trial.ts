@@ -13,7 +13,7 @@ import { HEAD_FEATURES } from "../../roles/features/index.ts";
 import { notifyFeature } from "../../roles/features/notify.ts";
 import type { NodeEntry } from "../controller.ts";
 import { FAULTS } from "../faults.ts";
-import { endMaintenances, powerOn } from "../outages.ts";
+import { endMaintenances, powerOn, retryFailedPower } from "../outages.ts";
 import { heatWatch, type Policy, writeConfig } from "../site-config.ts";
 import { World } from "../world.ts";
 import type { Violation } from "./findings.ts";
@@ -144,6 +144,7 @@ class Trial {
     for (const machine of world.cluster.machines) world.cluster.treat(machine, "technician");
     await clock.advance(MINUTE);
     player.request(endMaintenances);
+    player.request(retryFailedPower);
     await clock.advance(MINUTE);
     if (player.played.some(({ act }) => act === "heat" || act === "power-cut")) player.request(powerOn);
   }
@@ -153,7 +154,7 @@ class Trial {
     const held = await this.waitForReturn();
     for (const { machine } of held) {
       findings.count("held");
-      if (!isRightlyHeld(machine.name, this.player.played))
+      if (!isRightlyHeld(machine, this.player.played))
         findings.violate("return", `${machine.name} is held for nothing`);
       this.player.play("release", machine, 0);
     }
