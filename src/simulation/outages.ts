@@ -26,11 +26,12 @@ export async function endMaintenances(operator: Operator): Promise<void> {
   }
 }
 
-/** For the nodes of which Drover says that their shutdown or boot has failed. */
-export async function retryFailedPower(operator: Operator): Promise<void> {
+/** For the nodes of which Drover says that their shutdown or boot has failed, and those that it has left off for a person. */
+export async function retryFailedPower(operator: Operator, drainedByPerson: readonly string[]): Promise<void> {
   const { nodes } = await operator.call<PowerStatus>("GET", "/power");
   for (const { node, phase } of nodes) {
-    if (phase === "failed") await operator.call("POST", "/power/on", { nodes: node });
+    if (phase === "failed" || (phase === "off" && drainedByPerson.includes(node)))
+      await operator.call("POST", "/power/on", { nodes: node });
   }
 }
 

@@ -144,7 +144,9 @@ class Trial {
     for (const machine of world.cluster.machines) world.cluster.treat(machine, "technician");
     await clock.advance(MINUTE);
     player.request(endMaintenances);
-    player.request(retryFailedPower);
+    const drains = player.played.filter(({ act }) => ["drain", "scontrol-drain", "edit-reason"].includes(act));
+    const drainedByPerson = drains.map(({ node }) => node);
+    player.request((operator) => retryFailedPower(operator, drainedByPerson));
     await clock.advance(MINUTE);
     if (player.played.some(({ act }) => act === "heat" || act === "power-cut")) player.request(powerOn);
   }
