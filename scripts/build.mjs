@@ -4,6 +4,7 @@
 import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import { basename } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build as bundle, transform } from "esbuild";
@@ -63,6 +64,26 @@ async function buildProgram() {
   replaceFile("dist/drover.js", launcher.code, 0o755);
 }
 
+/** `drover-hpc/plugin`: one module that needs nothing else, and its declarations. */
+async function buildPluginSdk() {
+  const { outputFiles } = await bundle({
+    ...FOR_NODE,
+    absWorkingDir: process.cwd(),
+    entryPoints: ["src/plugins/sdk/index.ts"],
+    bundle: true,
+    format: "esm",
+    write: false,
+  });
+  mkdirSync("dist/plugin", { recursive: true });
+  replaceFile("dist/plugin/index.mjs", outputFiles[0].text);
+  const typescript = createRequire(import.meta.url)("typescript");
+  for (const name of ["index", "types"]) {
+    const source = readFileSync(`src/plugins/sdk/${name}.ts`, "utf8");
+    const { outputText } = typescript.transpileDeclaration(source, { fileName: `${name}.ts` });
+    replaceFile(`dist/plugin/${name}.d.mts`, outputText.replaceAll('"./types.ts"', '"./types.mjs"'));
+  }
+}
+
 /** What the checks find on this machine does not matter; only that their code has run. */
 function writeCodeCache() {
   const { status, stdout, stderr } = spawnSync(
@@ -75,6 +96,7 @@ function writeCodeCache() {
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 await buildProgram();
+await buildPluginSdk();
 writeCodeCache();
 if (existsSync("web/index.html") && !process.argv.includes("--no-web")) {
   const { build: bundleWeb } = await import("vite");

@@ -43,7 +43,7 @@ class Parameter:
             name = given
         else:
             python_class = given or self.default.__class__
-            name = _BY_CLASS.get(python_class) or getattr(python_class, "__name__", repr(python_class))
+            name = _BY_CLASS.get(python_class) or str(getattr(python_class, "__name__", python_class))
         if name not in TYPES:
             raise ValueError(f"its type must be one of {', '.join(TYPES)}, not {name}{suggestion(name, TYPES)}")
         return name
