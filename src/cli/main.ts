@@ -5,6 +5,7 @@ import { codeOf, DroverError, InputError } from "../base/errors.ts";
 import { VERSION } from "../base/package.ts";
 import { registerAccess } from "./access.ts";
 import { registerCheck } from "./check.ts";
+import { registerConfig } from "./config.ts";
 import { registerDaemons } from "./daemons.ts";
 import { registerDemo } from "./demo.ts";
 import { registerEval } from "./eval.ts";
@@ -33,6 +34,7 @@ const groups = [
   registerDaemons,
   registerDemo,
   registerSetup,
+  registerConfig,
   registerStatus,
   registerNode,
   registerRepair,

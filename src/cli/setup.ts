@@ -1,14 +1,13 @@
-// `drover init`, `enroll`, `config check` and `doctor`.
+// `drover init`, `enroll` and `doctor`.
 
 import { resolve } from "node:path";
 import { type Command, Option } from "commander";
 import { InputError } from "../base/errors.ts";
 import { droverHome, isRoot, userName } from "../base/home.ts";
 import { compressHostlist, expandHostlist } from "../base/hostlist.ts";
-import { plural } from "../base/text.ts";
 import type { JoinMethod } from "../contracts/join.ts";
 import { configFileOf, JSON_FLAG } from "./options.ts";
-import { type JsonOption, note, report, table } from "./output.ts";
+import { type JsonOption, report, table } from "./output.ts";
 
 interface EnrollFlags extends JsonOption {
   readonly out: string;
@@ -41,14 +40,6 @@ export function registerSetup(program: Command): void {
     .option("--replace", "earlier images can no longer join")
     .option(...JSON_FLAG)
     .action(enroll);
-  program
-    .command("config")
-    .description("work with the configuration")
-    .command("check")
-    .description("find mistakes in the configuration")
-    .argument("[file]", "default: the one in use")
-    .option(...JSON_FLAG)
-    .action(checkConfig);
   program
     .command("doctor")
     .description("say what is missing or misconfigured")
@@ -106,20 +97,6 @@ async function enroll(hostlist: string | undefined, flags: EnrollFlags, command:
   const nodes = expandHostlist(hostlist);
   report(flags, await enrollNodes(options, nodes), () => [
     `Enrolled ${compressHostlist(nodes)}. Copy ${options.out}/NODE to each node as its DROVER_HOME, and run \`drover agent\` there.`,
-  ]);
-}
-
-async function checkConfig(file: string | undefined, flags: JsonOption, command: Command): Promise<void> {
-  const { loadConfig } = await import("../roles/config.ts");
-  const { repairAdvice } = await import("../roles/repair-advice.ts");
-  const config = loadConfig(droverHome(), file ?? configFileOf(command));
-  const { path, checks, repair, interval } = config;
-  for (const advice of repairAdvice(config)) note(`${path}: warning: ${advice}`);
-  const summary = { file: path ?? null, intervalMs: interval, mode: repair.mode, checks: checks.map(({ id }) => id) };
-  report(flags, summary, () => [
-    path === undefined
-      ? "There is no configuration file; the defaults hold."
-      : `${path} is valid: ${plural(checks.length, "check")}, ${repair.mode} mode.`,
   ]);
 }
 

@@ -80,12 +80,22 @@ const schema = keys.superRefine((config, context) => {
   for (const { path, message } of unknownGroups(config)) context.addIssue({ code: "custom", path: [...path], message });
 });
 
-export type Config = z.infer<typeof schema> & { readonly path: string | undefined };
+export type Config = z.infer<typeof schema> & {
+  readonly path: string | undefined;
+  /** The top-level keys that the file has. */
+  readonly typedKeys: readonly string[];
+};
 
 /** `given` is the value of --config. */
 export function loadConfig(home: string, given: string | undefined): Config {
   const path = findConfigFile(home, given);
-  return { ...(path === undefined ? schema.parse({}) : readYamlFile(path, schema)), path };
+  let typedKeys: string[] = [];
+  const noting = z.preprocess((typed) => {
+    typedKeys = Object.keys(typed ?? {});
+    return typed;
+  }, schema);
+  const config = path === undefined ? schema.parse({}) : readYamlFile(path, noting);
+  return { ...config, path, typedKeys };
 }
 
 /** How this node runs the commands of checks that come from a head. */

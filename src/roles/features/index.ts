@@ -11,6 +11,7 @@ import { jobsFeature } from "./jobs.ts";
 import { lostJobsFeature } from "./lost-jobs.ts";
 import { notifyFeature } from "./notify.ts";
 import { powerFeature } from "./power.ts";
+import { settingsFeature } from "./settings.ts";
 import { syslogFeature } from "./syslog.ts";
 import { verificationFeature } from "./verification.ts";
 
@@ -26,5 +27,6 @@ export const HEAD_FEATURES: readonly HeadFeature[] = [
   decayFeature,
   verificationFeature,
   cutOverFeature,
+  settingsFeature,
   incidentsFeature,
 ];
