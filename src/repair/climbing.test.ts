@@ -32,7 +32,7 @@ test("each step has its tries, and at the end the node is held until it is relea
   expect(stand.commands).toEqual(["drain n1", "clean-up n1", "clean-up n1", "remount n1"]);
   expect(stand.engine.planOf("n1")).toMatchObject({
     phase: "held",
-    note: "scratch: clean-up, remount did not mend it",
+    note: "scratch: tried clean-up, remount; the last: scratch still fails after it",
   });
 
   stand.mend("n1");
@@ -220,6 +220,18 @@ describe("a reboot", () => {
     stand.mend("n1");
     await stand.rounds(4);
     expect(stand.commands).toEqual(["drain n1", "reboot n1", "resume n1"]);
+  });
+
+  test("that is refused holds the node, and says so", async () => {
+    const stand = await withLadder(["reboot"]);
+    stand.transmit = async (apply, verb) =>
+      verb === "reboot" ? Promise.reject(new Error("no RebootProgram")) : apply();
+    stand.fail("n1");
+    await stand.rounds(5);
+    expect(stand.engine.planOf("n1")).toMatchObject({
+      phase: "held",
+      note: expect.stringMatching(/no RebootProgram$/),
+    });
   });
 
   test("goes through the agent where the batch system has none", async () => {

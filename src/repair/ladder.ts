@@ -167,8 +167,11 @@ export function climbAfterRestart(climb: Climb, now: number, patienceMs: number)
 }
 
 export function describeAttempts({ attempts }: Climb): string {
-  const names = new Set(attempts.filter(({ skipped }) => !skipped).map(({ step }) => stepName(step)));
-  return names.size === 0 ? "no step could be tried" : `${[...names].join(", ")} did not mend it`;
+  const made = attempts.filter(({ skipped }) => !skipped);
+  const last = made.at(-1);
+  if (!last) return `no step could be tried: ${attempts.at(-1)?.note}`;
+  const names = new Set(made.map(({ step }) => stepName(step)));
+  return `tried ${[...names].join(", ")}; the last: ${last.note ?? "the fault came back"}`;
 }
 
 function noted({ attempts }: Climb, note: string): Attempt[] {
