@@ -16,8 +16,10 @@ MAX_TYPE_LENGTH = 100
 
 _KIND_OF_METHOD = {"sample": "sensor", "consume": "analyzer", "conclude": "analyzer", "perform": "effector"}
 _NEEDED = {"sensor": ("sample", "start"), "analyzer": ("consume", "conclude"), "effector": ("perform",)}
-_ATTRIBUTES = ("produces", "consumes", "parameters", "every", "deadline", "urgent", "summary")
-_OF_THE_SDK = ("metric", "fact", "event", "check", "custom", "command", "config", "address", "run", "after")
+_MISTAKEN_FOR = {"produce": "produces", "parameter": "parameters", "params": "parameters", "interval": "every"}
+# Of a code object: a generator or a coroutine. `inspect` has their names, but is dear to import.
+_YIELDS_OR_AWAITS = 0x20 | 0x80 | 0x200
+_OF_THE_SDK = ("metric", "fact", "event", "check", "custom", "publish", "command", "config", "address", "run", "after")
 
 
 def is_type_name(name: str) -> bool:
@@ -69,16 +71,14 @@ def _check_names(plugin: "Type[Plugin]", own: List[str]) -> None:
             raise ValueError(f"{name}() would never be called: only {_KIND_OF_METHOD[name]}s have it")
         if name in _OF_THE_SDK:
             raise ValueError(f'"{name}" hides self.{name} of the SDK; give yours another name')
-        for attribute in _ATTRIBUTES:
-            if attribute not in own and name != attribute and name + "s" == attribute and name != "consume":
-                raise ValueError(f'"{name}" means nothing to Drover; did you mean "{attribute}"?')
-        # Flags of a code object: 0x20 is a generator, 0x80 a coroutine, 0x200 both. `inspect` is dear to import.
+        if name in _MISTAKEN_FOR and _MISTAKEN_FOR[name] not in own:
+            raise ValueError(f'"{name}" means nothing to Drover; did you mean "{_MISTAKEN_FOR[name]}"?')
         flags = getattr(getattr(getattr(plugin, name), "__code__", None), "co_flags", 0)
-        if flags & 0x2A0 and (name in _KIND_OF_METHOD or name in ("start", "stop", "reconfigure")):
+        if flags & _YIELDS_OR_AWAITS and (name in _KIND_OF_METHOD or name in ("start", "stop", "reconfigure")):
             raise ValueError(f"{name}() must be a plain method, without async or yield")
     needed = _NEEDED[plugin.kind]
     if not any(name in own for name in needed):
-        misspelt = [name for name in own if suggestion(name, needed) and name not in _ATTRIBUTES]
+        misspelt = [name for name in own if suggestion(name, needed) and callable(getattr(plugin, name))]
         hint = f'; is "{misspelt[0]}" misspelt?' if misspelt else ""
         raise ValueError(f"it needs a method {' or '.join(name + '()' for name in needed)}{hint}")
 

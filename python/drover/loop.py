@@ -35,7 +35,9 @@ class Loop:
 
     def on_readable(self, descriptor: int, handler: Handler) -> Watch:
         if descriptor in self._readers:
-            raise ValueError(f"the descriptor {descriptor} is watched already; cancel a watch before closing its file")
+            raise ValueError(
+                f"the descriptor {descriptor} is watched already; cancel a watch before you close its file"
+            )
         self._readers[descriptor] = handler
         return Watch(lambda: self._readers.pop(descriptor))
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Callable, ClassVar, Dict, List, Mapping, 
 
 from . import units
 from .declaration import is_type_name, is_within
-from .errors import DeclarationError, Failure, suggestion
+from .errors import DeclarationError, Failure, explain, suggestion
 from .loop import Handler, Loop, Watch
 from .messages import Address, Config, Message, Request, clip, key, one_of, plain, readings
 from .parameter import as_parameter
@@ -162,8 +162,9 @@ class Plugin:
 
     def on_readable(self, source: Any, handler: Callable[[Any], object]) -> Watch:
         """When a socket, pipe or descriptor has data or has ended. The handler is given it, and must read it."""
-        descriptor = source if isinstance(source, int) else source.fileno()
-        return self.__keep(self.__loop.on_readable(descriptor, lambda: handler(source)))
+        from .streams import watch_stream
+
+        return self.__keep(watch_stream(self.__loop, source, handler))
 
     def on_signal(self, number: int, handler: Handler) -> Watch:
         """The handler runs between calls, so it may do anything."""
@@ -190,14 +191,27 @@ class Plugin:
         self.__send = send
         self.__watches: List[Watch] = []
         self.__due: Optional[float] = None
+        self.__fault: Optional[str] = None
         self.start()
 
     def _configure(self, config: Mapping[str, Any]) -> None:
         previous, self.config = self.config, self.__with_defaults(config)
-        if self.config != previous:
+        if self.config == previous and self.__fault is None:
+            return
+        self.__fault = None
+        try:
             self.reconfigure(previous)
+        except Exception as error:
+            # Its watches may be gone. It must not seem to work until it has taken a configuration.
+            self.__fault = f"it could not take its configuration: {explain(error)}"
+            raise
+
+    def _vouch(self) -> None:
+        if self.__fault is not None:
+            raise Failure(self.__fault)
 
     def _call(self, method: str, *arguments: object) -> object:
+        self._vouch()
         if not hasattr(self, method):
             raise Failure(f"{self.__class__.__name__} has no {method}()")
         return getattr(self, method)(*arguments)

@@ -99,7 +99,8 @@ class _Session:
             plugin._begin(address, line["config"], line["stateDir"], self._loop, self._publish)
             self._plugin = plugin
         elif op == "ping":
-            pass
+            if self._plugin:
+                self._plugin._vouch()
         elif not self._plugin:
             raise errors.Failure(f"{op} came before a successful init")
         elif op == "configure":

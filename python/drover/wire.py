@@ -58,4 +58,5 @@ def _leave_ascii() -> None:
         return
     with open("/proc/self/cmdline", "rb") as file:
         words = file.read().split(b"\0")[:-1]
+    # What was printed before the import is dropped here, and printed again there.
     os.execve(sys.executable, words, dict(os.environ, LC_ALL=UTF8_LOCALE))
