@@ -20,7 +20,8 @@ class Group {
   latest: Record<string, number> = {};
   latestCount = 0;
   latestTime = Number.NEGATIVE_INFINITY;
-  /** A sensor's pace is known only from its messages. */
+  /** What a slow sensor says of its pace. That of others is known only from the gaps. */
+  everyMs = 0;
   private longestGapMs: number | undefined;
   private slot = -1;
 
@@ -51,7 +52,7 @@ class Group {
   /** False once its sensor has fallen silent while others on the node, as of `newest`, go on. */
   isCurrent(newest: number): boolean {
     const lifetimeMs = Math.min(3 * (this.longestGapMs ?? LONGEST_LIFETIME_MS), LONGEST_LIFETIME_MS);
-    return newest - this.latestTime <= Math.max(lifetimeMs, SHORTEST_LIFETIME_MS);
+    return newest - this.latestTime <= Math.max(lifetimeMs, 2 * this.everyMs, SHORTEST_LIFETIME_MS);
   }
 
   /** In order of time, which for replayed rounds is not the order of arrival. */
@@ -93,7 +94,10 @@ export class RecentReadings {
     const values = Object.fromEntries(entries);
     group.add(time, values, room);
     // A slow sensor's newest round may well have come from the spool.
-    if (!replayed || time > group.latestTime) group.setLatest(time, values, entries.length);
+    if (!replayed || time > group.latestTime) {
+      group.setLatest(time, values, entries.length);
+      group.everyMs = payload.everyMs ?? 0;
+    }
     if (replayed) return;
     for (const listener of this.listeners) listener(node, time, values);
   }
@@ -103,6 +107,11 @@ export class RecentReadings {
     const newest = Math.max(...groups.map(({ latestTime }) => latestTime));
     const current = groups.filter((group) => group.isCurrent(newest));
     return Object.fromEntries(current.flatMap((group) => Object.entries(group.latest)));
+  }
+
+  /** The latest values of one group. */
+  ofGroup(node: string, group: string): Readonly<Record<string, number>> | undefined {
+    return this.nodes.get(node)?.get(group)?.latest;
   }
 
   value(node: string, group: string, name: string): number | undefined {

@@ -11,7 +11,7 @@ interface Entry {
   fault?: string;
 }
 
-// A sensor's pace is known only from its messages: it is silent once it has missed two, and this long has passed.
+// A sensor is silent once it has missed two messages, or one if it has said that it is slow, and this long has passed.
 const SHORTEST_LIFETIME_MS = 600_000;
 
 export class LatestReadings {
@@ -24,7 +24,8 @@ export class LatestReadings {
     const group = type.slice(METRIC.name.length + 1);
     const at = this.clock.monotonic();
     const gap = at - (this.groups.get(group)?.at ?? at);
-    this.groups.set(group, { readings, at, lifetimeMs: Math.max(3 * gap, SHORTEST_LIFETIME_MS) });
+    const lifetimeMs = readings.everyMs === undefined ? 3 * gap : 2 * readings.everyMs;
+    this.groups.set(group, { readings, at, lifetimeMs: Math.max(lifetimeMs, SHORTEST_LIFETIME_MS) });
   }
 
   /** The group has no readings until its sensor next publishes. */
@@ -35,6 +36,11 @@ export class LatestReadings {
   get(group: string): Readings | undefined {
     const entry = this.groups.get(group);
     return entry !== undefined && this.clock.monotonic() - entry.at <= entry.lifetimeMs ? entry.readings : undefined;
+  }
+
+  /** When the group's readings were taken; undefined if it has none. */
+  takenAt(group: string): number | undefined {
+    return this.get(group) && this.groups.get(group)?.at;
   }
 
   /** Throws if there is none, which makes a check unknown. */

@@ -13,7 +13,7 @@ import { CheckRunner } from "./check-runner.ts";
 import type { CommandPolicy } from "./command-policy.ts";
 import { type DebounceState, debounce } from "./debounce.ts";
 import type { CheckDefinition } from "./definitions.ts";
-import { type CheckOptions, SensedNode } from "./sensed-node.ts";
+import { type CheckOptions, type ReadingMarks, SensedNode } from "./sensed-node.ts";
 import type { RunningChecks } from "./step-site.ts";
 
 interface ActiveCheck {
@@ -23,6 +23,8 @@ interface ActiveCheck {
   /** What is reported until it has a result. */
   readonly waiting: CheckState;
   state: DebounceState | undefined;
+  /** The readings behind its latest result. */
+  counted?: ReadingMarks;
   dueAt: number;
   /** Until then it runs in each round, unless it is ok. */
   hurriedUntil: number;
@@ -180,12 +182,21 @@ export class NodeChecks implements RunningChecks {
 
   private conclude(context: PluginContext): void {
     const monotonic = this.clock.monotonic();
+    const wall = this.clock.now() + EARLY_MS;
+    this.node.beginRound();
     for (const check of this.checks) {
       const hurried = monotonic < check.hurriedUntil && check.state?.check.status !== "ok";
       if (check.runner.busy || (monotonic < check.dueAt && !hurried)) continue;
       const { pluginCheck } = check.runner.definition.logic;
       if (pluginCheck !== undefined && (check.woken || !this.node.verdicts.hasNews(pluginCheck))) continue;
-      check.dueAt = monotonic + (check.runner.definition.everyMs ?? 0) - EARLY_MS;
+      const { definition } = check.runner;
+      if (this.node.wouldRecount(definition, check.counted)) {
+        if (hurried) void this.node.sampleFor([definition]).then(() => this.judgeSoon(check));
+        continue;
+      }
+      // On wall-clock multiples like the sensors, whose readings it may share, and like the same check on other nodes.
+      const { everyMs = 0 } = definition;
+      check.dueAt = everyMs > 0 ? monotonic + everyMs - (wall % everyMs) : 0;
       const result = check.runner.run();
       if (result instanceof Promise) void result.then((late) => this.acceptLate(check, late, context));
       else this.accept(check, result, context);
@@ -203,6 +214,7 @@ export class NodeChecks implements RunningChecks {
   private accept(check: ActiveCheck, result: CheckResult, context: PluginContext): CheckState {
     const before = check.state?.check.status ?? "ok";
     const now = { monotonic: this.clock.monotonic(), wall: this.clock.now() };
+    check.counted = this.node.marksOf(check.runner.definition);
     check.state = debounce(check.state, result, check.runner.definition.debounce, now);
     if (check.state.check.status !== before) {
       const { type, ...occurrence } = changeEvent(check.state.check);

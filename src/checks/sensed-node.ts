@@ -3,7 +3,7 @@
 import type { Clock } from "../base/clock.ts";
 import { messageOf } from "../base/errors.ts";
 import { isWithin } from "../contracts/envelope.ts";
-import type { VerdictSource } from "../contracts/plugins.ts";
+import type { Tuning, VerdictSource } from "../contracts/plugins.ts";
 import { METRIC, type Readings } from "../contracts/readings.ts";
 import type { PluginContext } from "../plugins/plugin.ts";
 import { nodeSensors } from "../sensors/node/index.ts";
@@ -24,6 +24,9 @@ export interface CheckOptions {
   readonly stateDir?: string;
 }
 
+/** For each group that a check reads: when its readings were taken, if it has any. */
+export type ReadingMarks = ReadonlyMap<string, number>;
+
 export class SensedNode implements Surroundings {
   readonly machine: Machine;
   readonly readings: LatestReadings;
@@ -31,6 +34,9 @@ export class SensedNode implements Surroundings {
   commands: CommandPolicy;
   readonly sensors: readonly NodeSensor[];
   private external: readonly VerdictSource[] = [];
+  private off = new Set<string>();
+  /** The sensors that have been given a pace. */
+  private paced = new Set<string>();
 
   constructor({ root, clock, commands, stateDir }: CheckOptions) {
     this.machine = new Machine(root, clock, stateDir);
@@ -57,16 +63,48 @@ export class SensedNode implements Surroundings {
     this.verdicts.setSources(sources);
   }
 
+  setTuning(tuning: Readonly<Record<string, Tuning>>): void {
+    const names = this.sensors.map(({ name }) => name);
+    this.off = new Set(names.filter((name) => tuning[name]?.enabled === false));
+    this.paced = new Set(names.filter((name) => tuning[name]?.everyMs !== undefined));
+    for (const name of this.off) this.readings.drop(name, `the sensor ${name} is switched off`);
+  }
+
+  /** Checks share what the sensor `filesystem` has read in this round. Where it may not have, they must ask afresh. */
+  beginRound(): void {
+    if (this.off.has("filesystem") || this.paced.has("filesystem")) this.machine.forgetFileSystems();
+  }
+
+  /** Undefined where no sensor can have been given a pace. */
+  marksOf({ logic: { sensors } }: CheckDefinition): ReadingMarks | undefined {
+    if (sensors === undefined || this.paced.size + this.external.length === 0) return undefined;
+    const marks = new Map<string, number>();
+    for (const group of this.readings.names()) {
+      const at = sensors.some((sensor) => isWithin(group, sensor)) ? this.readings.takenAt(group) : undefined;
+      if (at !== undefined) marks.set(group, at);
+    }
+    return marks;
+  }
+
+  /** Whether a run would count a slow sensor's reading a second time. A reading that has come or gone is news. */
+  wouldRecount(definition: CheckDefinition, counted: ReadingMarks | undefined): boolean {
+    const marks = counted && this.marksOf(definition);
+    if (!counted || marks?.size !== counted.size) return false;
+    return [...marks].some(([group, at]) => at === counted.get(group) && this.isPaced(group));
+  }
+
   sensorsFor(definitions: readonly CheckDefinition[]): NodeSensor[] {
     const groups = new Set(definitions.flatMap(({ logic }) => logic.sensors ?? []));
-    return this.sensors.filter((sensor) => groups.has(sensor.name));
+    return this.sensors.filter((sensor) => groups.has(sensor.name) && !this.off.has(sensor.name));
   }
 
   /** Takes new readings for these checks alone. Nothing is published. */
   async sampleFor(definitions: readonly CheckDefinition[]): Promise<void> {
     const context: PluginContext = {
       publish: (type, payload) => {
-        if (isWithin(type.name, METRIC.name)) this.readings.record(type.name, payload as Readings);
+        if (!isWithin(type.name, METRIC.name)) return;
+        const everyMs = this.readings.get(type.name.slice(METRIC.name.length + 1))?.everyMs;
+        this.readings.record(type.name, { ...(payload as Readings), everyMs });
       },
     };
     this.machine.forgetFileSystems();
@@ -80,21 +118,29 @@ export class SensedNode implements Surroundings {
     ]);
   }
 
+  private isPaced(group: string): boolean {
+    if (this.paced.has(group)) return true;
+    return this.external.some((source) => source.validMs !== undefined && producesGroup(source, group));
+  }
+
   /** When a sensor fails or finds nothing, its earlier readings must not be judged as new. */
   private withoutLeftovers(sensor: NodeSensor): NodeSensor {
     const fail = (error: unknown): never => {
       this.readings.drop(sensor.name, messageOf(error));
       throw error;
     };
-    const sample = (context: PluginContext): void | Promise<void> => {
+    const sample = (context: PluginContext, maxAgeMs?: number): void | Promise<void> => {
       try {
         let published = false;
-        const pending = sensor.sample?.({
-          publish(type, payload) {
-            published = true;
-            context.publish(type, payload);
+        const pending = sensor.sample?.(
+          {
+            publish(type, payload) {
+              published = true;
+              context.publish(type, payload);
+            },
           },
-        });
+          maxAgeMs,
+        );
         if (pending) return pending.catch(fail);
         if (!published && this.readings.get(sensor.name) !== undefined) this.readings.drop(sensor.name);
       } catch (error) {

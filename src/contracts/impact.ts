@@ -14,7 +14,11 @@ export const FASTEST_REQUEST_MS = 1000;
 export const LONGEST_REQUEST_MS = 3_600_000;
 
 /** Answers with what is being done, in words. */
-export const SAMPLE = { name: "sample", parameters: sampleRequest, result: z.string().max(500) };
+export const SAMPLE = {
+  name: "sample",
+  parameters: z.lazy(() => sampleRequest.extend({ asker: z.string().max(100) })),
+  result: z.string().max(500),
+};
 
 /** Percentages are of one core, over each node's latest span: 30 rounds unless it is tuned. */
 export interface PluginUsage {

@@ -104,7 +104,7 @@ export const CUSTOM: MessageType<Record<string, unknown>> = {
 
 export const sampleRequest = z.object({
   sensor: z.string().max(64),
-  /** In seconds. With both, it is sampled at that pace for that long; without, once. */
+  /** In seconds. With either, it is sampled at that pace (default 1) for that long (default 300); with neither, once. */
   every: z.number().positive().optional(),
   for: z.number().positive().optional(),
   /** From a plugin on the head. */

@@ -4,6 +4,8 @@
 import * as z from "zod";
 import type { MessageType } from "./envelope.ts";
 
+export const LONGEST_PACE_MS = 86_400_000;
+
 const values = z.record(z.string().max(64), z.number());
 
 const readings = z.object({
@@ -11,6 +13,8 @@ const readings = z.object({
   instances: z.record(z.string().max(256), values).optional(),
   /** The node that was measured, when the head measured it from outside. Ignored from an agent. */
   node: z.string().max(128).optional(),
+  /** Added by the coordinator for a slow sensor, so that its readings stand until the next are due. */
+  everyMs: z.number().max(LONGEST_PACE_MS).optional(),
 });
 export type Readings = z.infer<typeof readings>;
 

@@ -14,9 +14,9 @@ export interface FilterDefinition {
 }
 
 // Health reports are not among them: without those a node would be unknown for ever.
-const FILTERABLE = /^(metric|fact|event)(\.[a-z0-9_-]+)*$/;
+const FILTERABLE = /^(metric|fact|event|custom)(\.[a-z0-9_-]+)*$/;
 
-const messageType = parsedValue("a message type under metric, fact or event, such as metric.disk", (typed) =>
+const messageType = parsedValue("a message type under metric, fact, event or custom, such as metric.disk", (typed) =>
   FILTERABLE.test(typed.toLowerCase()) ? typed.toLowerCase() : undefined,
 );
 

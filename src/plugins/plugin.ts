@@ -18,22 +18,30 @@ interface PluginBase {
   close?(): void;
   /** Of a plugin with a process of its own: the CPU time of that process and its children so far. */
   cpuMs?(): number;
+  /** Of one that tells of its own failures: what is wrong now, to follow its name. */
+  fault?(): string | undefined;
 }
 
 export interface Sensor extends PluginBase {
   readonly kind: "sensor";
-  /** Sample no more often than this. Default: every round. */
+  /** Sampled at each wall-clock multiple of this. Default: every round. */
   readonly everyMs?: number;
-  /** How long a sample may take before the sensor counts as hung. Default 60 s. */
+  /** How long a sample may take before the sensor counts as hung. Default 60 s; Infinity if it keeps its own. */
   readonly deadlineMs?: number;
-  /** Called each round, but never while its last call is outstanding. It must not block. */
-  sample?(context: PluginContext): void | Promise<void>;
+  /**
+   * Called when it is due, but never while its last call is outstanding. It must not block. `maxAgeMs` is given when
+   * that is sooner than its own pace: it should then reuse no older reading.
+   */
+  sample?(context: PluginContext, maxAgeMs?: number): void | Promise<void>;
 }
 
 export interface Analyzer extends PluginBase {
   readonly kind: "analyzer";
   /** Type names. `metric` covers `metric.cpu`. */
   readonly consumes: readonly string[];
+  /** Of `conclude`, as for a sensor. */
+  readonly everyMs?: number;
+  readonly deadlineMs?: number;
   consume(envelope: Envelope, context: PluginContext): void;
   /** Called each round after the sensors, whose synchronous messages it has already consumed. Like `sample` otherwise. */
   conclude?(context: PluginContext): void | Promise<void>;

@@ -40,7 +40,9 @@ export class RequestGuard {
 
   private async perform(request: EffectorRequest): Promise<EffectorReply> {
     try {
-      return { kind: "done", result: (await this.coordinator.perform(request.effector, request.parameters)) ?? null };
+      const withinMs = request.expiresAtMs - this.clock.monotonic();
+      const result = await this.coordinator.perform(request.effector, request.parameters, "request", withinMs);
+      return { kind: "done", result: result ?? null };
     } catch (error) {
       return { kind: "failed", cause: oneLine(messageOf(error)) };
     }

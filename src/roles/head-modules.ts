@@ -30,10 +30,12 @@ import { beginEpoch } from "../fleet/epoch.ts";
 import { MisplacedAgents } from "../fleet/misplaced-agents.ts";
 import { loadNodeRecords } from "../fleet/node-records.ts";
 import { Roster } from "../fleet/roster.ts";
+import { sampleRelay } from "../fleet/sample-relay.ts";
 import { SettingsRollout } from "../fleet/settings-rollout.ts";
 import { Coordinator } from "../plugins/coordinator.ts";
 import { batchSensors } from "../sensors/site/batch.ts";
 import type { Store } from "../store/store.ts";
+import { isTunable } from "./built-in-plugins.ts";
 import type { Config } from "./config.ts";
 import type { DaemonContext } from "./daemon.ts";
 import { bmcPower } from "./features/bmc.ts";
@@ -143,6 +145,8 @@ export async function startHeadModules(
     log,
     types,
     send: (envelopes) => envelopes.forEach(routeOwn),
+    mayTune: isTunable,
+    sampleElsewhere: sampleRelay(ask, clock),
   });
   const extensions = new HeadExtensions(coordinator, types);
   for (const sensor of batchSensors(batch)) coordinator.add(sensor);

@@ -10,6 +10,8 @@ import { kernelHostName } from "../checks/host-match.ts";
 import { NodeChecks } from "../checks/node-checks.ts";
 import { carries, type Envelope } from "../contracts/envelope.ts";
 import { EVENT } from "../contracts/events.ts";
+import { SAMPLE } from "../contracts/impact.ts";
+import type { SampleRequest } from "../contracts/plugins.ts";
 import { FACT, METRIC } from "../contracts/readings.ts";
 import { TypeRegistry } from "../contracts/registry.ts";
 import { CLEAR_FAULTS, CONFIGURE, type NodeSettings, RUN_CHECKS } from "../contracts/requests.ts";
@@ -19,8 +21,10 @@ import type { Effector } from "../plugins/plugin.ts";
 import { RequestGuard } from "../plugins/request-guard.ts";
 import { stepEffectors } from "../repair/steps/effectors.ts";
 import type { StepSettings } from "../repair/steps/settings.ts";
+import { isTunable } from "./built-in-plugins.ts";
 import { loadConfig } from "./config.ts";
 import type { DaemonContext } from "./daemon.ts";
+import { tuner } from "./tuning.ts";
 import { verificationEffectors } from "./verification-effectors.ts";
 
 export interface NodeWatchOptions {
@@ -44,11 +48,12 @@ export function watchNode(context: DaemonContext, options: NodeWatchOptions): No
   const spool = new Spool(join(options.stateDir, "spool"), options.spoolBytes, log);
   const bus = new NodeBus({ transport, spool, types, clock, log });
   const lastOfType = new Map<string, Envelope>();
-  const coordinator = new Coordinator({
+  const coordinator: Coordinator = new Coordinator({
     sender: node,
     clock,
     log,
     types,
+    mayTune: (plugin) => isTunable(plugin, checks.node.sensors),
     send(envelopes) {
       for (const envelope of envelopes) {
         if (carries(envelope, METRIC) || carries(envelope, FACT)) lastOfType.set(envelope.type, envelope);
@@ -60,12 +65,15 @@ export function watchNode(context: DaemonContext, options: NodeWatchOptions): No
   closers.add(() => bus.close());
   closers.add(() => coordinator.close());
 
+  const tune = tuner(coordinator, node, clock);
   let intervalMs: number | undefined;
   const apply = (settings: NodeSettings): void => {
     const definitions = checksOnHost(checkList.parse(settings.checks), kernelHostName("/"));
     const filters = filterList.parse(settings.filters);
     checks.configure(definitions, settings.version);
     coordinator.setFilters(filters.map(({ filter }) => filter));
+    tune(settings.tuning ?? {});
+    checks.node.setTuning(settings.tuning ?? {});
     if (settings.intervalMs !== intervalMs) coordinator.run(settings.intervalMs);
     intervalMs = settings.intervalMs;
   };
@@ -85,6 +93,12 @@ export function watchNode(context: DaemonContext, options: NodeWatchOptions): No
     produces: [],
     perform: () => checks.clear(),
   };
+  const sample: Effector<SampleRequest & { asker: string }> = {
+    kind: "effector",
+    ...SAMPLE,
+    produces: [],
+    perform: (request) => coordinator.requestSample(request, request.asker),
+  };
   const { performStep, clearJobs, stopMachine } = stepEffectors({
     site: async () => (await import("../checks/step-site.ts")).stepSite(checks),
     settings: options.steps ?? (() => loadConfig(home, configFile).agent),
@@ -92,7 +106,7 @@ export function watchNode(context: DaemonContext, options: NodeWatchOptions): No
     clock,
     log,
   });
-  const effectors = [configure, runChecks, clearFaults, performStep, clearJobs, stopMachine];
+  const effectors = [configure, runChecks, clearFaults, sample, performStep, clearJobs, stopMachine];
   for (const plugin of [...checks.plugins, ...effectors]) coordinator.add(plugin);
   for (const plugin of verificationEffectors(clock, () => options.commands)) coordinator.add(plugin);
 
@@ -101,6 +115,7 @@ export function watchNode(context: DaemonContext, options: NodeWatchOptions): No
   const guard = new RequestGuard(node, coordinator, clock);
   const connected = (): void => {
     checks.reportNow();
+    coordinator.forgetWhatWasSent();
     // A restarted head would wait half an hour for a slow sensor. One that has these already drops them.
     void bus.send([...lastOfType.values()]);
   };

@@ -10,6 +10,7 @@ import type { PluginDescription } from "../contracts/plugin-protocol.ts";
 import { type Assignment, checksOf, type Release, type Tuning } from "../contracts/plugins.ts";
 import type { NodeSettings } from "../contracts/requests.ts";
 import { layersOf, parameterFaults, parametersOf, type SettingFault, tuningOf } from "../plugins/layers.ts";
+import { unsafeTuning } from "./built-in-plugins.ts";
 import type { Config } from "./config.ts";
 
 export interface Releases {
@@ -84,7 +85,7 @@ export class SettingsDesk {
   /** Throws, with the places in the file, if it gives the plugins values that they do not take. */
   validate(config: Config): void {
     const faults = [...this.releases.inPlay()].flatMap(([name, versions]) => parameterFaults(config, name, versions));
-    refuseFaults(config, faults);
+    refuseFaults(config, [...faults, ...unsafeTuning(config, config.interval)]);
   }
 
   /** Throws if that version could not run on these nodes under the configuration in force. */

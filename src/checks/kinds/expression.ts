@@ -40,7 +40,7 @@ export const expressionCheck: CheckKind = checkKind(
   },
 );
 
-function groupOf([first = ""]: Path): string {
+export function groupOf([first = ""]: Path): string {
   return first.toLowerCase();
 }
 
@@ -62,7 +62,7 @@ function judge(rules: Rule[], paths: Path[], groups: string[], { readings, machi
 }
 
 /** A group's values and instances side by side. The group `gpu.ecc` lies inside `gpu`. */
-function treeOf(readings: LatestReadings, groups: readonly string[]): Tree {
+export function treeOf(readings: LatestReadings, groups: readonly string[]): Tree {
   const tree: Tree = Object.create(null);
   for (const group of readings.names()) {
     const steps = group.split(".");

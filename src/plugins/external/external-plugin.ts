@@ -205,6 +205,7 @@ export class ExternalPlugin implements VerdictSource {
       start: (context: PluginContext) => this.start(context),
       close: () => void this.close(),
       cpuMs: () => this.cpuMs(),
+      fault: () => this.fault,
     };
     if (kind === "effector") {
       const parameters = z.object({

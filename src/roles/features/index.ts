@@ -6,6 +6,7 @@ import { cutOverFeature } from "./cut-over.ts";
 import { decayFeature } from "./decay.ts";
 import { facilitiesFeature } from "./facilities.ts";
 import { headChecksFeature } from "./head-checks.ts";
+import { impactFeature } from "./impact.ts";
 import { incidentsFeature } from "./incidents.ts";
 import { jobsFeature } from "./jobs.ts";
 import { lostJobsFeature } from "./lost-jobs.ts";
@@ -29,4 +30,5 @@ export const HEAD_FEATURES: readonly HeadFeature[] = [
   cutOverFeature,
   settingsFeature,
   incidentsFeature,
+  impactFeature,
 ];

@@ -75,11 +75,12 @@ export function smartSensor(machine: Machine): NodeSensor {
     produces: [type],
     everyMs: SMART_EVERY_MS,
     deadlineMs: MOST_DISKS * TIMEOUT_MS,
-    sample(context) {
+    sample(context, maxAgeMs) {
       const disks = machine.shared(Disks);
       if (disks.names().length === 0) return;
       read ??= disks.poll.reader(SMART_EVERY_MS);
-      return read().then((reports) => {
+      const reading = maxAgeMs === undefined ? read() : disks.poll.reader(maxAgeMs)();
+      return reading.then((reports) => {
         const rows = [...reports].flatMap(([name, report]) => (report.kind === "read" ? [[name, report.values]] : []));
         if (rows.length > 0) context.publish(type, { instances: Object.fromEntries(rows) });
       });

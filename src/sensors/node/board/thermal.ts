@@ -21,9 +21,9 @@ export function gaugeSensor(subject: "temperature" | "fan"): MakeSensor {
       produces: [type],
       everyMs: EVERY_MS,
       deadlineMs: 2 * EVERY_MS,
-      sample(context) {
+      sample(context, maxAgeMs = CHILD_EVERY_MS) {
         const hwmon = machine.shared(Hwmon);
-        const sources = [hwmon.has(subject) ? hwmon.survey(CHILD_EVERY_MS) : undefined, fromBmc(machine)];
+        const sources = [hwmon.has(subject) ? hwmon.survey(maxAgeMs) : undefined, fromBmc(machine, maxAgeMs)];
         if (sources.every((source) => source === undefined)) return;
         return Promise.all(sources).then((lists) => {
           const instances = gaugeSeries(lists.flatMap((list) => list ?? []).filter((one) => one.subject === subject));
@@ -34,10 +34,9 @@ export function gaugeSensor(subject: "temperature" | "fan"): MakeSensor {
   };
 }
 
-function fromBmc(machine: Machine): Promise<Gauge[]> | undefined {
+function fromBmc(machine: Machine, maxAgeMs: number): Promise<Gauge[]> | undefined {
   const bmc = machine.shared(LocalBmc);
-  const recent = bmc.poll.recent(CHILD_EVERY_MS);
   // A BMC that fails must not take hwmon's readings with it. The check that asked it says what is wrong.
-  if (machine.shared(Hwmon).has("temperature")) return recent?.catch(() => []);
-  return recent ?? (bmc.whyUnusable() === undefined ? bmc.poll.reader(0)() : undefined);
+  if (machine.shared(Hwmon).has("temperature")) return bmc.poll.recent(CHILD_EVERY_MS)?.catch(() => []);
+  return bmc.poll.recent(maxAgeMs) ?? (bmc.whyUnusable() === undefined ? bmc.poll.reader(0)() : undefined);
 }

@@ -123,7 +123,7 @@ export function clockSensor(machine: Machine): NodeSensor {
     name: "clock",
     produces: [type],
     everyMs: CLOCK_EVERY_MS,
-    sample(context) {
+    sample(context, maxAgeMs) {
       const time = machine.shared(TimeService);
       if (!time.isPresent()) return;
       read ??= time.poll.reader(CLOCK_EVERY_MS);
@@ -132,8 +132,9 @@ export function clockSensor(machine: Machine): NodeSensor {
         if (offsetSeconds !== undefined) values.offset_seconds = offsetSeconds;
         context.publish(type, { values });
       };
+      const reading = maxAgeMs === undefined ? read() : time.poll.reader(maxAgeMs)();
       // A service that is installed and stopped is no fault of the sensor. A `clock` check reports it.
-      return read().then(publish, () => {});
+      return reading.then(publish, () => {});
     },
   };
 }

@@ -136,8 +136,8 @@ export function slowSensor(
     produces: [type],
     everyMs,
     deadlineMs: 180_000,
-    sample: (context) =>
-      read(everyMs * 0.8)?.then((readings) => {
+    sample: (context, maxAgeMs = everyMs * 0.8) =>
+      read(maxAgeMs)?.then((readings) => {
         if (readings !== undefined) context.publish(type, readings);
       }),
   };
