@@ -48,6 +48,8 @@ export interface ExternalPluginOptions extends Placement {
   /** Made if need be, and given to the account, which must be able to reach it. */
   readonly stateDir: string;
   readonly clock: Clock;
+  /** Measures deadlines where `clock` is simulated. */
+  readonly realClock?: Clock;
   readonly log: Log;
   /** The length of a round. */
   readonly intervalMs: () => number;
@@ -166,6 +168,11 @@ export class ExternalPlugin implements VerdictSource {
     void run?.stop();
     this.restart();
     await this.launched;
+  }
+
+  /** To its own process, not to its children. Throws if it is not running. */
+  signal(signal: NodeJS.Signals): void {
+    this.running().signal(signal);
   }
 
   /** Resolves once it and its children are gone. Removing it from the coordinator calls this too. */

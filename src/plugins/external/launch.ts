@@ -21,6 +21,8 @@ export interface Placement {
   readonly account?: Account | undefined;
   /** Holds the Python package `drover`. Default: python/ in Drover's installation. */
   readonly sdkDir?: string | undefined;
+  /** Searched for programs before any other folder. A test keeps its stand-ins there. */
+  readonly programsDir?: string | undefined;
 }
 
 // RHEL 8 may have no other.
@@ -78,8 +80,9 @@ function findOwnProgram(name: string, placement: Placement): string {
   return program;
 }
 
-function foldersOf({ account }: Placement): readonly string[] {
-  return account ? SYSTEM_FOLDERS : searchPath();
+function foldersOf({ account, programsDir }: Placement): readonly string[] {
+  const usual = account ? SYSTEM_FOLDERS : searchPath();
+  return programsDir === undefined ? usual : [programsDir, ...usual];
 }
 
 function firstProgram(candidates: readonly string[]): string | undefined {

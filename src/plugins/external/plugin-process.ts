@@ -18,6 +18,8 @@ export interface ProcessListener {
 
 export interface ProcessOptions extends Placement {
   readonly clock: Clock;
+  /** Measures deadlines where `clock` is simulated, since a process takes real time. */
+  readonly realClock?: Clock | undefined;
   readonly limits: Limits;
 }
 
@@ -56,6 +58,10 @@ export class PluginProcess {
     const { unreadBytes } = this.options.limits;
     if (stdin.writableLength <= unreadBytes) stdin.write(`${line}\n`);
     else this.abort(`does not keep up with its input: more than ${formatSize(unreadBytes)} waits unread`);
+  }
+
+  signal(signal: NodeJS.Signals): void {
+    this.child.kill(signal);
   }
 
   endInput(): void {

@@ -111,13 +111,17 @@ export class PluginRun {
     }
   }
 
+  signal(signal: NodeJS.Signals): void {
+    this.process.signal(signal);
+  }
+
   abort(cause: string): void {
     this.process.abort(cause);
   }
 
   /** Asks it to exit, and kills it if it does not. */
   async stop(): Promise<void> {
-    const { clock } = this.options;
+    const clock = this.options.realClock ?? this.options.clock;
     this.end("was stopped");
     this.cpuMs();
     this.process.endInput();
@@ -132,7 +136,7 @@ export class PluginRun {
     if (!call) return;
     const { id, request, deadlineMs } = call;
     if (request.op === "perform") this.performed = true;
-    this.deadline = this.options.clock.after(deadlineMs, () =>
+    this.deadline = (this.options.realClock ?? this.options.clock).after(deadlineMs, () =>
       // After the next poll: if it is Drover that was held up, the answer is waiting in the pipe.
       setImmediate(() => {
         if (this.calls[0] === call)
