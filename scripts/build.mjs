@@ -75,7 +75,8 @@ async function buildPluginSdk() {
     write: false,
   });
   mkdirSync("dist/plugin", { recursive: true });
-  replaceFile("dist/plugin/index.mjs", outputFiles[0].text);
+  // Drover loads it from a data: URL, which would otherwise be its name in stack traces.
+  replaceFile("dist/plugin/index.mjs", `${outputFiles[0].text}//# sourceURL=drover-hpc/plugin\n`);
   const typescript = createRequire(import.meta.url)("typescript");
   for (const name of ["index", "types"]) {
     const source = readFileSync(`src/plugins/sdk/${name}.ts`, "utf8");

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 STATUSES = ("ok", "warning", "critical", "unknown")
 SEVERITIES = ("info", "warning", "critical")
-COMMAND_SECONDS = 30.0
+COMMAND_SECONDS = 20.0  # Under the default deadline of a call, so that the failure names the command.
 
 Values = Mapping[str, Optional[float]]
 Path = Union[str, "os.PathLike[str]"]

@@ -6,6 +6,7 @@ import { DroverError } from "../../base/errors.ts";
 import { packagePath } from "../../base/package.ts";
 import { findProgram, SYSTEM_FOLDERS, searchPath } from "../../base/programs.ts";
 import type { Launch } from "../../contracts/plugins.ts";
+import { PRELOAD_WORDS, preloadEnvironment } from "./node-sdk.ts";
 
 export interface Account {
   readonly name: string;
@@ -34,7 +35,7 @@ export function argvOf(launch: Launch, placement: Placement): string[] {
     case "python":
       return [findPython(), join(dir, launch.file)];
     case "node":
-      return [process.execPath, join(dir, launch.file)];
+      return [process.execPath, ...PRELOAD_WORDS, join(dir, launch.file)];
     default: {
       const [name = "", ...words] = launch.argv;
       return [findOwnProgram(name, placement), ...words];
@@ -57,6 +58,7 @@ export function environmentOf(placement: Placement): NodeJS.ProcessEnv {
     PYTHONDONTWRITEBYTECODE: "1",
     PYTHONUNBUFFERED: "1",
     PYTHONIOENCODING: "utf-8",
+    ...preloadEnvironment(placement.dir),
   };
 }
 
