@@ -1,5 +1,7 @@
 // Time, injected so that tests can step it. Durations are measured on `monotonic`; `now` only labels things.
 
+import { getPriority } from "node:os";
+
 export interface Timer {
   cancel(): void;
 }
@@ -13,9 +15,10 @@ export interface Clock {
 }
 
 // Node fires a longer timer at once.
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+export const LONGEST_TIMER_MS = 2 ** 31 - 1;
+const LONGEST_SLACK_MS = 100;
 
-export const systemClock: Clock = {
+const nodeClock: Clock = {
   now: () => Date.now(),
   monotonic: () => process.uptime() * 1000,
   after(ms, callback) {
@@ -23,6 +26,31 @@ export const systemClock: Clock = {
     return { cancel: () => clearTimeout(handle) };
   },
 };
+
+/** How late Linux may end a wait: a thousandth of it, or five for a process that is nice. */
+function kernelSlackMs(waitMs: number): number {
+  return Math.min(Math.floor(waitMs / (getPriority() > 0 ? 200 : 1000)), LONGEST_SLACK_MS);
+}
+
+/** Asks for less by the slack, then waits for what is left. A round of 10 s would else be up to 10 ms late. */
+export function withoutSlack(clock: Clock, slackMs: (waitMs: number) => number): Clock {
+  return {
+    ...clock,
+    after(ms, callback) {
+      const slack = slackMs(ms);
+      if (slack < 1) return clock.after(ms, callback);
+      const due = clock.monotonic() + Math.min(ms, LONGEST_TIMER_MS);
+      let timer = clock.after(ms - slack, () => {
+        const left = due - clock.monotonic();
+        if (left > 0) timer = clock.after(left, callback);
+        else callback();
+      });
+      return { cancel: () => timer.cancel() };
+    },
+  };
+}
+
+export const systemClock: Clock = withoutSlack(nodeClock, kernelSlackMs);
 
 /** Calls back on each wall-clock multiple of the interval, so that all nodes wake together. Missed ones are skipped. */
 export function onBoundaries(clock: Clock, intervalMs: number, callback: (boundary: number) => void): Timer {
