@@ -257,6 +257,20 @@ describeWith([needs.program("nats-server")], "the NATS transport", () => {
     expect(head.heard).toHaveLength(30);
   });
 
+  test("a node, which sends no pings, gives up a silent server when a report is not acknowledged", async () => {
+    const site = await natsSite(NODES);
+    const head = await startHead(new NatsHeadTransport(site.headLink));
+    const node = startNode(new NatsNodeTransport("n1", site.nodeLink("n1")));
+    await node.connected();
+    const thaw = site.freezeServer();
+    await node.bus.send([event(1)]);
+    const connected = node.transport.connected;
+    thaw();
+    expect(connected).toBe(false);
+    await eventually(() => expect(node.spool.entries()).toEqual([]));
+    await eventually(() => expect(head.messages()).toEqual(["event 1"]));
+  });
+
   test("reports that a stalled head comes to late are history", async () => {
     const site = await natsSite(NODES);
     let stalledMs = 0;

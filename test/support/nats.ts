@@ -29,12 +29,19 @@ export async function natsSite(nodes: string[]) {
     return { ca: authority.certificatePem, cert, key: privateKey };
   };
   const link = { url: `tls://127.0.0.1:${port}`, clock: systemClock, log: silentLog };
+  const serverPid = () => recordedProcess(join(natsDir(home), "nats-server.pid")) as number;
   return {
     port,
     credentialsOf,
     headLink: { ...link, credentials: () => readCredentials(files) },
     nodeLink: (name: string) => ({ ...link, credentials: () => credentialsOf(name) }),
     /** Its supervisor starts it again. */
-    killServer: () => process.kill(recordedProcess(join(natsDir(home), "nats-server.pid")) as number, "SIGKILL"),
+    killServer: () => process.kill(serverPid(), "SIGKILL"),
+    /** It says nothing, as behind a cut cable, until the result is called. */
+    freezeServer() {
+      const pid = serverPid();
+      process.kill(pid, "SIGSTOP");
+      return () => process.kill(pid, "SIGCONT");
+    },
   };
 }

@@ -1,7 +1,7 @@
 // One NATS connection that is made again, with jitter, however it ends: refused, cut, or thrown out by the server.
 
 import { connect, type NatsConnection } from "@nats-io/transport-node";
-import type { Clock, Timer } from "../../base/clock.ts";
+import { type Clock, LONGEST_TIMER_MS, type Timer } from "../../base/clock.ts";
 import { messageOf } from "../../base/errors.ts";
 import type { Log } from "../../base/log.ts";
 
@@ -18,6 +18,8 @@ export interface LinkOptions {
   readonly credentials: (refused: boolean) => TlsCredentials | Promise<TlsCredentials>;
   readonly clock: Clock;
   readonly log: Log;
+  /** False where the traffic itself shows that a connection is dead. */
+  readonly pings?: boolean;
 }
 
 const FIRST_DELAY_MS = 250;
@@ -56,6 +58,7 @@ export class NatsLink {
         reconnect: false,
         timeout: CONNECT_TIMEOUT_MS,
         noAsyncTraces: true,
+        ...(this.options.pings === false && { pingInterval: LONGEST_TIMER_MS }),
       });
       if (this.closed) return await connection.close();
       this.connection = connection;

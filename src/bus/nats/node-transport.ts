@@ -13,7 +13,8 @@ import {
   requestSubject,
 } from "./subjects.ts";
 
-const ACK_TIMEOUT_MS = 5000;
+// Node wakes even for a cancelled timer, unless another is due first. With this timeout, the next usual round is.
+const ACK_TIMEOUT_MS = 10_000;
 
 export class NatsNodeTransport implements NodeTransport {
   private link: NatsLink | undefined;
@@ -31,7 +32,9 @@ export class NatsNodeTransport implements NodeTransport {
   }
 
   start(handlers: NodeHandlers): void {
-    this.link = new NatsLink(this.options, inboxPrefix(this.node), async (connection) => {
+    // Pings would wake the node between rounds, and each round's acknowledgement tells as much.
+    const options = { ...this.options, pings: false };
+    this.link = new NatsLink(options, inboxPrefix(this.node), async (connection) => {
       connection.subscribe(requestSubject(this.node), {
         callback: (error, message) => {
           if (!error) void this.answer(connection, message, handlers);
