@@ -5,7 +5,7 @@ export default defineConfig({
     reporters: ["default", "./test/support/skip-reporter.ts"],
     maxWorkers: 2,
     projects: [
-      { test: { name: "unit", include: ["{src,web}/**/*.test.ts"], testTimeout: 30_000, hookTimeout: 90_000 } },
+      { test: { name: "unit", include: ["{src,web,bench}/**/*.test.ts"], testTimeout: 30_000, hookTimeout: 90_000 } },
       { test: { name: "end-to-end", include: ["test/**/*.test.ts"], testTimeout: 120_000, hookTimeout: 120_000 } },
     ],
   },

@@ -10,10 +10,11 @@ import { agent } from "./agent.ts";
 import { check } from "./check.ts";
 import { drain } from "./drain.ts";
 import { kernelLog } from "./kernel-log.ts";
+import { noise } from "./noise.ts";
 import { start } from "./start.ts";
 import { type Benchmark, type Figure, isMissed } from "./support/benchmark.ts";
 
-const BENCHMARKS: readonly Benchmark[] = [start, check, agent, drain, kernelLog];
+const BENCHMARKS: readonly Benchmark[] = [start, check, agent, drain, kernelLog, noise];
 
 function parseRounds(typed: string): number {
   if (!/^[1-9]\d*$/.test(typed)) throw new InvalidArgumentError("Expected a whole number from 1.");
@@ -21,9 +22,11 @@ function parseRounds(typed: string): number {
 }
 
 function rowOf(figure: Figure): string[] {
-  const { label, value, unit, atMost } = figure;
+  const { label, value, unit, spread, remark, atMost } = figure;
   if (value === undefined) return [label, "not measured"];
-  const row = [label, `${value.toPrecision(3)} ${unit}`];
+  const bounds = spread === undefined ? "" : ` ± ${Number(spread.toPrecision(2))}`;
+  const row = [label, `${value.toPrecision(3)}${bounds} ${unit}`];
+  if (remark !== undefined) row.push(remark);
   if (atMost === undefined) return row;
   return [...row, `target: at most ${atMost} ${unit}`, isMissed(figure) ? "MISSED" : "met"];
 }

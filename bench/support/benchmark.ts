@@ -7,6 +7,9 @@ export interface Figure {
   /** Undefined if it could not be measured here. */
   readonly value: number | undefined;
   readonly unit: string;
+  /** Half the width of its 95% confidence interval. */
+  readonly spread?: number;
+  readonly remark?: string;
   /** The target, if it has one. */
   readonly atMost?: number;
 }
@@ -32,6 +35,9 @@ export interface Benchmark {
 export function isMissed({ value, atMost }: Figure): boolean {
   return value !== undefined && atMost !== undefined && value > atMost;
 }
+
+export const sum = (values: readonly number[]): number => values.reduce((total, each) => total + each, 0);
+export const mean = (values: readonly number[]): number => sum(values) / values.length;
 
 export function median(values: readonly number[]): number {
   const sorted = values.toSorted((a, b) => a - b);

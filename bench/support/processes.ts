@@ -1,13 +1,14 @@
 // Starts programs, and reads from the kernel what they and their children cost.
 
-import { execFileSync, spawn, spawnSync } from "node:child_process";
+import { type ChildProcess, execFile, execFileSync, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
 import { setTimeout as pause } from "node:timers/promises";
+import { promisify } from "node:util";
 import type { Closers } from "../../src/base/closers.ts";
 import { packagePath } from "../../src/base/package.ts";
-import { median } from "./benchmark.ts";
+import { median, sum } from "./benchmark.ts";
 
 export interface Program {
   readonly argv: readonly [string, ...string[]];
@@ -30,6 +31,12 @@ export function runToEnd({ argv: [name, ...words], env }: Program): string {
   return execFileSync(name, words, { env: { ...BARE, ...env }, encoding: "utf8", stdio: "pipe" });
 }
 
+/** Like `runToEnd`, while other work goes on. */
+export async function outputOf({ argv: [name, ...words], env }: Program): Promise<string> {
+  const options = { env: { ...BARE, ...env }, maxBuffer: Number.POSITIVE_INFINITY };
+  return (await promisify(execFile)(name, words, options)).stdout;
+}
+
 /** The median CPU milliseconds of each program, with its children. They take turns, so that noise falls on all. */
 export function cpuOfRuns(programs: readonly Program[], runs: number): number[] {
   const turns = Array.from({ length: WARM_UP_RUNS + runs }, () => programs.map(cpuOfRun)).slice(WARM_UP_RUNS);
@@ -47,13 +54,13 @@ function cpuOfRun({ argv, env }: Program): number {
 }
 
 export class Background {
-  private readonly pid: number | undefined;
+  private readonly child: ChildProcess;
   private output = "";
 
   constructor({ argv: [name, ...words], env }: Program, closers: Closers) {
     const child = spawn(name, words, { env: { ...BARE, ...env }, stdio: ["ignore", "pipe", "pipe"] });
     const exited = once(child, "exit");
-    this.pid = child.pid;
+    this.child = child;
     for (const stream of [child.stdout, child.stderr]) {
       stream.on("data", (text) => {
         this.output += text;
@@ -61,6 +68,8 @@ export class Background {
     }
     closers.add(async () => {
       child.kill();
+      // In case it was stopped.
+      child.kill("SIGCONT");
       await exited;
     });
   }
@@ -72,19 +81,29 @@ export class Background {
     );
   }
 
+  signal(name: NodeJS.Signals): void {
+    if (!this.child.kill(name)) throw new Error(`a program has ended:\n${this.output}`);
+  }
+
+  /** The kernel's numbers for its threads, and for those of its living descendants. */
+  threads(): string[] {
+    return familyOf(`${this.child.pid}`).flatMap((pid) => readdirSync(`/proc/${pid}/task`));
+  }
+
   /** So far, with its living descendants: threads to the nanosecond, and children that have ended to the tick. */
   cpuMs(): number {
-    return sum(familyOf(`${this.pid}`).map(cpuMsOf));
+    return sum(familyOf(`${this.child.pid}`).map(cpuMsOf));
   }
 
   /** In millions of bytes. Pages that it shares with its living descendants, such as libc's, count for each. */
   peakRssMb(): number {
-    const kibibytes = familyOf(`${this.pid}`).map((pid) => Number(/^VmHWM:\s+(\d+)/m.exec(read(pid, "status"))?.[1]));
+    const kibibytes = familyOf(`${this.child.pid}`).map((pid) =>
+      Number(/^VmHWM:\s+(\d+)/m.exec(read(pid, "status"))?.[1]),
+    );
     return (sum(kibibytes) * 1024) / 1e6;
   }
 }
 
-const sum = (values: readonly number[]): number => values.reduce((total, each) => total + each, 0);
 const read = (pid: string, file: string): string => readFileSync(`/proc/${pid}/${file}`, "utf8");
 
 function familyOf(pid: string): string[] {
