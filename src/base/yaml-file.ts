@@ -25,8 +25,8 @@ type Refuse = (offset: number, cause: string) => never;
 
 export interface Placed<T> {
   readonly value: T;
-  /** Puts `file:line:column: ` before the text. */
-  at(path: readonly PropertyKey[], text: string): string;
+  /** `file:line:column` of a part of it. */
+  placeOf(part: readonly PropertyKey[]): string;
 }
 
 /** The keys below which there is other people's data: its keys keep their case, or its numbers are numbers however spelt. */
@@ -54,10 +54,11 @@ export function parseYaml<T>(text: string, path: string, schema: z.ZodType<T>): 
 
 function parsePlaced<T>(text: string, path: string, schema: z.ZodType<T>, verbatim: Verbatim): Placed<T> {
   const lines = new LineCounter();
-  const at = (offset: number, cause: string): string => {
+  const placeAt = (offset: number): string => {
     const { line, col } = lines.linePos(offset);
-    return `${path}:${Math.max(line, 1)}:${Math.max(col, 1)}: ${cause}`;
+    return `${path}:${Math.max(line, 1)}:${Math.max(col, 1)}`;
   };
+  const at = (offset: number, cause: string): string => `${placeAt(offset)}: ${cause}`;
   const refuse = (offset: number, cause: string): never => {
     throw new InputError(at(offset, cause));
   };
@@ -79,7 +80,7 @@ function parsePlaced<T>(text: string, path: string, schema: z.ZodType<T>, verbat
   // Compiling a parser costs more than it saves on one file.
   const result = schema.safeParse(data, { jitless: true });
   if (result.success) {
-    return { value: result.data, at: (part, said) => at(offsetOf(document, { path: part, atKey: false }), said) };
+    return { value: result.data, placeOf: (part) => placeAt(offsetOf(document, { path: part, atKey: false })) };
   }
 
   const placed = faultsOf(schema, data).map((fault) => ({ offset: offsetOf(document, fault), cause: fault.cause }));

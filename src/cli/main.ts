@@ -17,6 +17,7 @@ import { registerNode } from "./node.ts";
 import { registerNotify } from "./notify.ts";
 import { note } from "./output.ts";
 import { registerPhase } from "./phase.ts";
+import { registerPlugin } from "./plugin.ts";
 import { registerPower } from "./power.ts";
 import { registerRepair } from "./repair.ts";
 import { registerSetup } from "./setup.ts";
@@ -45,6 +46,7 @@ const groups = [
   registerHistory,
   registerNotify,
   registerPower,
+  registerPlugin,
   registerPhase,
   registerImport,
   registerEval,

@@ -12,6 +12,7 @@ import { jobsFeature } from "./jobs.ts";
 import { lostJobsFeature } from "./lost-jobs.ts";
 import { notifyFeature } from "./notify.ts";
 import { powerFeature } from "./power.ts";
+import { recordingFeature } from "./recording.ts";
 import { settingsFeature } from "./settings.ts";
 import { syslogFeature } from "./syslog.ts";
 import { verificationFeature } from "./verification.ts";
@@ -26,6 +27,7 @@ export const HEAD_FEATURES: readonly HeadFeature[] = [
   facilitiesFeature,
   headChecksFeature,
   decayFeature,
+  recordingFeature,
   verificationFeature,
   cutOverFeature,
   settingsFeature,
