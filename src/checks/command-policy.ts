@@ -67,7 +67,7 @@ async function answers(file: string, machine: Machine): Promise<boolean> {
 }
 
 /** The fields of the user's passwd entry. */
-async function account(user: string): Promise<string[]> {
+export async function account(user: string, whose = "commands"): Promise<string[]> {
   const entryIn = (text: string | undefined): string | undefined =>
     text?.split("\n").find((line) => line.startsWith(`${user}:`) && /^[^:]*:[^:]*:\d+:\d+:/.test(line));
   let entry = entryIn(readFileIfPresent("/etc/passwd"));
@@ -77,5 +77,5 @@ async function account(user: string): Promise<string[]> {
     entry = answer.kind === "exited" ? entryIn(answer.stdout) : undefined;
   }
   if (entry !== undefined) return entry.split(":");
-  throw new DroverError(`commands run as "${user}", but this node has no such user; create it or name another`);
+  throw new DroverError(`${whose} run as "${user}", but this node has no such user; create it or name another`);
 }

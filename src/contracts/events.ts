@@ -20,7 +20,19 @@ export type Occurrence = z.infer<typeof occurrence>;
 
 export const EVENT: MessageType<Occurrence> = { name: "event", schema: occurrence, family: true, durable: true };
 
-const HEADS_OWN = ["repair", "operator", "head", "batch", "agent", "node", "incident", "heat", "power", "maintenance"];
+const HEADS_OWN = [
+  "repair",
+  "operator",
+  "head",
+  "batch",
+  "agent",
+  "node",
+  "incident",
+  "heat",
+  "power",
+  "maintenance",
+  "rollout",
+];
 
 /** Only the head says what was done, so that a node cannot forge that part of the record. */
 export const HEAD_EVENTS: readonly MessageType[] = HEADS_OWN.map((name) => ({

@@ -48,6 +48,8 @@ export const pluginStatus = z.object({
   name: z.string().max(64),
   version: z.number(),
   hash: z.string().max(64),
+  /** Of the assignment that it was started for. */
+  generation: z.number().optional(),
   state: z.enum(PLUGIN_STATES),
   /** Why it is not running, or last failed. */
   message: z.string().max(1000).optional(),

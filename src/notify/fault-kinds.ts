@@ -54,7 +54,7 @@ const FAULT_KINDS: readonly FaultKind[] = [
   { begins: ["batch.unreadable"], ends: "batch.readable", title: () => "batch.unreadable" },
   { begins: ["notify.failed"], ends: "notify.recovered", title: () => "notify.failed", lapses: true },
   {
-    begins: ["plugin.failed"],
+    begins: ["plugin.failed", "plugin.disabled"],
     ends: "plugin.recovered",
     title: firstTwoWords,
     lapses: true,

@@ -36,13 +36,14 @@ export async function startAgent(context: DaemonContext): Promise<Daemon> {
 
   const { node, credentials } =
     enrolment.kind === "node" ? enrolled(home, enrolment.node) : await joined(context, enrolment);
-  const checks = watchNode(context, {
+  const { checks, plugins } = watchNode(context, {
     node,
     transport: new NatsNodeTransport(node, { url: enrolment.busUrl, credentials, clock, log }),
     stateDir,
     spoolBytes: config.agent.spool_size,
     commands: commandPolicy(config),
     steps: () => config.agent,
+    config: () => config,
     memory: { last: lastSettings(stateDir, log), keep: (settings) => keepSettings(stateDir, settings, log) },
   });
   await serveChecks(stateDir, () => checks.runAsRound()).then(
@@ -54,6 +55,7 @@ export async function startAgent(context: DaemonContext): Promise<Daemon> {
     reload() {
       config = loadConfig(home, configFile ?? config.path);
       checks.setCommandPolicy(commandPolicy(config));
+      plugins.reload();
     },
   };
 }

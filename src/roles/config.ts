@@ -43,6 +43,7 @@ const keys = z.strictObject({
   head_checks: headCheckList.optional(),
   filters: filterList.prefault([]),
   ...PLUGIN_KEYS,
+  head_plugins: choice(["unprivileged", "own-account", "refuse"]).prefault("unprivileged"),
   ...BMC_KEYS,
   ...SYSLOG_KEYS,
   ...FACILITY_KEYS,
@@ -55,6 +56,8 @@ const keys = z.strictObject({
   agent: z
     .strictObject({
       commands: choice(["unprivileged", "root", "refuse"]).prefault("unprivileged"),
+      plugins: choice(["unprivileged", "root", "refuse"]).prefault("unprivileged"),
+      plugin_dir: text.refine((path) => path.startsWith("/"), "expected an absolute path").optional(),
       user: text.prefault("nobody"),
       spool_size: size.refine((bytes) => bytes >= 1 << 20, "expected at least 1M").prefault("64M"),
       ...STEP_KEYS,

@@ -107,7 +107,7 @@ async function listenOnFirstFree(
 }
 
 /** Reads the configuration again. If it is wrong, that is recorded and thrown, and the old one stays. */
-export function reloadHead({ home, configFile, log }: DaemonContext, head: HeadModules, atStart: Config): void {
+export function reloadHead({ home, configFile, log }: DaemonContext, head: HeadModules, atStart: Config): Config {
   const { events } = head.view.sources;
   let config: Config;
   try {
@@ -138,4 +138,5 @@ export function reloadHead({ home, configFile, log }: DaemonContext, head: HeadM
     severity: "info",
     message: `the configuration is reloaded, in ${config.repair.mode} mode${caveat}`,
   });
+  return config;
 }

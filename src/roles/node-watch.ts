@@ -22,8 +22,9 @@ import { RequestGuard } from "../plugins/request-guard.ts";
 import { stepEffectors } from "../repair/steps/effectors.ts";
 import type { StepSettings } from "../repair/steps/settings.ts";
 import { isTunable } from "./built-in-plugins.ts";
-import { loadConfig } from "./config.ts";
+import { type Config, loadConfig } from "./config.ts";
 import type { DaemonContext } from "./daemon.ts";
+import { NodePlugins } from "./node-plugins.ts";
 import { tuner } from "./tuning.ts";
 import { verificationEffectors } from "./verification-effectors.ts";
 
@@ -35,13 +36,18 @@ export interface NodeWatchOptions {
   readonly commands: CommandPolicy;
   /** Default: what the configuration file says when a step is asked for. */
   readonly steps?: () => StepSettings;
+  /** The node's own, which says whether and how it runs plugins. */
+  config(): Pick<Config, "agent">;
   /** Settings to begin with until the head sends some, and where new ones are kept. */
   readonly memory?: { readonly last: NodeSettings | undefined; keep(settings: NodeSettings): void };
 }
 
 const INTERVAL_UNTIL_CONFIGURED_MS = 10_000;
 
-export function watchNode(context: DaemonContext, options: NodeWatchOptions): NodeChecks {
+export function watchNode(
+  context: DaemonContext,
+  options: NodeWatchOptions,
+): { checks: NodeChecks; plugins: NodePlugins } {
   const { home, configFile, clock, log, closers } = context;
   const { node, transport, memory } = options;
   const types = new TypeRegistry([METRIC, FACT, EVENT]);
@@ -64,6 +70,14 @@ export function watchNode(context: DaemonContext, options: NodeWatchOptions): No
   const checks = new NodeChecks({ root: "/", clock, commands: options.commands, stateDir: options.stateDir });
   closers.add(() => bus.close());
   closers.add(() => coordinator.close());
+  const plugins = new NodePlugins({
+    ...options,
+    coordinator,
+    clock,
+    log,
+    setSources: (sources) => checks.node.setPluginSources(sources),
+  });
+  closers.add(() => plugins.close());
 
   const tune = tuner(coordinator, node, clock);
   let intervalMs: number | undefined;
@@ -74,6 +88,7 @@ export function watchNode(context: DaemonContext, options: NodeWatchOptions): No
     coordinator.setFilters(filters.map(({ filter }) => filter));
     tune(settings.tuning ?? {});
     checks.node.setTuning(settings.tuning ?? {});
+    plugins.apply(settings);
     if (settings.intervalMs !== intervalMs) coordinator.run(settings.intervalMs);
     intervalMs = settings.intervalMs;
   };
@@ -115,10 +130,11 @@ export function watchNode(context: DaemonContext, options: NodeWatchOptions): No
   const guard = new RequestGuard(node, coordinator, clock);
   const connected = (): void => {
     checks.reportNow();
+    plugins.report();
     coordinator.forgetWhatWasSent();
     // A restarted head would wait half an hour for a slow sensor. One that has these already drops them.
     void bus.send([...lastOfType.values()]);
   };
   bus.start({ connected, request: (request) => guard.handle(request) });
-  return checks;
+  return { checks, plugins };
 }

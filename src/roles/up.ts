@@ -30,20 +30,25 @@ export async function startUp(context: DaemonContext, listenFlag: Endpoint | und
   const head = await startHeadModules(context, config, { store, transport, site, membership });
 
   const { link } = await serveHere(context, store, head, site, listenFlag ?? config.listen);
-  watchNode(context, {
+  let inForce = config;
+  const { plugins } = watchNode(context, {
     node,
     transport: transport.nodeTransport(node),
     stateDir: join(home, "state", node),
     spoolBytes: config.agent.spool_size,
     // The checks are this machine's own, not a remote head's.
     commands: { kind: "as-self" },
+    config: () => inForce,
   });
   return {
     readyLines: [
       `Drover is ready, and is watching ${node}. The dashboard: ${link}`,
       "`drover status` shows the same. Ctrl-C stops it.",
     ],
-    reload: () => reloadHead(context, head, config),
+    reload() {
+      inForce = reloadHead(context, head, config);
+      plugins.reload();
+    },
   };
 }
 

@@ -11,7 +11,13 @@ const SCRIPT = join(REPOSITORY, "test/lab/lab");
 const PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 const PROGRAMS = ["slurmctld", "slurmd", "sinfo", "munged", "mpicc.openmpi", "mpicc.mpich", "ip", "sudo", "sshd"];
 const RUNTIME_MODULES = ["libsql", "@libsql", "@neon-rs", "detect-libc"];
-const RUNTIME_FILES = ["dist", "package.json", "libexec", ...RUNTIME_MODULES.map((name) => `node_modules/${name}`)];
+const RUNTIME_FILES = [
+  "dist",
+  "package.json",
+  "libexec",
+  "python",
+  ...RUNTIME_MODULES.map((name) => `node_modules/${name}`),
+];
 const TIMEOUT_MS = 110_000;
 const PIPE_GRACE_MS = 250;
 

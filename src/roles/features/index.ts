@@ -11,6 +11,7 @@ import { incidentsFeature } from "./incidents.ts";
 import { jobsFeature } from "./jobs.ts";
 import { lostJobsFeature } from "./lost-jobs.ts";
 import { notifyFeature } from "./notify.ts";
+import { pluginsFeature } from "./plugins.ts";
 import { powerFeature } from "./power.ts";
 import { recordingFeature } from "./recording.ts";
 import { settingsFeature } from "./settings.ts";
@@ -32,5 +33,6 @@ export const HEAD_FEATURES: readonly HeadFeature[] = [
   cutOverFeature,
   settingsFeature,
   incidentsFeature,
+  pluginsFeature,
   impactFeature,
 ];
