@@ -24,7 +24,7 @@ import {
   Allowance,
   DEFAULT_DEADLINE_MS,
   HEAD_LIMITS,
-  INSPECT_EVERY_MS,
+  inspectionPace,
   type Limits,
   NODE_LIMITS,
   START_DEADLINE_MS,
@@ -83,6 +83,7 @@ export class ExternalPlugin implements VerdictSource {
   private inspections: Timer | undefined;
   private closing: Promise<void> | undefined;
   private answeredLately = false;
+  private performing = false;
   /** Verdicts given before it counts as running. An event-driven plugin would not repeat them. */
   private readonly heldVerdicts = new Map<string, Publication>();
   private readonly ownPayloads = new WeakSet<object>();
@@ -227,7 +228,7 @@ export class ExternalPlugin implements VerdictSource {
         urgent,
         stepOnly: true,
         parameters,
-        perform: (call: EffectorCall) => this.perform(call),
+        perform: (call: EffectorCall) => this.performAlone(call),
       };
     }
     // Deadlines are kept and failures told of here, so the coordinator is left nothing to report a second time.
@@ -240,11 +241,18 @@ export class ExternalPlugin implements VerdictSource {
 
   private start(context: PluginContext): void {
     this.context = context;
-    // On the boundaries of rounds, so that the node is not woken in between.
-    const intervalMs = this.options.intervalMs();
-    const everyMs = Math.ceil(INSPECT_EVERY_MS / intervalMs) * intervalMs;
-    this.inspections = onBoundaries(this.options.clock, everyMs, () => this.inspect());
+    this.scheduleInspections();
     this.launch();
+  }
+
+  private scheduleInspections(): void {
+    const { clock, intervalMs } = this.options;
+    const everyMs = inspectionPace(intervalMs());
+    this.inspections?.cancel();
+    this.inspections = onBoundaries(clock, everyMs, () => {
+      if (inspectionPace(intervalMs()) !== everyMs) this.scheduleInspections();
+      this.inspect();
+    });
   }
 
   /** Not before the last one is gone: a process that is stuck in the kernel must not get company. */
@@ -319,18 +327,28 @@ export class ExternalPlugin implements VerdictSource {
     const { run, answeredLately } = this;
     this.answeredLately = false;
     run?.inspect();
-    if (!this.run || this.run.isAsked() || answeredLately) return;
+    if (!this.run || this.run.isAsked()) return;
+    if (this.work === "ping") this.refresh().catch(() => {});
     // A ping shows that a periodic plugin lives, but not that it works.
-    const asked = this.work === "ping" ? this.refresh() : this.settled();
-    asked.catch(() => {}).finally(() => (this.answeredLately = false));
+    else if (!answeredLately) this.settled().catch(() => {});
+  }
+
+  private async performAlone(request: EffectorCall): Promise<string | undefined> {
+    if (this.performing) throw new DroverError(`the plugin ${this.name} is still busy with an earlier step`);
+    this.performing = true;
+    return await this.perform(request).finally(() => (this.performing = false));
   }
 
   private async perform(request: EffectorCall): Promise<string | undefined> {
     const run = this.running();
-    // Waiting its turn, it could begin after its step was given up.
-    if (run.isAsked("perform")) throw new DroverError(`the plugin ${this.name} is still busy with an earlier step`);
+    const { clock } = this.options;
+    const dueAt = clock.monotonic() + request.deadline * 1000;
+    // Left to wait its turn, it could begin after its step was given up.
+    if (run.isAsked()) await run.call({ op: "ping" }, this.deadlineMs);
+    const leftMs = dueAt - clock.monotonic();
+    if (leftMs <= 0) throw new DroverError(`the plugin ${this.name} was not ready within the step's deadline`);
     try {
-      return await run.call({ op: "perform", request }, request.deadline * 1000);
+      return await run.call({ op: "perform", request }, leftMs);
     } catch (error) {
       if (error instanceof CallFailed) this.standing.stepFailed(error.message);
       throw error;

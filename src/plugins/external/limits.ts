@@ -12,9 +12,10 @@ export interface Limits {
   readonly events: Rate;
   readonly outputBytes: Rate;
   readonly errorBytes: Rate;
-  /** Distinct, within `COUNTED_FOR_MS`. A fact, and a check's subject, count as series. */
+  /** Distinct, within `COUNTED_FOR_MS`. Each subject of a check counts as a series. */
   readonly series: number;
   readonly types: number;
+  readonly facts: number;
   readonly unreadBytes: number;
   /** Resident, over all of its processes. */
   readonly memoryBytes: number;
@@ -31,7 +32,7 @@ export const COUNTED_FOR_MS = 600_000;
 export const START_DEADLINE_MS = 30_000;
 export const DEFAULT_DEADLINE_MS = 30_000;
 export const EXIT_GRACE_MS = 2000;
-export const INSPECT_EVERY_MS = 30_000;
+const INSPECT_EVERY_MS = 30_000;
 /** The wait before each restart. The breakdown after the last disables the plugin. */
 export const BACK_OFF_MS = [1000, 3000, 9000, 27_000];
 /** A plugin that has worked for this long starts again from the first wait. */
@@ -44,6 +45,7 @@ export const NODE_LIMITS: Limits = {
   errorBytes: { burst: MIB, perSecond: 16 * KIB },
   series: 500,
   types: 100,
+  facts: 50,
   unreadBytes: 2 * MIB,
   memoryBytes: 512 * MIB,
   cpuShare: 0.5,
@@ -61,6 +63,11 @@ export const HEAD_LIMITS: Limits = {
   memoryBytes: 2048 * MIB,
   cpuShare: 1.5,
 };
+
+/** On the boundary of a round, so that the node is not woken in between, unless rounds are over a minute apart. */
+export function inspectionPace(intervalMs: number): number {
+  return Math.min(Math.ceil(INSPECT_EVERY_MS / intervalMs) * intervalMs, 2 * INSPECT_EVERY_MS);
+}
 
 /** A token bucket. */
 export class Allowance {

@@ -150,6 +150,8 @@ export class PluginRun {
     const [call] = this.calls;
     if (call?.id !== id) throw new Misconduct(`answered the call ${id}, which is not waiting for an answer`);
     this.deadline?.cancel();
+    // Once it has crashed, its time can no longer be read.
+    this.cpuMs();
     this.calls.shift();
     this.sendNext();
     return call;

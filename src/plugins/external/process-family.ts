@@ -39,6 +39,7 @@ export class ProcessFamily {
   private leader: string | undefined;
   private members: string[] = [];
   private strangers = new Set<string>();
+  private lastTicks = 0;
   private cpuMs = 0;
 
   /** The words that run `argv` with the mark, at low priority and with a bound on its memory. */
@@ -57,11 +58,9 @@ export class ProcessFamily {
   adopt(pid: number): () => Promise<void> {
     this.leader = String(pid);
     this.members = [this.leader];
-    try {
-      writeFileSync(`/proc/${pid}/oom_score_adj`, "1000");
-    } catch {
-      // It has ended already.
-    }
+    writeProc(this.leader, "oom_score_adj", "1000");
+    // Where the scheduler groups by session, a process's own niceness counts only within its session.
+    writeProc(this.leader, "autogroup", `${NICENESS}`);
     const reaper = spawn("/bin/sh", ["-c", REAPER, "drover-plugin-reaper", this.mark, this.leader], {
       cwd: "/",
       env: { PATH: "/usr/bin:/bin" },
@@ -102,7 +101,9 @@ export class ProcessFamily {
         .slice(11, 15);
       for (const time of times) ticks += Number(time);
     }
-    this.cpuMs = Math.max(this.cpuMs, ticks * MS_A_TICK);
+    // An orphan that ends takes its time out of the sum.
+    this.cpuMs += Math.max(0, ticks - this.lastTicks) * MS_A_TICK;
+    this.lastTicks = ticks;
     return this.cpuMs;
   }
 
@@ -113,6 +114,14 @@ export class ProcessFamily {
       memoryBytes += 1024 * Number(/^VmRSS:\s*(\d+)/m.exec(readProc(pid, "status"))?.[1] ?? 0);
     }
     return { processes: this.members.length, memoryBytes, cpuMs: this.cpuSoFar() };
+  }
+}
+
+function writeProc(pid: string, file: string, text: string): void {
+  try {
+    writeFileSync(`/proc/${pid}/${file}`, text);
+  } catch {
+    // It has ended already, or this kernel has no such setting.
   }
 }
 

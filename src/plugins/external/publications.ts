@@ -24,6 +24,7 @@ export class Publications {
   private readonly events: Allowance;
   private readonly types = new Set<string>();
   private readonly series = new Set<string>();
+  private readonly facts = new Set<string>();
   private countedSince: number;
 
   constructor(
@@ -72,6 +73,9 @@ export class Publications {
       this.types.clear();
       this.series.clear();
     }
+    // The head keeps a fact for good, and has room for few.
+    if (isWithin(name, FACT.name)) for (const key of Object.keys(payload)) this.facts.add(`${name} ${key}`);
+    if (this.facts.size > this.limits.facts) throw new Misconduct(`published more than ${this.limits.facts} facts`);
     this.types.add(name);
     for (const key of seriesOf(name, payload)) this.series.add(`${name} ${key}`);
     for (const what of ["types", "series"] as const) {
@@ -83,7 +87,6 @@ export class Publications {
 }
 
 function seriesOf(name: string, payload: Record<string, unknown>): string[] {
-  if (isWithin(name, FACT.name)) return Object.keys(payload);
   if (isWithin(name, CHECK_RESULT.name)) return [String(payload.node)];
   if (!isWithin(name, METRIC.name)) return [];
   const { values = {}, instances = {}, node = "" } = payload as Readings;
