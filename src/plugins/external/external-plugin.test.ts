@@ -153,7 +153,7 @@ describeWith([needs.program("python3"), needs.program("prlimit")], "an external 
       await expect(host.coordinator.perform("probe", STEP)).rejects.toThrow("there is no effector called probe");
       await expect(host.coordinator.perform("probe", { ...STEP, options: null }, "step")).rejects.toThrow("how?");
       expect(await host.coordinator.perform("probe", STEP, "step")).toBe("sshd");
-      expect(plugin.status).toMatchObject({ state: "running", faults: 1, proven: true });
+      await soon(() => expect(plugin.status).toMatchObject({ state: "running", faults: 1, proven: true }));
     });
 
     test("does one step at a time, and is killed at the step's deadline", async () => {

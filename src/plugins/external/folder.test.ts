@@ -43,7 +43,7 @@ describeWith([needs.program("python3")], "a plugin's folder", () => {
   });
 
   test("describes a Nagios plugin, which need not be installed here", async () => {
-    const yaml = `\ufeffNagios: [/opt/check_x, -w, "{Warn}", -p, 027000]\r
+    const yaml = `\ufeffNagios: [/opt/check_x, -w, "{Warn}", -c, {warn}, -p, 027000]\r
 summary: Licences\r
 every: 5 min\r
 parameters:\r
@@ -52,7 +52,7 @@ parameters:\r
   token: {secret: yes}\r
 `;
     const { launch, description } = await readPluginFolder(pluginFolder({ "plugin.yaml": yaml }));
-    expect(launch).toEqual({ kind: "nagios", argv: ["/opt/check_x", "-w", "{Warn}", "-p", "027000"] });
+    expect(launch).toEqual({ kind: "nagios", argv: ["/opt/check_x", "-w", "{Warn}", "-c", "{warn}", "-p", "027000"] });
     expect(description).toMatchObject({ summary: "Licences", every: 300, produces: ["check.probe", "metric.probe"] });
     expect(description.parameters).toEqual({
       warn: { type: "text", default: "1.50" },
@@ -86,17 +86,16 @@ parameters:\r
     [withParameter({ type: "text", default: "c", choices: ["alpha"] }), "expected one of alpha"],
     [withParameter({ type: "number", min: 2, max: 1 }), "its min is above its max"],
     [{ "plugin.yaml": "nagois: [/x]" }, 'DIR/plugin.yaml:1:1: unknown key "nagois"; did you mean "nagios"?'],
-    [{ "plugin.yaml": "nagios: /x -w 5" }, "DIR/plugin.yaml:1:9: this is a list of words"],
+    [{ "plugin.yaml": "nagios: /x -w 5" }, "DIR/plugin.yaml:1:9: nagios: this is a list of words"],
     [{ "plugin.yaml": "nagios: []" }, "expected a program"],
     [{ "plugin.yaml": "nagios: [/x]\nrun: [/y]" }, "give either run or nagios"],
     [
       { "plugin.yaml": 'nagios: [/x, "{wran}"]\nparameters: {warn: 1}' },
-      ":1:14: {wran}: the plugin has no such parameter",
+      ":1:14: nagios: {wran}: the plugin has no such parameter",
     ],
-    [{ "plugin.yaml": "nagios: [/x, {warn}]\nparameters: {warn: 1}" }, 'in quotes, as in "{warn}"'],
     [{ "plugin.yaml": 'nagios: ["{p}"]\nparameters: {p: /x}' }, "a parameter cannot name the program"],
-    [{ "plugin.yaml": "nagios: [/x]\nparameters: {n: {type: size, default: big}}" }, ":2:39: expected a size"],
-    [{ "plugin.yaml": "nagios: [/x]\nevery: 60" }, ":2:8: expected a duration"],
+    [{ "plugin.yaml": "nagios: [/x]\nparameters: {n: {type: size, default: big}}" }, ":2:39: default: expected a size"],
+    [{ "plugin.yaml": "nagios: [/x]\nevery: 60" }, ":2:8: every: expected a duration"],
     [{ "plugin.yaml": "nagios: [./x]" }, "there is no file ./x"],
     [{ "plugin.yaml": "nagios: [../x]" }, "../x is outside the folder"],
     [{ "plugin.yaml": "nagios: [check_x]", check_x: "#!/bin/sh" }, "write ./check_x"],

@@ -57,8 +57,14 @@ function shortText() {
   return text.refine((typed) => typed.length <= 500, "expected at most 500 characters");
 }
 
+/** Without quotes, YAML reads `{warn}` as a mapping. */
+function asPlaceholder(word: unknown): unknown {
+  const [entry, second] = typeof word === "object" && word !== null ? Object.entries(word) : [];
+  return entry?.[1] === null && !second ? `{${entry[0]}}` : word;
+}
+
 function words() {
-  return listOf(text).superRefine((argv, context) => {
+  return listOf(z.preprocess(asPlaceholder, text)).superRefine((argv, context) => {
     const [program = ""] = argv;
     if (program === "") context.addIssue("expected a program, and then its arguments");
     else if (argv.length > MAX_WORDS) context.addIssue(`expected at most ${MAX_WORDS} words`);

@@ -5,7 +5,7 @@ import { Machine } from "../../sensors/node/machine.ts";
 import { permittedType } from "./permitted-types.ts";
 
 test("no plugin may produce what a built-in sensor does", () => {
-  const machine = new Machine({ root: "/", clock: systemClock });
+  const machine = new Machine("/", systemClock);
   const types = nodeSensors(machine).flatMap(({ produces }) => produces.map(({ name }) => name));
   expect(types).toContain("fact.system");
   expect(types.filter(permittedType)).toEqual([]);
