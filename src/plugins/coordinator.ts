@@ -42,6 +42,7 @@ export class Coordinator {
   private sequence = 0;
   private readonly hosted = new Map<string, Hosted>();
   private analyzers: HostedAnalyzer[] = [];
+  private consumers: Hosted[] = [];
   private filters: readonly Filter[] = [];
   private tuning = new Map<string, Tuning>();
   private outgoing: Envelope[] = [];
@@ -86,6 +87,7 @@ export class Coordinator {
     const host = new Hosted(plugin, context, this.services);
     this.hosted.set(plugin.name, host);
     this.analyzers = [...this.hosted.values()].filter(isAnalyzer);
+    if (plugin.consumes?.length) this.consumers = [...this.consumers, host];
     this.tune(host);
     this.planWakeUps();
     host.contain(() => plugin.start?.(context));
@@ -96,6 +98,7 @@ export class Coordinator {
     if (!host) return;
     this.hosted.delete(name);
     this.analyzers = this.analyzers.filter((analyzer) => analyzer !== host);
+    this.consumers = this.consumers.filter((consumer) => consumer !== host);
     this.planWakeUps();
     host.contain(() => host.plugin.close?.());
   }
@@ -180,12 +183,12 @@ export class Coordinator {
     this.emit(creator, type, payload, undefined);
   }
 
-  /** Hands a message, from here or from the bus, to the analyzers that consume its type, but not to its creator. */
+  /** Hands a message, from here or from the bus, to the plugins that consume its type, but not to its creator. */
   deliver(envelope: Envelope, creator?: Hosted): void {
-    for (const host of this.analyzers) {
+    for (const host of this.consumers) {
       if (host === creator || host.isOff) continue;
-      if (!host.plugin.consumes.some((type) => isWithin(envelope.type, type))) continue;
-      if (host.contain(() => host.plugin.consume(envelope, host.context))) host.succeeded();
+      if (!host.plugin.consumes?.some((type) => isWithin(envelope.type, type))) continue;
+      if (host.contain(() => host.plugin.consume?.(envelope, host.context))) host.succeeded();
     }
   }
 

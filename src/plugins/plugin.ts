@@ -13,6 +13,9 @@ interface PluginBase {
   readonly name: string;
   /** Declaring a family covers its members. */
   readonly produces: readonly MessageType[];
+  /** Any kind may listen, as an analyzer does. */
+  readonly consumes?: readonly string[];
+  consume?(envelope: Envelope, context: PluginContext): void;
   /** Called once. An event-driven plugin begins listening here. */
   start?(context: PluginContext): void;
   close?(): void;

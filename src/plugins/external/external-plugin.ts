@@ -86,7 +86,6 @@ export class ExternalPlugin implements VerdictSource {
   private performing = false;
   /** Verdicts given before it counts as running. An event-driven plugin would not repeat them. */
   private readonly heldVerdicts = new Map<string, Publication>();
-  private readonly ownPayloads = new WeakSet<object>();
 
   constructor(private readonly options: ExternalPluginOptions) {
     const { address, clock, description } = options;
@@ -356,7 +355,7 @@ export class ExternalPlugin implements VerdictSource {
   }
 
   private consume(envelope: Envelope): void {
-    if (!envelope.replayed && !this.ownPayloads.has(envelope.payload as object)) this.run?.tell(envelope);
+    if (!envelope.replayed) this.run?.tell(envelope);
   }
 
   private publish(publication: Publication): void {
@@ -365,7 +364,6 @@ export class ExternalPlugin implements VerdictSource {
       this.heldVerdicts.set(`${type.name} ${payload.node}`, publication);
       return;
     }
-    this.ownPayloads.add(payload);
     this.context?.publish(type, payload);
   }
 
