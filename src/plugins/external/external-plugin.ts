@@ -290,7 +290,7 @@ export class ExternalPlugin implements VerdictSource {
         if (run !== this.run) return;
         this.standing.initialised();
         // After a restart its checks are unknown, and its turn may be an hour away.
-        if ((this.work === "ping" || !isFirst) && !run.isAsked(this.work)) this.refresh().catch(() => {});
+        if (this.work === "ping" || (!isFirst && !run.isAsked(this.work))) this.refresh().catch(() => {});
       },
       (error: unknown) => run.abort(`failed to start: ${messageOf(error)}`),
     );
