@@ -98,7 +98,9 @@ class _Follower:
             # On NFS, a file that another machine removed is stale.
             self._drop_log()
             return True
-        return held.st_nlink == 0 or (named is not None and named.st_size > 0 and not os.path.samestat(named, held))
+        if named is not None and os.path.samestat(named, held):
+            return False
+        return held.st_nlink == 0 or (named is not None and named.st_size > 0)
 
     def _reopen(self) -> None:
         self._drop_log()

@@ -140,11 +140,12 @@ class SessionTest(Case):
     def test_a_plugin_loads_only_what_it_uses(self):
         plugin = self.start("""
             import sys
+            before = set(sys.modules)
             from drover import Sensor
             class Small(Sensor):
                 produces = ["custom.modules"]
                 def sample(self):
-                    self.custom("modules", names=list(sys.modules))
+                    self.custom("modules", names=list(set(sys.modules) - before))
             Small.run()
         """)
         plugin.call("sample")
