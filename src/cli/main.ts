@@ -13,6 +13,7 @@ import { registerEvents } from "./events.ts";
 import { registerHistory } from "./history.ts";
 import { registerImport } from "./import.ts";
 import { registerIncident } from "./incident.ts";
+import { registerInventory } from "./inventory.ts";
 import { registerNode } from "./node.ts";
 import { registerNotify } from "./notify.ts";
 import { note } from "./output.ts";
@@ -38,6 +39,7 @@ const groups = [
   registerConfig,
   registerStatus,
   registerNode,
+  registerInventory,
   registerRepair,
   registerIncident,
   registerEvents,

@@ -32,6 +32,7 @@ const HEADS_OWN = [
   "power",
   "maintenance",
   "rollout",
+  "inventory",
 ];
 
 /** Only the head says what was done, so that a node cannot forge that part of the record. */

@@ -46,6 +46,7 @@ export const nodeSettings = z.object({
   checks: z.array(z.unknown()),
   filters: z.array(z.unknown()),
   site: z.string().optional(),
+  inventory: z.object({ packages: z.array(z.string()), mpi: z.array(z.string()) }).optional(),
   plugins: z.array(assignment).optional(),
   /** By the name of a plugin, built-in or not. */
   tuning: z.record(z.string(), tuning).optional(),

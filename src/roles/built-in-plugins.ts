@@ -6,6 +6,7 @@ import type { SettingFault } from "../plugins/layers.ts";
 import type { Plugin } from "../plugins/plugin.ts";
 import type { Layer, PluginSettings } from "../plugins/settings.ts";
 import { nodeSensors } from "../sensors/node/index.ts";
+import { INVENTORY_SENSOR } from "../sensors/node/inventory/sensor.ts";
 import { Machine } from "../sensors/node/machine.ts";
 
 export interface BuiltInPlugin {
@@ -37,6 +38,7 @@ export function builtInPlugins(): BuiltInPlugin[] {
         neededBy: NEEDED_BY[name],
       }),
     ),
+    { ...INVENTORY_SENSOR, place: "node" },
     { name: IMPACT, kind: "sensor", place: "both" },
     ...HEAD_ANALYZERS.map((name): BuiltInPlugin => ({ name, kind: "analyzer", place: "head" })),
   ];

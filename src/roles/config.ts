@@ -9,6 +9,7 @@ import type { CommandPolicy } from "../checks/command-policy.ts";
 import { DECAY_KEYS } from "../checks/decay/settings.ts";
 import { checkList, checksForNode, headCheckList } from "../checks/definitions.ts";
 import { whyUnfit } from "../contracts/step-fit.ts";
+import { INVENTORY_KEYS } from "../fleet/inventory/settings.ts";
 import { NOTIFY_KEYS } from "../notify/settings.ts";
 import { filterList } from "../plugins/filters.ts";
 import { unknownGroups } from "../plugins/layers.ts";
@@ -44,6 +45,7 @@ const keys = z.strictObject({
   filters: filterList.prefault([]),
   ...PLUGIN_KEYS,
   head_plugins: choice(["unprivileged", "own-account", "refuse"]).prefault("unprivileged"),
+  ...INVENTORY_KEYS,
   ...BMC_KEYS,
   ...SYSLOG_KEYS,
   ...FACILITY_KEYS,

@@ -8,9 +8,10 @@ import type { CommandPolicy } from "../checks/command-policy.ts";
 import { checkList, checksOnHost } from "../checks/definitions.ts";
 import { kernelHostName } from "../checks/host-match.ts";
 import { NodeChecks } from "../checks/node-checks.ts";
-import { carries, type Envelope } from "../contracts/envelope.ts";
+import { type Envelope, isWithin } from "../contracts/envelope.ts";
 import { EVENT } from "../contracts/events.ts";
 import { SAMPLE } from "../contracts/impact.ts";
+import { INVENTORY } from "../contracts/inventory-reading.ts";
 import type { SampleRequest } from "../contracts/plugins.ts";
 import { FACT, METRIC } from "../contracts/readings.ts";
 import { TypeRegistry } from "../contracts/registry.ts";
@@ -21,6 +22,7 @@ import type { Effector } from "../plugins/plugin.ts";
 import { RequestGuard } from "../plugins/request-guard.ts";
 import { stepEffectors } from "../repair/steps/effectors.ts";
 import type { StepSettings } from "../repair/steps/settings.ts";
+import { InventorySensor } from "../sensors/node/inventory/sensor.ts";
 import { isTunable } from "./built-in-plugins.ts";
 import { type Config, loadConfig } from "./config.ts";
 import type { DaemonContext } from "./daemon.ts";
@@ -42,6 +44,7 @@ export interface NodeWatchOptions {
   readonly memory?: { readonly last: NodeSettings | undefined; keep(settings: NodeSettings): void };
 }
 
+const RESENT_TYPES = [METRIC, FACT, INVENTORY];
 const INTERVAL_UNTIL_CONFIGURED_MS = 10_000;
 
 export function watchNode(
@@ -59,15 +62,19 @@ export function watchNode(
     clock,
     log,
     types,
-    mayTune: (plugin) => isTunable(plugin, checks.node.sensors),
+    mayTune: (plugin) => plugin === inventory || isTunable(plugin, checks.node.sensors),
     send(envelopes) {
       for (const envelope of envelopes) {
-        if (carries(envelope, METRIC) || carries(envelope, FACT)) lastOfType.set(envelope.type, envelope);
+        if (RESENT_TYPES.some((type) => isWithin(envelope.type, type.name))) lastOfType.set(envelope.type, envelope);
       }
       void bus.send(envelopes);
     },
   });
   const checks = new NodeChecks({ root: "/", clock, commands: options.commands, stateDir: options.stateDir });
+  // It is refused only if the sensor is switched off.
+  const inventory: InventorySensor = new InventorySensor(clock, () =>
+    coordinator.sampleNow(inventory.name).catch(() => {}),
+  );
   closers.add(() => bus.close());
   closers.add(() => coordinator.close());
   const plugins = new NodePlugins({
@@ -86,6 +93,7 @@ export function watchNode(
     const filters = filterList.parse(settings.filters);
     checks.configure(definitions, settings.version);
     coordinator.setFilters(filters.map(({ filter }) => filter));
+    inventory.configure(settings.inventory);
     tune(settings.tuning ?? {});
     checks.node.setTuning(settings.tuning ?? {});
     plugins.apply(settings);
@@ -122,7 +130,7 @@ export function watchNode(
     log,
   });
   const effectors = [configure, runChecks, clearFaults, sample, performStep, clearJobs, stopMachine];
-  for (const plugin of [...checks.plugins, ...effectors]) coordinator.add(plugin);
+  for (const plugin of [...checks.plugins, inventory, inventory.onRequest, ...effectors]) coordinator.add(plugin);
   for (const plugin of verificationEffectors(clock, () => options.commands)) coordinator.add(plugin);
 
   if (memory?.last) apply(memory.last);

@@ -41,13 +41,14 @@ export class SettingsDesk {
   }
 
   settingsOf(node: string): Omit<NodeSettings, "version"> {
-    const { interval, filters } = this.config();
+    const { interval, filters, inventory } = this.config();
     const plugins = this.assignmentsOf(node);
     const tuning = this.tuningOf(node);
     return {
       intervalMs: interval,
       checks: this.checksOf(node),
       filters: filters.filter(({ nodes }) => nodes?.has(node) ?? true).map(({ source }) => source),
+      ...(inventory && { inventory: { packages: inventory.packages, mpi: inventory.mpi } }),
       ...(plugins.length > 0 && { site: this.site(), plugins }),
       ...(Object.keys(tuning).length > 0 && { tuning }),
     };

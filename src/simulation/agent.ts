@@ -8,6 +8,7 @@ import { changeEvent } from "../checks/change-event.ts";
 import { type DebounceState, debounce, USUAL_RULE } from "../checks/debounce.ts";
 import type { Envelope } from "../contracts/envelope.ts";
 import { HEALTH_REPORT } from "../contracts/health.ts";
+import { INVENTORY, type InventoryReading, READ_INVENTORY } from "../contracts/inventory-reading.ts";
 import {
   CLEAR_FAULTS,
   CONFIGURE,
@@ -19,6 +20,7 @@ import {
 import { CLEAR_JOBS, PERFORM_STEP, STOP_MACHINE } from "../contracts/steps.ts";
 import { END_JOB, LOCATE_DROVER, RUN_JOB } from "../contracts/verification-requests.ts";
 import type { Cluster, Machine } from "./cluster.ts";
+import { inventoryOf } from "./inventory.ts";
 import { factsOf, runCheck, sample } from "./senses.ts";
 import { PROGRAM_SECONDS, runTestProgram } from "./test-programs.ts";
 import { SOUND_WIRE, type Wire } from "./wire.ts";
@@ -42,11 +44,14 @@ export class SimulatedAgent {
   private transport: NodeTransport | undefined;
   private wire = SOUND_WIRE;
   private run: Run | undefined;
+  private readonly firstBootId: string;
 
   constructor(
     private readonly cluster: Cluster,
     readonly machine: Machine,
-  ) {}
+  ) {
+    this.firstBootId = machine.bootId;
+  }
 
   /** It forgets its settings, the state of its checks, and the request that it was at. */
   restart(): void {
@@ -66,12 +71,19 @@ export class SimulatedAgent {
     if (!run) return;
     const messages = this.runChecks(run);
     if (!this.isConnected()) return;
-    if (run.introducedTo !== this.transport) messages.unshift(...grouped("fact", factsOf(machine)));
+    if (run.introducedTo !== this.transport) {
+      messages.unshift(...grouped("fact", factsOf(machine)));
+      if (busy !== undefined) messages.push([INVENTORY.name, this.inventory()]);
+    }
     run.introducedTo = this.transport;
     if (busy !== undefined) messages.push(...grouped("metric", sample(cluster, machine, busy)));
     const checks = [...run.checks.values()].flatMap((state) => state?.check ?? []);
     const clockMs = Math.round(cluster.clock.monotonic());
     this.send(run, [...messages, [HEALTH_REPORT.name, { settingsVersion: run.settingsVersion, clockMs, checks }]]);
+  }
+
+  private inventory(): InventoryReading {
+    return inventoryOf(this.machine, this.machine.bootId !== this.firstBootId);
   }
 
   private currentRun(): Run | undefined {
@@ -154,6 +166,8 @@ export class SimulatedAgent {
       }
       case RUN_CHECKS.name:
         return [...run.checks.keys()].map((id) => runCheck(cluster, machine, id));
+      case READ_INVENTORY.name:
+        return this.inventory();
       case CLEAR_FAULTS.name:
         return [];
       case PERFORM_STEP.name: {

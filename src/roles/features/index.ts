@@ -8,6 +8,7 @@ import { facilitiesFeature } from "./facilities.ts";
 import { headChecksFeature } from "./head-checks.ts";
 import { impactFeature } from "./impact.ts";
 import { incidentsFeature } from "./incidents.ts";
+import { inventoryFeature } from "./inventory.ts";
 import { jobsFeature } from "./jobs.ts";
 import { lostJobsFeature } from "./lost-jobs.ts";
 import { notifyFeature } from "./notify.ts";
@@ -20,6 +21,7 @@ import { verificationFeature } from "./verification.ts";
 
 export const HEAD_FEATURES: readonly HeadFeature[] = [
   notifyFeature,
+  inventoryFeature,
   jobsFeature,
   lostJobsFeature,
   bmcFeature,
