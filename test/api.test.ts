@@ -59,9 +59,12 @@ describe("access", () => {
           continue;
         }
         expect([await statusAs({}), await statusAs(bearer({ token: "drv_wrong" }))], path).toEqual([401, 401]);
-        const expected = description.includes("operator") ? 403 : 200;
-        if (expected === 403) forOperators.push(path);
-        expect([await statusAs(viewer), await statusAs(user)], path).toEqual([expected, expected]);
+        const forOperator = description.includes("operator");
+        if (forOperator) forOperators.push(path);
+        // n1 is the name of a node, but of no incident or plugin.
+        const admitted = template.includes("{") && !path.startsWith("/nodes/") ? [200, 400, 404] : [200];
+        for (const caller of [viewer, user])
+          expect(forOperator ? [403] : admitted, path).toContain(await statusAs(caller));
       }
     }
     expect(open).toEqual(["POST /session", "DELETE /session"]);
