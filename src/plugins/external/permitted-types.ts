@@ -15,7 +15,7 @@ const BUILT_IN: Readonly<Record<string, string>> = {
   metric: `bmc clock clockspeed cpu dcache disk ecc ethernet fan filesystem gpu impact infiniband job load lustre
     memory network nfs mailbox pressure process smart snmp system temperature`,
   fact: "cpu gpu inventory mounts system",
-  event: "bmc check inventory job log mail notify plugin",
+  event: "bmc check job log mail notify plugin",
 };
 
 export function whyNotTypeName(type: string): string | undefined {
