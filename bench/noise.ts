@@ -34,7 +34,7 @@ export const noise: Benchmark = {
     `then ${rounds} turns of each condition with rounds of ${FAST_INTERVAL_MS / 1000} s`,
   needs: () => [
     needs.root(),
-    ...["nats-server", "mpicc", "mpirun", "perf", "taskset", "pgrep"].map(needs.program),
+    ...["nats-server", "mpicc", "mpirun", "perf", "python3", "taskset", "pgrep"].map(needs.program),
     rankCpus().length < 2 ? "there is only one CPU" : undefined,
   ],
   async measure(run) {
@@ -47,8 +47,14 @@ export const noise: Benchmark = {
     const turns = await takeTurns(run, site, loop);
     await site.untilHealthy();
 
-    const plain = byAgent.flat();
-    return [...turns, ...skewFigures(byAgent), ...costFigures("agent", plain), ...modelFigures(plain)];
+    const plain = byAgent.slice(0, -1).flat();
+    return [
+      ...turns,
+      ...skewFigures(byAgent),
+      ...costFigures("agent", plain),
+      ...costFigures("with a Python plugin", byAgent.slice(-1).flat()),
+      ...modelFigures(plain),
+    ];
   },
 };
 

@@ -1,6 +1,6 @@
 // A real head and enrolled agents, each pinned to a rank's CPU, whose rounds can be retimed, shifted and frozen.
 
-import { readFileSync, writeFileSync } from "node:fs";
+import { chmodSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { packagePath } from "../../src/base/package.ts";
 import { Client } from "../../src/client/client.ts";
@@ -23,6 +23,8 @@ export interface Site {
 }
 
 export const AGENTS = 4;
+/** An example sensor in Python. The last agent runs it. */
+const PLUGIN = "fragmentation";
 
 export async function startSite(run: Run, cpus: readonly number[], intervalMs: number): Promise<Site> {
   const home = join(run.dir, "head");
@@ -30,7 +32,10 @@ export async function startSite(run: Run, cpus: readonly number[], intervalMs: n
   const file = join(home, "drover.yaml");
   const endpoints = `listen: ${await freeEndpoint()}\nbus: { listen: "${await freeEndpoint()}" }`;
   const settings = `${readFileSync(file, "utf8")}batch: local\n${endpoints}\n`;
-  const configure = (ms: number): void => writeFileSync(file, `${settings}interval: ${ms}ms\n`);
+  const configure = (ms: number): void => {
+    const inEachRound = `plugins: { ${PLUGIN}: { every: ${ms}ms, parameters: { min_percent: 0 } } }`;
+    writeFileSync(file, `${settings}interval: ${ms}ms\n${inEachRound}\n`);
+  };
   configure(intervalMs);
   runToEnd(drover(home, "enroll", `n[1-${AGENTS}]`, "--out", run.dir));
   const head = new Background(drover(home, "head"), run.closers);
@@ -40,6 +45,11 @@ export async function startSite(run: Run, cpus: readonly number[], intervalMs: n
     startAgent(run, `n${index + 1}`, cpus[index % cpus.length] ?? 0),
   );
   for (const agent of agents) await agent.process.says(/connected to the bus/);
+  // The plugin does not run as root.
+  chmodSync(run.dir, 0o755);
+  runToEnd(
+    drover(home, "plugin", "add", packagePath("examples", "plugins", PLUGIN), "--nodes", `n${AGENTS}`, "--canary", "0"),
+  );
   const client = new Client(findConnection(home));
   return {
     head,
@@ -55,6 +65,10 @@ export async function startSite(run: Run, cpus: readonly number[], intervalMs: n
           () => `the head to find ${node} healthy`,
         );
       }
+      await until(
+        async () => (await client.node(`n${AGENTS}`)).checks.some(({ id, status }) => id === PLUGIN && status === "ok"),
+        () => `the plugin ${PLUGIN} to pass`,
+      );
     },
   };
 }
