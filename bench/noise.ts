@@ -23,7 +23,7 @@ const MODEL_STEPS_MS = [0.1, 1, 10, 100];
 const MODEL_CLOCK_ERRORS_MS = [0.1, 1, 10];
 /** Assumed, not measured: the bus stores and acknowledges 20,000 reports a second. */
 const MODEL_ANSWER_MS = 0.05;
-const MODEL_NODE_ROUNDS = 100_000;
+const MODEL_NODE_ROUNDS = 50_000;
 
 export const noise: Benchmark = {
   name: "noise",

@@ -47,3 +47,11 @@ test("a round is its longest wake-up near the boundary, and all others up to the
   });
   expect(() => roundAt(wakeUps, 3000, 1000)).toThrow(/did not wake/);
 });
+
+test.each([
+  ["queues past the boundary is on time", { at: -7, queuedMs: 9 }, { at: 0, queuedMs: 2 }],
+  ["runs before the boundary is early", { at: -7, queuedMs: 1 }, { at: -6, queuedMs: 0 }],
+  ["is woken after the boundary is late", { at: 7, queuedMs: 1 }, { at: 7, queuedMs: 1 }],
+])("an agent that %s", (_, traced, counted) => {
+  expect(roundAt([{ ...traced, cpuMs: 3 }], 0, 1000).main).toEqual({ ...counted, cpuMs: 3 });
+});

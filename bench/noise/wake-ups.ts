@@ -89,11 +89,18 @@ export function roundAt(wakeUps: readonly WakeUp[], boundary: number, intervalMs
   const [main] = near.toSorted((a, b) => b.cpuMs - a.cpuMs);
   if (!main) throw new Error(`an agent did not wake within ${NEAR_MS} ms of ${new Date(boundary).toISOString()}`);
   return {
-    main,
+    main: fromBoundary(main),
     early: near.filter(({ at }) => at < main.at),
     late: near.filter(({ at }) => at > main.at),
     strays: own.filter(({ at }) => at > NEAR_MS),
   };
+}
+
+/** An agent that is woken ahead of the boundary to wait out the rest, and queues past it, is not early. */
+function fromBoundary({ at, queuedMs, cpuMs }: WakeUp): WakeUp {
+  const runningAt = at + queuedMs;
+  const dueAt = Math.max(at, Math.min(0, runningAt));
+  return { at: dueAt, queuedMs: runningAt - dueAt, cpuMs };
 }
 
 export function wakeUpsOf({ early, main, late, strays }: Round): WakeUp[] {
