@@ -6,7 +6,7 @@ import { InputError } from "../base/errors.ts";
 import { expandHostlist } from "../base/hostlist.ts";
 import { oneLine } from "../base/text.ts";
 import { type Envelope, HEAD } from "../contracts/envelope.ts";
-import { messageQuery, type RecordedMessage } from "../contracts/recorded-messages.ts";
+import { LONGEST_RECORDING_MS, messageQuery, type RecordedMessage } from "../contracts/recorded-messages.ts";
 import type { Coordinator } from "../plugins/coordinator.ts";
 import { type App, HttpError } from "./app.ts";
 
@@ -14,8 +14,6 @@ const FAMILIES = ["metric", "fact", "event", "custom", "check", "health", "job",
 const MAX_READERS = 10;
 const MAX_UNSENT_BYTES = 16 << 20;
 const HEARTBEAT_MS = 10_000;
-// A token is looked at once, so no reader may stay for good.
-const LONGEST_MS = 86_400_000;
 
 export function messageRoute(api: App, coordinator: Coordinator, clock: Clock): void {
   const readers = new Set<ServerResponse>();
@@ -43,7 +41,10 @@ export function messageRoute(api: App, coordinator: Coordinator, clock: Clock): 
       if (!envelope.replayed && (nodes?.has(subjectOf(envelope)) ?? true)) write(JSON.stringify(recorded(envelope)));
     };
     coordinator.add({ kind: "analyzer", name, consumes: type ? [type] : FAMILIES, produces: [], consume });
-    const timers = [onBoundaries(clock, HEARTBEAT_MS, () => write("")), clock.after(LONGEST_MS, () => response.end())];
+    const timers = [
+      onBoundaries(clock, HEARTBEAT_MS, () => write("")),
+      clock.after(LONGEST_RECORDING_MS + HEARTBEAT_MS, () => response.end()),
+    ];
     readers.add(response);
     response.on("close", () => {
       readers.delete(response);

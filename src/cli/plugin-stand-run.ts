@@ -8,7 +8,7 @@ import { oneLine, plural } from "../base/text.ts";
 import { formatDuration } from "../base/units.ts";
 import { findConnection } from "../client/connection.ts";
 import { openMessages } from "../client/messages.ts";
-import type { MessageQuery } from "../contracts/recorded-messages.ts";
+import { LONGEST_RECORDING_MS, type MessageQuery } from "../contracts/recorded-messages.ts";
 import { describePublished } from "../plugins/stand/journal.ts";
 import { newPlugin, type Template } from "../plugins/stand/new-plugin.ts";
 import { runTest, type TestResult } from "../plugins/stand/run-test.ts";
@@ -65,9 +65,12 @@ function resultLines(test: TestResult, verbose: boolean): string[] {
 }
 
 export async function recordMessages(flags: MessageQuery & { readonly for?: number }): Promise<void> {
+  if ((flags.for ?? 0) > LONGEST_RECORDING_MS) {
+    throw new InputError(`--for is more than the limit of ${formatDuration(LONGEST_RECORDING_MS)}`);
+  }
   const ending = new AbortController();
   const lines = await openMessages(findConnection(droverHome()), { node: flags.node, type: flags.type }, ending.signal);
-  const timer = flags.for === undefined ? undefined : systemClock.after(flags.for, () => ending.abort());
+  const timer = systemClock.after(flags.for ?? LONGEST_RECORDING_MS, () => ending.abort());
   for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => ending.abort());
   note(flags.for === undefined ? "Recording until Ctrl-C." : `Recording for ${formatDuration(flags.for)}.`);
   let count = 0;
@@ -77,7 +80,7 @@ export async function recordMessages(flags: MessageQuery & { readonly for?: numb
       if (!process.stdout.write(`${line}\n`)) await once(process.stdout, "drain");
     }
   } finally {
-    timer?.cancel();
+    timer.cancel();
     note(`Recorded ${plural(count, "message")}.`);
   }
 }

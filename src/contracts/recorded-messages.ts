@@ -2,6 +2,9 @@
 
 import * as z from "zod";
 
+/** A reader's token is looked at once, so it may not stay for good. */
+export const LONGEST_RECORDING_MS = 86_400_000;
+
 export const messageQuery = z.object({
   node: z.string().max(10_000).optional().describe("A hostlist: only what these nodes send, or the head says of them"),
   type: z.string().max(100).optional().describe("Only this type and those below it"),

@@ -1,6 +1,7 @@
 // Reads a recording: the lines of `drover plugin record`, or the output of `drover events --json`.
 
 import * as z from "zod";
+import { parsedValue } from "../../base/config-values.ts";
 import { InputError, messageOf } from "../../base/errors.ts";
 import { faultsOf } from "../../base/schema-faults.ts";
 import { oneLine } from "../../base/text.ts";
@@ -20,9 +21,10 @@ export interface Recorded {
 
 const MAX_BYTES = 64 << 20;
 
-const time = z.iso
-  .datetime({ offset: true, error: "expected a time such as 2030-01-31T08:00:00Z" })
-  .transform((text) => Date.parse(text));
+const TIME = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[-+]\d\d:?\d\d)$/;
+const time = parsedValue("a time with its zone, such as 2030-01-31T08:00:00Z", (typed) =>
+  TIME.test(typed) && !Number.isNaN(Date.parse(typed)) ? Date.parse(typed) : undefined,
+);
 
 const message = z.object({ time, sender: z.string(), type: z.string(), payload: z.unknown() });
 
@@ -69,7 +71,9 @@ function parseJson(text: string, path: string, firstLine: number): unknown {
   } catch (error) {
     const position = /at position (\d+)/.exec(messageOf(error))?.[1];
     const before = text.slice(0, Number(position ?? 0)).split("\n");
-    const place = `${path}:${firstLine + before.length - 1}:${(before.at(-1)?.length ?? 0) + 1}`;
+    const lineAndColumn = `${firstLine + before.length - 1}:${(before.at(-1)?.length ?? 0) + 1}`;
+    // Some of the parser's messages quote the text in place of giving its position.
+    const place = position === undefined && text.includes("\n") ? path : `${path}:${lineAndColumn}`;
     throw new InputError(
       `${place}: expected a JSON list, or one JSON object a line: ${oneLine(messageOf(error), 200)}`,
     );
