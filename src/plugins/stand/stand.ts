@@ -12,7 +12,7 @@ import { Coordinator } from "../coordinator.ts";
 import { ExternalPlugin } from "../external/external-plugin.ts";
 import type { PluginFolder } from "../external/folder.ts";
 import { DEFAULT_DEADLINE_MS } from "../external/limits.ts";
-import type { Plugin } from "../plugin.ts";
+import type { Plugin, PluginContext } from "../plugin.ts";
 import { Generators } from "./generators.ts";
 import { Journal } from "./journal.ts";
 import type { Scratch } from "./scratch.ts";
@@ -37,6 +37,8 @@ export interface StandChecks {
 }
 export type ChecksFor = (stand: { clock: Clock; ids: string[]; head: boolean; intervalMs: number }) => StandChecks;
 
+type Turn = (context: PluginContext) => void | Promise<void>;
+
 const INJECTED = "stand";
 // Far less than the input that may wait for a plugin.
 const MESSAGES_AT_ONCE = 200;
@@ -51,7 +53,7 @@ export class Stand {
   private readonly coordinator: Coordinator;
   private readonly external: ExternalPlugin;
   private calls = 0;
-  private lastCall: Promise<void> | void = undefined;
+  private lastCall: ReturnType<Turn> = undefined;
   private sequence = 0;
   /** Messages that it may not have read yet. */
   private unread = 0;
@@ -203,24 +205,27 @@ export class Stand {
 
   /** The same plugin, but the stand knows what it has been given to do. */
   private watched(plugin: Plugin): Plugin {
-    if (plugin.kind === "effector") return { ...plugin, urgent: true };
-    const counted = <Call extends (...given: never[]) => void | Promise<void>>(call: Call | undefined) =>
-      call &&
-      ((...given: Parameters<Call>) => {
-        this.calls += 1;
-        // Its answer shows that it has read what came before.
-        this.unread = 0;
-        this.lastCall = call(...given);
-        return this.lastCall;
-      });
-    if (plugin.kind === "sensor") return { ...plugin, sample: counted(plugin.sample) };
-    return {
-      ...plugin,
-      conclude: counted(plugin.conclude),
-      consume: (envelope, context) => {
-        this.unread += 1;
-        plugin.consume(envelope, context);
-      },
+    const consume = (envelope: Envelope, context: PluginContext): void => {
+      this.unread += 1;
+      plugin.consume?.(envelope, context);
+    };
+    switch (plugin.kind) {
+      case "sensor":
+        return { ...plugin, consume, sample: plugin.sample && this.counted(plugin.sample) };
+      case "analyzer":
+        return { ...plugin, consume, conclude: plugin.conclude && this.counted(plugin.conclude) };
+      case "effector":
+        return { ...plugin, consume, urgent: true };
+    }
+  }
+
+  private counted(call: Turn): Turn {
+    return (context) => {
+      this.calls += 1;
+      // Its answer shows that it has read what came before.
+      this.unread = 0;
+      this.lastCall = call(context);
+      return this.lastCall;
     };
   }
 
