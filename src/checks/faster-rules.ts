@@ -11,7 +11,8 @@ import { LatestReadings } from "./latest-readings.ts";
 
 export type FasterRule = NonNullable<Tuning["faster"]> & { readonly plugin: string };
 
-export const FASTER_RULES = "faster-rules";
+// No site's plugin can have this name.
+export const FASTER_RULES = "faster_rules";
 
 /** It sees only what `sender` measures of itself. A rule is judged when a reading that it names arrives, and each round. */
 export function fasterRules(

@@ -5,6 +5,7 @@ import { droverHome } from "../base/home.ts";
 import { plural } from "../base/text.ts";
 import { declaredPlugins, shownSettings } from "../client/settings.ts";
 import { parameterFaults } from "../plugins/layers.ts";
+import { unsafeTuning } from "../roles/built-in-plugins.ts";
 import { type Config, loadConfig } from "../roles/config.ts";
 import { pluginAdvice } from "../roles/plugin-advice.ts";
 import { repairAdvice } from "../roles/repair-advice.ts";
@@ -26,6 +27,7 @@ export async function checkConfig(file: string | undefined, flags: JsonOption): 
 
 /** Only the head knows what the site's plugins take, so it is asked if the file speaks of any. Gives the warnings. */
 async function checkPlugins(config: Config): Promise<string[]> {
+  refuseFaults(config, unsafeTuning(config, config.interval));
   if (pluginAdvice(config, new Map()).length === 0) return [];
   let declared: Awaited<ReturnType<typeof declaredPlugins>>;
   try {
