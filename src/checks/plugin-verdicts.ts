@@ -45,6 +45,7 @@ export class PluginVerdicts {
   /** A periodic plugin's verdict is one run of the check, however many rounds it stands for. */
   hasNews(id: string): boolean {
     const said = this.said.get(id);
+    if (!said && this.sources.get(id)?.isArriving) return false;
     return !said?.counted || this.sources.get(id)?.validMs === undefined || this.whyNone(id) !== undefined;
   }
 

@@ -6,7 +6,7 @@ import { oneLine } from "../base/text.ts";
 import type { Connection } from "../client/connection.ts";
 import * as client from "../client/plugins.ts";
 import type { PluginAnswer, PluginDetail, PluginTarget } from "../contracts/plugin-api.ts";
-import { bundleOf, filesInFolder, hashOf } from "../fleet/plugins/bundle.ts";
+import { bundleOf, filesInFolder } from "../fleet/plugins/bundle.ts";
 import { readPluginFolder } from "../plugins/external/folder.ts";
 import { connectToHead } from "./options.ts";
 import { type JsonOption, note, report } from "./output.ts";
@@ -41,11 +41,8 @@ const head = async (): Promise<Connection> => (await connectToHead()).connection
 
 export async function add(dir: string, flags: AddFlags): Promise<void> {
   const connection = await head();
-  const bundle = bundleOf(filesInFolder(dir));
   const folder = await readPluginFolder(dir);
-  if (hashOf(bundleOf(filesInFolder(dir))) !== hashOf(bundle)) {
-    note(`warning: ${dir} changed when the plugin was started; on a node its folder is read-only`);
-  }
+  const bundle = bundleOf(filesInFolder(dir));
   const { canary, soak, registerOnly } = flags;
   const answer = await client.addPlugin(connection, {
     ...folder,

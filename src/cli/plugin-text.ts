@@ -3,9 +3,8 @@
 import { oneLine, plural } from "../base/text.ts";
 import { formatSize } from "../base/units.ts";
 import type { MessageTypeRecord, PluginDetail, PluginSummary } from "../contracts/plugin-api.ts";
+import { localTime } from "./node-text.ts";
 import { table } from "./output.ts";
-
-const when = (time: string): string => `${time.slice(0, 10)} ${time.slice(11, 19)}`;
 
 export function listLines(plugins: readonly PluginSummary[]): string[] {
   if (plugins.length === 0) return ["No plugin is registered. `drover plugin new` makes one, and `add` rolls it out."];
@@ -28,13 +27,13 @@ export function listLines(plugins: readonly PluginSummary[]): string[] {
 export function detailLines(plugin: PluginDetail): string[] {
   const versions = plugin.versions.map(({ version, addedAt, actor, files, bytes, hash }) => [
     String(version),
-    when(addedAt),
+    localTime(addedAt),
     actor,
     `${plural(files, "file")}, ${formatSize(bytes)}`,
     hash,
   ]);
   const history = plugin.history.map(({ time, action, version, target, actor }) => [
-    when(time),
+    localTime(time),
     action,
     String(version ?? "-"),
     actor,
@@ -44,9 +43,9 @@ export function detailLines(plugin: PluginDetail): string[] {
     ...(plugin.summary === "" ? [] : [oneLine(plugin.summary), ""]),
     ...listLines([plugin]),
     "",
-    ...table([["VERSION", "ADDED (UTC)", "BY", "SIZE", "SHA-256"], ...versions]),
+    ...table([["VERSION", "ADDED", "BY", "SIZE", "SHA-256"], ...versions]),
     "",
-    ...table([["TIME (UTC)", "CHANGE", "VERSION", "BY", "WHERE"], ...history]),
+    ...table([["TIME", "CHANGE", "VERSION", "BY", "WHERE"], ...history]),
   ];
 }
 

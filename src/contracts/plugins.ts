@@ -93,6 +93,8 @@ export interface VerdictSource {
   readonly fault: string | undefined;
   /** How long one of its results stands. Undefined if it is not periodic: then for as long as it works. */
   readonly validMs: number | undefined;
+  /** It has just been released here, and nothing has gone wrong. Rounds without a result do not count against it yet. */
+  readonly isArriving?: boolean;
   /** Has it sample or conclude now, and waits for that. */
   refresh(): Promise<void>;
 }

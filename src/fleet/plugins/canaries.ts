@@ -79,7 +79,13 @@ export class Canaries {
 
   private checksOn(node: string, { description }: Version): Sighting["checks"] {
     const ids = checksOf(description);
-    return this.fleet.checksOf(node).filter(({ id }) => ids.includes(id));
+    return this.fleet
+      .checksOf(node)
+      .filter(({ id }) => ids.includes(id))
+      .map(({ id, status, latest, message }) => {
+        const explainsLatest = status === latest || status === "ok";
+        return { id, latest, message: explainsLatest ? message : `its latest result is ${latest}` };
+      });
   }
 
   private sight(node: string, plugin: string, version: Version): Sighting {

@@ -50,6 +50,8 @@ interface Idle {
 
 interface Slot {
   readonly assignment: Assignment;
+  /** When this version was assigned or restarted, on the monotonic clock. */
+  readonly since: number;
   readonly idle?: Idle;
   /** `identity` holds all that cannot change without a restart. */
   readonly running?: { readonly plugin: ExternalPlugin; readonly identity: string };
@@ -57,6 +59,8 @@ interface Slot {
 
 // One that is stuck in the kernel must not hold up the others for ever.
 const STOP_MS = 10_000;
+// Or each upgrade would make warnings of checks that are unknown for a moment.
+const ARRIVAL_MS = 60_000;
 const RECOVERED = subtype(EVENT, "plugin.recovered");
 
 export class PluginHost {
@@ -140,8 +144,10 @@ export class PluginHost {
     const { name, hash, generation, fault } = assignment;
     const before = this.slots.get(name);
     const tuning = Object.hasOwn(this.settings.tuning, name) ? this.settings.tuning[name] : undefined;
+    const isSame = before?.assignment.hash === hash && before.assignment.generation === generation;
+    const since = isSame ? before.since : this.options.clock.monotonic();
     const rest = (idle: Idle): Promise<void> => {
-      this.set({ assignment, idle });
+      this.set({ assignment, since, idle });
       return this.stop(before);
     };
     try {
@@ -173,7 +179,9 @@ export class PluginHost {
         onChange: () => this.changed(),
       });
       coordinator.add(plugin.plugin);
-      this.set({ assignment, running: { plugin, identity } });
+      this.set({ assignment, since, running: { plugin, identity } });
+      // Its first round may be far off, and a canary is waited for. It tells of a failure itself.
+      if (assignment.description.kind === "sensor") plugin.refresh().catch(() => {});
     } catch (error) {
       await rest({ state: "refused", message: messageOf(error) });
     }
@@ -196,9 +204,9 @@ export class PluginHost {
 
   private changed(): void {
     if (this.closed) return;
-    const { coordinator, setSources } = this.options;
+    const { coordinator, clock, setSources } = this.options;
     const slots = [...this.slots.values()];
-    setSources(slots.map((slot) => slot.running?.plugin ?? idleSource(slot)));
+    setSources(slots.map((slot) => sourceOf(slot, clock)));
     const plugins = slots.map(statusOf);
     if (JSON.stringify(plugins) === this.lastReport) return;
     this.lastReport = JSON.stringify(plugins);
@@ -220,14 +228,23 @@ function statusOf({ assignment: { name, version, hash, generation }, running, id
   return { name, version, hash, generation, ...standing, message: standing.message && oneLine(standing.message, 800) };
 }
 
-function idleSource(slot: Slot): VerdictSource {
-  const { name, state, message } = statusOf(slot);
+/** How it stands now. Every change makes a new one. */
+function sourceOf(slot: Slot, clock: Clock): VerdictSource {
+  const { name, state, message, proven } = statusOf(slot);
+  const plugin = slot.running?.plugin;
   const words = state === "missing" ? "has not arrived" : `is ${state}`;
+  const idleFault = message === undefined ? words : `${words}: ${message}`;
+  const isOnItsWay = ["missing", "starting", "running"].includes(state) && !proven && message === undefined;
   return {
     name,
     produces: slot.assignment.description.produces,
-    fault: message === undefined ? words : `${words}: ${message}`,
-    validMs: undefined,
-    refresh: async () => {},
+    fault: plugin ? plugin.fault : idleFault,
+    get validMs() {
+      return plugin?.validMs;
+    },
+    get isArriving() {
+      return isOnItsWay && clock.monotonic() - slot.since < ARRIVAL_MS;
+    },
+    refresh: async () => await plugin?.refresh(),
   };
 }
