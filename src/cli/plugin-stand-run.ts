@@ -60,7 +60,7 @@ function resultLines(test: TestResult, verbose: boolean): string[] {
   if (verbose)
     lines.push(...(shown.length === 0 ? ["nothing was published"] : shown).map((text) => `      ${line(text)}`));
   const logged = verbose ? log : log.slice(-LOG_LINES_SHOWN);
-  if (verbose || !passed) lines.push(...logged.map((text) => `      | ${line(text)}`));
+  if (verbose || !passed) lines.push(...logged.map((text) => `      ${line(`| ${text}`)}`));
   return lines;
 }
 
