@@ -39,7 +39,7 @@ export class HeadVerdicts {
       },
       conclude: (context) => {
         for (const [subject, { verdicts, ids }] of this.subjects) {
-          for (const id of ids) if (verdicts.hasNews(id)) this.publish(context, subject, id);
+          for (const id of ids) if (verdicts.isDueThisRound(id)) this.publish(context, subject, id);
         }
       },
     };

@@ -188,7 +188,7 @@ export class NodeChecks implements RunningChecks {
       const hurried = monotonic < check.hurriedUntil && check.state?.check.status !== "ok";
       if (check.runner.busy || (monotonic < check.dueAt && !hurried)) continue;
       const { pluginCheck } = check.runner.definition.logic;
-      if (pluginCheck !== undefined && (check.woken || !this.node.verdicts.hasNews(pluginCheck))) continue;
+      if (pluginCheck !== undefined && (check.woken || !this.node.verdicts.isDueThisRound(pluginCheck))) continue;
       const { definition } = check.runner;
       if (this.node.wouldRecount(definition, check.counted)) {
         if (hurried) void this.node.sampleFor([definition]).then(() => this.judgeSoon(check));

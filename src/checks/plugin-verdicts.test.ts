@@ -66,6 +66,17 @@ test("an event-driven plugin's result stands, and counts in each round", async (
   expect(state().status).toBe("critical");
 });
 
+test("one bad result of an analyzer that judges each reading fails nothing", async () => {
+  const { clock, say, state } = node({ validMs: undefined });
+  const statuses = [];
+  for (const status of ["ok", "ok", "ok", "critical", "ok"]) {
+    say(status);
+    await clock.advance(ROUND);
+    statuses.push(state().status);
+  }
+  expect(statuses).not.toContain("critical");
+});
+
 test("a plugin that stops giving results leaves its check unknown", async () => {
   const { clock, say, state } = node();
   for (let run = 0; run < 3; run++) {

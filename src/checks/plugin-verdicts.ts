@@ -12,6 +12,8 @@ interface Said {
   readonly at: number;
   /** A run of the check has counted it. */
   counted: boolean;
+  /** A round has begun since it came. */
+  outlastedRound: boolean;
 }
 
 export class PluginVerdicts {
@@ -32,7 +34,7 @@ export class PluginVerdicts {
   }
 
   take(id: string, verdict: Verdict): void {
-    this.said.set(id, { verdict, at: this.clock.monotonic(), counted: false });
+    this.said.set(id, { verdict, at: this.clock.monotonic(), counted: false, outlastedRound: false });
     this.notify(id);
   }
 
@@ -42,11 +44,16 @@ export class PluginVerdicts {
     return () => void this.watchers.delete(wake);
   }
 
-  /** A periodic plugin's verdict is one run of the check, however many rounds it stands for. */
-  hasNews(id: string): boolean {
+  /**
+   * To be asked once a round. A verdict is one run of its check when it comes. One that stands until the next, since its
+   * plugin is not periodic, is another for each whole round that it has stood.
+   */
+  isDueThisRound(id: string): boolean {
     const said = this.said.get(id);
-    if (!said && this.sources.get(id)?.isArriving) return false;
-    return !said?.counted || this.sources.get(id)?.validMs === undefined || this.whyNone(id) !== undefined;
+    if (!said?.counted || this.whyNone(id) !== undefined) return true;
+    const stoodWholeRound = said.outlastedRound;
+    said.outlastedRound = true;
+    return stoodWholeRound && this.sources.get(id)?.validMs === undefined;
   }
 
   verdictOf(id: string): Verdict {
