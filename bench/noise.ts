@@ -13,8 +13,8 @@ import { NEAR_MS, type Round, roundAt, type WakeUp, wakeUpsOf } from "./noise/wa
 import { type Benchmark, type Figure, mean, median, type Run, sum } from "./support/benchmark.ts";
 
 const INTERVAL_MS = 10_000;
-// V8 compacts its heap once after the start, as soon as the agent is quiet. Fast rounds would put that off.
-const WARM_UP_ROUNDS = 3;
+// V8 compacts its heap once, up to a minute or so after the start. Fast rounds would put that off, so they come last.
+const WARM_UP_ROUNDS = 8;
 // For perf and MPI to start.
 const LEAD_MS = 3000;
 
@@ -27,8 +27,8 @@ const MODEL_NODE_ROUNDS = 50_000;
 
 export const noise: Benchmark = {
   name: "noise",
-  // Two minutes at the usual interval, which is how often NATS pings.
-  rounds: 12,
+  // Each condition goes first equally often.
+  rounds: 9,
   describe: (rounds) =>
     `${AGENTS} agents beside ${rankCpus().length} MPI ranks: ${rounds} traced rounds of ${INTERVAL_MS / 1000} s, ` +
     `then ${rounds} turns of each condition with rounds of ${FAST_INTERVAL_MS / 1000} s`,
@@ -113,6 +113,7 @@ function costFigures(who: string, rounds: readonly Round[]): Figure[] {
     { label: `${who}: wake-ups a round`, value: all.length / rounds.length, unit: "" },
     { label: `${who}: wake-ups a round off the boundary`, value: strays.length / rounds.length, unit: "" },
     { label: `${who}: CPU a round off the boundary`, value: sum(lengthsOf(strays)) / rounds.length, unit: "ms" },
+    { label: `${who}: longest wake-up off the boundary`, value: Math.max(0, ...lengthsOf(strays)), unit: "ms" },
     { label: `${who}: share of a core`, value: (100 * cpuMs) / INTERVAL_MS, unit: "%", atMost: 0.1 },
   ];
 }
