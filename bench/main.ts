@@ -9,13 +9,14 @@ import { print, table } from "../src/cli/output.ts";
 import { agent } from "./agent.ts";
 import { check } from "./check.ts";
 import { drain } from "./drain.ts";
+import { inventory } from "./inventory.ts";
 import { kernelLog } from "./kernel-log.ts";
 import { noise } from "./noise.ts";
 import { pluginSdk } from "./plugin-sdk.ts";
 import { start } from "./start.ts";
 import { type Benchmark, type Figure, isMissed } from "./support/benchmark.ts";
 
-const BENCHMARKS: readonly Benchmark[] = [start, pluginSdk, check, agent, drain, kernelLog, noise];
+const BENCHMARKS: readonly Benchmark[] = [start, pluginSdk, check, agent, drain, kernelLog, noise, inventory];
 
 function parseRounds(typed: string): number {
   if (!/^[1-9]\d*$/.test(typed)) throw new InvalidArgumentError("Expected a whole number from 1.");

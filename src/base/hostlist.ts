@@ -83,8 +83,13 @@ export function compareNodeNames(a: string, b: string): number {
 
 /** The shortest usual spelling: names that differ only in a final number are folded. */
 export function compressHostlist(names: Iterable<string>): string {
+  return compressOrdered([...new Set(names)].sort(compareNodeNames));
+}
+
+/** For names that are distinct and in the order of `compareNodeNames`, which is most of the work. */
+export function compressOrdered(names: readonly string[]): string {
   const groups = new Map<string, { prefix: string; runs: { low: string; high: string }[] }>();
-  for (const name of [...new Set(names)].sort(compareNodeNames)) {
+  for (const name of names) {
     const [, prefix = name, digits] = /^(.*?)(\d{1,15})$/.exec(name) ?? [];
     const key = digits === undefined ? name : `${prefix}[`;
     const group = groups.get(key) ?? { prefix, runs: [] };

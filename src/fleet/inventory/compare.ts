@@ -1,6 +1,6 @@
 // Sets nodes' inventories side by side: who has which value, and who differs from the rest.
 
-import { compareNodeNames, compressHostlist } from "../../base/hostlist.ts";
+import { compareNodeNames, compressOrdered } from "../../base/hostlist.ts";
 import type { GroupDiff, ValueShare } from "../../contracts/inventory.ts";
 import type { KeyTest } from "./keys.ts";
 import { type InventoryRecord, isUnasked, isUnread, READING } from "./record.ts";
@@ -11,13 +11,13 @@ interface Tally {
   count: number;
 }
 
-/** For each key, in their order, the values with the commonest first. */
+/** For each key, in their order, the values with the commonest first. `records` are in the order of their names. */
 export function sharesOf(records: readonly InventoryRecord[], isWanted: KeyTest): [string, ValueShare[]][] {
   // Most keys split the nodes in the same way, and folding ten thousand names takes a while.
   const hostlists = new Map<string, string>();
   const shareOf = ([value, names]: [string | null, string[]]): ValueShare => {
     const listed = names.join();
-    const nodes = names.length === 1 ? listed : (hostlists.get(listed) ?? compressHostlist(names));
+    const nodes = names.length === 1 ? listed : (hostlists.get(listed) ?? compressOrdered(names));
     hostlists.set(listed, nodes);
     return { value, count: names.length, nodes };
   };
@@ -45,10 +45,14 @@ function tally(records: readonly InventoryRecord[], isWanted: KeyTest): Map<stri
   };
   for (const { node, parts } of records) {
     for (const [source, { values }] of Object.entries(parts)) {
-      for (const key in values) {
-        if (!isWanted(key)) continue;
-        if (!tallies.has(key)) tallies.set(key, { source, nodesByValue: new Map(), count: 0 });
-        add(tallies.get(key) as Tally, values[key] ?? null, node);
+      for (const key of Object.keys(values)) {
+        let ofKey = tallies.get(key);
+        if (ofKey === undefined) {
+          if (!isWanted(key)) continue;
+          ofKey = { source, nodesByValue: new Map(), count: 0 };
+          tallies.set(key, ofKey);
+        }
+        add(ofKey, values[key] ?? null, node);
       }
     }
   }

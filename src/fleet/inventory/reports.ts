@@ -1,7 +1,7 @@
 // Answers the questions that people ask of the inventory.
 
 import { InputError } from "../../base/errors.ts";
-import { compareNodeNames, compressHostlist, expandHostlist } from "../../base/hostlist.ts";
+import { compareNodeNames, compressHostlist, compressOrdered, expandHostlist } from "../../base/hostlist.ts";
 import { oneLine } from "../../base/text.ts";
 import type * as api from "../../contracts/inventory.ts";
 import type { Store } from "../../store/store.ts";
@@ -30,7 +30,7 @@ export class InventoryReports {
   constructor(private readonly sources: ReportSources) {}
 
   summary({ node, key }: api.InventoryQuery): api.InventorySummary {
-    const asked = new Set(this.nodesIn(node));
+    const asked = new Set(node === undefined ? this.sources.nodeNames() : this.nodesIn(node));
     const records = this.known().filter((record) => asked.delete(record.node));
     const isPerNode = perNodeKeys(this.sources.perNode());
     const shares = sharesOf(records, key === undefined ? (name) => !isPerNode(name) : keysNamed(key));
@@ -86,7 +86,7 @@ export class InventoryReports {
     return groups.map(({ group, kind, members }) => {
       const records = members.flatMap((node) => book.get(node) ?? []);
       const differences = differencesAmong(records, (key) => isWanted(key) && !isPerNode(key));
-      return { group, kind, count: members.length, nodes: compressHostlist(members), differences };
+      return { group, kind, count: members.length, nodes: compressOrdered(members), differences };
     });
   }
 
