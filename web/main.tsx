@@ -8,6 +8,7 @@ import "./styles/components.css";
 import "./styles/overview.css";
 import "./styles/node.css";
 import "./styles/repair.css";
+import "./styles/records.css";
 import { render } from "preact";
 import { App } from "./frame/app.tsx";
 import { startTheme } from "./frame/theme.ts";

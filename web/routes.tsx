@@ -4,8 +4,11 @@ import type { VNode } from "preact";
 import { EventsPage } from "./pages/events-page.tsx";
 import { IncidentPage } from "./pages/incidents/incident-page.tsx";
 import { IncidentsPage } from "./pages/incidents/incidents-page.tsx";
+import { InventoryPage } from "./pages/inventory/inventory-page.tsx";
 import { NodePage } from "./pages/node/node-page.tsx";
 import { OverviewPage } from "./pages/overview/overview-page.tsx";
+import { PluginPage } from "./pages/plugins/plugin-page.tsx";
+import { PluginsPage } from "./pages/plugins/plugins-page.tsx";
 import { MaintenancePage } from "./pages/power/maintenance-page.tsx";
 import { PowerPage } from "./pages/power/power-page.tsx";
 import { RepairsPage } from "./pages/repairs-page.tsx";
@@ -27,5 +30,8 @@ export const ROUTES: readonly Route[] = [
   { path: "/power", label: "Power", page: () => <PowerPage /> },
   { path: "/maintenance", label: "Maintenance", page: () => <MaintenancePage /> },
   { path: "/silences", label: "Silences", page: () => <SilencesPage /> },
+  { path: "/plugins", label: "Plugins", page: () => <PluginsPage /> },
+  { path: "/plugins/*", page: (name) => <PluginPage name={name} /> },
+  { path: "/inventory", label: "Inventory", page: () => <InventoryPage /> },
   { path: "/events", label: "Events", page: () => <EventsPage /> },
 ];

@@ -1,6 +1,7 @@
 // The work of `drover config`.
 
 import { messageOf } from "../base/errors.ts";
+import { inFlowStyle } from "../base/flow-style.ts";
 import { droverHome } from "../base/home.ts";
 import { plural } from "../base/text.ts";
 import { declaredPlugins, shownSettings } from "../client/settings.ts";
@@ -49,12 +50,4 @@ export async function showConfig(flags: JsonOption & { node?: string }): Promise
   const groups = shown.groups.length === 0 ? [] : [`${shown.node} is in: ${shown.groups.join(", ")}`, ""];
   report(flags, shown, () => [...groups, ...table([["KEY", "FROM", "VALUE"], ...rows])]);
   for (const warning of shown.warnings) note(`warning: ${warning}`);
-}
-
-function inFlowStyle(value: unknown): string {
-  if (value === null) return "-";
-  if (Array.isArray(value)) return `[${value.map(inFlowStyle).join(", ")}]`;
-  if (typeof value !== "object") return String(value);
-  const pairs = Object.entries(value).map(([key, inner]) => `${key}: ${inFlowStyle(inner)}`);
-  return `{ ${pairs.join(", ")} }`;
 }

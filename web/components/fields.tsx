@@ -1,6 +1,7 @@
 // The fields of dialogs and filters.
 
 import type { VNode } from "preact";
+import { useEffect, useState } from "preact/hooks";
 import { useCell } from "../data/cell.ts";
 import type { NodeChoice } from "../data/nodes.ts";
 import { changeQuery, place } from "../frame/location.ts";
@@ -85,14 +86,53 @@ export function Checkbox(props: { label: string; checked: boolean; onChange: (ch
 
 /** Keeps its text in the address, as `find`. */
 export function NodeFilter(): VNode {
+  const { find = "" } = useCell(place).query;
+  const keep = (text: string): void => changeQuery({ find: text });
+  return <SearchField label="Filter nodes" hint="Filter: text or n[01-16]" value={find} onInput={keep} />;
+}
+
+/** Applies on Enter or on leaving the field, since half a hostlist is an error. */
+export function TextFilter(props: {
+  label: string;
+  name: string;
+  value?: string;
+  example: string;
+  list?: string;
+}): VNode {
+  const { label, name, value = "", example, list } = props;
+  const [draft, setDraft] = useState(value);
+  useEffect(() => setDraft(value), [value]);
+  return (
+    <label class="field">
+      <span>{label}</span>
+      <input
+        value={draft}
+        onInput={(event) => setDraft(event.currentTarget.value)}
+        placeholder={`e.g. ${example}`}
+        list={list}
+        spellcheck={false}
+        onChange={(event) => changeQuery({ [name]: event.currentTarget.value.trim() })}
+      />
+    </label>
+  );
+}
+
+interface SearchFieldProps {
+  label: string;
+  hint: string;
+  value: string;
+  onInput: (text: string) => void;
+}
+
+export function SearchField({ label, hint, value, onInput }: SearchFieldProps): VNode {
   return (
     <input
       type="search"
-      aria-label="Filter nodes"
-      placeholder="Filter: text or n[01-16]"
+      aria-label={label}
+      placeholder={hint}
       spellcheck={false}
-      value={useCell(place).query.find ?? ""}
-      onInput={(event) => changeQuery({ find: event.currentTarget.value })}
+      value={value}
+      onInput={(event) => onInput(event.currentTarget.value)}
     />
   );
 }

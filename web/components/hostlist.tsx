@@ -2,30 +2,30 @@
 
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
-import { compressHostlist } from "../../src/base/hostlist.ts";
+import { compressHostlist, NODE_NAME } from "../../src/base/hostlist.ts";
 import { oneLine } from "../../src/base/text.ts";
 import { queryString } from "../data/api.ts";
-import { HEAD } from "../data/repairs.ts";
+import { withoutHead } from "../data/repairs.ts";
 import { nodeLink } from "../frame/location.ts";
 
 export function Hostlist({ names }: { names: readonly string[] }): VNode {
-  const nodes = names.filter((name) => name !== HEAD);
-  const withHead = nodes.length < names.length;
+  return <Hosts hostlist={useMemo(() => compressHostlist(names), [names.join()])} />;
+}
+
+/** For a hostlist that is already folded. */
+export function Hosts({ hostlist }: { hostlist: string }): VNode {
+  const nodes = withoutHead(hostlist);
+  const withHead = nodes !== hostlist;
+  const href = NODE_NAME.test(nodes) ? nodeLink(nodes) : `#/${queryString({ find: nodes })}`;
   return (
     <>
       {withHead && <b>the head</b>}
-      {withHead && nodes.length > 0 && " and "}
-      {nodes.length > 0 && <NodesLink names={nodes} />}
+      {withHead && nodes && " and "}
+      {nodes && (
+        <a class="hostlist" href={href}>
+          {oneLine(nodes, 80)}
+        </a>
+      )}
     </>
-  );
-}
-
-function NodesLink({ names }: { names: readonly string[] }): VNode {
-  const hostlist = useMemo(() => compressHostlist(names), [names.join()]);
-  const href = names.length === 1 ? nodeLink(hostlist) : `#/${queryString({ find: hostlist })}`;
-  return (
-    <a class="hostlist" href={href}>
-      {oneLine(hostlist, 80)}
-    </a>
   );
 }

@@ -28,3 +28,8 @@ export function mostActiveFirst(repairs: readonly NodeRepair[]): NodeRepair[] {
   const rank = ({ phase }: NodeRepair): number => (PHASES.has(phase) ? order.indexOf(phase) : order.length);
   return repairs.toSorted((a, b) => rank(a) - rank(b));
 }
+
+export function withoutHead(hostlist: string): string {
+  const items = hostlist.split(",");
+  return items.filter((item) => item !== HEAD).join();
+}

@@ -23,6 +23,10 @@ export function changeQuery(changes: Place["query"]): void {
   place.set(readPlace());
 }
 
+export function pluginLink(name: string): string {
+  return `#/plugins/${encodeURIComponent(name)}`;
+}
+
 export function nodeLink(name: string): string {
   return `#/nodes/${encodeURIComponent(name)}`;
 }

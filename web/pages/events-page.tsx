@@ -1,10 +1,11 @@
 // The record of what happened and what was done, with filters.
 
 import type { VNode } from "preact";
-import { useEffect, useMemo, useState } from "preact/hooks";
+import { useMemo } from "preact/hooks";
 import { parseDuration } from "../../src/base/units.ts";
 import { Choice } from "../components/choice.tsx";
 import { EventList } from "../components/event-list.tsx";
+import { TextFilter } from "../components/fields.tsx";
 import { PageTitle, Placeholder } from "../components/panel.tsx";
 import { useCell } from "../data/cell.ts";
 import { formatNumber } from "../data/format.ts";
@@ -21,6 +22,8 @@ const TYPES = [
   "heat",
   "power",
   "maintenance",
+  "plugin",
+  "inventory",
   "node",
   "agent",
   "batch",
@@ -91,25 +94,5 @@ export function EventsPage(): VNode {
         )}
       </section>
     </>
-  );
-}
-
-/** Applies on Enter or on leaving the field, since half a hostlist is an error. */
-function TextFilter(props: { label: string; name: string; value?: string; example: string; list?: string }): VNode {
-  const { label, name, value = "", example, list } = props;
-  const [draft, setDraft] = useState(value);
-  useEffect(() => setDraft(value), [value]);
-  return (
-    <label class="field">
-      <span>{label}</span>
-      <input
-        value={draft}
-        onInput={(event) => setDraft(event.currentTarget.value)}
-        placeholder={`e.g. ${example}`}
-        list={list}
-        spellcheck={false}
-        onChange={(event) => changeQuery({ [name]: event.currentTarget.value.trim() })}
-      />
-    </label>
   );
 }

@@ -5,9 +5,11 @@ import { useState } from "preact/hooks";
 import type { NodeDetail } from "../../../src/contracts/api.ts";
 import { CheckList } from "../../components/check-list.tsx";
 import { EventList } from "../../components/event-list.tsx";
+import { SearchField } from "../../components/fields.tsx";
 import { Meter, Panel, Placeholder, Table } from "../../components/panel.tsx";
 import { queryString } from "../../data/api.ts";
 import { formatReading, instancesOf } from "../../data/format.ts";
+import { matches } from "../../data/search.ts";
 import { useEvents, useLatestEvents } from "../../data/use-events.ts";
 
 interface Props {
@@ -100,14 +102,9 @@ export function Readings({ node: { readings } }: Props): VNode | null {
   const [search, setSearch] = useState("");
   const names = Object.keys(readings).sort();
   if (names.length === 0) return null;
-  const found = names.filter((name) => name.toLowerCase().includes(search.trim().toLowerCase()));
+  const found = names.filter((name) => matches(search, name));
   const field = (
-    <input
-      type="search"
-      aria-label="Search readings"
-      placeholder={`Search ${names.length} readings`}
-      onInput={(event) => setSearch(event.currentTarget.value)}
-    />
+    <SearchField label="Search readings" hint={`Search ${names.length} readings`} value={search} onInput={setSearch} />
   );
   return (
     <Panel title="All readings" tools={field}>

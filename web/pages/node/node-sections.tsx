@@ -8,10 +8,13 @@ import { useSite } from "../../data/live.ts";
 import { useResource } from "../../data/use-resource.ts";
 import { Checks, Facts, FileSystems, LogEvents, NodeEvents, Readings } from "./details.tsx";
 import { Hardware } from "./hardware.tsx";
+import { NodeInventory } from "./inventory.tsx";
 import { RecentJobs, RunningJobs } from "./jobs.tsx";
 import { HardwareCharts, NodeCharts } from "./node-charts.tsx";
 import { NodeHeader } from "./node-header.tsx";
+import { NodePlugins } from "./plugins.tsx";
 import { Repair } from "./repair.tsx";
+import { NodeSettings } from "./settings.tsx";
 import { Verification } from "./verification.tsx";
 import { Vitals } from "./vitals.tsx";
 
@@ -36,6 +39,9 @@ const SECTIONS: readonly Section[] = [
   { Body: HardwareCharts },
   { Body: FileSystems, half: true },
   { Body: Facts, half: true },
+  { Body: NodePlugins },
+  { Body: NodeInventory, half: true },
+  { Body: NodeSettings, half: true },
   { Body: NodeEvents },
   { Body: Readings },
 ];
