@@ -5,7 +5,7 @@ import type { CheckStatus } from "../../src/contracts/health.ts";
 import type { NodePluginState, PluginRollout, PluginStanding } from "../../src/contracts/plugin-api.ts";
 import { withoutHead } from "./repairs.ts";
 
-export const PLUGIN_EVENTS = ["plugin", "operator.plugin"];
+export const PLUGIN_EVENTS = ["plugin", "rollout", "operator.plugin", "operator.sample"];
 
 /** How each state looks, and what it means where the node gives no reason. The worst is first. */
 export const PLUGIN_STATES: Readonly<

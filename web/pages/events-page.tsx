@@ -23,6 +23,7 @@ const TYPES = [
   "power",
   "maintenance",
   "plugin",
+  "rollout",
   "inventory",
   "node",
   "agent",
