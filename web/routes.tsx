@@ -27,11 +27,11 @@ export const ROUTES: readonly Route[] = [
   { path: "/incidents", label: "Incidents", page: () => <IncidentsPage /> },
   { path: "/incidents/*", page: (id) => <IncidentPage id={id} /> },
   { path: "/repairs", label: "Repairs", page: () => <RepairsPage /> },
+  { path: "/events", label: "Events", page: () => <EventsPage /> },
   { path: "/power", label: "Power", page: () => <PowerPage /> },
   { path: "/maintenance", label: "Maintenance", page: () => <MaintenancePage /> },
   { path: "/silences", label: "Silences", page: () => <SilencesPage /> },
   { path: "/plugins", label: "Plugins", page: () => <PluginsPage /> },
   { path: "/plugins/*", page: (name) => <PluginPage name={name} /> },
   { path: "/inventory", label: "Inventory", page: () => <InventoryPage /> },
-  { path: "/events", label: "Events", page: () => <EventsPage /> },
 ];

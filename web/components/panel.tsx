@@ -113,13 +113,15 @@ export function Fetching({ of: { body, error } }: { of: Resource<unknown> }): VN
 interface ListingProps<Item> {
   of: Resource<readonly Item[]>;
   empty?: string;
+  /** How many rows to start with, where more follows on the page. */
+  first?: number;
   /** Gives an item's `li`. */
   children: (item: Item) => VNode;
 }
 
 /** Fetched items as rows, a screenful at a time. */
-export function Listing<Item>({ of, empty, children }: ListingProps<Item>): VNode {
-  const [shown, setShown] = useState(ROWS_AT_A_TIME);
+export function Listing<Item>({ of, empty, first = ROWS_AT_A_TIME, children }: ListingProps<Item>): VNode {
+  const [shown, setShown] = useState(first);
   const hidden = (of.body?.length ?? 0) - shown;
   return (
     <>

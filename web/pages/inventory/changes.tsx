@@ -12,19 +12,26 @@ import { matches } from "../../data/search.ts";
 import { Value } from "./shares.tsx";
 
 const MAX_CHANGES = 2000;
+const FIRST_ROWS = 6;
 
-export function Changes({ search, nodes }: { search: string; nodes?: string }): VNode {
+export function Changes({ search, nodes }: { search: string; nodes?: string }): VNode | null {
   const { body, error } = useInventory<InventoryChange[]>("/history", { node: nodes, limit: MAX_CHANGES });
   const rows = useMemo(() => body && shareChanges(body), [body]);
   const found = rows?.filter(({ key, from, to }) => matches(search, key, from, to));
+  const cut = body?.length === MAX_CHANGES;
+  if (search && found?.length === 0 && !cut) return null;
   return (
     <Panel title="History">
       <div class="history">
-        <Listing of={{ body: found, error }} empty={rows?.length ? "No change matches." : "Nothing has changed yet."}>
+        <Listing
+          of={{ body: found, error }}
+          first={FIRST_ROWS}
+          empty={rows?.length ? "No change matches." : "Nothing has changed yet."}
+        >
           {row}
         </Listing>
       </div>
-      {body?.length === MAX_CHANGES && (
+      {cut && (
         <p class="footnote">
           Only the newest {formatNumber(MAX_CHANGES)} changes are here. Name fewer nodes, or use{" "}
           <code>drover inventory history</code>.

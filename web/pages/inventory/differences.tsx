@@ -35,13 +35,15 @@ export function Differences({ search, nodes = "" }: { search: string; nodes?: st
   }, [groups.body, search, nodes]);
 
   const compared = groups.body?.filter(({ count }) => count > 1);
-  if (compared?.length === 0) return null;
+  if (compared?.length === 0 || (search && differing.length === 0)) return null;
   const alike = compared?.filter(({ differences }) => differences.length === 0) ?? [];
   return (
     <Panel title="Differences" heading="Nodes that differ from their group">
       <Fetching of={groups} />
       {compared && differing.length === 0 && (
-        <Placeholder>{search || nodes ? "No difference matches." : "No node differs from its group."}</Placeholder>
+        <Placeholder>
+          {nodes ? "None of these nodes differs from its group." : "No node differs from its group."}
+        </Placeholder>
       )}
       {differing.map(({ group, differences }) => (
         <div key={nameOfGroup(group)} class="keyed">
@@ -60,7 +62,7 @@ export function Differences({ search, nodes = "" }: { search: string; nodes?: st
           </Listing>
         </div>
       ))}
-      {alike.length > 0 && <p class="footnote">All alike: {alike.map(nameOfGroup).join(", ")}.</p>}
+      {alike.length > 0 && !search && !nodes && <p class="footnote">All alike: {alike.map(nameOfGroup).join(", ")}.</p>}
     </Panel>
   );
 }

@@ -36,8 +36,8 @@ export function InventoryPage(): VNode {
         {(find || node || own) && <a href="#/inventory">Clear filters</a>}
       </div>
       <Differences search={find} nodes={node} />
-      <Values summary={summary} search={find} />
       <Changes search={find} nodes={node} />
+      <Values summary={summary} search={find} />
     </>
   );
 }
@@ -54,7 +54,7 @@ function Values({ summary: { body, error }, search }: { summary: Resource<Invent
           {({ key, values }) => (
             <li key={key} class="keyed-row">
               <code>{key}</code>
-              <Shares shares={values} />
+              <Shares shares={values} total={body?.count} />
             </li>
           )}
         </Listing>

@@ -11,27 +11,41 @@ export function Value({ value }: { value: string | null }): VNode {
   return value === null ? <i class="muted">absent</i> : <span>{value}</span>;
 }
 
-/** `usual` follows the others, as what they differ from. */
-export function Shares({ shares, usual }: { shares: readonly ValueShare[]; usual?: ValueShare | null }): VNode {
+interface Props {
+  shares: readonly ValueShare[];
+  /** What the others differ from. */
+  usual?: ValueShare | null;
+  /** A value that so many nodes have needs no list of them. */
+  total?: number;
+}
+
+export function Shares({ shares, usual, total }: Props): VNode {
   const hidden = shares.length - VALUES_SHOWN;
   return (
     <ul class="shares">
-      {shares.slice(0, VALUES_SHOWN).map(({ value, count, nodes }) => (
-        <li key={value}>
-          <Value value={value} />
-          <span>
-            <Hosts hostlist={nodes} />
-            {count > 1 && <span class="muted aside">{formatNodeCount(count)}</span>}
-          </span>
+      {shares.slice(0, VALUES_SHOWN).map((share) => (
+        <li key={share.value}>
+          <Value value={share.value} />
+          <Holders share={share} total={total} />
         </li>
       ))}
       {hidden > 0 && <li class="muted">and {formatNumber(hidden)} more values; search for one</li>}
       {usual && (
         <li class="muted">
           <Value value={usual.value} />
-          <span>the usual, on {formatNodeCount(usual.count)}</span>
+          <span>usual: {formatNodeCount(usual.count)}</span>
         </li>
       )}
     </ul>
+  );
+}
+
+function Holders({ share: { nodes, count }, total }: { share: ValueShare; total?: number }): VNode {
+  if (count > 1 && count === total) return <span class="muted">all {formatNodeCount(count)}</span>;
+  return (
+    <span class="holders">
+      <Hosts hostlist={nodes} />
+      {count > 1 && <span class="muted">{formatNodeCount(count)}</span>}
+    </span>
   );
 }

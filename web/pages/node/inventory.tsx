@@ -5,6 +5,7 @@ import { useMemo, useState } from "preact/hooks";
 import { expandHostlist } from "../../../src/base/hostlist.ts";
 import type { NodeDetail } from "../../../src/contracts/api.ts";
 import type { GroupDiff, NodeInventory as Inventory } from "../../../src/contracts/inventory.ts";
+import { Dotted } from "../../components/dotted.tsx";
 import { SearchField } from "../../components/fields.tsx";
 import { Fetching, Panel, Placeholder, Table } from "../../components/panel.tsx";
 import { queryString } from "../../data/api.ts";
@@ -44,7 +45,7 @@ export function NodeInventory({ node: { name } }: { node: NodeDetail }): VNode |
           {found.map((key) => (
             <tr key={key}>
               <td class="wraps">
-                <code>{key}</code>
+                <Dotted name={key} />
               </td>
               <td class="wraps">
                 <Value value={values.get(key) ?? null} />

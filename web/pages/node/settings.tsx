@@ -5,6 +5,7 @@ import { useState } from "preact/hooks";
 import { inFlowStyle } from "../../../src/base/flow-style.ts";
 import type { NodeDetail } from "../../../src/contracts/api.ts";
 import type { ShownSettings } from "../../../src/contracts/settings.ts";
+import { Dotted } from "../../components/dotted.tsx";
 import { SearchField } from "../../components/fields.tsx";
 import { Fetching, Notice, Panel, Placeholder, Table } from "../../components/panel.tsx";
 import { Prose } from "../../components/prose.tsx";
@@ -43,8 +44,8 @@ function Settings({ node }: { node: string }): VNode {
         <Table columns={["Key", "Value", "From"]}>
           {found.map(({ key, source, text }) => (
             <tr key={key}>
-              <td class="wraps">
-                <code>{key}</code>
+              <td class="words">
+                <Dotted name={key} />
               </td>
               <td class="wraps">{text}</td>
               <td class={source === "default" ? "words muted" : "words"}>{source}</td>

@@ -3,6 +3,7 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { MessageTypeRecord } from "../../../src/contracts/plugin-api.ts";
+import { Dotted } from "../../components/dotted.tsx";
 import { SearchField } from "../../components/fields.tsx";
 import { Fetching, Panel, Placeholder, Table } from "../../components/panel.tsx";
 import { NO_VALUE } from "../../data/format.ts";
@@ -26,7 +27,7 @@ export function MessageTypes(): VNode {
           {found.map(({ name, origin, producers, consumers, inUse }) => (
             <tr key={name}>
               <td class="wraps">
-                <code>{name}</code>
+                <Dotted name={name} />
                 {origin === "plugin" && <span class="muted aside">the site's</span>}
                 {!inUse && <span class="muted aside">not in use</span>}
               </td>
