@@ -55,7 +55,7 @@ export function EventRow({ event, nodes }: { event: EventRecord; nodes: readonly
   );
 }
 
-function saysWho(message: string, actor: string): boolean {
+export function saysWho(message: string, actor: string): boolean {
   const words = message.split(/[\s:;,]+/);
   return words.some((word, index) => word === actor && (index === 0 || words[index - 1] === "by"));
 }

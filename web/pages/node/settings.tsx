@@ -19,6 +19,8 @@ export function NodeSettings({ node }: { node: NodeDetail }): VNode | null {
   return isOperator(useCell(session)) ? <Settings node={node.name} /> : null;
 }
 
+const isDefault = (source: string): boolean => /^(plugin's )?default$/.test(source);
+
 function Settings({ node }: { node: string }): VNode {
   const fetched = useCurrent<ShownSettings>(`/settings${queryString({ node })}`, ["head", ...PLUGIN_EVENTS]);
   const [search, setSearch] = useState("");
@@ -26,7 +28,7 @@ function Settings({ node }: { node: string }): VNode {
   const found = settings
     .map(({ key, value, source }) => ({ key, source, text: inFlowStyle(value) }))
     .filter(({ key, source, text }) => matches(search, key, source, text))
-    .sort((a, b) => Number(a.source === "default") - Number(b.source === "default"));
+    .sort((a, b) => Number(isDefault(a.source)) - Number(isDefault(b.source)));
   const hint = `Search ${settings.length} settings`;
   return (
     <Panel
@@ -48,7 +50,7 @@ function Settings({ node }: { node: string }): VNode {
                 <Dotted name={key} />
               </td>
               <td class="wraps">{text}</td>
-              <td class={source === "default" ? "words muted" : "words"}>{source}</td>
+              <td class={isDefault(source) ? "words muted" : "words"}>{source}</td>
             </tr>
           ))}
         </Table>
@@ -56,7 +58,7 @@ function Settings({ node }: { node: string }): VNode {
       {fetched.body && (
         <p class="footnote">
           {groups.length > 0 && `Its groups: ${groups.join(", ")}. `}
-          {file ? `Change them in ${file} on the head.` : "The head has no configuration file."}
+          {file ? `Settings are changed in ${file} on the head.` : "The head has no configuration file."}
         </p>
       )}
     </Panel>

@@ -5,7 +5,7 @@ import { inFlowStyle } from "../../../src/base/flow-style.ts";
 import { formatDuration, formatSize } from "../../../src/base/units.ts";
 import type { PluginDetail } from "../../../src/contracts/plugin-api.ts";
 import type { Parameter, PluginDescription } from "../../../src/contracts/plugin-protocol.ts";
-import { Item, Panel, Table } from "../../components/panel.tsx";
+import { Item, Panel } from "../../components/panel.tsx";
 
 /** Of the newest version that is assigned, or else the newest. */
 export function Declaration({ plugin: { versions, running } }: { plugin: PluginDetail }): VNode | null {
@@ -18,22 +18,27 @@ export function Declaration({ plugin: { versions, running } }: { plugin: PluginD
       <dl class="panel-text declared">
         <Item term="Produces" value={types(produces)} />
         <Item term="Consumes" value={types(consumes)} />
-        <Item term="Runs" value={paceOf(shown.description)} />
+        <Item term="Runs by default" value={paceOf(shown.description)} />
         <Item term="Deadline" value={deadline === undefined ? null : formatDuration(deadline * 1000)} />
       </dl>
       {parameters.length > 0 && (
-        <Table columns={["Parameter", "Default", "Type", "Meaning"]}>
-          {parameters.map(([name, parameter]) => (
-            <tr key={name}>
-              <td>
-                <code>{name}</code>
-              </td>
-              <td class="words">{defaultOf(parameter)}</td>
-              <td>{parameter.type}</td>
-              <td class="wraps">{parameter.help}</td>
-            </tr>
-          ))}
-        </Table>
+        <div class="keyed">
+          <h3>Parameters and their defaults</h3>
+          <ul class="rows">
+            {parameters.map(([name, parameter]) => (
+              <li key={name} class="keyed-row">
+                <span>
+                  <code>{name}</code>
+                  <span class="muted aside">{parameter.type}</span>
+                </span>
+                <div>
+                  {defaultOf(parameter)}
+                  <p class="muted">{parameter.help}</p>
+                </div>
+              </li>
+            ))}
+          </ul>
+        </div>
       )}
     </Panel>
   );
@@ -50,8 +55,9 @@ function paceOf({ kind, periodic, every }: PluginDescription): string {
 }
 
 function defaultOf({ type, secret, default: value }: Parameter): VNode | string {
-  if (secret) return <span class="muted">secret</span>;
-  if (value === undefined) return <span class="muted">must be set</span>;
+  if (secret) return <i>secret</i>;
+  if (value === undefined) return <i>must be set</i>;
+  if (value === "") return <i>empty</i>;
   if (typeof value === "number" && type === "size") return formatSize(value);
   if (typeof value === "number" && type === "duration") return formatDuration(value * 1000);
   return inFlowStyle(value);

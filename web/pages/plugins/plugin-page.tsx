@@ -2,14 +2,16 @@
 
 import type { VNode } from "preact";
 import { formatSize } from "../../../src/base/units.ts";
-import type { PluginChange, PluginDetail } from "../../../src/contracts/plugin-api.ts";
+import type { PluginChange, PluginDetail, PluginStanding } from "../../../src/contracts/plugin-api.ts";
+import { saysWho } from "../../components/event-list.tsx";
 import { Hosts } from "../../components/hostlist.tsx";
 import { Fetching, Listing, PageHead, Panel, Table } from "../../components/panel.tsx";
-import { Sentence } from "../../components/prose.tsx";
+import { Prose } from "../../components/prose.tsx";
 import { Mark } from "../../components/status.tsx";
 import { Time } from "../../components/time.tsx";
 import { formatNodeCount, NO_VALUE } from "../../data/format.ts";
 import { countOf, formatCpu, PLUGIN_EVENTS } from "../../data/plugins.ts";
+import { HEAD } from "../../data/repairs.ts";
 import { useCurrent } from "../../data/use-current.ts";
 import { Declaration } from "./declaration.tsx";
 import { PluginActions } from "./plugin-actions.tsx";
@@ -62,11 +64,12 @@ function Cost({ name }: { name: string }): VNode | null {
   const { plugins = [], head = [] } = useUsage().body ?? {};
   const usage = [...plugins, ...head].find((entry) => entry.name === name);
   if (!usage) return null;
+  const { nodes, meanPercent, maxPercent, maxNode } = usage;
   return (
     <p class="footnote">
-      It uses {formatCpu(usage.meanPercent)} of a core{" "}
-      {usage.nodes > 1 && `on average, and most, ${formatCpu(usage.maxPercent)},`} on <Hosts hostlist={usage.maxNode} />
-      .
+      CPU used: {nodes > 1 && `${formatCpu(meanPercent)} of a core on average; at most `}
+      {formatCpu(maxPercent)}
+      {nodes === 1 && " of a core"} on <Hosts hostlist={maxNode} />.
     </p>
   );
 }
@@ -76,13 +79,13 @@ function Versions({ plugin: { versions, running } }: { plugin: PluginDetail }): 
     <Panel title="Versions">
       <Table columns={["Version", "Assigned to", "Added", "By", "Size", "Files", "SHA-256"]}>
         {versions.map(({ version, addedAt, actor, bytes, files, hash }) => {
-          const count = countOf(running.filter((standing) => standing.version === version));
+          const assigned = running.filter((standing) => standing.version === version);
           return (
             <tr key={version}>
               <td>
                 <b>{version}</b>
               </td>
-              <td>{count > 0 ? formatNodeCount(count) : NO_VALUE}</td>
+              <td>{extentOf(assigned)}</td>
               <td>
                 <Time time={addedAt} />
               </td>
@@ -100,13 +103,19 @@ function Versions({ plugin: { versions, running } }: { plugin: PluginDetail }): 
   );
 }
 
+function extentOf(standings: readonly PluginStanding[]): string {
+  if (standings.length === 0) return NO_VALUE;
+  return standings.every(({ nodes }) => nodes === HEAD) ? "the head" : formatNodeCount(countOf(standings));
+}
+
 function change({ time, action, version, actor, message }: PluginChange): VNode {
   return (
     <li key={`${time} ${action} ${version}`}>
       <Mark status={action === "stop" ? "warning" : "info"} />
       <Time time={time} />
       <p>
-        <Sentence text={message} /> <span class="muted">(by {actor})</span>
+        <Prose text={action === "register" ? `${actor} registered version ${version}` : message} />
+        {!saysWho(message, actor) && <span class="muted"> (by {actor})</span>}
       </p>
     </li>
   );

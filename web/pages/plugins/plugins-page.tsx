@@ -1,7 +1,7 @@
 // The site's own plugins, what all plugins cost, and the types of their messages.
 
 import type { VNode } from "preact";
-import type { PluginSummary } from "../../../src/contracts/plugin-api.ts";
+import type { MessageTypeRecord, PluginSummary } from "../../../src/contracts/plugin-api.ts";
 import { RecentEvents } from "../../components/event-list.tsx";
 import { Listing, PageHead, Panel } from "../../components/panel.tsx";
 import { isUnderWay, PLUGIN_EVENTS } from "../../data/plugins.ts";
@@ -16,6 +16,8 @@ const STANDINGS_SHOWN = 6;
 
 export function PluginsPage(): VNode {
   const plugins = useCurrent<PluginSummary[]>("/plugins", PLUGIN_EVENTS);
+  const types = useCurrent<MessageTypeRecord[]>("/message-types", PLUGIN_EVENTS);
+  const released = plugins.body ?? [];
   return (
     <>
       <PageHead title="Plugins" about="The site's own sensors, analyzers and effectors" />
@@ -24,10 +26,10 @@ export function PluginsPage(): VNode {
       </Panel>
       <div class="sections">
         <div class="half">
-          <Usage released={plugins.body ?? []} />
+          <Usage released={released} types={types.body ?? []} />
         </div>
         <div class="half">
-          <MessageTypes />
+          <MessageTypes types={types} released={released} />
         </div>
       </div>
       <RecentEvents title="What happened" types={PLUGIN_EVENTS} />

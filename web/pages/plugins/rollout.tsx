@@ -31,7 +31,7 @@ export function Rollout({ rollout, standings }: Props): VNode {
       <div class="item-head">
         <Badge {...PHASES[phase]} />
         <b>
-          Version {version} to {target}
+          Version {version} ({target})
         </b>
         <span class="muted">
           by {actor}, {endedAt ? "ended" : "begun"} <Time time={endedAt ?? startedAt} age />
@@ -63,7 +63,7 @@ function Stages({ rollout: { phase, version, target, canaries, soakSeconds }, st
       ),
     },
     { name: "soak", note: `${formatDuration(soakSeconds * 1000)} without a fault` },
-    { name: "release", note: `to ${target}` },
+    { name: "release", note: target },
   ];
   const current = phase === "canary" ? 0 : 1;
   return (

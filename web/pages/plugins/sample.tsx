@@ -2,6 +2,7 @@
 
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
+import { compressHostlist, expandHostlist } from "../../../src/base/hostlist.ts";
 import type { ActionResult } from "../../../src/contracts/api.ts";
 import type { SampleOrder } from "../../../src/contracts/impact.ts";
 import { Confirmation, DialogButton } from "../../components/action.tsx";
@@ -15,8 +16,8 @@ import { HEAD } from "../../data/repairs.ts";
 
 const PACES = {
   Once: {},
-  "Every second for a minute": { everyMs: 1000, forMs: 60_000 },
-  "Every 5 s for 10 minutes": { everyMs: 5000, forMs: 600_000 },
+  "Every 1s for 1m": { everyMs: 1000, forMs: 60_000 },
+  "Every 5s for 10m": { everyMs: 5000, forMs: 600_000 },
 };
 type Pace = keyof typeof PACES;
 
@@ -38,7 +39,7 @@ export function AskForSample(props: Props): VNode {
 function ConfirmSample({ plugins, nodes = "" }: Props): VNode {
   const onHead = nodes === HEAD;
   const [plugin, setPlugin] = useState(plugins[0] ?? "");
-  const [text, setText] = useState(onHead ? "" : nodes);
+  const [text, setText] = useState(() => (onHead || !nodes ? "" : compressHostlist(expandHostlist(nodes))));
   const [pace, setPace] = useState<Pace>("Once");
   const choice = chooseNodes(useSite().nodes, text);
 

@@ -2,7 +2,7 @@
 
 import type { VNode } from "preact";
 import type { PluginUsage, UsageReport } from "../../../src/contracts/impact.ts";
-import type { PluginSummary } from "../../../src/contracts/plugin-api.ts";
+import type { MessageTypeRecord, PluginSummary } from "../../../src/contracts/plugin-api.ts";
 import { Hosts } from "../../components/hostlist.tsx";
 import { Fetching, Meter, Panel, Placeholder, Table } from "../../components/panel.tsx";
 import { formatNodeCount, formatNumber } from "../../data/format.ts";
@@ -10,7 +10,7 @@ import { formatCpu } from "../../data/plugins.ts";
 import { HEAD } from "../../data/repairs.ts";
 import { useCurrent } from "../../data/use-current.ts";
 import type { Resource } from "../../data/use-resource.ts";
-import { pluginLink } from "../../frame/location.ts";
+import { PluginName } from "./plugin-name.tsx";
 import { AskForSample } from "./sample.tsx";
 
 type Impact = typeof import("../../../src/contracts/impact.ts");
@@ -25,21 +25,24 @@ export function useUsage(): Resource<UsageReport> {
   return useCurrent<UsageReport>("/impact", []);
 }
 
-export function Usage({ released }: { released: readonly PluginSummary[] }): VNode {
+interface Props {
+  released: readonly PluginSummary[];
+  types: readonly MessageTypeRecord[];
+}
+
+export function Usage({ released, types }: Props): VNode {
   const usage = useUsage();
   const { plugins = [], head = [], measured = 0, missing = "" } = usage.body ?? {};
   const rows = [...plugins, ...head];
-  const costliest = Math.max(...rows.map(({ meanPercent }) => meanPercent), Number.MIN_VALUE);
-  const sampled = plugins.map(({ name }) => name).filter((name) => !NOT_PLUGINS.has(name));
+  const costliest = Math.max(...plugins.map(({ meanPercent }) => meanPercent), Number.MIN_VALUE);
+  const sensors = sensorsAmong({ released, types });
+  const sampled = plugins.map(({ name }) => name).filter((name) => sensors.has(name));
 
   const row = (entry: PluginUsage): VNode => (
     <tr key={`${entry.name} ${entry.maxNode === HEAD}`}>
       <td>
-        {released.some(({ name }) => name === entry.name) ? (
-          <a href={pluginLink(entry.name)}>{entry.name}</a>
-        ) : (
-          (NOT_PLUGINS.get(entry.name) ?? entry.name)
-        )}
+        {NOT_PLUGINS.get(entry.name) ?? <PluginName name={entry.name} released={released} />}
+        {entry.maxNode === HEAD && <span class="muted aside">head</span>}
       </td>
       <td>
         <span class="usage">
@@ -75,4 +78,11 @@ export function Usage({ released }: { released: readonly PluginSummary[] }): VNo
       )}
     </Panel>
   );
+}
+
+/** The head does not give the kind of a built-in plugin, but one that makes readings is a sensor. */
+function sensorsAmong({ released, types }: Props): Set<string> {
+  const readings = types.filter(({ name, origin }) => origin === "built-in" && /^(metric|fact)\./.test(name));
+  const own = released.filter(({ kind }) => kind === "sensor").map(({ name }) => name);
+  return new Set([...readings.flatMap(({ producers }) => producers), ...own]);
 }
