@@ -4,7 +4,7 @@ import { appendFileSync, cpSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { confirm, gone, needsChromium, openDialog, openTab, region, sharedBrowser, shows } from "./support/browser.ts";
-import { expectNoButtons, expectTidy, MARKUP, startStand } from "./support/dashboard-stand.ts";
+import { expectNoButtons, expectTidy, startStand } from "./support/dashboard-stand.ts";
 import { droverJson, startDaemon } from "./support/drover.ts";
 import { describeWith, needs, REPOSITORY } from "./support/peers.ts";
 import { freePort, scratchDir } from "./support/scratch.ts";
@@ -136,7 +136,7 @@ describeWith([needsChromium, needs.program("python3")], "plugins and the invento
     await page.getByRole("link", { name: "Clear filters" }).click();
     await differences.getByRole("link", { name: "cpu3" }).first().click();
     await shows(region(page, "Inventory"), /bios\.version\s+2\.1\.0\s+Usual for partition cpu: 2\.4\.1/);
-    await confirm(page, "Reboot", MARKUP);
+    await confirm(page, "Reboot");
     await page.getByRole("link", { name: "Its history" }).click();
     await shows(region(page, "History"), /cpu3\s+driver\.lustre\s+2\.15\.5 → 2\.15\.6/);
     await expectTidy(page);

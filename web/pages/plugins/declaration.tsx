@@ -18,7 +18,7 @@ export function Declaration({ plugin: { versions, running } }: { plugin: PluginD
       <dl class="panel-text declared">
         <Item term="Produces" value={types(produces)} />
         <Item term="Consumes" value={types(consumes)} />
-        <Item term="Runs by default" value={paceOf(shown.description)} />
+        <Item term="Runs" value={paceOf(shown.description)} />
         <Item term="Deadline" value={deadline === undefined ? null : formatDuration(deadline * 1000)} />
       </dl>
       {parameters.length > 0 && (
@@ -51,7 +51,7 @@ function types(names: readonly string[]): VNode | null {
 function paceOf({ kind, periodic, every }: PluginDescription): string {
   if (kind === "effector") return "when it is called for";
   if (!periodic) return "when something happens";
-  return every === undefined ? "every round" : `every ${formatDuration(every * 1000)}`;
+  return `every ${every === undefined ? "round" : formatDuration(every * 1000)}, unless configured`;
 }
 
 function defaultOf({ type, secret, default: value }: Parameter): VNode | string {

@@ -40,7 +40,7 @@ export function Usage({ released, types }: Props): VNode {
 
   const row = (entry: PluginUsage): VNode => (
     <tr key={`${entry.name} ${entry.maxNode === HEAD}`}>
-      <td>
+      <td class="words">
         {NOT_PLUGINS.get(entry.name) ?? <PluginName name={entry.name} released={released} />}
         {entry.maxNode === HEAD && <span class="muted aside">head</span>}
       </td>
