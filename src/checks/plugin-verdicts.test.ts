@@ -103,6 +103,18 @@ test("a plugin's fault takes its results and readings away, and its return does 
   expect([state().latest, state("many").latest]).toEqual(["unknown", "unknown"]);
 });
 
+test("a check keeps its status while a new version arrives, and no longer", async () => {
+  const { clock, say, state, checks, source } = node();
+  say("ok");
+  await clock.advance(ROUND);
+  checks.node.setPluginSources([{ ...source, fault: "has not arrived", isArriving: true }]);
+  await clock.advance(5 * ROUND);
+  expect(state().status).toBe("ok");
+  checks.node.setPluginSources([{ ...source, fault: "has not arrived", isArriving: false }]);
+  await clock.advance(2 * ROUND);
+  expect(state()).toMatchObject({ status: "unknown", message: "the plugin counter has not arrived" });
+});
+
 test("a verification has the plugin look afresh, and fails to unknown if it cannot", async () => {
   const stand = node({ refresh: async () => stand.say("critical") });
   stand.say("ok");

@@ -50,6 +50,7 @@ export class PluginVerdicts {
    */
   isDueThisRound(id: string): boolean {
     const said = this.said.get(id);
+    if (!said && this.sources.get(id)?.isArriving) return false;
     if (!said?.counted || this.whyNone(id) !== undefined) return true;
     const stoodWholeRound = said.outlastedRound;
     said.outlastedRound = true;
