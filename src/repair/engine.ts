@@ -4,6 +4,7 @@
 import type { Timer } from "../base/clock.ts";
 import { messageOf } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
+import { Turns } from "../base/turns.ts";
 import { BatchError } from "../batch/batch-system.ts";
 import type { BatchReservation } from "../contracts/batch.ts";
 import type { EventWriter } from "../store/event-writer.ts";
@@ -42,7 +43,7 @@ const REST_AFTER_LONG_PASS_MS = 10;
 export class RepairEngine {
   private readonly inFlight: WorkInFlight;
   private readonly strays: StrayReservations;
-  private queue: Promise<unknown> = Promise.resolve();
+  private readonly turns = new Turns();
   private passQueued = false;
   private restUntil = 0;
   private resting: Timer | undefined;
@@ -87,9 +88,7 @@ export class RepairEngine {
 
   /** Runs `work` between passes, so that a person's action and Drover's own never cross. */
   exclusively<T>(work: () => Promise<T>): Promise<T> {
-    const result = this.queue.then(work);
-    this.queue = result.catch(() => {});
-    return result;
+    return this.turns.take(work);
   }
 
   /** A pass over these nodes alone, in which a person's order decides. Gives the cause of each command that failed. */
@@ -109,7 +108,7 @@ export class RepairEngine {
     this.closed = true;
     this.resting?.cancel();
     this.inFlight.abortAll();
-    await this.queue;
+    await this.turns.take(async () => {});
   }
 
   private queuePass(): void {

@@ -2,6 +2,7 @@
 
 import { type CommandResult, describeFailure } from "../../base/command.ts";
 import { oneLine } from "../../base/text.ts";
+import { Turns } from "../../base/turns.ts";
 import { Topology } from "../../sensors/node/board/topology.ts";
 import { critical, ok, type Surroundings, unknown, type Verdict } from "../check-kind.ts";
 import { permit } from "../command-policy.ts";
@@ -21,19 +22,11 @@ export interface ShellLine {
 }
 
 /** NHC runs one check at a time, and two benchmarks of one GPU would fail each other. */
-class Turns {
-  private last: Promise<unknown> = Promise.resolve();
-
-  take<T>(work: () => Promise<T>): Promise<T> {
-    const result = this.last.then(work);
-    this.last = result.catch(() => {});
-    return result;
-  }
-}
+class ShellTurns extends Turns {}
 
 export function runShellLine(shell: ShellLine, child: LoneChild, node: Surroundings): Promise<Verdict> {
   const label = oneLine(shell.line, 80);
-  return node.machine.shared(Turns).take(async () => {
+  return node.machine.shared(ShellTurns).take(async () => {
     if (child.stuck) return { status: shell.onTimeout, message: `${label} is stuck, and could not be killed` };
     const { program, options } = await permit("/bin/bash", node.commands, node.machine);
     // The script is not among the arguments, where a check for a forbidden process would find its words.

@@ -2,6 +2,7 @@
 
 import type { Clock } from "../../base/clock.ts";
 import { oneLine } from "../../base/text.ts";
+import { Turns } from "../../base/turns.ts";
 import type { NewEvent } from "../../contracts/events.ts";
 import type { PluginChange } from "../../contracts/plugin-api.ts";
 import type { PluginDescription } from "../../contracts/plugin-protocol.ts";
@@ -26,7 +27,7 @@ export type Entry = Omit<PluginChange, "time"> & Pick<NewEvent, "type" | "severi
 const HISTORY_LIMIT = 200;
 
 export class PluginBook {
-  private queue: Promise<unknown> = Promise.resolve();
+  private readonly turns = new Turns();
 
   private constructor(
     private readonly records: Map<string, PluginRecord>,
@@ -86,9 +87,7 @@ export class PluginBook {
 
   /** Whatever reads a record and saves another does so in here, so that no change is lost. */
   inTurn<T>(work: () => Promise<T>): Promise<T> {
-    const result = this.queue.then(work);
-    this.queue = result.catch(() => {});
-    return result;
+    return this.turns.take(work);
   }
 
   async save(record: PluginRecord, entries: readonly Entry[], added?: Version & { bundle: Buffer }): Promise<void> {

@@ -4,6 +4,7 @@ import { type Clock, withDeadline } from "../../base/clock.ts";
 import { DroverError, messageOf } from "../../base/errors.ts";
 import type { Log } from "../../base/log.ts";
 import { oneLine } from "../../base/text.ts";
+import { Turns } from "../../base/turns.ts";
 import { subtype } from "../../contracts/envelope.ts";
 import { EVENT } from "../../contracts/events.ts";
 import { type Chunk, INSTALL_PLUGIN, REPORT_PLUGINS } from "../../contracts/plugin-requests.ts";
@@ -69,7 +70,7 @@ export class PluginHost {
   /** Those that had failed when they were stopped. Their successors know nothing of that, so its end is told here. */
   private readonly leftFailing = new Set<string>();
   private shelf: Shelf | undefined;
-  private queue: Promise<unknown> = Promise.resolve();
+  private readonly turns = new Turns();
   private lastReport = "";
   private closed = false;
 
@@ -84,9 +85,9 @@ export class PluginHost {
   /** Without settings, only the machine's own rules have changed. Never rejects. */
   apply(settings = this.settings): Promise<void> {
     this.settings = settings;
-    return this.inTurn(() => this.reconcile()).catch((error: unknown) =>
-      this.options.log.error(`the plugins are not as assigned: ${messageOf(error)}`),
-    );
+    return this.turns
+      .take(() => this.reconcile())
+      .catch((error: unknown) => this.options.log.error(`the plugins are not as assigned: ${messageOf(error)}`));
   }
 
   /** Also what the head has been told before. */
@@ -97,11 +98,11 @@ export class PluginHost {
 
   async close(): Promise<void> {
     this.closed = true;
-    await this.inTurn(() => Promise.all([...this.slots.values()].map((slot) => this.stop(slot))));
+    await this.turns.take(() => Promise.all([...this.slots.values()].map((slot) => this.stop(slot))));
   }
 
   private receive(chunk: Chunk): Promise<void> {
-    return this.inTurn(async () => {
+    return this.turns.take(async () => {
       const slot = this.slots.get(chunk.name);
       if (!this.shelf || slot?.assignment.hash !== chunk.hash || slot.idle?.state !== "missing") {
         throw new DroverError(`this node does not wait for that version of ${chunk.name}`);
@@ -114,12 +115,6 @@ export class PluginHost {
       }
       if (chunk.last) await this.reconcile();
     });
-  }
-
-  private inTurn<T>(work: () => Promise<T>): Promise<T> {
-    const result = this.queue.then(work);
-    this.queue = result.catch(() => {});
-    return result;
   }
 
   private async reconcile(): Promise<void> {

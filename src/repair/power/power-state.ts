@@ -1,5 +1,6 @@
 // All that heat, power and maintenance remember. A change is stored whole, with its events, before anything acts on it.
 
+import { Turns } from "../../base/turns.ts";
 import type { NewEvent } from "../../contracts/events.ts";
 import type { EventWriter } from "../../store/event-writer.ts";
 import type { Migrations, Store } from "../../store/store.ts";
@@ -36,7 +37,7 @@ export class PowerState {
   readonly orders = new Map<string, Order>();
   readonly maintenances = new Map<string, Maintenance>();
   private underWay = new Map<string, Maintenance[]>();
-  private queue: Promise<unknown> = Promise.resolve();
+  private readonly turns = new Turns();
 
   private constructor(
     private readonly events: EventWriter,
@@ -63,9 +64,7 @@ export class PowerState {
 
   /** Whatever reads the state in order to change it runs in here. */
   exclusively<T>(work: () => Promise<T>): Promise<T> {
-    const result = this.queue.then(work);
-    this.queue = result.catch(() => {});
-    return result;
+    return this.turns.take(work);
   }
 
   async commit({ heat = this.heat, orders = new Map(), maintenances = new Map(), events = [] }: Change): Promise<void> {
