@@ -104,6 +104,14 @@ describe("access", () => {
     expect((await call("GET", "/status", bearer({ token: new URL(link).searchParams.get("token") }))).status).toBe(401);
   });
 
+  test("revoking a token ends a recording that was begun with it", async () => {
+    const issued = await issue("recorder", "operator");
+    const recording = await call("GET", "/messages?type=custom", bearer(issued));
+    expect(recording.status).toBe(200);
+    await drover(["token", "revoke", issued.id], { env });
+    expect((await recording.text()).trim()).toBe("");
+  });
+
   test("tokens are stored only as digests, and the local one is private", async () => {
     const { token } = await issue("secret", "viewer");
     for (const file of ["drover.db", "drover.db-wal"])

@@ -31,6 +31,9 @@ function setCookie(reply: FastifyReply, token: string, seconds: number): void {
 
 export function requireRoles(api: App, tokens: Tokens): void {
   api.decorateRequest("caller");
+  api.decorateRequest("isStillSignedIn", async function () {
+    return Boolean(await tokens.identify(this.caller.token).catch(() => undefined));
+  });
   api.addHook("onRequest", async (request) => {
     const needed = request.routeOptions.config.role ?? "operator";
     if (needed === "anyone") return;

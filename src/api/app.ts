@@ -26,6 +26,8 @@ declare module "fastify" {
   interface FastifyRequest {
     /** Set for every route that needs a role. */
     caller: Identity & { readonly token: string };
+    /** For an answer that goes on and on: whether the caller's token is still valid. Never rejects. */
+    isStillSignedIn(): Promise<boolean>;
   }
 }
 

@@ -22,7 +22,8 @@ export function messageRoute(api: App, coordinator: Coordinator, clock: Clock): 
     for (const response of readers) response.end();
   });
   const schema = { summary: "Live messages, one JSON object a line", querystring: messageQuery };
-  api.get("/messages", { schema, exposeHeadRoute: false }, async ({ query: { node, type } }, reply) => {
+  api.get("/messages", { schema, exposeHeadRoute: false }, async (request, reply) => {
+    const { node, type } = request.query;
     if (readers.size >= MAX_READERS) throw new HttpError(429, `the limit of ${MAX_READERS} recordings is reached`);
     if (type !== undefined && !FAMILIES.includes(type.split(".")[0] ?? "")) {
       throw new InputError(`no message has the type "${oneLine(type)}"; types start with ${FAMILIES.join(", ")}`);
@@ -41,8 +42,12 @@ export function messageRoute(api: App, coordinator: Coordinator, clock: Clock): 
       if (!envelope.replayed && (nodes?.has(subjectOf(envelope)) ?? true)) write(JSON.stringify(recorded(envelope)));
     };
     coordinator.add({ kind: "analyzer", name, consumes: type ? [type] : FAMILIES, produces: [], consume });
+    const beat = async (): Promise<void> => {
+      if (await request.isStillSignedIn()) write("");
+      else response.end();
+    };
     const timers = [
-      onBoundaries(clock, HEARTBEAT_MS, () => write("")),
+      onBoundaries(clock, HEARTBEAT_MS, beat),
       clock.after(LONGEST_RECORDING_MS + HEARTBEAT_MS, () => response.end()),
     ];
     readers.add(response);

@@ -84,7 +84,7 @@ export async function createServer({
     tokenRoutes(api, tokens, view.sources.events);
     siteRoutes(api, view);
     actionRoutes(api, view, actions);
-    streamRoute(api, view, tokens);
+    streamRoute(api, view);
     for (const routes of moreRoutes) routes(api);
     if (admit) joinRoute(api, admit, log);
     api.get("/openapi.json", { config: { role: "viewer" }, schema: { summary: "This description" } }, async () =>

@@ -4,13 +4,12 @@ import type { ServerResponse } from "node:http";
 import * as z from "zod";
 import type { Timer } from "../base/clock.ts";
 import type { NodeSummary, StreamMessages } from "../contracts/api.ts";
-import type { Tokens } from "../identity/tokens.ts";
 import { type App, HttpError } from "./app.ts";
 import type { SiteView } from "./site-view.ts";
 
 interface Watcher {
   readonly response: ServerResponse;
-  readonly token: string;
+  readonly isStillSignedIn: () => Promise<boolean>;
   readonly node: string | undefined;
 }
 
@@ -20,27 +19,23 @@ const MAX_WATCHERS = 200;
 // A reader that falls this far behind is cut off; it can connect again and fetch what it missed.
 const MAX_UNSENT_BYTES = 16 << 20;
 
-export function streamRoute(api: App, view: SiteView, tokens: Tokens): void {
-  const stream = new LiveStream(view, tokens);
+export function streamRoute(api: App, view: SiteView): void {
+  const stream = new LiveStream(view);
   api.addHook("preClose", async () => stream.close());
   const schema = {
     summary: "Server-sent events: status, nodes, event and readings",
     querystring: z.object({ node: z.string().max(128).optional().describe("Also send this node's readings") }),
   };
-  api.get(
-    "/stream",
-    { config: { role: "viewer" }, schema, exposeHeadRoute: false },
-    async ({ caller, query }, reply) => {
-      if (stream.size >= MAX_WATCHERS) throw new HttpError(429, `the limit of ${MAX_WATCHERS} live streams is reached`);
-      reply.hijack();
-      reply.raw.writeHead(200, {
-        "content-type": "text/event-stream",
-        "cache-control": "no-store",
-        "x-accel-buffering": "no",
-      });
-      stream.add({ response: reply.raw, token: caller.token, node: query.node });
-    },
-  );
+  api.get("/stream", { config: { role: "viewer" }, schema, exposeHeadRoute: false }, async (request, reply) => {
+    if (stream.size >= MAX_WATCHERS) throw new HttpError(429, `the limit of ${MAX_WATCHERS} live streams is reached`);
+    reply.hijack();
+    reply.raw.writeHead(200, {
+      "content-type": "text/event-stream",
+      "cache-control": "no-store",
+      "x-accel-buffering": "no",
+    });
+    stream.add({ response: reply.raw, isStillSignedIn: () => request.isStillSignedIn(), node: request.query.node });
+  });
 }
 
 class LiveStream {
@@ -51,10 +46,7 @@ class LiveStream {
   private timer: Timer | undefined;
   private statusSentAt = 0;
 
-  constructor(
-    private readonly view: SiteView,
-    private readonly tokens: Tokens,
-  ) {
+  constructor(private readonly view: SiteView) {
     const { events, readings } = view.sources;
     this.unsubscribe = [
       events.listen((event) => this.send(this.watchers, "event", event)),
@@ -113,8 +105,8 @@ class LiveStream {
     });
   }
 
-  private async endIfRevoked({ token, response }: Watcher): Promise<void> {
-    if (!(await this.tokens.identify(token).catch(() => undefined))) response.end();
+  private async endIfRevoked({ isStillSignedIn, response }: Watcher): Promise<void> {
+    if (!(await isStillSignedIn())) response.end();
   }
 
   private send<Name extends keyof StreamMessages>(to: Iterable<Watcher>, name: Name, data: StreamMessages[Name]): void {

@@ -30,5 +30,8 @@ async function* wholeLines(chunks: AsyncIterable<string>, signal: AbortSignal): 
     cause = error;
   }
   if (signal.aborted) return;
-  throw new UnreachableError("the recording is cut short: the head has stopped, or its reader fell behind", { cause });
+  throw new UnreachableError(
+    "the recording is cut short: the head has stopped, the token has ended, or its reader fell behind",
+    { cause },
+  );
 }
