@@ -3,6 +3,7 @@
 import { pluginRoutes } from "../../api/plugin-routes.ts";
 import { onBoundaries, type Timer } from "../../base/clock.ts";
 import { InputError, messageOf } from "../../base/errors.ts";
+import { forTheMoment } from "../../base/for-the-moment.ts";
 import { HeadVerdicts } from "../../checks/head-verdicts.ts";
 import { HEAD } from "../../contracts/envelope.ts";
 import { PLUGIN_STATUS } from "../../contracts/plugins.ts";
@@ -108,10 +109,12 @@ function headHosting(core: HeadCore): () => void {
   let host: PluginHost | undefined;
   core.closers.add(() => host?.close());
   const open = (): PluginHost => {
+    // A plugin may judge every node at once, and the list is made anew for each who asks.
+    const nodeNames = forTheMoment(() => core.nodeNames());
     const verdicts = new HeadVerdicts(
       clock,
       () => config().interval,
-      (name) => core.nodeNames().has(name),
+      (name) => nodeNames().has(name),
     );
     coordinator.add(verdicts.analyzer);
     const permit = () => headPermit(config(), core.home);
