@@ -21,6 +21,8 @@ export class HeadVerdicts {
     private readonly clock: Clock,
     private readonly intervalMs: () => number,
     isNode: (name: string) => boolean,
+    /** Those that have a finding of that id already, as they may from before the head's restart. */
+    private readonly subjectsWith: (id: string) => readonly string[] = () => [],
   ) {
     this.analyzer = {
       kind: "analyzer",
@@ -39,6 +41,7 @@ export class HeadVerdicts {
       },
       conclude: (context) => {
         for (const [subject, { verdicts, ids }] of this.subjects) {
+          if (subject !== HEAD && !isNode(subject)) continue;
           for (const id of ids) if (verdicts.isDueThisRound(id)) this.publish(context, subject, id);
         }
       },
@@ -46,8 +49,13 @@ export class HeadVerdicts {
   }
 
   setSources(sources: readonly VerdictSource[]): void {
-    this.sources = sources;
+    const before = this.sources.flatMap(checksOf);
     const wanted = sources.flatMap(checksOf);
+    this.sources = sources;
+    // A finding that is not repeated is withdrawn as ok, and a broken plugin must not clear a fault.
+    for (const id of wanted.filter((one) => !before.includes(one))) {
+      for (const subject of this.subjectsWith(id)) this.subjectOf(subject).ids.add(id);
+    }
     for (const { verdicts, ids } of this.subjects.values()) {
       verdicts.setSources(sources);
       for (const id of ids) if (!wanted.includes(id)) ids.delete(id);

@@ -73,6 +73,10 @@ export class OutsideChecks {
     return [...(this.subjects.get(subject)?.values() ?? [])].map(({ state }) => state.check);
   }
 
+  subjectsWith(id: string): string[] {
+    return [...this.subjects].flatMap(([subject, entries]) => (entries.has(id) ? subject : []));
+  }
+
   take({ node = HEAD, results, validMs, failAfter, clearAfter, forMs = 0 }: Findings): void {
     const { clock } = this.options;
     const now = { monotonic: clock.monotonic(), wall: clock.now() };

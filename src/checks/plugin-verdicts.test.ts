@@ -144,3 +144,22 @@ test("on the head, verdicts become findings about known nodes, and turn unknown 
   await clock.advance(ROUND);
   expect(found()).toEqual(["n1 unknown", "site unknown"]);
 });
+
+test("after the head's restart, a plugin that does not work keeps its findings from lapsing, while their nodes exist", async () => {
+  const { clock, coordinator, sent, source } = hosting(HEAD);
+  const nodes = new Set(["n1", "n2"]);
+  const verdicts = new HeadVerdicts(
+    clock,
+    () => ROUND,
+    (name) => nodes.has(name),
+    (id) => (id === "files" ? ["n1"] : []),
+  );
+  coordinator.add(verdicts.analyzer);
+  verdicts.setSources([{ ...source, fault: "is refused" }]);
+  coordinator.run(ROUND);
+  const results = [{ id: "files", status: "unknown", message: "the plugin counter is refused" }];
+  expect(sent.splice(0)).toMatchObject([{ payload: { node: "n1", results } }]);
+  nodes.delete("n1");
+  await clock.advance(3 * ROUND);
+  expect(sent).toEqual([]);
+});

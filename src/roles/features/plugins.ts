@@ -115,6 +115,7 @@ function headHosting(core: HeadCore): () => void {
       clock,
       () => config().interval,
       (name) => nodeNames().has(name),
+      (id) => core.outside.subjectsWith(id),
     );
     coordinator.add(verdicts.analyzer);
     const permit = () => headPermit(config(), core.home);
