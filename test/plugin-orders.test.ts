@@ -59,6 +59,15 @@ test("wrong orders are refused with their cause, and leave nothing behind", asyn
   expect(await json("list")).toEqual([]);
 });
 
+test("the usual soak outlasts the deadline of a canary that answers once and then hangs", async () => {
+  const { plugin } = await startSite();
+  const mark = join(scratchDir(), "answered");
+  const script = `[ -e ${mark} ] && sleep 600; touch ${mark}; echo OK`;
+  const { status, stdout, stderr } = await plugin("add", nagiosPlugin("licence", script, "deadline: 4s"));
+  expect(stdout + stderr).toMatch(/is stopped: .*gave no answer to "sample" within 4s/);
+  expect(status).toBe(1);
+});
+
 test("a roll-out can be cancelled, one that is stopped is told of, and all is there after a restart", async () => {
   const chat: string[] = [];
   const hook = await serveHttp((_, body, response) => response.end(String(chat.push(body))));

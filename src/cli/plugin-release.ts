@@ -12,7 +12,11 @@ export function registerPluginRelease(plugin: Command): void {
     .argument("<dir>", "the plugin's folder; it is started here once, to learn what it declares")
     .addOption(new Option("--all", "all nodes, also later ones").conflicts(["nodes", "group", "head"]))
     .option("--canary <count|hostlist>", "default: 1 node in 20, at most 10; 0 for none")
-    .option("--soak <time>", "how long the canaries are watched; default: three samples", durationArgument)
+    .option(
+      "--soak <time>",
+      "how long the canaries are watched; default: three samples and a deadline",
+      durationArgument,
+    )
     .addOption(
       new Option("--register-only", "assign it nowhere").conflicts(["nodes", "group", "head", "all", "canary", "soak"]),
     )

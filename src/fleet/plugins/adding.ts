@@ -6,6 +6,7 @@ import { InputError } from "../../base/errors.ts";
 import { compressHostlist, expandHostlist } from "../../base/hostlist.ts";
 import { formatSize } from "../../base/units.ts";
 import type { addPluginRequest, PluginAnswer, PluginTarget } from "../../contracts/plugin-api.ts";
+import { DEFAULT_DEADLINE_MS } from "../../plugins/external/limits.ts";
 import type { Entry } from "./book.ts";
 import { filesInBundle, hashOf } from "./bundle.ts";
 import { type Desk, knownTarget, operatorEntry, refuseDuringRollout } from "./desk.ts";
@@ -161,10 +162,12 @@ function chooseCanaries({ canaries, fleet }: Desk, { record, version, target, re
 
 function newRollout({ fleet, clock }: Desk, order: Order, canaries: readonly Canary[]): Rollout {
   const { record, version, target, request, actor } = order;
-  const ownPaceMs = (version.description.every ?? 0) * 1000;
-  const paceMs = canaries
-    .map(({ node }) => fleet.tuningOf(node, record.name).everyMs ?? ownPaceMs)
-    .reduce((slowest, ms) => Math.max(slowest, ms), fleet.intervalMs());
+  const { every, deadline } = version.description;
+  const ownPaceMs = (every ?? 0) * 1000;
+  const ownDeadlineMs = deadline ? deadline * 1000 : DEFAULT_DEADLINE_MS;
+  const tunings = canaries.map(({ node }) => fleet.tuningOf(node, record.name));
+  const paceMs = Math.max(fleet.intervalMs(), ...tunings.map(({ everyMs }) => everyMs ?? ownPaceMs));
+  const deadlineMs = Math.max(0, ...tunings.map((tuning) => tuning.deadlineMs ?? ownDeadlineMs));
   return {
     id: (record.state.rollout?.id ?? 0) + 1,
     version: version.version,
@@ -173,7 +176,7 @@ function newRollout({ fleet, clock }: Desk, order: Order, canaries: readonly Can
     named: typeof request.canary === "string",
     passedOver: [],
     proveMs: timeToProve(paceMs),
-    soakMs: request.soakSeconds === undefined ? defaultSoakMs(paceMs) : request.soakSeconds * 1000,
+    soakMs: request.soakSeconds === undefined ? defaultSoakMs(paceMs, deadlineMs) : request.soakSeconds * 1000,
     phase: "canary",
     message: waitingFor(canaries),
     actor,

@@ -60,7 +60,9 @@ const MAX_DEFAULT_SOAK_MS = 600_000;
 const START_MS = 60_000;
 
 export const defaultCanaryCount = (nodes: number): number => Math.min(Math.ceil(nodes / 20), MAX_DEFAULT_CANARIES);
-export const defaultSoakMs = (paceMs: number): number => Math.min(3 * paceMs, MAX_DEFAULT_SOAK_MS);
+/** A call that hangs is a fault only at its deadline, so the last sample gets that long. */
+export const defaultSoakMs = (paceMs: number, deadlineMs: number): number =>
+  Math.min(3 * paceMs + deadlineMs, MAX_DEFAULT_SOAK_MS);
 export const timeToProve = (paceMs: number): number => START_MS + 2 * paceMs;
 
 export function isOpen(rollout: Rollout | undefined): boolean {
