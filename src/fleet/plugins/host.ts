@@ -1,6 +1,6 @@
 // Runs the plugins that are assigned to this machine, as far as its own rules allow, and says how each stands.
 
-import { type Clock, withDeadline } from "../../base/clock.ts";
+import { type Clock, onBoundaries, type Timer, withDeadline } from "../../base/clock.ts";
 import { DroverError, messageOf } from "../../base/errors.ts";
 import type { Log } from "../../base/log.ts";
 import { oneLine } from "../../base/text.ts";
@@ -44,6 +44,11 @@ export interface HostOptions {
   setSources(sources: readonly VerdictSource[]): void;
 }
 
+interface Place {
+  readonly shelf: Shelf;
+  readonly account: Account | undefined;
+}
+
 interface Idle {
   readonly state: PluginStatus["state"];
   readonly message?: string;
@@ -62,6 +67,8 @@ interface Slot {
 const STOP_MS = 10_000;
 // Or each upgrade would make warnings of checks that are unknown for a moment.
 const ARRIVAL_MS = 60_000;
+// Its cause may pass: a directory of users that is not up yet, a disk that was full.
+const REFUSAL_RETRY_MS = 60_000;
 const RECOVERED = subtype(EVENT, "plugin.recovered");
 
 export class PluginHost {
@@ -71,6 +78,7 @@ export class PluginHost {
   private readonly leftFailing = new Set<string>();
   private shelf: Shelf | undefined;
   private readonly turns = new Turns();
+  private retry: Timer | undefined;
   private lastReport = "";
   private closed = false;
 
@@ -98,6 +106,7 @@ export class PluginHost {
 
   async close(): Promise<void> {
     this.closed = true;
+    this.retry?.cancel();
     await this.turns.take(() => Promise.all([...this.slots.values()].map((slot) => this.stop(slot))));
   }
 
@@ -123,19 +132,27 @@ export class PluginHost {
     const removed = [...this.slots].filter(([name]) => !plugins.some((assignment) => assignment.name === name));
     for (const [name] of removed) this.slots.delete(name);
     await Promise.all(removed.map(([, slot]) => this.stop(slot)));
-    const permitted = plugins.length === 0 ? undefined : this.prepare();
-    await Promise.all(plugins.map((assignment) => permitted && this.bringAbout(assignment, permitted)));
+    let prepared: Promise<Place> | undefined;
+    const prepareOnce = (): Promise<Place> => (prepared ??= this.prepare());
+    await Promise.all(plugins.map((assignment) => this.bringAbout(assignment, prepareOnce)));
     this.changed();
+    this.planRetry();
     this.shelf?.prune(plugins);
   }
 
-  private async prepare(): Promise<{ shelf: Shelf; account: Account | undefined }> {
+  private planRetry(): void {
+    this.retry?.cancel();
+    if (this.closed || ![...this.slots.values()].some(({ idle }) => idle?.state === "refused")) return;
+    this.retry = onBoundaries(this.options.clock, REFUSAL_RETRY_MS, () => void this.apply());
+  }
+
+  private async prepare(): Promise<Place> {
     const { dir, account } = await this.options.permit();
     if (this.shelf?.dir !== dir) this.shelf = new Shelf(dir);
     return { shelf: this.shelf, account };
   }
 
-  private async bringAbout(assignment: Assignment, permitted: ReturnType<PluginHost["prepare"]>): Promise<void> {
+  private async bringAbout(assignment: Assignment, prepare: () => Promise<Place>): Promise<void> {
     const { name, hash, generation, fault } = assignment;
     const before = this.slots.get(name);
     const tuning = Object.hasOwn(this.settings.tuning, name) ? this.settings.tuning[name] : undefined;
@@ -146,8 +163,8 @@ export class PluginHost {
       return this.stop(before);
     };
     try {
-      const { shelf, account } = await permitted;
       if (tuning?.enabled === false) return await rest({ state: "off" });
+      const { shelf, account } = await prepare();
       if (fault !== undefined) return await rest({ state: "failing", message: fault });
       const identity = JSON.stringify([hash, generation, shelf.dir, account]);
       if (before?.running?.identity === identity) {
