@@ -92,7 +92,7 @@ Curious.run()
   const shown = async () => (await droverJson(["node", "show", node], { env }))[0];
   await eventually(async () => expect((await shown()).health).toBe("healthy"));
   await droverJson(["plugin", "add", join(folders, "seldom"), "--canary", "0"], { env });
-  await droverJson(["plugin", "add", join(folders, "curious"), "--head"], { env });
+  await droverJson(["plugin", "add", join(folders, "curious"), "--head", "--soak", "0"], { env });
   await eventually(async () => expect((await shown()).readings["seldom.samples"]).toBeGreaterThanOrEqual(4));
 
   // A span may be too short to hold a sample.
