@@ -125,7 +125,7 @@ describeWith([needsChromium, needs.program("python3")], "plugins and the invento
     const lines = await page
       .locator("nav a")
       .evaluateAll((links) => links.map((link) => link.getBoundingClientRect().top));
-    expect(new Set(lines).size, "lines of the top bar").toBeLessThanOrEqual(3);
+    expect(new Set(lines).size, "lines of the top bar").toBe(2);
 
     await page.getByRole("searchbox").fill("serial sim-gpu2");
     await shows(values, "Nothing matches");

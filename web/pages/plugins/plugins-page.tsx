@@ -4,6 +4,7 @@ import type { VNode } from "preact";
 import type { MessageTypeRecord, PluginSummary } from "../../../src/contracts/plugin-api.ts";
 import { RecentEvents } from "../../components/event-list.tsx";
 import { Listing, PageHead, Panel } from "../../components/panel.tsx";
+import { useSite } from "../../data/live.ts";
 import { isUnderWay, PLUGIN_EVENTS } from "../../data/plugins.ts";
 import { useCurrent } from "../../data/use-current.ts";
 import { pluginLink } from "../../frame/location.ts";
@@ -55,6 +56,7 @@ function row({ name, kind, summary, latest, running, rollout }: PluginSummary): 
 }
 
 function FirstSteps(): VNode {
+  const { simulated } = useSite().status;
   return (
     <div class="panel-text first-steps">
       <p>No plugin has been released yet. A plugin is a folder with about ten lines of Python, or a Nagios plugin.</p>
@@ -72,6 +74,11 @@ function FirstSteps(): VNode {
         </dt>
         <dd>starts it on canaries, then on every node</dd>
       </dl>
+      {simulated && (
+        <p>
+          Simulated nodes run no plugins. Try these with <code>drover up</code>.
+        </p>
+      )}
     </div>
   );
 }

@@ -6,6 +6,7 @@ import type { MessageTypeRecord, PluginSummary } from "../../../src/contracts/pl
 import { Hosts } from "../../components/hostlist.tsx";
 import { Fetching, Meter, Panel, Placeholder, Table } from "../../components/panel.tsx";
 import { formatNodeCount, formatNumber } from "../../data/format.ts";
+import { useSite } from "../../data/live.ts";
 import { formatCpu } from "../../data/plugins.ts";
 import { HEAD } from "../../data/repairs.ts";
 import { useCurrent } from "../../data/use-current.ts";
@@ -32,51 +33,67 @@ interface Props {
 
 export function Usage({ released, types }: Props): VNode {
   const usage = useUsage();
+  const { simulated } = useSite().status;
   const { plugins = [], head = [], measured = 0, missing = "" } = usage.body ?? {};
-  const rows = [...plugins, ...head];
-  const costliest = Math.max(...plugins.map(({ meanPercent }) => meanPercent), Number.MIN_VALUE);
   const sensors = sensorsAmong({ released, types });
   const sampled = plugins.map(({ name }) => name).filter((name) => sensors.has(name));
-
-  const row = (entry: PluginUsage): VNode => (
-    <tr key={`${entry.name} ${entry.maxNode === HEAD}`}>
-      <td class="words">
-        {NOT_PLUGINS.get(entry.name) ?? <PluginName name={entry.name} released={released} />}
-        {entry.maxNode === HEAD && <span class="muted aside">head</span>}
-      </td>
-      <td>
-        <span class="usage">
-          <Meter percent={(100 * entry.meanPercent) / costliest} /> {formatCpu(entry.meanPercent)}
-        </span>
-      </td>
-      <td>
-        {entry.nodes > 1 && formatCpu(entry.maxPercent)} on <Hosts hostlist={entry.maxNode} />
-      </td>
-      <td>{formatNumber(entry.nodes)}</td>
-    </tr>
-  );
-
   return (
     <Panel title="CPU used" tools={sampled.length > 0 && <AskForSample plugins={sampled.toSorted()} />}>
       <Fetching of={usage} />
-      {usage.body && rows.length === 0 && (
-        <Placeholder>No figures yet. An agent sends them every 30 rounds.</Placeholder>
+      {usage.body && measured === 0 && (
+        <Placeholder>
+          {simulated ? "Simulated nodes give no figures." : "No figures yet. An agent sends them every 30 rounds."}
+        </Placeholder>
       )}
-      {rows.length > 0 && (
+      {plugins.length + head.length > 0 && (
         <>
-          <Table columns={["Plugin", "Mean", "Highest", "Nodes"]}>{rows.map(row)}</Table>
+          <Table columns={["Plugin", "Mean", "Highest", "Nodes"]}>
+            <Rows entries={plugins} released={released} />
+            {head.length > 0 && (
+              <tr class="subhead">
+                <td colSpan={4}>On the head</td>
+              </tr>
+            )}
+            <Rows entries={head} released={released} />
+          </Table>
           <p class="footnote">
-            100% is one core. Measured on {formatNodeCount(measured)}
-            {missing && (
+            100% is one core. {measured > 0 && `Measured on ${formatNodeCount(measured)}. `}
+            {measured > 0 && missing && (
               <>
-                ; no figures from <Hosts hostlist={missing} />
+                No figures from <Hosts hostlist={missing} />.
               </>
             )}
-            .
           </p>
         </>
       )}
     </Panel>
+  );
+}
+
+/** The bars compare these entries with each other. */
+function Rows({ entries, released }: Pick<Props, "released"> & { entries: readonly PluginUsage[] }): VNode {
+  const costliest = Math.max(...entries.map(({ meanPercent }) => meanPercent), Number.MIN_VALUE);
+  return (
+    <>
+      {entries.map(({ name, nodes, meanPercent, maxPercent, maxNode }) => (
+        <tr key={name}>
+          <td class="words">{NOT_PLUGINS.get(name) ?? <PluginName name={name} released={released} />}</td>
+          <td>
+            <span class="usage">
+              <Meter percent={(100 * meanPercent) / costliest} /> {formatCpu(meanPercent)}
+            </span>
+          </td>
+          <td>
+            {maxNode !== HEAD && (
+              <>
+                {formatCpu(maxPercent)} on <Hosts hostlist={maxNode} />
+              </>
+            )}
+          </td>
+          <td>{maxNode !== HEAD && formatNumber(nodes)}</td>
+        </tr>
+      ))}
+    </>
   );
 }
 
