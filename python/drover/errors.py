@@ -1,6 +1,7 @@
 """The SDK's exceptions, and how any exception is worded for an administrator."""
 
 import os
+import sys
 from typing import Iterable, Optional
 
 MAX_REASON = 1000
@@ -55,4 +56,17 @@ def log(error: BaseException) -> None:
     if not isinstance(error, Failure):
         import traceback
 
-        traceback.print_exception(type(error), error, error.__traceback__)
+        text = "".join(traceback.format_exception(type(error), error, error.__traceback__))
+        sys.stderr.write(_without_own_frames(text))
+
+
+def _without_own_frames(text: str) -> str:
+    """The SDK's frames would bury the one line that the plugin's author needs."""
+    own = f'  File "{os.path.dirname(__file__)}{os.sep}'
+    kept = []
+    inside = False
+    for line in text.splitlines(keepends=True):
+        inside = line.startswith(own) or (inside and line.startswith("    "))
+        if not inside:
+            kept.append(line)
+    return "".join(kept)

@@ -214,7 +214,10 @@ class Plugin:
         self._vouch()
         if not hasattr(self, method):
             raise Failure(f"{self.__class__.__name__} has no {method}()")
-        return getattr(self, method)(*arguments)
+        result = getattr(self, method)(*arguments)
+        if method == "sample" and result is not None:
+            raise Failure("what sample() returns goes nowhere; publish it with self.metric() or self.check()")
+        return result
 
     def _perform(self, request: Request) -> Optional[str]:
         # A command ends a little before the step does, so that the failure can name it.

@@ -58,9 +58,21 @@ class SessionTest(Case):
         """
         plugin = self.start(source, text="rubbish")
         self.assertRegex(plugin.call("sample")["error"], r"^JSONDecodeError: .* \(plugin.py:7, in sample\)$")
-        self.assertIn("Traceback", plugin.log())
+        self.assertRegex(plugin.log(), r'^Traceback .*\n  File ".*plugin.py", line 7, in sample\n')
+        self.assertIn("decoder.py", plugin.log())
         plugin.call("configure", config={"text": "1"})
         self.assertEqual(plugin.call("sample")["op"], "done")
+
+    def test_a_sensor_that_returns_its_reading_is_told_to_publish_it(self):
+        plugin = self.start("""
+            from drover import Sensor
+            class Files(Sensor):
+                produces = ["metric.files"]
+                def sample(self):
+                    return {"count": 3}
+            Files.run()
+        """)
+        self.assertIn("publish it with self.metric()", plugin.call("sample")["error"])
 
     def test_an_exception_outside_a_call_ends_the_plugin_with_the_reason_last(self):
         plugin = self.start("""
