@@ -31,9 +31,9 @@ describe("a new plugin", () => {
     expect(stderr.includes("really acts")).toBe(kind === "effector");
   });
 
-  test("works under a name whose metrics are Drover's own", async () => {
-    const { tests } = await droverJson(["plugin", "test", await made("sensor", "disk"), "--only", "COUNTS"]);
-    expect(tests).toMatchObject([{ published: [{ type: "metric.site_disk" }, { type: "check.site-disk" }] }]);
+  test("works under a name whose messages are Drover's own", async () => {
+    const { tests } = await droverJson(["plugin", "test", await made("sensor", "power"), "--only", "COUNTS"]);
+    expect(tests).toMatchObject([{ published: [{ type: "metric.site_power" }, { type: "check.site-power" }] }]);
   });
 
   test("never overwrites, and refuses a name that no plugin can have", async () => {
@@ -41,6 +41,8 @@ describe("a new plugin", () => {
     const again = await drover(["plugin", "new", "sensor", join(dir, "mine")]);
     expect(again).toMatchObject({ status: 2, stderr: expect.stringContaining("exists already") });
     expect(await drover(["plugin", "new", "sensor", join(dir, "My_Plugin")])).toMatchObject({ status: 2 });
+    const builtIn = await drover(["plugin", "new", "sensor", join(dir, "load")]);
+    expect(builtIn).toMatchObject({ status: 2, stderr: expect.stringContaining("such as site-load") });
     expect(readdirSync(dir, { recursive: true })).toEqual(["mine", "mine/plugin.py"]);
     expect(readFileSync(join(dir, "mine/plugin.py"), "utf8")).toBe("mine");
   });
@@ -95,6 +97,8 @@ test("what a real head records, and its events, can be replayed", async () => {
   expect(await Promise.all([loads.stop(), others.stop()])).toEqual([0, 0]);
   expect(others.output()).toContain("Recorded 0 messages");
   expect(await drover(["plugin", "record", "--for", "100ms"], { env })).toMatchObject({ status: 0 });
+  const checks = await drover(["plugin", "record", "--type", "check.files", "--for", "100ms"], { env });
+  expect(checks.stderr).toContain("stay on that node");
   expect(await drover(["plugin", "record", "--type", "metrics"], { env })).toMatchObject({ status: 2 });
 
   await drover(["token", "create", "someone", "--role", "viewer"], { env });

@@ -1,6 +1,7 @@
 // The work of `drover plugin new`, `test` and `record`.
 
 import { once } from "node:events";
+import { basename } from "node:path";
 import { systemClock } from "../base/clock.ts";
 import { InputError } from "../base/errors.ts";
 import { droverHome } from "../base/home.ts";
@@ -13,6 +14,7 @@ import { describePublished } from "../plugins/stand/journal.ts";
 import { newPlugin, type Template } from "../plugins/stand/new-plugin.ts";
 import { runTest, type TestResult } from "../plugins/stand/run-test.ts";
 import { openSuite, type SuiteChoice } from "../plugins/stand/suite.ts";
+import { builtInDeclarations } from "../roles/built-in-names.ts";
 import { standChecks } from "../roles/stand-checks.ts";
 import { type JsonOption, note, print, report } from "./output.ts";
 
@@ -21,6 +23,10 @@ const LOG_LINES_SHOWN = 20;
 export function makePlugin(kind: Template["kind"], dir: string, flags: JsonOption & Partial<Template>): void {
   if (kind === "nagios" && (flags.language ?? "shell") !== "shell") {
     throw new InputError("a Nagios plugin is any program, so it takes no --language");
+  }
+  const name = basename(dir);
+  if (builtInDeclarations([]).some((builtIn) => builtIn.name === name)) {
+    throw new InputError(`${name} is the name of a built-in plugin; choose another, such as site-${name}`);
   }
   const files = newPlugin(dir, { kind, language: flags.language ?? "python" });
   const word = /^[\w./-]+$/.test(dir) ? dir : `'${dir.replaceAll("'", "'\\''")}'`;
@@ -82,5 +88,8 @@ export async function recordMessages(flags: MessageQuery & { readonly for?: numb
   } finally {
     timer.cancel();
     note(`Recorded ${plural(count, "message")}.`);
+    if (count === 0 && flags.type?.split(".")[0] === "check") {
+      note("The results of a node's checks stay on that node. event.check and health.report reach the head.");
+    }
   }
 }
