@@ -1,6 +1,7 @@
 // `drover inventory ...`. The work is loaded when it runs.
 
 import { type Command, Option } from "commander";
+import { InputError } from "../base/errors.ts";
 import { limitArgument, sinceArgument } from "./events.ts";
 import { JSON_FLAG } from "./options.ts";
 
@@ -19,7 +20,12 @@ export function registerInventory(program: Command): void {
 
   query("summary", "each value, with the nodes that have it; the default")
     .option("--node <hostlist>", "only of these nodes")
-    .action(async (flags) => (await work()).summary(flags));
+    // As the default, it is given any word that is no command.
+    .allowExcessArguments()
+    .action(async (flags, { args: [word] }: Command) => {
+      if (word === undefined) return (await work()).summary(flags);
+      throw new InputError(`inventory has no command ${word}; for a node, use \`drover inventory show ${word}\``);
+    });
   query("show", "all that is known of nodes")
     .argument("<hostlist>")
     .action(async (hostlist, flags) => (await work()).show(hostlist, flags));

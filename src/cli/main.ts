@@ -10,6 +10,7 @@ import { registerDaemons } from "./daemons.ts";
 import { registerDemo } from "./demo.ts";
 import { registerEval } from "./eval.ts";
 import { registerEvents } from "./events.ts";
+import { registerHelp } from "./help.ts";
 import { registerHistory } from "./history.ts";
 import { registerImport } from "./import.ts";
 import { registerIncident } from "./incident.ts";
@@ -53,6 +54,7 @@ const groups = [
   registerImport,
   registerEval,
   registerAccess,
+  registerHelp,
 ];
 for (const register of groups) register(program);
 
