@@ -86,6 +86,7 @@ test("a roll-out can be cancelled, one that is stopped is told of, and all is th
   expect((await plugin("restart", "licence")).stderr).toMatch(/version 2 of licence is being rolled out/);
   expect(await json("rollback", "licence")).toMatchObject({ running: running(1) });
   expect((await plugin("rollback", "licence", "--to", "2")).stderr).toMatch(/not an earlier one/);
+  expect(await json("rollback", "licence", "--to", "1")).toMatchObject({ message: "licence is at version 1 already" });
 
   rmSync(join(dir, "notes"));
   writeFileSync(join(dir, "check"), "#!/bin/sh\necho no server; exit 2\n");

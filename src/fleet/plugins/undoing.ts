@@ -1,5 +1,6 @@
 // `drover plugin remove`, `rollback` and `restart` on the head. They act at once, without canaries.
 
+import { isDeepStrictEqual } from "node:util";
 import { InputError } from "../../base/errors.ts";
 import type { PluginAnswer, PluginTarget } from "../../contracts/plugin-api.ts";
 import type { Entry } from "./book.ts";
@@ -56,6 +57,9 @@ export function rollBackPlugin(
     const version = versionToGoBackTo(record, asked);
     const to = version.version;
     const placements = move(state.placements, to, asked === undefined ? stepBack(state).from : undefined);
+    if (entries.length === 0 && isDeepStrictEqual(placements, state.placements) && state.released.at(-1) === to) {
+      return { state, entries, version, message: `is at version ${to} already` };
+    }
     const groups = desk.fleet.groups();
     const moved = desk.fleet
       .names()
