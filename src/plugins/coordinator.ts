@@ -235,7 +235,9 @@ export class Coordinator {
       throw new Error(`no plugin called ${name} runs here${likely === undefined ? "" : `; did you mean "${likely}"?`}`);
     }
     if (this.canSample(name)) return host;
-    throw new Error(`${name} ${host.isOff ? "is switched off" : "cannot be sampled on request"}`);
+    if (host.isOff) throw new Error(`${name} is switched off`);
+    const why = host.isPeriodic ? "its pace is fixed" : "it has no sample or conclude to call";
+    throw new Error(`${name} cannot be sampled on request: ${why}`);
   }
 
   private mayTune({ plugin }: Hosted): boolean {

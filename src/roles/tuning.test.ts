@@ -203,7 +203,7 @@ describe("control.sample", () => {
   test.each([
     [{ sensor: "cpuu" }, 'no plugin called cpuu runs here; did you mean "cpu"?'],
     [{ sensor: "cpu", node: "n2" }, "only a plugin on the head can ask n2"],
-    [{ sensor: "fixed" }, "fixed cannot be sampled on request"],
+    [{ sensor: "fixed" }, "fixed cannot be sampled on request: its pace is fixed"],
     [{ sensor: "off", every: 1 }, "off is switched off"],
     [{ sensor: "broken" }, "broken failed: Unexpected end of JSON input"],
   ])("%o is told of once", async (request, cause) => {
