@@ -1,8 +1,11 @@
 // Settings of plugins that are valid, but have no effect.
 
 import { nearest } from "../base/text.ts";
+import { groupOf } from "../checks/kinds/expression.ts";
+import { compileRule } from "../classad/index.ts";
 import type { PluginDescription } from "../contracts/plugin-protocol.ts";
 import { checksOf } from "../contracts/plugins.ts";
+import { builtInGroups } from "../plugins/external/permitted-types.ts";
 import { builtInPlugins } from "./built-in-plugins.ts";
 import type { Config } from "./config.ts";
 
@@ -10,7 +13,7 @@ type Declared = ReadonlyMap<string, readonly PluginDescription[]>;
 
 /** These are no errors, because settings may be written before their plugin is added. */
 export function pluginAdvice(config: Config, declared: Declared): string[] {
-  return [...aboutSettings(config, declared), ...aboutChecks(config, declared), ...aboutSteps(config, declared)];
+  return [aboutSettings, aboutFaster, aboutChecks, aboutSteps].flatMap((about) => about(config, declared));
 }
 
 function aboutSettings({ plugins = {} }: Config, declared: Declared): string[] {
@@ -21,6 +24,20 @@ function aboutSettings({ plugins = {} }: Config, declared: Declared): string[] {
       return [`plugins.${name} names no plugin${hint(name, [...declared.keys(), ...builtIn])}`];
     const hasParameters = [settings, ...(settings.overrides ?? [])].some(({ parameters }) => parameters);
     return hasParameters ? [`plugins.${name} is built in, and takes no parameters`] : [];
+  });
+}
+
+/** A missing reading is not true, so a misspelt one would never be noticed. */
+function aboutFaster({ plugins = {} }: Config, declared: Declared): string[] {
+  const produced = [...declared.values()].flat().flatMap(({ produces }) => produces);
+  const ofPlugins = produced.flatMap((type) => /^metric\.([^.]+)/.exec(type)?.[1] ?? []);
+  const known = [...builtInGroups("metric"), ...ofPlugins];
+  return Object.entries(plugins).flatMap(([name, settings]) => {
+    const rules = [settings, ...(settings.overrides ?? [])].flatMap(({ faster }) => faster?.when ?? []);
+    const groups = new Set(rules.flatMap((when) => compileRule(when).references.map(groupOf)));
+    return [...groups]
+      .filter((group) => !known.includes(group))
+      .map((group) => `faster of plugins.${name} reads ${group}, which no sensor gives${hint(group, known)}`);
   });
 }
 

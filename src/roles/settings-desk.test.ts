@@ -139,3 +139,13 @@ checks: [{ id: fils, check: plugin, repair: [{ plugin: files }] }]`);
     "the step plugin:files will fail, since there is no such effector",
   ]);
 });
+
+test("a rule of faster over a reading that nothing gives is pointed out", () => {
+  const { desk, config } = deskWith(`plugins:
+  cpu:
+    faster: { when: "load.one > 8", every: 1s }
+    overrides: [{ nodes: n1, faster: { when: "memry.used_percent > 90", every: 1s } }]`);
+  expect(showSettings(config, desk, "n1").warnings).toEqual([
+    "faster of plugins.cpu reads memry, which no sensor gives; did you mean memory?",
+  ]);
+});

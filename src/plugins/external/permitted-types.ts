@@ -18,6 +18,10 @@ const BUILT_IN: Readonly<Record<string, string>> = {
   event: "bmc check job log mail notify plugin",
 };
 
+export function builtInGroups(family: string): string[] {
+  return BUILT_IN[family]?.split(/\s+/) ?? [];
+}
+
 export function whyNotTypeName(type: string): string | undefined {
   if (type.length <= MAX_TYPE_LENGTH && TYPE_NAME.test(type)) return undefined;
   return `a type is up to ${MAX_TYPE_LENGTH} lower-case letters, digits, - and _, in parts joined by dots`;
@@ -35,8 +39,7 @@ export function whyNotPermitted(type: string): string | undefined {
   if (family === CHECK_RESULT.name && type.length > family.length + 1 + MAX_CHECK_ID_LENGTH) {
     return `the id of a check has at most ${MAX_CHECK_ID_LENGTH} characters`;
   }
-  const isOwn =
-    BUILT_IN[family]?.split(/\s+/).includes(group ?? "") || HEAD_EVENTS.some(({ name }) => isWithin(type, name));
+  const isOwn = builtInGroups(family).includes(group ?? "") || HEAD_EVENTS.some(({ name }) => isWithin(type, name));
   return isOwn ? `${family}.${group} is Drover's own; choose another name, such as ${family}.site-${group}` : undefined;
 }
 
