@@ -106,6 +106,7 @@ test("a roll-out can be cancelled, one that is stopped is told of, and all is th
       .join(" "),
   ).toBe("register assign register canary stop register canary stop restart");
   await again.json("remove", "licence");
+  expect(await again.json("remove", "licence")).toMatchObject({ message: "licence is removed already" });
   const types = await again.json("types");
   expect(types.find(({ name }) => name === "metric.licence")).toMatchObject({ producers: ["licence"], inUse: false });
 });

@@ -32,6 +32,7 @@ export function removePlugin(
     if (target && entries.length === 0 && !canaries.nodesOf(record, target).some(isAssigned)) {
       throw new InputError(`${name} is not assigned to ${where}`);
     }
+    if (state.removed && entries.length === 0) return { state, entries, message: "is removed already" };
     const placements = target ? place(state.placements, { target, version: null }) : [];
     const deed = `removed plugin ${name} from ${where}`;
     return {
