@@ -56,7 +56,7 @@ tests:
       - expect: { published: event.licence.denied, with: { message: "DENIED: cfd" }, times: 1 }`;
 
 for (const python of ["python3", "python3.6"]) {
-  describeWith([needs.program(python)], `the Python SDK under ${python}`, () => {
+  describeWith([needs.python(python)], `the Python SDK under ${python}`, () => {
     const env = { PATH: process.env.PATH ?? "", PYTHONPATH: join(REPOSITORY, "python"), LANG: "C" };
 
     test("passes its unit tests", async () => {
