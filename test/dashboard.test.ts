@@ -184,7 +184,8 @@ describeWith([needsChromium], "the dashboard of drover up", () => {
     await restart();
     await shows(connection(page), "Live");
     await shows(region(page, "Checks"), "broke meanwhile");
-    await shows(region(page, "Recent events"), /head\.started.*head\.started/s);
+    // The new start, above what came before it: the first start, or what the freeze has caused.
+    await shows(region(page, "Recent events"), /head\.started.*(head\.started|agent\.returned)/s);
     await eventually(async () => expect(await page.getByRole("alert").count()).toBe(0));
   });
 

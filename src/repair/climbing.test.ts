@@ -45,6 +45,19 @@ test("each step has its tries, and at the end the node is held until it is relea
   expect(stand.drained()).toEqual([]);
 });
 
+test("a node that is released just after it was mended is not held again for its check's last result", async () => {
+  const stand = await withLadder(["hold"]);
+  stand.fail("n1");
+  await stand.round();
+  expect(phaseOf(stand)).toBe("held");
+  stand.answer = async () => [{ id: "scratch", status: "ok", message: "fine" }];
+  await stand.byHand.release(["n1"], "ops");
+  await stand.round();
+  stand.mend("n1");
+  await stand.rounds(4);
+  expect(stand.drained()).toEqual([]);
+});
+
 test("a step that never answers ends at its deadline, and is not sent again after a crash", async () => {
   const stand = await withLadder([{ step: "remount", deadline: "50s" }, "clean-up"]);
   stand.perform = never;

@@ -55,6 +55,12 @@ export function considerStep(plan: ClaimedPlan, situation: Situation): Decision 
   }
   const rungs = causes.flatMap((id) => nextRung(id, ladderOf(policy, node.name, id), climb) ?? []);
   const [rung] = rungs.sort((a, b) => harshness(a.step) - harshness(b.step));
+  if (rung?.step.step === "hold" && climb.attempts.length === 0 && rung.check !== HUNG) {
+    // A person who has just mended and released the node is ahead of its check.
+    if (climb.due?.check !== rung.check) return markDue(plan, climb, rung.check, situation.now);
+    const looking = lookAgain(plan, situation);
+    if (looking) return looking;
+  }
   if (!rung || rung.step.step === "hold") {
     const check = rung?.check ?? first;
     const why = climb.attempts.length === 0 ? "its ladder says so" : describeAttempts(climb);
@@ -88,6 +94,10 @@ function whyRepeatOffender(plan: Claim, { policy, node, timesDone }: Situation):
   return `it has failed again after ${plural(returns, "return")} to service within ${formatDuration(withinMs)}`;
 }
 
+function markDue(plan: ClaimedPlan, climb: Climb, check: string, now: number): Decision {
+  return { plan: { ...plan, climb: { ...climb, due: { check, since: now } } } };
+}
+
 function approach(plan: ClaimedPlan, climb: Climb, rung: Rung, situation: Situation): Decision {
   const { now, node, policy } = situation;
   const { check, step } = rung;
@@ -96,7 +106,7 @@ function approach(plan: ClaimedPlan, climb: Climb, rung: Rung, situation: Situat
     const progress = skipStep(climb, rung, pointless);
     return { plan: { ...plan, climb: progress.climb }, events: progress.events };
   }
-  if (climb.due?.check !== check) return { plan: { ...plan, climb: { ...climb, due: { check, since: now } } } };
+  if (climb.due?.check !== check) return markDue(plan, climb, check, now);
   const dueMs = now - climb.due.since;
   const isNewFault = check !== ASKED && check !== HUNG && !climb.attempts.some((attempt) => attempt.check === check);
   if (isNewFault && dueMs < policy.settleMs) return { plan };

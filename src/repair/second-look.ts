@@ -1,4 +1,4 @@
-// Before a reboot, the node runs the failing check afresh: its last result may be as old as its `every`.
+// Before a reboot, or a hold with which a ladder begins, the node runs the failing check afresh: its last result may be as old as its `every`.
 
 import { event } from "./outcome.ts";
 import type { ClaimedPlan, Decision, Situation } from "./plan.ts";
@@ -21,6 +21,6 @@ export function lookAgain(plan: ClaimedPlan, { now, outcome, policy }: Situation
   const due = { ...climb.due, askedAt: undefined };
   return {
     plan: { ...plan, climb: { ...climb, due }, note, notBefore: now + policy.patienceMs / 4 },
-    events: plan.note === note ? [] : event("waiting", "info", `its reboot waits: ${note}`, check),
+    events: plan.note === note ? [] : event("waiting", "info", `its next step waits: ${note}`, check),
   };
 }

@@ -1,9 +1,21 @@
-import { vi } from "vitest";
+import { setTimeout as pause } from "node:timers/promises";
 
 // The head lists jobs every 30 s, so a job that starts just after one listing shows only after the next.
 const LONGEST_WAIT_MS = 70_000;
+const SHORTEST_PAUSE_MS = 50;
+const LONGEST_PAUSE_MS = 500;
 
 /** Retries until `probe` stops throwing, and gives its result. */
-export function eventually<T>(probe: () => T | Promise<T>, timeout = LONGEST_WAIT_MS): Promise<T> {
-  return vi.waitFor(probe, { timeout, interval: 100 });
+export async function eventually<T>(probe: () => T | Promise<T>, timeout = LONGEST_WAIT_MS): Promise<T> {
+  const deadline = performance.now() + timeout;
+  for (;;) {
+    const began = performance.now();
+    try {
+      return await probe();
+    } catch (error) {
+      if (performance.now() > deadline) throw error;
+    }
+    // A probe that starts a program would otherwise take a whole CPU from what it is waiting for.
+    await pause(Math.min(Math.max(2 * (performance.now() - began), SHORTEST_PAUSE_MS), LONGEST_PAUSE_MS));
+  }
 }
