@@ -42,7 +42,8 @@ export function withoutSlack(clock: Clock, slackMs: (waitMs: number) => number):
       const due = clock.monotonic() + Math.min(ms, LONGEST_TIMER_MS);
       let timer = clock.after(ms - slack, () => {
         const left = due - clock.monotonic();
-        if (left > 0) timer = clock.after(left, callback);
+        // Node waits a whole millisecond at least, which would be further off than the rest is.
+        if (left >= 1) timer = clock.after(left, callback);
         else callback();
       });
       return { cancel: () => timer.cancel() };

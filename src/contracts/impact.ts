@@ -16,7 +16,7 @@ export const LONGEST_REQUEST_MS = 3_600_000;
 /** Answers with what is being done, in words. */
 export const SAMPLE = {
   name: "sample",
-  parameters: z.lazy(() => sampleRequest.extend({ asker: z.string().max(100) })),
+  parameters: z.lazy(() => sampleRequest.unwrap().extend({ asker: z.string().max(100) })),
   result: z.string().max(500),
 };
 

@@ -6,58 +6,66 @@ import { CHECK_STATUSES } from "./health.ts";
 import { parameterValue, pluginDescription } from "./plugin-protocol.ts";
 
 /** How a plugin's folder is run. A word that starts with `./` is a file in it. */
-export const launch = z.discriminatedUnion("kind", [
-  z.object({ kind: z.enum(["python", "node"]), file: z.string() }),
-  z.object({ kind: z.enum(["program", "nagios"]), argv: z.array(z.string()).min(1).max(100) }),
-]);
+export const launch = z.lazy(() =>
+  z.discriminatedUnion("kind", [
+    z.object({ kind: z.enum(["python", "node"]), file: z.string() }),
+    z.object({ kind: z.enum(["program", "nagios"]), argv: z.array(z.string()).min(1).max(100) }),
+  ]),
+);
 export type Launch = z.infer<typeof launch>;
 
 /** How any plugin is paced, built-in or not. What is absent is as the plugin has it. */
-export const tuning = z.object({
-  enabled: z.boolean().optional(),
-  everyMs: z.number().optional(),
-  deadlineMs: z.number().optional(),
-  report: z.enum(["always", "on-change"]).optional(),
-  /** `when` is an expression over the node's readings. */
-  faster: z.object({ when: z.string(), everyMs: z.number(), forMs: z.number() }).optional(),
-  urgent: z.boolean().optional(),
-});
+export const tuning = z.lazy(() =>
+  z.object({
+    enabled: z.boolean().optional(),
+    everyMs: z.number().optional(),
+    deadlineMs: z.number().optional(),
+    report: z.enum(["always", "on-change"]).optional(),
+    /** `when` is an expression over the node's readings. */
+    faster: z.object({ when: z.string(), everyMs: z.number(), forMs: z.number() }).optional(),
+    urgent: z.boolean().optional(),
+  }),
+);
 export type Tuning = z.infer<typeof tuning>;
 
 /** A version that a node is to run. */
-export const assignment = z.object({
-  name: z.string(),
-  version: z.number(),
-  /** SHA-256 of its bundle. */
-  hash: z.string(),
-  launch,
-  description: pluginDescription,
-  config: z.record(z.string(), parameterValue),
-  /** Why it cannot be started with this configuration. */
-  fault: z.string().optional(),
-  /** Raised to give a disabled plugin a fresh start. */
-  generation: z.number().default(0),
-});
+export const assignment = z.lazy(() =>
+  z.object({
+    name: z.string(),
+    version: z.number(),
+    /** SHA-256 of its bundle. */
+    hash: z.string(),
+    launch,
+    description: pluginDescription,
+    config: z.record(z.string(), parameterValue),
+    /** Why it cannot be started with this configuration. */
+    fault: z.string().optional(),
+    /** Raised to give a disabled plugin a fresh start. */
+    generation: z.number().default(0),
+  }),
+);
 export type Assignment = z.infer<typeof assignment>;
 export type Release = Omit<Assignment, "config" | "fault">;
 
 /** `missing`: its files have not arrived. `failing`: its calls fail, or it is waiting to be restarted. */
 export const PLUGIN_STATES = ["missing", "starting", "running", "failing", "disabled", "refused", "off"] as const;
 
-export const pluginStatus = z.object({
-  name: z.string().max(64),
-  version: z.number(),
-  hash: z.string().max(64),
-  /** Of the assignment that it was started for. */
-  generation: z.number().optional(),
-  state: z.enum(PLUGIN_STATES),
-  /** Why it is not running, or last failed. */
-  message: z.string().max(1000).optional(),
-  /** Crashes and failed calls of this version since it was started here. */
-  faults: z.number(),
-  /** A call has been answered since it last started, beyond `init`. */
-  proven: z.boolean(),
-});
+export const pluginStatus = z.lazy(() =>
+  z.object({
+    name: z.string().max(64),
+    version: z.number(),
+    hash: z.string().max(64),
+    /** Of the assignment that it was started for. */
+    generation: z.number().optional(),
+    state: z.enum(PLUGIN_STATES),
+    /** Why it is not running, or last failed. */
+    message: z.string().max(1000).optional(),
+    /** Crashes and failed calls of this version since it was started here. */
+    faults: z.number(),
+    /** A call has been answered since it last started, beyond `init`. */
+    proven: z.boolean(),
+  }),
+);
 export type PluginStatus = z.infer<typeof pluginStatus>;
 
 /** Of all external plugins of the sender. Sent on a change, and again to a head that may not know. */
@@ -71,12 +79,14 @@ export const CHECK_RESULT = {
   name: "check",
   family: true,
   local: true,
-  schema: z.object({
-    status: z.enum(CHECK_STATUSES),
-    message: z.string().max(1000),
-    /** The node that it is about, from a plugin on the head. */
-    node: z.string().max(128).optional(),
-  }),
+  schema: z.lazy(() =>
+    z.object({
+      status: z.enum(CHECK_STATUSES),
+      message: z.string().max(1000),
+      /** The node that it is about, from a plugin on the head. */
+      node: z.string().max(128).optional(),
+    }),
+  ),
 } satisfies MessageType;
 
 /** The ids of the checks among what a plugin produces. */
@@ -106,14 +116,16 @@ export const CUSTOM: MessageType<Record<string, unknown>> = {
   schema: z.record(z.string(), z.unknown()),
 };
 
-export const sampleRequest = z.object({
-  sensor: z.string().max(64),
-  /** In seconds. With either, it is sampled at that pace (default 1) for that long (default 300); with neither, once. */
-  every: z.number().positive().optional(),
-  for: z.number().positive().optional(),
-  /** From a plugin on the head. */
-  node: z.string().max(128).optional(),
-});
+export const sampleRequest = z.lazy(() =>
+  z.object({
+    sensor: z.string().max(64),
+    /** In seconds. With either, it is sampled at that pace (default 1) for that long (default 300); with neither, once. */
+    every: z.number().positive().optional(),
+    for: z.number().positive().optional(),
+    /** From a plugin on the head. */
+    node: z.string().max(128).optional(),
+  }),
+);
 export type SampleRequest = z.infer<typeof sampleRequest>;
 
 /** Has a sensor sampled now, or faster for a while. */

@@ -57,16 +57,18 @@ export function stepName({ step, plugin }: Pick<RepairStep, "step" | "plugin">):
   return step === "plugin" ? `plugin:${plugin}` : step;
 }
 
-const stepRequest = z.object({
-  check: z.string().max(128),
-  /** The step's place in the check's `repair` list. A node finds the command of `run-command` by it. */
-  rung: z.number(),
-  step: z.enum(LOCAL_STEPS),
-  service: z.string().max(256).optional(),
-  options: z.string().max(1000).optional(),
-  plugin: z.string().max(64).optional(),
-  deadlineMs: z.number(),
-});
+const stepRequest = z.lazy(() =>
+  z.object({
+    check: z.string().max(128),
+    /** The step's place in the check's `repair` list. A node finds the command of `run-command` by it. */
+    rung: z.number(),
+    step: z.enum(LOCAL_STEPS),
+    service: z.string().max(256).optional(),
+    options: z.string().max(1000).optional(),
+    plugin: z.string().max(64).optional(),
+    deadlineMs: z.number(),
+  }),
+);
 export type StepRequest = z.infer<typeof stepRequest>;
 
 /** Gives what was done, in words. Fails if the step did. */
