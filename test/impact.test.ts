@@ -61,7 +61,10 @@ checks: [{ id: memory, check: expression, fail_when: "memory.total_bytes < 1000"
 });
 
 test("a plugin on the head has a node's plugin sampled faster, and that one's process is accounted for", async () => {
-  const home = scratchDir({ "drover.yaml": "interval: 500ms\nbatch: local\ndefault_checks: false\n" });
+  // A head that is not root cannot change its user, and would refuse.
+  const account = process.getuid?.() === 0 ? "unprivileged" : "own-account";
+  const settings = `interval: 500ms\nbatch: local\ndefault_checks: false\nhead_plugins: ${account}\n`;
+  const home = scratchDir({ "drover.yaml": settings });
   const folders = scratchDir({
     "seldom/plugin.py": `import time
 from drover import Sensor

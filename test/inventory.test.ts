@@ -5,6 +5,7 @@ import { chmodSync, writeFileSync } from "node:fs";
 import { release } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { findProgram } from "../src/base/programs.ts";
 import type { GroupDiff, NodeInventory } from "../src/contracts/inventory.ts";
 import { drover, droverJson, startDaemon } from "./support/drover.ts";
 import { describeWith, needs } from "./support/peers.ts";
@@ -12,7 +13,8 @@ import { scratchDir } from "./support/scratch.ts";
 import { eventually } from "./support/wait.ts";
 
 const saying = (text: string): string => `#!/bin/sh\necho '${text}'\n`;
-const outputOf = (program: string, ...words: string[]): string => execFileSync(program, words, { encoding: "utf8" });
+const outputOf = (program: string, ...words: string[]): string =>
+  execFileSync(findProgram(program) ?? program, words, { encoding: "utf8" });
 
 describeWith(["dpkg-query", "slurmd", "mpirun.openmpi"].map(needs.program), "on this machine", () => {
   test("it is read, a change is kept and told, and a failure is no removal", async () => {
