@@ -5,7 +5,7 @@ import { inFlowStyle } from "../base/flow-style.ts";
 import { droverHome } from "../base/home.ts";
 import { plural } from "../base/text.ts";
 import { declaredPlugins, shownSettings } from "../client/settings.ts";
-import { parameterFaults } from "../plugins/layers.ts";
+import { allParameterFaults } from "../plugins/layers.ts";
 import { unsafeTuning } from "../roles/built-in-plugins.ts";
 import { type Config, loadConfig } from "../roles/config.ts";
 import { pluginAdvice } from "../roles/plugin-advice.ts";
@@ -36,12 +36,9 @@ async function checkPlugins(config: Config): Promise<string[]> {
   } catch (error) {
     return [`what it says of plugins is not checked against them: ${messageOf(error)}`];
   }
-  const plugins = Object.entries(declared);
-  refuseFaults(
-    config,
-    plugins.flatMap(([name, versions]) => parameterFaults(config, name, versions)),
-  );
-  return pluginAdvice(config, new Map(plugins));
+  const plugins = new Map(Object.entries(declared));
+  refuseFaults(config, allParameterFaults(config, plugins));
+  return pluginAdvice(config, plugins);
 }
 
 export async function showConfig(flags: JsonOption & { node?: string }): Promise<void> {

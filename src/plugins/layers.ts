@@ -130,3 +130,10 @@ export function parameterFaults(
     }),
   );
 }
+
+export function allParameterFaults(
+  settings: PluginSettings,
+  declared: ReadonlyMap<string, readonly PluginDescription[]>,
+): SettingFault[] {
+  return [...declared].flatMap(([plugin, versions]) => parameterFaults(settings, plugin, versions));
+}

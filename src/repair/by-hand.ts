@@ -97,9 +97,13 @@ export class OperatorActions {
     for (const node of names) {
       const planned = resultOf(node, verdicts?.get(node)) ?? { node, ok: false, message: "it is not held" };
       const checks = await this.inPlace.release(node);
+      if (planned.ok || checks.length === 0) {
+        results.push(planned);
+        continue;
+      }
       const message = `released: the steps for ${checks.join(" and ")} are tried anew`;
-      if (checks.length > 0 && !planned.ok) this.options.events.record(askedEvent("release", node, actor, message));
-      results.push(checks.length > 0 && !planned.ok ? { node, ok: true, message } : planned);
+      this.options.events.record(askedEvent("release", node, actor, message));
+      results.push({ node, ok: true, message });
     }
     return results;
   }

@@ -9,7 +9,14 @@ import { HEAD } from "../contracts/envelope.ts";
 import type { PluginDescription } from "../contracts/plugin-protocol.ts";
 import { type Assignment, checksOf, type Release, type Tuning } from "../contracts/plugins.ts";
 import type { NodeSettings } from "../contracts/requests.ts";
-import { layersOf, parameterFaults, parametersOf, type SettingFault, tuningOf } from "../plugins/layers.ts";
+import {
+  allParameterFaults,
+  layersOf,
+  parameterFaults,
+  parametersOf,
+  type SettingFault,
+  tuningOf,
+} from "../plugins/layers.ts";
 import { unsafeTuning } from "./built-in-plugins.ts";
 import type { Config } from "./config.ts";
 
@@ -77,15 +84,15 @@ export class SettingsDesk {
       .filter(({ name }) => tuningOf(layersOf(config, name, node)).enabled !== false);
     const ids = new Set(running.flatMap(({ description }) => checksOf(description)));
     const entries: CheckEntry[] = [];
-    for (const { id, source } of checksForNode(config.checks, config.default_checks, node)) {
-      if (ids.delete(id) || !isPluginCheck(source)) entries.push(source);
+    for (const { id, source, logic } of checksForNode(config.checks, config.default_checks, node)) {
+      if (ids.delete(id) || logic.pluginCheck === undefined) entries.push(source);
     }
     return [...entries, ...[...ids].map((id) => ({ id, check: "plugin" }))];
   }
 
   /** Throws, with the places in the file, if it gives the plugins values that they do not take. */
   validate(config: Config): void {
-    const faults = [...this.releases.inPlay()].flatMap(([name, versions]) => parameterFaults(config, name, versions));
+    const faults = allParameterFaults(config, this.releases.inPlay());
     refuseFaults(config, [...faults, ...unsafeTuning(config, config.interval)]);
   }
 
@@ -107,7 +114,7 @@ export class SettingsDesk {
       throw new InputError(`on ${place}, ${fault}; set it under plugins.${name}.parameters, and reload the head`);
     }
     const builtIn = [...config.checks, ...checksForNode([], config.default_checks, "")].filter(
-      ({ source }) => !isPluginCheck(source),
+      ({ logic }) => logic.pluginCheck === undefined,
     );
     for (const id of checksOf(description)) {
       const rival = [...others].find(([other, versions]) => other !== name && versions.flatMap(checksOf).includes(id));
@@ -115,10 +122,6 @@ export class SettingsDesk {
       if (builtIn.some((check) => check.id === id)) throw new InputError(`another check is already called ${id}`);
     }
   }
-}
-
-function isPluginCheck({ check }: CheckEntry): boolean {
-  return String(check).trim().toLowerCase() === "plugin";
 }
 
 export function refuseFaults({ path }: Pick<Config, "path">, faults: readonly SettingFault[]): void {
