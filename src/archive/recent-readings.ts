@@ -3,6 +3,7 @@
 import type { Series } from "../contracts/api.ts";
 import { type Envelope, HEAD } from "../contracts/envelope.ts";
 import { METRIC, type Readings } from "../contracts/readings.ts";
+import type { Round } from "./round.ts";
 
 const KEPT_ROUNDS = 360;
 const MAX_SERIES_A_NODE = 2000;
@@ -69,6 +70,13 @@ export class RecentReadings {
   private readonly nodes = new Map<string, Map<string, Group>>();
   private readonly listeners = new Set<ReadingsListener>();
 
+  private readonly roundListeners: ((round: Round) => void)[] = [];
+
+  /** Hears every round, replayed ones too, for as long as the head runs. */
+  onRound(listener: (round: Round) => void): void {
+    this.roundListeners.push(listener);
+  }
+
   /** Hears live readings. Call the result to stop. */
   listen(listener: ReadingsListener): () => void {
     this.listeners.add(listener);
@@ -93,6 +101,17 @@ export class RecentReadings {
     const entries = flatten(name, payload).slice(0, roomForLatest);
     const values = Object.fromEntries(entries);
     group.add(time, values, room);
+    const names = entries.map(([series]) => series);
+    const round = {
+      node,
+      group: name,
+      time,
+      names,
+      values: Object.values(values),
+      replayed,
+      everyMs: payload.everyMs ?? 0,
+    };
+    for (const listener of this.roundListeners) listener(round);
     // A slow sensor's newest round may well have come from the spool.
     if (!replayed || time > group.latestTime) {
       group.setLatest(time, values, entries.length);

@@ -8,6 +8,7 @@ import { readYamlFile } from "../base/yaml-file.ts";
 import type { CommandPolicy } from "../checks/command-policy.ts";
 import { DECAY_KEYS } from "../checks/decay/settings.ts";
 import { checkList, checksForNode, headCheckList } from "../checks/definitions.ts";
+import { SITE_KEYS } from "../contracts/site-list.ts";
 import { whyUnfit } from "../contracts/step-fit.ts";
 import { INVENTORY_KEYS } from "../fleet/inventory/settings.ts";
 import { NOTIFY_KEYS } from "../notify/settings.ts";
@@ -54,6 +55,7 @@ const keys = z.strictObject({
   ...INCIDENT_KEYS,
   ...POWER_KEYS,
   ...VERIFY_KEYS,
+  ...SITE_KEYS,
   repair: repairSettings.prefault({}),
   agent: z
     .strictObject({

@@ -2,7 +2,6 @@
 
 import type { App } from "../api/app.ts";
 import type { Envelope } from "../contracts/envelope.ts";
-import type { OpenIncident } from "../contracts/incidents.ts";
 import type { TypeRegistry } from "../contracts/registry.ts";
 import type { Coordinator } from "../plugins/coordinator.ts";
 import type { Plugin } from "../plugins/plugin.ts";
@@ -13,16 +12,11 @@ export class HeadExtensions {
   readonly routes: ((api: App) => void)[] = [];
   private readonly makers: ((config: Config) => readonly Plugin[])[] = [];
   private readonly keepers = new Map<string, (envelope: Envelope) => Promise<void>>();
-  private incidents: () => readonly OpenIncident[] = () => [];
   private hosted: readonly Plugin[] = [];
 
-  readonly hooks: Pick<HeadCore, "hostPlugins" | "keep" | "serve" | "openIncidents" | "shareIncidents"> = {
+  readonly hooks: Pick<HeadCore, "hostPlugins" | "keep" | "serve"> = {
     hostPlugins: (make) => void this.makers.push(make),
     serve: (routes) => void this.routes.push(routes),
-    openIncidents: () => this.incidents(),
-    shareIncidents: (source) => {
-      this.incidents = source;
-    },
     keep: (type, store) => {
       this.types.register(type);
       this.keepers.set(type.name, store as (envelope: Envelope) => Promise<void>);

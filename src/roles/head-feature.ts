@@ -3,12 +3,12 @@
 import type { App } from "../api/app.ts";
 import type { EventLog } from "../archive/event-log.ts";
 import type { RecentReadings } from "../archive/recent-readings.ts";
+import type { SampleReader } from "../archive/samples/sample-query.ts";
 import type { BatchSystem } from "../batch/batch-system.ts";
 import type { BatchView } from "../batch/batch-view.ts";
 import type { OutsideChecks } from "../checks/outside-checks.ts";
 import type { Envelope, MessageType } from "../contracts/envelope.ts";
 import type { CheckState } from "../contracts/health.ts";
-import type { OpenIncident } from "../contracts/incidents.ts";
 import type { PowerControl } from "../contracts/power-control.ts";
 import type { AskNode } from "../contracts/requests.ts";
 import type { Roster } from "../fleet/roster.ts";
@@ -18,12 +18,15 @@ import type { Repairs } from "../repair/repairs.ts";
 import type { Migrations, Store } from "../store/store.ts";
 import type { Config } from "./config.ts";
 import type { DaemonContext } from "./daemon.ts";
+import type { Noticeboard } from "./noticeboard.ts";
 import type { SettingsDesk } from "./settings-desk.ts";
 
 export interface HeadCore extends Pick<DaemonContext, "home" | "clock" | "log" | "closers"> {
   readonly store: Store;
   readonly events: EventLog;
   readonly readings: RecentReadings;
+  readonly archive: SampleReader;
+  readonly board: Noticeboard;
   readonly roster: Roster;
   readonly outside: OutsideChecks;
   readonly ask: AskNode;
@@ -44,9 +47,6 @@ export interface HeadCore extends Pick<DaemonContext, "home" | "clock" | "log" |
   hostPlugins(make: (config: Config) => readonly Plugin[]): void;
   /** Registers a type, and has `store` see each such message, replayed ones too, before it is acknowledged. */
   keep<Payload>(type: MessageType<Payload>, store: (envelope: Envelope<Payload>) => Promise<void>): void;
-  openIncidents(): readonly OpenIncident[];
-  /** Says where `openIncidents` gets them. */
-  shareIncidents(source: () => readonly OpenIncident[]): void;
   /** Adds routes under /api/v1. */
   serve(routes: (api: App) => void): void;
 }

@@ -6,6 +6,7 @@ import { repairRoutes } from "../api/repair-routes.ts";
 import { SiteView } from "../api/site-view.ts";
 import { EventLog } from "../archive/event-log.ts";
 import { RecentReadings } from "../archive/recent-readings.ts";
+import { SampleArchive } from "../archive/samples/sample-archive.ts";
 import { onBoundaries } from "../base/clock.ts";
 import { messageOf } from "../base/errors.ts";
 import type { BatchSystem } from "../batch/batch-system.ts";
@@ -44,6 +45,7 @@ import { HeadExtensions } from "./head-extensions.ts";
 import type { HeadCore, HeadFeature } from "./head-feature.ts";
 import { type HeadRepairs, openRepairs } from "./head-repairs.ts";
 import { nodeActions } from "./node-actions.ts";
+import { Noticeboard } from "./noticeboard.ts";
 import { SettingsDesk } from "./settings-desk.ts";
 
 export interface HeadParts {
@@ -80,6 +82,9 @@ export async function startHeadModules(
   const bus = new HeadBus(transport, types, log, clock);
   const events = new EventLog(store, clock, log);
   const readings = new RecentReadings();
+  const archive = await SampleArchive.open({ store, events, clock, log });
+  closers.add(() => archive.close());
+  readings.onRound((round) => archive.add(round));
   const batch = parts.equipment?.batch ?? (await openBatchSystem({ kind: config.batch, helper: config.repair.helper }));
   const power = parts.equipment?.power ?? bmcPower(context, () => config);
   const batchView = new BatchView(events);
@@ -180,6 +185,8 @@ export async function startHeadModules(
     ...known,
     ...extensions.hooks,
     readings,
+    archive,
+    board: new Noticeboard(),
     outside,
     site,
     currentChecks,

@@ -44,7 +44,7 @@ export const incidentsFeature: HeadFeature = {
     repairs.beforeDeciding(review);
     repairs.suspendWhere((node) => watch.whySuspended(node));
     repairs.delayWhere((node) => watch.whyDelayed(node));
-    core.shareIncidents(() => desk.open());
+    core.board.openIncidents = () => desk.open();
 
     const reconcile = (): Promise<void> =>
       pauses.reconcile().catch((error: unknown) => log.warn(`paused partitions have to wait: ${messageOf(error)}`));

@@ -56,13 +56,13 @@ async function deliver(core: HeadCore, notice: Notice): Promise<string | undefin
   return await send(notice, { receiver, smtp: settings.smtp, origin, now: core.clock.now() });
 }
 
-function excusesOf({ roster, repairs, openIncidents }: HeadCore): Excuses | undefined {
+function excusesOf({ roster, repairs, board }: HeadCore): Excuses | undefined {
   const meantToBeOff = new Set<string>();
   for (const node of roster.names()) {
     const plan = roster.record(node)?.silent ? repairs.planOf(node) : undefined;
     if (plan && isClaimed(plan) && plan.phase !== "held" && (plan.ordered || plan.leaving)) meantToBeOff.add(node);
   }
-  const incidents = openIncidents();
+  const incidents = board.openIncidents();
   return incidents.length === 0 && meantToBeOff.size === 0 ? undefined : { incidents, meantToBeOff };
 }
 
@@ -85,7 +85,7 @@ async function heldFaults(core: HeadCore): Promise<Happening[]> {
       hold(subject, clock.now(), { type: "repair.held", severity: "critical", message: "held for a person" });
     }
   }
-  for (const { id, since, message } of core.openIncidents()) {
+  for (const { id, since, message } of core.board.openIncidents()) {
     hold(HEAD, since, { type: "incident.opened", severity: "critical", message, check: incidentCheck(id) });
   }
   const [paused, cutOff] = [repairs.whyPaused(), repairs.whyCutOff()];

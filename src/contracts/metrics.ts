@@ -1,0 +1,43 @@
+// The archive of samples, as the API gives it.
+
+import * as z from "zod";
+
+export const RESOLUTIONS = ["raw", "5m", "1h"] as const;
+export type Resolution = (typeof RESOLUTIONS)[number];
+export const STATISTICS = ["mean", "min", "max"] as const;
+export type Statistic = (typeof STATISTICS)[number];
+export const ACROSS = ["mean", "min", "max", "sum"] as const;
+export type Across = (typeof ACROSS)[number];
+
+/** The node of a series that joins several. */
+export const ALL_NODES = "*";
+
+/** GET /history and GET /history/chart. `nodes`, `group` and `job` narrow each other. */
+export const historyQuery = z.object({
+  name: z.string().min(1).max(400).describe("A group, a metric with all its instances, or one series"),
+  nodes: z.string().max(10_000).optional().describe("A hostlist"),
+  group: z.string().max(128).optional().describe("A group of the configuration, a partition or a sub-cluster"),
+  job: z.string().max(128).optional().describe("A batch job: its nodes, and by default its time"),
+  since: z.iso.datetime().optional().describe("Default: an hour before `until`"),
+  until: z.iso.datetime().optional().describe("Default: now"),
+  stepMs: z.coerce.number().int().min(1).optional(),
+  statistic: z.enum(STATISTICS).optional().describe("What stands for the samples of a step; default mean"),
+  across: z.enum(ACROSS).optional().describe("Joins the nodes into one series"),
+});
+export type HistoryQuery = z.infer<typeof historyQuery>;
+
+export const chartQuery = historyQuery.extend({
+  points: z.coerce.number().int().min(2).max(2000).default(360).describe("Chooses the step, unless that is given"),
+});
+export type ChartQuery = HistoryQuery & { readonly points?: number };
+
+const column = z.array(z.number().nullable()).describe("One value for each step; null in a gap");
+
+/** Series on one grid of times. */
+export const chart = z.object({
+  since: z.string().describe("The start of the first step, in ISO 8601 UTC"),
+  stepMs: z.number(),
+  resolution: z.enum(RESOLUTIONS),
+  series: z.array(z.object({ node: z.string(), metric: z.string(), values: column, lows: column, highs: column })),
+});
+export type Chart = z.infer<typeof chart>;

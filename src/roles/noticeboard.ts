@@ -1,0 +1,18 @@
+// What the head's features tell each other. Each replaces its own entry when it starts; until then it is empty.
+
+import type { OpenIncident } from "../contracts/incidents.ts";
+import type { Link } from "../contracts/links.ts";
+import type { Observation } from "../contracts/observed.ts";
+import type { SiteModel } from "../contracts/site-model.ts";
+
+export class Noticeboard {
+  openIncidents: () => readonly OpenIncident[] = () => [];
+  /** What Ganglia and exporters report. */
+  sourced: () => Observation = () => ({ nodes: [], totals: [] });
+  /** Those that this head measures. */
+  links: () => readonly Link[] = () => [];
+  /** From a cache. Undefined before it is first made, and once it is withdrawn. */
+  ownSite: () => SiteModel | undefined = () => undefined;
+  /** What other sites' heads say of themselves, from a cache, without those that are withdrawn. */
+  otherSites: () => readonly SiteModel[] = () => [];
+}
