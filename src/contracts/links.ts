@@ -27,3 +27,10 @@ export const link = z.object({
   route: z.array(z.string().nullable()).describe("The address of each hop; null for one that does not answer"),
 });
 export type Link = z.infer<typeof link>;
+
+/** GET /network: this head's links, and those that other sites publish. */
+export const networkMap = z.object({
+  sites: z.array(z.string()).describe("This site first"),
+  links: z.array(link),
+});
+export type NetworkMap = z.infer<typeof networkMap>;

@@ -11,6 +11,7 @@ import { incidentsFeature } from "./incidents.ts";
 import { inventoryFeature } from "./inventory.ts";
 import { jobsFeature } from "./jobs.ts";
 import { lostJobsFeature } from "./lost-jobs.ts";
+import { networkFeature } from "./network.ts";
 import { notifyFeature } from "./notify.ts";
 import { pluginsFeature } from "./plugins.ts";
 import { powerFeature } from "./power.ts";
@@ -37,4 +38,5 @@ export const HEAD_FEATURES: readonly HeadFeature[] = [
   incidentsFeature,
   pluginsFeature,
   impactFeature,
+  networkFeature,
 ];
