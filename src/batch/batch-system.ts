@@ -24,6 +24,7 @@ export interface BatchSystem {
 
   // What follows is absent where the batch system has no such thing.
 
+  version?(): Promise<string | undefined>;
   /** Reboots drained nodes once they are idle. They stay out afterwards, and keep this reason, which is theirs now. */
   reboot?(nodes: readonly string[], reason: string): Promise<void>;
   /** Writes off the ended jobs that cannot be cleared from the nodes, so that nothing waits for them. A drain stays. */

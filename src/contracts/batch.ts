@@ -3,6 +3,27 @@
 import * as z from "zod";
 import type { MessageType } from "./envelope.ts";
 
+/** What the batch system says of a node's hardware and load. It leaves out what it does not know. */
+const batchMachine = z
+  .object({
+    /** Those that jobs can have, where some are set aside for the system. */
+    jobCpus: z.number(),
+    sockets: z.number(),
+    /** Of all sockets. */
+    cores: z.number(),
+    memoryBytes: z.number(),
+    freeMemoryBytes: z.number(),
+    gpus: z.number(),
+    gpuModel: z.string(),
+    features: z.array(z.string()),
+    architecture: z.string(),
+    osName: z.string(),
+    kernel: z.string(),
+    load: z.number(),
+  })
+  .partial();
+export type BatchMachine = z.infer<typeof batchMachine>;
+
 const batchNode = z.object({
   name: z.string(),
   /** For people: idle, mixed, allocated, completing, draining, drained, down, powered-down, unknown, ... */
@@ -22,6 +43,8 @@ const batchNode = z.object({
   /** A reboot is requested or under way. A resume would cancel it. */
   rebooting: z.boolean(),
   maintenance: z.boolean(),
+  /** It is in a reservation that has begun. */
+  reserved: z.boolean().optional(),
   reason: z.string().nullable(),
   reasonBy: z.string().nullable(),
   /** The name or address at which the batch system reaches it, and its own host name. */
@@ -30,6 +53,7 @@ const batchNode = z.object({
   partitions: z.array(z.string()),
   cpus: z.number(),
   allocatedCpus: z.number(),
+  machine: batchMachine.optional(),
 });
 export type BatchNode = z.infer<typeof batchNode>;
 
@@ -41,6 +65,23 @@ const batchPartition = z.object({
   nodes: z.number(),
   /** Null for no limit. */
   maxSeconds: z.number().nullable(),
+
+  // What follows is left out where it is not set.
+
+  defaultSeconds: z.number().optional(),
+  /** Of all CPUs of a job together. */
+  maxCpuSeconds: z.number().optional(),
+  maxCpusPerJob: z.number().optional(),
+  maxNodesPerJob: z.number().optional(),
+  /** For all of its jobs together. */
+  maxCpusPerNode: z.number().optional(),
+  maxRunningJobs: z.number().optional(),
+  maxTotalJobs: z.number().optional(),
+  priority: z.number().optional(),
+  allowedAccounts: z.array(z.string()).optional(),
+  deniedAccounts: z.array(z.string()).optional(),
+  allowedGroups: z.array(z.string()).optional(),
+  hidden: z.boolean().optional(),
 });
 export type BatchPartition = z.infer<typeof batchPartition>;
 

@@ -1,6 +1,6 @@
 // What differs between the two descendants of PBS.
 
-import type { EndedJob } from "../../contracts/batch.ts";
+import type { BatchMachine, EndedJob } from "../../contracts/batch.ts";
 import type { PbsClient, PbsRecord } from "./client.ts";
 
 /** What PBS schedules on and marks offline: a host, or with OpenPBS perhaps a part of one. */
@@ -16,6 +16,7 @@ export interface Vnode {
   readonly hasJobs: boolean;
   /** What ties it to queues: its `queue` with OpenPBS, its properties with TORQUE. */
   readonly labels: readonly string[];
+  readonly machine: BatchMachine;
 }
 
 export interface Flavour {

@@ -2,7 +2,7 @@
 
 import { isIP } from "node:net";
 import { NODE_NAME, withoutDomain } from "../../base/hostlist.ts";
-import type { BatchNode } from "../../contracts/batch.ts";
+import type { BatchMachine, BatchNode } from "../../contracts/batch.ts";
 import { unreadable } from "./client.ts";
 import type { Vnode } from "./flavour.ts";
 
@@ -56,15 +56,23 @@ export function toNode(name: string, all: readonly Vnode[], partitions: string[]
     powerSaved: has("sleep"),
     rebooting: has(...PROVISIONING),
     maintenance: has("maintenance"),
+    ...(has(...RESERVED) ? { reserved: true } : {}),
     reasonBy: null,
     address: vnodes[0]?.address ?? name,
     hostname: vnodes[0]?.host ?? name,
     partitions,
     cpus: vnodes.reduce((sum, { cpus }) => sum + cpus, 0),
     allocatedCpus: vnodes.reduce((sum, { allocatedCpus }) => sum + allocatedCpus, 0),
+    machine: machineOf(vnodes),
   };
   const state = facts.understood ? label(facts, words) : words.join();
   return { ...facts, state, reason: facts.drain || facts.down ? reasonOf(vnodes) : null };
+}
+
+function machineOf(vnodes: readonly Vnode[]): BatchMachine {
+  const total = (key: "memoryBytes" | "gpus"): number =>
+    vnodes.reduce((sum, { machine }) => sum + (machine[key] ?? 0), 0);
+  return { ...vnodes[0]?.machine, memoryBytes: total("memoryBytes") || undefined, gpus: total("gpus") };
 }
 
 /** A host whose vnodes differ gets a reason that is nobody's, so that Drover never overwrites or clears a part. */

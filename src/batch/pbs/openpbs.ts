@@ -5,6 +5,7 @@ import { integer, type PbsClient, type PbsRecord, required, unreadable } from ".
 import type { Flavour, Vnode } from "./flavour.ts";
 import { DELIMITER, readDelimitedJobs, readDelimitedNodes } from "./formats.ts";
 import { JOB_ID } from "./jobs.ts";
+import { numberOf, sizeOf } from "./values.ts";
 
 const DELIMITED = ["-F", "dsv", "-D", DELIMITER];
 const NO_HISTORY = /not configured to maintain job history/;
@@ -62,6 +63,12 @@ function toVnode(record: PbsRecord): Vnode {
     allocatedCpus: cpus("resources_assigned.ncpus"),
     hasJobs: Boolean(attributes.get("jobs") || attributes.get("maintenance_jobs")),
     labels: queue ? [queue] : [],
+    machine: {
+      memoryBytes: sizeOf(attributes.get("resources_available.mem")),
+      gpus: numberOf(attributes.get("resources_available.ngpus")),
+      // Its `arch` is the kind of operating system.
+      osName: attributes.get("resources_available.arch")?.replace(/^linux.*/, "Linux"),
+    },
   };
 }
 

@@ -65,7 +65,11 @@ export class PbsBatch implements BatchSystem {
     const [queues, server] = await Promise.all([executionQueues(this.client), serverSettings(this.client)]);
     this.queues = queues;
     const members = await this.members(queues, await this.knownHosts());
-    return [...members].map(([queue, nodes]) => toPartition(queue, nodes.size, server.get("default_queue")));
+    return [...members].map(([queue, nodes]) => toPartition(queue, nodes.size, server));
+  }
+
+  async version(): Promise<string | undefined> {
+    return (await serverSettings(this.client)).get("pbs_version");
   }
 
   async jobs(): Promise<BatchJob[]> {

@@ -3,6 +3,9 @@
 import type { BatchPartition } from "../../contracts/batch.ts";
 import { type PbsClient, type PbsRecord, required, unreadable } from "./client.ts";
 import { readWrappedBlocks } from "./formats.ts";
+import { numberOf, overallLimitOf, secondsOf, TIME } from "./values.ts";
+
+const MAX_WALL_TIME = "resources_max.walltime";
 
 export async function executionQueues(client: PbsClient): Promise<PbsRecord[]> {
   const queues = readWrappedBlocks("queues", await client.listing(["qstat", "-Q", "-f"]), "Queue: ");
@@ -15,14 +18,31 @@ export async function serverSettings(client: PbsClient): Promise<ReadonlyMap<str
   return server.attributes;
 }
 
-export function toPartition(queue: PbsRecord, nodes: number, defaultQueue: string | undefined): BatchPartition {
+export function toPartition(queue: PbsRecord, nodes: number, server: ReadonlyMap<string, string>): BatchPartition {
+  const own = (key: string): string | undefined => queue.attributes.get(key);
+  // The server's resources hold for a queue that sets none.
+  const resource = (key: string): string | undefined => own(key) ?? server.get(key);
   return {
     name: queue.name,
     state: stateOf(queue),
-    isDefault: queue.name === defaultQueue,
+    isDefault: queue.name === server.get("default_queue"),
     nodes,
-    maxSeconds: limitInSeconds(queue),
+    maxSeconds: limitInSeconds(queue) ?? secondsOf(server.get(MAX_WALL_TIME)) ?? null,
+    defaultSeconds: secondsOf(resource("resources_default.walltime")),
+    maxCpuSeconds: secondsOf(resource("resources_max.cput")),
+    maxCpusPerJob: numberOf(resource("resources_max.ncpus") ?? resource("resources_max.procct")),
+    maxNodesPerJob: numberOf(resource("resources_max.nodect")),
+    maxRunningJobs: numberOf(own("max_running")) ?? overallLimitOf(own("max_run")),
+    maxTotalJobs: numberOf(own("max_queuable")) ?? overallLimitOf(own("max_queued")),
+    priority: numberOf(own("Priority")),
+    allowedGroups: own("acl_group_enable") === "True" ? allowedIn(own("acl_groups")) : undefined,
   };
+}
+
+/** An entry may be signed: + lets in, and - keeps out. */
+function allowedIn(list: string | undefined): string[] | undefined {
+  const entries = list?.split(",").filter((entry) => !entry.startsWith("-"));
+  return entries?.map((entry) => entry.replace(/^\+/, "")).filter((name) => name !== "");
 }
 
 /** An enabled queue accepts jobs, and a started one runs them. */
@@ -32,9 +52,6 @@ function stateOf({ attributes }: PbsRecord): string {
   return started ? "drain" : "inactive";
 }
 
-function limitInSeconds(queue: PbsRecord): number | null {
-  const key = "resources_max.walltime";
-  if (!queue.attributes.has(key)) return null;
-  const parts = required("queues", queue, key, /^\d+(:\d+){0,2}$/).split(":");
-  return parts.reduce((seconds, part) => seconds * 60 + Number(part), 0);
+function limitInSeconds(queue: PbsRecord): number | undefined {
+  return queue.attributes.has(MAX_WALL_TIME) ? secondsOf(required("queues", queue, MAX_WALL_TIME, TIME)) : undefined;
 }

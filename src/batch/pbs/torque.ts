@@ -1,9 +1,11 @@
 // TORQUE.
 
+import type { BatchMachine } from "../../contracts/batch.ts";
 import { integer, type PbsClient, type PbsRecord, required } from "./client.ts";
 import type { Flavour, Vnode } from "./flavour.ts";
 import { readNodeBlocks, readTaggedJobs } from "./formats.ts";
 import { countSlots } from "./jobs.ts";
+import { numberOf, sizeOf } from "./values.ts";
 
 export const TORQUE: Flavour = {
   id: "torque",
@@ -50,5 +52,24 @@ function toVnode(record: PbsRecord): Vnode {
     allocatedCpus: countSlots(slots),
     hasJobs: slots !== "",
     labels: attributes.get("properties")?.split(",") ?? [],
+    machine: machineOf(record),
+  };
+}
+
+function machineOf({ attributes }: PbsRecord): BatchMachine {
+  const status = (key: string): string | undefined =>
+    new RegExp(`(?:^|,)${key}=([^,]+)`).exec(attributes.get("status") ?? "")?.[1];
+  // The system, the host, the kernel's release and version, and the machine.
+  const [, osName, kernel, architecture] = /^(\S+) \S+ (\S+) .* (\S+)$/.exec(status("uname") ?? "") ?? [];
+  return {
+    sockets: numberOf(attributes.get("total_sockets")),
+    cores: numberOf(attributes.get("total_cores")),
+    memoryBytes: sizeOf(status("physmem")),
+    gpus: numberOf(attributes.get("gpus")),
+    features: attributes.get("properties")?.split(","),
+    architecture,
+    osName,
+    kernel,
+    load: numberOf(status("loadave")),
   };
 }

@@ -48,6 +48,7 @@ export function readNodeState(text: string): NodeState {
     powerSaved: has(...POWER_SAVED),
     rebooting: has(...REBOOTING),
     maintenance: has("MAINTENANCE"),
+    ...(has("RESERVED") ? { reserved: true } : {}),
   };
 }
 

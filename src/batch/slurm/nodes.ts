@@ -1,7 +1,7 @@
 // Reads `scontrol show nodes`. Unlike sinfo it lists nodes that are in no partition, lists each node once,
 // and indents every line of a reason, so that no reason can pass for a field or a node.
 
-import type { BatchNode } from "../../contracts/batch.ts";
+import type { BatchMachine, BatchNode } from "../../contracts/batch.ts";
 import { unreadable } from "./client.ts";
 import { type NodeState, readNodeState } from "./node-state.ts";
 
@@ -10,6 +10,9 @@ export const NODES_COMMAND = ["scontrol", "--all", "--future", "--local", "show"
 const FREE_TEXT = /\n {3}(?:Reason|Comment|Extra)=/;
 const REASON = /^\n {3}Reason=([^\n]*)((?:\n {10}[^\n]*)*)/;
 const SIGNATURE = / \[([^\s[\]]+)@[\dT:-]+\]$/;
+const MIB = 2 ** 20;
+// What RealMemory is where slurm.conf does not give it.
+const UNSET_MEMORY_MIB = 1;
 
 export function parseNodes(output: string): BatchNode[] {
   if (output === "No nodes in the system\n") return [];
@@ -48,6 +51,34 @@ function parseNode(record: string, states: Map<string, NodeState>): BatchNode {
     partitions: /\n {3}Partitions=(\S+)/.exec(fields)?.[1]?.split(",") ?? [],
     cpus: Number(required("CPUTot", / CPUTot=(\d+)\s/)),
     allocatedCpus: Number(required("CPUAlloc", / CPUAlloc=(\d+)\s/)),
+    machine: parseMachine(fields),
+  };
+}
+
+function parseMachine(fields: string): BatchMachine {
+  const number = (pattern: RegExp): number | undefined => {
+    const digits = pattern.exec(fields)?.[1];
+    return digits === undefined ? undefined : Number(digits);
+  };
+  const { cpus, gpus } = parseUsableResources(fields);
+  const sockets = number(/ Sockets=(\d+)/);
+  const coresPerSocket = number(/ CoresPerSocket=(\d+)/);
+  const memoryMib = number(/ RealMemory=(\d+)/) ?? UNSET_MEMORY_MIB;
+  const freeMib = number(/ FreeMem=(\d+)/);
+  const [, osName, kernel] = / OS=(\S+) (\d\S*)/.exec(fields) ?? [];
+  return {
+    jobCpus: cpus || undefined,
+    sockets,
+    cores: sockets && coresPerSocket && sockets * coresPerSocket,
+    memoryBytes: memoryMib > UNSET_MEMORY_MIB ? memoryMib * MIB : undefined,
+    freeMemoryBytes: freeMib && freeMib * MIB,
+    gpus,
+    gpuModel: / Gres=(?:\S*,)?gpu:(?!no_consume:)([^:,(\s]+):\d/.exec(fields)?.[1],
+    features: / ActiveFeatures=([^\s(]\S*)/.exec(fields)?.[1]?.split(","),
+    architecture: / Arch=(\S+)/.exec(fields)?.[1],
+    osName,
+    kernel,
+    load: number(/ CPULoad=(\d+(?:\.\d+)?)/),
   };
 }
 

@@ -30,6 +30,7 @@ describeWith([needs.samples()], "Slurm's output from other sites", () => {
     const nodes = parseNodes(unfolded);
     expect(nodes).toHaveLength(20);
     expect(nodes[0]).toMatchObject({ name: "na1", address: "172.18.0.11", cpus: 32, allocatedCpus: 4 });
+    expect(nodes[0]?.machine).toMatchObject({ sockets: 1, cores: 16, memoryBytes: 15_867 * 2 ** 20, load: 8.62 });
     for (const [name, , , cpus = "", state, partition = ""] of rows("cli-24.11.7/node_detail.txt", " ")) {
       expect(nodes.find((node) => node.name === name)).toMatchObject({
         state,
@@ -48,6 +49,8 @@ describeWith([needs.samples()], "Slurm's output from other sites", () => {
       isDefault: true,
       nodes: 3140,
       maxSeconds: 259_200,
+      defaultSeconds: 300,
+      priority: 10,
     });
   });
 

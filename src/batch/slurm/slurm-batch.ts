@@ -45,6 +45,10 @@ export class SlurmBatch implements BatchSystem {
     return parsePartitions(await query(this.run, PARTITIONS_COMMAND));
   }
 
+  async version(): Promise<string | undefined> {
+    return /^slurm\S* (\S+)/m.exec(await query(this.run, ["scontrol", "--version"]))?.[1];
+  }
+
   async switches(): Promise<BatchSwitch[]> {
     return parseTopology(await query(this.run, TOPOLOGY_COMMAND));
   }

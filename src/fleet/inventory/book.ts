@@ -19,6 +19,11 @@ export interface BookOptions {
   changed(): void;
 }
 
+/** A node always has these, so one that appears comes from a newer agent. */
+function isCpuDetail(key: string): boolean {
+  return /^cpu\.(vendor|architecture|mhz|bogomips)$/.test(key);
+}
+
 export class InventoryBook {
   private readonly records = new Map<string, InventoryRecord>();
   private sorted: InventoryRecord[] | undefined;
@@ -56,7 +61,7 @@ export class InventoryBook {
       values,
       isUnknown: (key) => !isUnasked(reading, key) && (reading.settling || isUnread(reading, key)),
       isSilent: (key, how) =>
-        how === "went" ? isUnasked(reading, key) : isUnread(latest, key) || isUnasked(latest, key),
+        how === "went" ? isUnasked(reading, key) : isUnread(latest, key) || isUnasked(latest, key) || isCpuDetail(key),
     });
   }
 

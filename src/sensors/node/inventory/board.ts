@@ -1,5 +1,6 @@
 // The machine itself: its maker's data, its BMC, CPUs and memory.
 
+import { machine } from "node:os";
 import { labelled, type Probe } from "./probe.ts";
 import type { Sheet } from "./sheet.ts";
 
@@ -13,6 +14,7 @@ const DMI_FILES = {
   "bios.version": "bios_version",
   "bios.date": "bios_date",
 };
+const MEASURED_STEP_MHZ = 50;
 
 export async function readDmi(probe: Probe, sheet: Sheet): Promise<void> {
   for (const [key, file] of Object.entries(DMI_FILES)) await sheet.read(key, probe.text(`/sys/class/dmi/id/${file}`));
@@ -30,9 +32,31 @@ export async function readCpu(probe: Probe, sheet: Sheet): Promise<void> {
   // Arm gives only numbers, and POWER calls it `cpu`.
   const armPart = labelled(info, "CPU part");
   const arm = armPart && `implementer ${labelled(info, "CPU implementer")}, part ${armPart}`;
-  sheet.put("cpu.model", (labelled(info, "model name") ?? labelled(info, "cpu") ?? arm)?.replace(/\s+/g, " "));
+  const model = (labelled(info, "model name") ?? labelled(info, "cpu") ?? arm)?.replace(/\s+/g, " ");
+  sheet.put("cpu.model", model);
+  sheet.put("cpu.vendor", labelled(info, "vendor_id"));
+  sheet.put("cpu.architecture", (await probe.text("/proc/sys/kernel/arch")) ?? machine());
+  sheet.put("cpu.mhz", await nominalMhz(probe, info, model));
+  // The kernel measures it anew at each boot.
+  const bogomips = Number(labelled(info, "bogomips") ?? labelled(info, "BogoMIPS"));
+  if (bogomips > 0) sheet.put("cpu.bogomips", Number(bogomips.toPrecision(2)));
   const revisions = new Set([...info.matchAll(/^microcode\s*: *(\S+)/gm)].map(([, revision]) => revision));
   sheet.put("cpu.microcode", [...revisions].sort().join(", "));
+}
+
+/** The speed that it is sold at. `cpu MHz` follows the load, except in a virtual machine. */
+async function nominalMhz(probe: Probe, info: string, model = ""): Promise<number | undefined> {
+  const stated = async (file: string): Promise<number> =>
+    Number(await probe.text(`/sys/devices/system/cpu/cpu0/${file}`).catch(() => undefined));
+  const isVirtual = /^flags.* hypervisor\b/m.test(info);
+  const candidates = [
+    Number(/@ ([\d.]+) ?GHz/.exec(model)?.[1]) * 1000,
+    (await stated("cpufreq/base_frequency")) / 1000,
+    await stated("acpi_cppc/nominal_freq"),
+    (await stated("cpufreq/cpuinfo_max_freq")) / 1000,
+    isVirtual ? Math.round(Number(labelled(info, "cpu MHz")) / MEASURED_STEP_MHZ) * MEASURED_STEP_MHZ : 0,
+  ];
+  return candidates.map(Math.round).find((mhz) => mhz > 0);
 }
 
 export async function readMemory(probe: Probe, sheet: Sheet): Promise<void> {

@@ -18,7 +18,7 @@ type Reader = (probe: Probe, sheet: Sheet, wishes: InventoryWishes) => Promise<v
 const SECTIONS: readonly (readonly [Reader, ...string[]])[] = [
   [readDmi, "machine", "bios"],
   [readBmc, "bmc"],
-  [readCpu, "cpu.model", "cpu.microcode"],
+  [readCpu, "cpu.model", "cpu.microcode", "cpu.vendor", "cpu.architecture", "cpu.mhz", "cpu.bogomips"],
   [readMemory, "memory"],
   [readDisks, "disk"],
   [readNics, "nic"],
