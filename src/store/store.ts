@@ -1,9 +1,19 @@
-// The one SQL path. Each capability brings its own tables, as migrations.
+// The one SQL path, on SQLite or PostgreSQL. Each capability brings its own tables, as migrations.
+//
+// On both, a store is one connection that serves its callers in turn: ids rise in the order of the commits, and a
+// transaction sees no other's work. So inside a transaction use only the transaction, or it waits for ever.
+//
+// Migrations name these types, which mean the same on both:
+//   "integer", "bigint"   64 bits, read as a number; with `primaryKey().autoIncrement()` a generated id
+//   "double precision"    read as a number; NaN is stored as null
+//   "text"                sorted by code point
+//   "blob"                written as a Uint8Array, read as a Buffer
 
-import { closeSync, openSync } from "node:fs";
-import { Kysely, type Migration, Migrator, SqliteAdapter, type SqliteDatabase, SqliteDialect } from "kysely";
-import Database from "libsql";
+import { type Dialect, Kysely, type Migration, Migrator } from "kysely";
 import { DroverError, messageOf } from "../base/errors.ts";
+import { describeAddress, isPostgresUrl, parsePostgresUrl } from "./postgres/address.ts";
+import type { SessionOptions } from "./postgres/session.ts";
+import { SqliteFileDialect } from "./sqlite.ts";
 
 /** A capability sees its own tables through `withTables`. */
 export type Store = Kysely<Record<never, never>>;
@@ -11,16 +21,29 @@ export type Store = Kysely<Record<never, never>>;
 /** By name, applied in the order of their names. A released migration is never edited. */
 export type Migrations = Readonly<Record<string, { up(store: Store): Promise<void> }>>;
 
-export async function openStore(path: string, migrations: Migrations): Promise<Store> {
+/** `place` is the path of a SQLite file, or a postgres:// URL. */
+export async function openStore(place: string, migrations: Migrations, options: SessionOptions = {}): Promise<Store> {
   let store: Store | undefined;
+  const name = nameOfStore(place);
   try {
-    store = new Kysely({ dialect: new AtomicSqliteDialect({ database: openSqlite(path) }) });
+    store = new Kysely({ dialect: await dialectFor(place, options) });
     await migrate(store, migrations);
     return store;
   } catch (cause) {
     await store?.destroy();
-    throw new DroverError(`cannot open the store ${path}: ${messageOf(cause)}`, { cause });
+    throw new DroverError(`cannot open the store ${name}: ${messageOf(cause)}`, { cause });
   }
+}
+
+/** For people to read: never with a password. */
+export function nameOfStore(place: string): string {
+  return isPostgresUrl(place) ? describeAddress(parsePostgresUrl(place)) : place;
+}
+
+async function dialectFor(place: string, options: SessionOptions): Promise<Dialect> {
+  if (!isPostgresUrl(place)) return new SqliteFileDialect(place);
+  const { postgresDialect } = await import("./postgres/dialect.ts");
+  return postgresDialect(parsePostgresUrl(place), options);
 }
 
 async function migrate(store: Store, migrations: Record<string, Migration>): Promise<void> {
@@ -29,40 +52,4 @@ async function migrate(store: Store, migrations: Record<string, Migration>): Pro
   if (error === undefined) return;
   if (/previously executed migration/.test(messageOf(error))) throw new Error("a newer release of Drover wrote it");
   throw error;
-}
-
-/** SQLite can roll back a schema change, so a crash in the middle of a migration leaves nothing half done. */
-class AtomicSqliteDialect extends SqliteDialect {
-  override createAdapter(): SqliteAdapter {
-    return Object.defineProperty(new SqliteAdapter(), "supportsTransactionalDdl", { value: true });
-  }
-}
-
-function openSqlite(path: string): SqliteDatabase {
-  // SQLite would create it readable by all.
-  closeSync(openSync(path, "a", 0o600));
-  const database = new Database(path);
-  database.exec("PRAGMA busy_timeout = 5000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;");
-  return {
-    close: () => database.close(),
-    prepare(sql) {
-      const statement = database.prepare(sql);
-      return {
-        reader: statement.reader,
-        all: (values) => statement.all(bindable(values)),
-        run: (values) => statement.run(bindable(values)),
-        iterate: (values) => statement.iterate(bindable(values)),
-      };
-    },
-  };
-}
-
-/** libsql aborts the whole process on a value that it cannot bind. */
-function bindable(values: readonly unknown[]): unknown[] {
-  return values.map((value) => {
-    if (typeof value === "boolean") return Number(value);
-    if (typeof value === "string") return Buffer.from(value).toString().replaceAll("\0", " ");
-    if (value === null || typeof value === "number" || Buffer.isBuffer(value)) return value;
-    throw new TypeError(`a value of type ${typeof value} cannot be stored`);
-  });
 }
