@@ -47,7 +47,7 @@ describe("access", () => {
     const forOperators = [];
     for (const [template, operations] of Object.entries(paths)) {
       const path = template.replace("/api/v1", "").replace(/\{\w+\}/, "n1");
-      for (const [lower, { description }] of Object.entries(operations)) {
+      for (const [lower, { description, parameters = [] }] of Object.entries(operations)) {
         const method = lower.toUpperCase();
         const statusAs = async (headers) => {
           const response = await call(method, path, headers);
@@ -62,7 +62,8 @@ describe("access", () => {
         const forOperator = description.includes("operator");
         if (forOperator) forOperators.push(path);
         // n1 is the name of a node, but of no incident or plugin.
-        const admitted = template.includes("{") && !path.startsWith("/nodes/") ? [200, 400, 404] : [200];
+        const lacksInput = parameters.some(({ required }) => required) && !path.startsWith("/nodes/");
+        const admitted = lacksInput ? [200, 400, 404] : [200];
         for (const caller of [viewer, user])
           expect(forOperator ? [403] : admitted, path).toContain(await statusAs(caller));
       }

@@ -10,7 +10,7 @@ import {
   validatorCompiler,
   type ZodTypeProvider,
 } from "fastify-type-provider-zod";
-import { DroverError, InputError } from "../base/errors.ts";
+import { DroverError, InputError, NotFoundError } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
 import { packagePath, VERSION } from "../base/package.ts";
 import type { Tokens } from "../identity/tokens.ts";
@@ -98,6 +98,7 @@ export async function createServer({
 }
 
 function sendError(error: FastifyError, reply: FastifyReply, log: Log): FastifyReply {
+  if (error instanceof NotFoundError) return reply.code(404).send({ error: error.message });
   if (error instanceof DroverError)
     return reply.code(error instanceof InputError ? 400 : 503).send({ error: error.message });
   if (error.statusCode !== undefined && error.statusCode < 500)

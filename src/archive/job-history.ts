@@ -1,7 +1,14 @@
 // Every run of every job, with its nodes and phases. Adding what is already there changes nothing.
 
 import { setImmediate as yieldToOthers } from "node:timers/promises";
-import type { Insertable, Kysely, Selectable } from "kysely";
+import {
+  type Expression,
+  expressionBuilder,
+  type Insertable,
+  type Kysely,
+  type Selectable,
+  type SqlBool,
+} from "kysely";
 import { compressHostlist, expandHostlist } from "../base/hostlist.ts";
 import { oneLine } from "../base/text.ts";
 import { type BatchJob, type EndedJob, JOB_OUTCOMES } from "../contracts/batch.ts";
@@ -44,8 +51,9 @@ export class JobHistory {
   }
 
   /** The latest to start come first. */
-  async find({ node, user, since, limit = DEFAULT_LIMIT }: JobQuery): Promise<JobRun[]> {
+  async find({ id, node, user, since, limit = DEFAULT_LIMIT }: JobQuery): Promise<JobRun[]> {
     let select = this.tables.selectFrom("job_runs").selectAll();
+    if (id !== undefined) select = select.where(await this.isOfJob(id));
     if (user !== undefined) select = select.where("user_name", "=", user);
     if (node !== undefined) {
       const nodes = expandHostlist(node, MAX_NODES_A_QUERY);
@@ -102,6 +110,18 @@ export class JobHistory {
       .values({ id: 1, read_until: time })
       .onConflict((conflict) => conflict.column("id").doUpdateSet({ read_until: time }))
       .execute();
+  }
+
+  /** The whole id if there is such a job, which an index finds. Else `7` also means `7_3`, `7+0`, `7[3]` and `7.server`. */
+  private async isOfJob(id: string): Promise<Expression<SqlBool>> {
+    const eb = expressionBuilder<JobTables, "job_runs">();
+    const isWhole = eb("job_id", "=", id);
+    if (await this.tables.selectFrom("job_runs").select("id").where(isWhole).limit(1).executeTakeFirst())
+      return isWhole;
+    const stem = id.replace(/\[\].*/, "");
+    const starts = [..."_+[."].map((separator) => stem + separator);
+    const start = eb.fn<string>("substr", ["job_id", eb.lit(1), eb.lit(stem.length + 1)]);
+    return eb("id_on_nodes", "=", id).or(start, "in", starts);
   }
 
   /** A known outcome is final. Each transaction begins with a write, so that SQLite waits for another writer. */
@@ -181,6 +201,7 @@ function runOf(row: Row, phases: readonly JobTables["job_phases"][]): JobRun {
   const until = (row.ended_at ?? LAST_DATE_MS) + CLOCK_SLACK_MS;
   return {
     ...job,
+    idOnNodes: row.id_on_nodes,
     startedAt: iso(row.started_at),
     endedAt: row.ended_at === null ? null : iso(row.ended_at),
     outcome: row.outcome,

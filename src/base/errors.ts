@@ -6,6 +6,9 @@ export class DroverError extends Error {}
 /** What the user gave is wrong. Exit status 2. */
 export class InputError extends DroverError {}
 
+/** What the user named does not exist. */
+export class NotFoundError extends InputError {}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

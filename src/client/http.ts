@@ -15,8 +15,18 @@ const CONNECT_TIMEOUT_MS = 10_000;
 /** The head could not be reached, or the connection broke. */
 export class UnreachableError extends DroverError {}
 
+/** Leaves out what is undefined. */
+export function withQuery(path: string, query: object): string {
+  const search = new URLSearchParams();
+  for (const [name, value] of Object.entries(query)) if (value !== undefined) search.set(name, String(value));
+  return `${path}?${search}`;
+}
+
 export async function request<Reply>(head: Connection, method: Method, path: string, body?: unknown): Promise<Reply> {
-  const response = await open(head, method, path, body);
+  return await readJson(head, await open(head, method, path, body));
+}
+
+export async function readJson<Reply>(head: Connection, response: IncomingMessage): Promise<Reply> {
   try {
     return JSON.parse(await text(response));
   } catch (cause) {

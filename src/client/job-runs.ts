@@ -2,10 +2,8 @@
 
 import type { JobQuery, JobRun } from "../contracts/jobs.ts";
 import type { Connection } from "./connection.ts";
-import { request } from "./http.ts";
+import { request, withQuery } from "./http.ts";
 
 export function jobRuns(head: Connection, query: JobQuery): Promise<JobRun[]> {
-  const search = new URLSearchParams();
-  for (const [name, value] of Object.entries(query)) if (value !== undefined) search.set(name, String(value));
-  return request(head, "GET", `/jobs?${search}`);
+  return request(head, "GET", withQuery("/jobs", query));
 }

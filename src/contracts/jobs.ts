@@ -24,6 +24,7 @@ const time = z.string().describe("ISO 8601 UTC");
 
 export const jobRun = z.object({
   id: z.string(),
+  idOnNodes: z.string().describe("The instance of its readings"),
   name: z.string(),
   user: z.string(),
   partition: z.string(),
@@ -40,6 +41,7 @@ export const jobRun = z.object({
 export type JobRun = z.infer<typeof jobRun>;
 
 export const jobQuery = z.object({
+  id: z.string().min(1).max(128).optional().describe("One job's runs; for an array, those of all its tasks"),
   node: z.string().max(10_000).optional().describe("A hostlist"),
   user: z.string().max(256).optional(),
   since: z.iso.datetime().optional().describe("Only runs that had not ended by then"),

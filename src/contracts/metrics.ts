@@ -15,7 +15,7 @@ export const ALL_NODES = "*";
 /** GET /history and GET /history/chart. `nodes`, `group` and `job` narrow each other. */
 export const historyQuery = z.object({
   name: z.string().min(1).max(400).describe("A group, a metric with all its instances, or one series"),
-  nodes: z.string().max(10_000).optional().describe("A hostlist"),
+  nodes: z.string().max(10_000).optional().describe("A hostlist; `@head` is the head itself"),
   group: z.string().max(128).optional().describe("A group of the configuration, a partition or a sub-cluster"),
   job: z.string().max(128).optional().describe("A batch job: its nodes, and by default its time"),
   since: z.iso.datetime().optional().describe("Default: an hour before `until`"),
@@ -25,6 +25,14 @@ export const historyQuery = z.object({
   across: z.enum(ACROSS).optional().describe("Joins the nodes into one series"),
 });
 export type HistoryQuery = z.infer<typeof historyQuery>;
+
+/** GET /history/names. */
+export const nodeChoice = historyQuery.pick({ nodes: true, group: true, job: true });
+export type NodeChoice = z.infer<typeof nodeChoice>;
+
+/** With the answer of GET /history, which is a bare list. The step is absent where samples come as they were taken. */
+export const RESOLUTION_HEADER = "drover-resolution";
+export const STEP_HEADER = "drover-step-ms";
 
 export const chartQuery = historyQuery.extend({
   points: z.coerce.number().int().min(2).max(2000).default(360).describe("Chooses the step, unless that is given"),

@@ -6,6 +6,7 @@ import { cutOverFeature } from "./cut-over.ts";
 import { decayFeature } from "./decay.ts";
 import { facilitiesFeature } from "./facilities.ts";
 import { headChecksFeature } from "./head-checks.ts";
+import { historyFeature } from "./history.ts";
 import { impactFeature } from "./impact.ts";
 import { incidentsFeature } from "./incidents.ts";
 import { inventoryFeature } from "./inventory.ts";
@@ -24,6 +25,7 @@ export const HEAD_FEATURES: readonly HeadFeature[] = [
   notifyFeature,
   inventoryFeature,
   jobsFeature,
+  historyFeature,
   lostJobsFeature,
   bmcFeature,
   powerFeature,
