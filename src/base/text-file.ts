@@ -4,7 +4,7 @@ import { closeSync, openSync, readSync } from "node:fs";
 import { codeOf, InputError, messageOf } from "./errors.ts";
 import { formatSize } from "./units.ts";
 
-const CAUSES: Readonly<Record<string, string>> = {
+export const FILE_CAUSES: Readonly<Record<string, string>> = {
   ENOENT: "no such file",
   EACCES: "permission denied",
   EISDIR: "is a directory, not a file",
@@ -30,7 +30,7 @@ function readAtMost(path: string, limit: number): Buffer {
     }
     return buffer.subarray(0, length);
   } catch (error) {
-    throw new InputError(`${path}: ${CAUSES[codeOf(error) ?? ""] ?? messageOf(error)}`, { cause: error });
+    throw new InputError(`${path}: ${FILE_CAUSES[codeOf(error) ?? ""] ?? messageOf(error)}`, { cause: error });
   } finally {
     if (file !== undefined) closeSync(file);
   }

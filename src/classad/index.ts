@@ -15,7 +15,7 @@ import { type ClassAd, ErrorValue, Evaluation, isList, type Value } from "./valu
 
 export { formatValue, type JsonValue, toJson, unparse } from "./format.ts";
 export { ClassAdSyntaxError } from "./syntax.ts";
-export { type ClassAd, ErrorValue, truthOf, type Value } from "./values.ts";
+export { type ClassAd, ErrorValue, numberOf, truthOf, type Value } from "./values.ts";
 export { adFromObject };
 
 export interface Expression {

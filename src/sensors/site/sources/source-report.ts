@@ -1,0 +1,33 @@
+// What one look at another monitor gives, whichever monitor it is.
+
+import type { NodeHardware, ObservedNode, ObservedTotals } from "../../../contracts/observed.ts";
+
+export interface Sample {
+  readonly value: number;
+  /** When it was measured, in milliseconds since 1970. */
+  readonly time: number;
+}
+
+export interface SourceHost {
+  /** As the monitor has it: a short name, a whole one or an address. */
+  readonly host: string;
+  readonly address?: string;
+  readonly cluster?: string;
+  /** When the monitor last heard it, on the monitor's clock. */
+  readonly reportedAt: number;
+  /** Why the monitor counts it as lost. */
+  readonly lost?: string;
+  /** By series. */
+  readonly samples: ReadonlyMap<string, Sample>;
+  readonly hardware: NodeHardware;
+}
+
+export interface SourceReport {
+  readonly hosts: readonly SourceHost[];
+  readonly totals: readonly ObservedTotals[];
+}
+
+export function observedNode(name: string, { cluster, samples, hardware }: SourceHost, stale: boolean): ObservedNode {
+  const readings = Object.fromEntries([...samples].map(([series, { value }]) => [series, value]));
+  return { name, cluster, stale, readings, hardware };
+}
