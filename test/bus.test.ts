@@ -271,6 +271,46 @@ describeWith([needs.program("nats-server")], "the NATS transport", () => {
     await eventually(() => expect(head.messages()).toEqual(["event 1"]));
   });
 
+  test("a frame that waits to be stored holds up no other, and comes again unless it was stored", async () => {
+    const site = await natsSite(NODES);
+    const node = startNode(new NatsNodeTransport("n1", site.nodeLink("n1")));
+    const stored = { soon: deferred(), never: deferred() };
+    const heard = [];
+    const listen = async (transport) => {
+      onTestFinished(() => transport.close());
+      await transport.start(async ({ frame }) => {
+        heard.push(Buffer.from(frame).toString());
+        return { stored: heard.length > 3 ? undefined : stored[heard.at(-1)]?.promise };
+      });
+    };
+    // It does not wait long for what is unstored when it closes.
+    const clock = { ...systemClock, after: (ms, callback) => systemClock.after(ms === 5000 ? 200 : ms, callback) };
+    const first = new NatsHeadTransport({ ...site.headLink, clock });
+    await listen(first);
+    await node.connected();
+    for (const frame of ["never", "soon", "at once"]) await node.transport.send(Buffer.from(frame), false);
+    await eventually(() => expect(heard).toEqual(["never", "soon", "at once"]));
+    stored.soon.resolve();
+    await first.close();
+
+    await listen(new NatsHeadTransport(site.headLink));
+    await node.transport.send(Buffer.from("last"), false);
+    await eventually(() => expect(heard.slice(3)).toEqual(["never", "last"]));
+  });
+
+  test("a backlog of several pulls comes whole and in order", async () => {
+    const site = await natsSite(NODES);
+    const before = new NatsHeadTransport(site.headLink);
+    await startHead(before);
+    await before.close();
+    const node = startNode(new NatsNodeTransport("n1", site.nodeLink("n1")));
+    await node.connected();
+    const sequences = Array.from({ length: 1000 }, (_, index) => index + 1);
+    await Promise.all(sequences.map((sequence) => node.bus.send([{ ...event(sequence), type: "metric.a" }])));
+    const head = await startHead(new NatsHeadTransport(site.headLink));
+    await eventually(() => expect(head.heard.map(({ sequence }) => sequence)).toEqual(sequences));
+  });
+
   test("reports that a stalled head comes to late are history", async () => {
     const site = await natsSite(NODES);
     let stalledMs = 0;
@@ -284,6 +324,7 @@ describeWith([needs.program("nats-server")], "the NATS transport", () => {
       replayed.push(delivery.replayed);
       await bothSent.promise;
       stalledMs = 60_000;
+      return {};
     });
     await node.connected();
     await node.bus.send([event(1)]);

@@ -75,7 +75,7 @@ export function decodeFrame(delivery: Delivery, types: TypeRegistry, onDrop: OnD
       onDrop("malformed", `a frame is broken near byte ${offset}`);
       break;
     }
-    const payload = readPayload(frame.subarray(offset, end), type, types, onDrop);
+    const payload = readPayload(frame, offset, end, type, types, onDrop);
     offset = end + 1;
     if (payload === undefined) continue;
     envelopes.push({
@@ -92,21 +92,27 @@ export function decodeFrame(delivery: Delivery, types: TypeRegistry, onDrop: OnD
   return envelopes;
 }
 
-function readPayload(bytes: Buffer, name: string, types: TypeRegistry, onDrop: OnDrop): unknown {
-  if (bytes.length > MAX_PAYLOAD_BYTES) {
-    return onDrop("oversized", `${name} has ${bytes.length} bytes (limit ${MAX_PAYLOAD_BYTES})`);
+function readPayload(frame: Buffer, start: number, end: number, name: string, types: TypeRegistry, onDrop: OnDrop) {
+  if (end - start > MAX_PAYLOAD_BYTES) {
+    return onDrop("oversized", `${name} has ${end - start} bytes (limit ${MAX_PAYLOAD_BYTES})`);
   }
   const type = types.find(name);
   if (!type) return onDrop("unregistered", `the type ${name} is not registered`);
   if (type.headOnly) return onDrop("forbidden", `only the head may send ${name}`);
-  const result = type.schema.safeParse(parseJson(bytes));
+  const payload = parseText(frame.toString("utf8", start, end));
+  if (type.surelyFits?.(payload)) return payload;
+  const result = type.schema.safeParse(payload);
   return result.success ? result.data : onDrop("malformed", `${name} does not fit its schema`);
 }
 
 /** Undefined where the bytes are not JSON. */
 export function parseJson(bytes: Uint8Array): unknown {
+  return parseText(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString());
+}
+
+function parseText(text: string): unknown {
   try {
-    return JSON.parse(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString());
+    return JSON.parse(text);
   } catch {
     return undefined;
   }

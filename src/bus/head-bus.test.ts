@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { silentLog } from "../base/log.ts";
-import { METRIC } from "../contracts/readings.ts";
+import { FACT, METRIC } from "../contracts/readings.ts";
 import { TypeRegistry } from "../contracts/registry.ts";
 import { encodeFrames } from "./frame.ts";
 import { HeadBus } from "./head-bus.ts";
@@ -20,4 +20,30 @@ test("a backlog that is slow to handle leaves room for other work", async () => 
   await Promise.all(frames.map((frame) => transport.nodeTransport("n1").send(frame, false)));
   expect(await servedAfter).toBe(6);
   expect(handled).toBe(100);
+});
+
+test("samples, even repeated ones, are acknowledged once stored, and hold up nothing behind them", async () => {
+  const clock = { monotonic: () => 0 };
+  const transport = new InProcessBus(clock);
+  const [handled, acknowledged] = [[], []];
+  let store = () => {};
+  const stored = new Promise<void>((resolve) => {
+    store = resolve;
+  });
+  const bus = new HeadBus(transport, new TypeRegistry([METRIC, FACT]), silentLog, clock);
+  await bus.start(
+    ({ type }) => void handled.push(type),
+    () => stored,
+  );
+  const send = async (type: string, sequence: number) => {
+    const envelope = { type, time: 0, creator: "sensor", incarnation: "a", sequence, payload: {} };
+    await transport.nodeTransport("n1").send(encodeFrames([envelope], () => {})[0], false);
+    acknowledged.push(type);
+  };
+  const samples = [send("metric.load", 1), send("metric.load", 1)];
+  await send("fact.system", 2);
+  expect([handled, acknowledged]).toEqual([["metric.load", "fact.system"], ["fact.system"]]);
+  store();
+  await Promise.all(samples);
+  expect(acknowledged).toHaveLength(3);
 });

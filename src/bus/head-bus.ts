@@ -3,7 +3,8 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Clock } from "../base/clock.ts";
 import { isWorthLogging, type Log } from "../base/log.ts";
-import type { Envelope } from "../contracts/envelope.ts";
+import { carries, type Envelope } from "../contracts/envelope.ts";
+import { METRIC } from "../contracts/readings.ts";
 import type { TypeRegistry } from "../contracts/registry.ts";
 import { type EffectorReply, type EffectorRequest, effectorReply } from "../contracts/requests.ts";
 import { type DropCause, decodeFrame, parseJson } from "./frame.ts";
@@ -36,22 +37,28 @@ export class HeadBus {
     private readonly clock: Clock,
   ) {}
 
-  /** A message is acknowledged once `handle` has resolved for it. */
-  start(handle: (envelope: Envelope) => void | Promise<void>): Promise<void> {
+  /** A frame is acknowledged once `handle` has resolved for its messages and, if it holds samples, `samplesStored` too. */
+  start(handle: (envelope: Envelope) => void | Promise<void>, samplesStored?: () => Promise<void>): Promise<void> {
     return this.transport.start(async (delivery) => {
       if (this.hasRunLong()) await this.stretch?.over;
       const { sender } = delivery;
-      const seen = this.seen.get(sender) ?? new SeenMessages();
-      this.seen.set(sender, seen);
-      for (const envelope of decodeFrame(delivery, this.types, (cause, detail) => this.drop(sender, cause, detail))) {
+      const seen = this.seenFrom(sender);
+      const envelopes = decodeFrame(delivery, this.types, (cause, detail) => this.drop(sender, cause, detail));
+      for (const envelope of envelopes) {
         if (seen.has(envelope)) {
           this.dropped.duplicate += 1;
           continue;
         }
-        if (this.isFlood(envelope)) this.drop(sender, "flood", `more than ${EVENT_BURST} events in a burst`);
-        else await handle(envelope);
+        if (this.isFlood(envelope)) {
+          this.drop(sender, "flood", `more than ${EVENT_BURST} events in a burst`);
+        } else {
+          const handling = handle(envelope);
+          if (handling) await handling;
+        }
         seen.add(envelope);
       }
+      // A duplicate waits too: its original may not be stored yet.
+      return envelopes.some((envelope) => carries(envelope, METRIC)) ? { stored: samplesStored?.() } : {};
     });
   }
 
@@ -61,6 +68,12 @@ export class HeadBus {
     if (reply.success) return reply.data;
     this.drop(request.node, "malformed", `the reply of ${request.effector} cannot be read`);
     throw new BusError(`the reply from ${request.node} cannot be read`);
+  }
+
+  private seenFrom(sender: string): SeenMessages {
+    const seen = this.seen.get(sender) ?? new SeenMessages();
+    this.seen.set(sender, seen);
+    return seen;
   }
 
   /** The store answers at once, so a backlog would be handled in one go, and no timer or request served meanwhile. */

@@ -1,4 +1,4 @@
-// The transport of `drover up`: head and agents in one process. A frame is acknowledged when the head has handled it.
+// The transport of `drover up`: head and agents in one process. A frame is acknowledged when the head has stored it.
 
 import { type Clock, withDeadline } from "../base/clock.ts";
 import { messageOf } from "../base/errors.ts";
@@ -67,6 +67,7 @@ export class InProcessBus implements HeadTransport {
     if (frame.length > MAX_FRAME_BYTES) throw new BusError(`a frame of ${frame.length} bytes is too large`);
     const handled = this.queue.then(() => receive({ sender, frame, replayed }));
     this.queue = handled.catch(() => {});
-    await handled;
+    const { stored } = await handled;
+    await stored;
   }
 }

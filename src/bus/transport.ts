@@ -30,8 +30,13 @@ export interface Delivery {
   readonly replayed: boolean;
 }
 
-/** The frame is acknowledged when this resolves. If it rejects, the frame comes again. */
-export type Receiver = (delivery: Delivery) => Promise<void>;
+export interface Handled {
+  /** The frame is acknowledged only once this has resolved, while those behind it go on. It never rejects. */
+  readonly stored?: Promise<void>;
+}
+
+/** The next frame follows when this settles. If it rejects, the frame comes again. */
+export type Receiver = (delivery: Delivery) => Promise<Handled>;
 
 export interface HeadTransport {
   readonly name: string;

@@ -27,6 +27,8 @@ export interface MessageType<Payload = unknown> {
   /** Dotted, from general to particular. */
   readonly name: string;
   readonly schema: z.ZodType<Payload>;
+  /** A shortcut for frequent messages: true only for JSON that the schema would give back unchanged. */
+  readonly surelyFits?: (json: unknown) => boolean;
   /** Every name below this one is registered too, with the same schema. */
   readonly family?: boolean;
   /** Written to the spool before it is sent, and evicted from there last. */

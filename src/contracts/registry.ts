@@ -4,9 +4,12 @@ import type { MessageType } from "./envelope.ts";
 
 const TYPE_NAME = /^[a-z][a-z0-9_-]*(\.[a-z0-9][a-z0-9_-]*)*$/;
 const MAX_TYPE_LENGTH = 100;
+const MAX_REMEMBERED = 1000;
 
 export class TypeRegistry {
   private readonly types = new Map<string, MessageType>();
+  /** The family of each name that has been asked for. */
+  private readonly families = new Map<string, MessageType>();
 
   constructor(types: readonly MessageType[] = []) {
     for (const type of types) this.register(type);
@@ -17,16 +20,22 @@ export class TypeRegistry {
     const known = this.find(type.name);
     if (known && known.schema !== type.schema) throw new Error(`the type ${type.name} already has another schema`);
     if (!known || type.headOnly) this.types.set(type.name, type);
+    this.families.clear();
   }
 
   /** The type of that name, or the nearest family above it. */
   find(name: string): MessageType | undefined {
-    const exact = this.types.get(name);
-    if (exact) return exact;
+    return this.families.get(name) ?? this.types.get(name) ?? this.findFamily(name);
+  }
+
+  private findFamily(name: string): MessageType | undefined {
     if (name.length > MAX_TYPE_LENGTH || !TYPE_NAME.test(name)) return undefined;
     for (let end = name.lastIndexOf("."); end > 0; end = name.lastIndexOf(".", end - 1)) {
       const ancestor = this.types.get(name.slice(0, end));
-      if (ancestor?.family) return ancestor;
+      if (!ancestor?.family) continue;
+      if (this.families.size >= MAX_REMEMBERED) this.families.clear();
+      this.families.set(name, ancestor);
+      return ancestor;
     }
     return undefined;
   }

@@ -124,13 +124,16 @@ export async function startHeadModules(
     head: { checks: () => outside.of(HEAD), perform: (request) => coordinator.perform(PERFORM_STEP.name, request) },
   });
 
-  /** Every message, from a node or from the head's own plugins. What waited somewhere feeds history only. */
-  const route = async (envelope: Envelope): Promise<void> => {
-    if (carries(envelope, EVENT)) return await events.take(envelope);
+  /** Every message, from a node or from the head's own plugins. Nearly all are readings, which need no promise. */
+  const route = (envelope: Envelope): void | Promise<void> => {
     if (carries(envelope, METRIC)) return readings.take(envelope);
+    if (carries(envelope, EVENT)) return events.take(envelope);
     if (carries(envelope, FACT)) return envelope.sender === HEAD ? undefined : roster.takeFacts(envelope);
     const storing = extensions.store(envelope);
-    if (storing) await storing;
+    return storing ? storing.then(() => actOn(envelope)) : actOn(envelope);
+  };
+  /** What waited somewhere feeds history only. */
+  const actOn = (envelope: Envelope): void => {
     if (envelope.replayed) return;
     if (envelope.sender === HEAD) {
       batchView.take(envelope);
@@ -141,8 +144,12 @@ export async function startHeadModules(
       rollout.takeReport(envelope);
     }
   };
-  const routeOwn = (envelope: Envelope): void => {
-    route(envelope).catch((error: unknown) => log.error(`${envelope.type} is lost: ${messageOf(error)}`));
+  const routeOwn = async (envelope: Envelope): Promise<void> => {
+    try {
+      await route(envelope);
+    } catch (error) {
+      log.error(`${envelope.type} is lost: ${messageOf(error)}`);
+    }
   };
   const coordinator = new Coordinator({
     sender: HEAD,
@@ -200,10 +207,11 @@ export async function startHeadModules(
   desk.validate(config);
   extensions.host(config);
 
-  await bus.start(async (envelope) => {
-    await route(envelope);
-    coordinator.deliver(envelope);
-  });
+  const routeFromBus = (envelope: Envelope): void | Promise<void> => {
+    const routing = route(envelope);
+    return routing ? routing.then(() => coordinator.deliver(envelope)) : coordinator.deliver(envelope);
+  };
+  await bus.start(routeFromBus, () => archive.durable());
   coordinator.run(config.interval);
   const isAsleep = (node: string): boolean => batchView.nodes?.get(node)?.powerSaved || repair.isAtRest(node);
   const silenceWatch = onBoundaries(clock, SILENCE_WATCH_MS, () => {

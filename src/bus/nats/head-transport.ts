@@ -1,34 +1,21 @@
-// The head's transport over NATS JetStream. Reports wait in a work queue until the head has handled them.
+// The head's transport over NATS JetStream. Reports wait in a work queue until the head has stored them.
 //
 // To tell the present from a backlog without trusting anyone's wall clock, the head keeps writing marks into the same
 // stream. A report is live only if the last mark before it is one that this head wrote a moment ago.
 
 import { randomUUID } from "node:crypto";
-import {
-  AckPolicy,
-  type ConsumerMessages,
-  DiscardPolicy,
-  JetStreamApiCodes,
-  JetStreamApiError,
-  type JsMsg,
-  jetstreamManager,
-  RetentionPolicy,
-  StorageType,
-} from "@nats-io/jetstream";
-import { headers, type Msg, type NatsConnection, nanos } from "@nats-io/transport-node";
+import { headers, type Msg, type NatsConnection } from "@nats-io/transport-node";
 import { type Timer, withDeadline } from "../../base/clock.ts";
 import { messageOf } from "../../base/errors.ts";
-import { BusError, type HeadTransport, MAX_FRAME_BYTES, type Receiver } from "../transport.ts";
+import { BusError, type HeadTransport, type Receiver } from "../transport.ts";
 import { type LinkOptions, NatsLink } from "./link.ts";
 import * as names from "./subjects.ts";
+import { isRedelivered, WorkQueue } from "./work-queue.ts";
 
 const MARK_EVERY_MS = 2000;
 const LIVE_WITHIN_MS = 10_000;
-const REDELIVER_AFTER_MS = 2000;
 const START_TIMEOUT_MS = 20_000;
-const MAX_STREAM_BYTES = 1 << 30;
-// A day of rounds: one node that floods cannot take the room of the others.
-const MAX_FRAMES_A_NODE = 10_000;
+const CLOSE_TIMEOUT_MS = 5000;
 
 export class NatsHeadTransport implements HeadTransport {
   readonly name = "nats";
@@ -36,6 +23,9 @@ export class NatsHeadTransport implements HeadTransport {
   private readonly markPrefix = `${randomUUID()} `;
   private lastMarkAt = Number.NEGATIVE_INFINITY;
   private marking: Timer | undefined;
+  private queue: WorkQueue | undefined;
+  /** The receipts of frames that have been handled, by what they wait for. */
+  private readonly unstored = new Map<Promise<void>, string[]>();
   private reading: Promise<void> = Promise.resolve();
   private readonly waiting = new Map<string, { node: string; resolve(reply: Uint8Array): void }>();
 
@@ -80,9 +70,21 @@ export class NatsHeadTransport implements HeadTransport {
   }
 
   async close(): Promise<void> {
+    const { queue, link } = this;
+    // So that this is not taken for a fault of the connection.
+    this.queue = undefined;
+    queue?.stop();
+    // What is left unacknowledged comes again at the next start.
+    await withDeadline(this.options.clock, CLOSE_TIMEOUT_MS, this.finishAcknowledging()).catch(() => {});
     this.marking?.cancel();
-    await this.link?.close();
+    await link?.close();
     await this.reading;
+  }
+
+  private async finishAcknowledging(): Promise<void> {
+    await this.reading;
+    await Promise.all(this.unstored.keys());
+    await this.link?.connection?.flush();
   }
 
   private async prepare(connection: NatsConnection, receive: Receiver): Promise<void> {
@@ -92,12 +94,14 @@ export class NatsHeadTransport implements HeadTransport {
         if (!error) this.takeReply(reply);
       },
     });
-    const messages = await openQueue(connection);
+    const queue = await WorkQueue.open(connection, this.options.clock);
+    this.queue = queue;
+    this.unstored.clear();
     this.lastMarkAt = Number.NEGATIVE_INFINITY;
-    this.reading = this.read(messages, receive)
+    this.reading = queue
+      .read((message) => this.take(message, queue, receive))
       .catch((error: unknown) => this.options.log.warn(`reading from the bus failed: ${messageOf(error)}`))
-      .finally(() => this.link?.drop(connection));
-    void connection.closed().then(() => messages.stop());
+      .finally(() => this.queue === queue && this.link?.drop(connection));
     await this.mark(connection);
   }
 
@@ -114,71 +118,44 @@ export class NatsHeadTransport implements HeadTransport {
     this.marking = clock.after(MARK_EVERY_MS, () => this.mark(connection).catch(() => this.link?.drop(connection)));
   }
 
-  private async read(messages: ConsumerMessages, receive: Receiver): Promise<void> {
-    for await (const message of messages) {
-      try {
-        if (message.subject === names.MARK_SUBJECT) this.takeMark(message);
-        else
-          await receive({
-            sender: names.nodeOfSubject(message.subject),
-            frame: message.data,
-            replayed: this.isOld(message),
-          });
-      } catch (error) {
-        this.options.log.error(`a report could not be handled, and will come again: ${messageOf(error)}`);
-        message.nak(REDELIVER_AFTER_MS);
-        continue;
-      }
-      message.ack();
+  private async take(message: Msg, queue: WorkQueue, receive: Receiver): Promise<void> {
+    const { subject, reply: receipt = "" } = message;
+    if (subject === names.MARK_SUBJECT) {
+      this.takeMark(message);
+      return queue.acknowledge([receipt]);
+    }
+    try {
+      const sender = names.nodeOfSubject(subject);
+      const { stored } = await receive({ sender, frame: message.data, replayed: this.isOld(message) });
+      if (stored) this.waitingFor(stored, queue).push(receipt);
+      else queue.acknowledge([receipt]);
+    } catch (error) {
+      this.options.log.error(`a report could not be handled, and will come again: ${messageOf(error)}`);
+      queue.bringAgain(message);
     }
   }
 
-  private takeMark(message: JsMsg): void {
+  /** Many frames are stored in one write, and their acknowledgements then go out together. */
+  private waitingFor(stored: Promise<void>, queue: WorkQueue): string[] {
+    const known = this.unstored.get(stored);
+    if (known) return known;
+    const receipts: string[] = [];
+    this.unstored.set(stored, receipts);
+    void stored.then(() => {
+      this.unstored.delete(stored);
+      queue.acknowledge(receipts);
+    });
+    return receipts;
+  }
+
+  private takeMark(message: Msg): void {
     const mark = message.string();
-    if (mark.startsWith(this.markPrefix) && !message.redelivered)
+    if (mark.startsWith(this.markPrefix) && !isRedelivered(message))
       this.lastMarkAt = Number(mark.slice(this.markPrefix.length));
   }
 
-  private isOld(message: JsMsg): boolean {
-    if (message.redelivered || message.headers?.has(names.REPLAYED_HEADER)) return true;
+  private isOld(message: Msg): boolean {
+    if (isRedelivered(message) || message.headers?.has(names.REPLAYED_HEADER)) return true;
     return this.options.clock.monotonic() - this.lastMarkAt > LIVE_WITHIN_MS;
   }
-}
-
-async function openQueue(connection: NatsConnection): Promise<ConsumerMessages> {
-  const manager = await jetstreamManager(connection);
-  await manager.streams.info(names.STREAM).catch((error: unknown) => {
-    if (!isApiError(error, JetStreamApiCodes.StreamNotFound)) throw error;
-    return manager.streams.add({
-      name: names.STREAM,
-      subjects: [names.ALL_REPORTS],
-      retention: RetentionPolicy.Workqueue,
-      storage: StorageType.File,
-      // When it is full, agents are refused and keep spooling; nothing acknowledged is thrown away.
-      discard: DiscardPolicy.New,
-      discard_new_per_subject: true,
-      max_bytes: MAX_STREAM_BYTES,
-      max_msgs_per_subject: MAX_FRAMES_A_NODE,
-      max_msg_size: MAX_FRAME_BYTES + 1024,
-      deny_delete: true,
-      deny_purge: true,
-    });
-  });
-  // A new consumer gets at once, and in order, whatever the last one left unacknowledged.
-  await manager.consumers.delete(names.STREAM, names.CONSUMER).catch((error: unknown) => {
-    if (!isApiError(error, JetStreamApiCodes.ConsumerNotFound)) throw error;
-  });
-  await manager.consumers.add(names.STREAM, {
-    durable_name: names.CONSUMER,
-    ack_policy: AckPolicy.Explicit,
-    ack_wait: nanos(60_000),
-    // Reports that cannot be stored just now must not hold up those that can be handled.
-    max_ack_pending: -1,
-  });
-  const consumer = await manager.jetstream().consumers.get(names.STREAM, names.CONSUMER);
-  return await consumer.consume({ max_messages: 500, abort_on_missing_resource: true });
-}
-
-function isApiError(error: unknown, code: number): boolean {
-  return error instanceof JetStreamApiError && error.code === code;
 }
