@@ -41,7 +41,7 @@ export const glue2Entry = entryMaker((text) => text);
 function entryMaker(spell: (text: string) => string): MakeEntry {
   const textOf = (value: Value): string => {
     if (typeof value === "boolean") return value ? "TRUE" : "FALSE";
-    return spell(String(value ?? "").replace(/[\s\p{Cc}\p{Cs}]+/gu, " ")).trim();
+    return spell(printable(String(value ?? ""))).trim();
   };
   return (parent, naming, classes, values) => {
     const attributes = new Map<string, readonly string[]>([["objectClass", classes]]);
@@ -51,6 +51,10 @@ function entryMaker(spell: (text: string) => string): MakeEntry {
     }
     return { dn: childDn(naming, attributes.get(naming)?.[0] ?? "", parent), attributes };
   };
+}
+
+export function printable(text: string): string {
+  return text.replace(/[\s\p{Cc}\p{Cs}]+/gu, " ").trim();
 }
 
 /** A server refuses two values that differ only in letter case. */

@@ -3,7 +3,7 @@
 import { VERSION } from "../../base/package.ts";
 import type { Queue, SiteModel, SubCluster } from "../../contracts/site-model.ts";
 import type { Entry } from "../ldif/entry.ts";
-import { glue2Entry, keyed, mebibytes, type Values, whole } from "./entries.ts";
+import { glue2Entry, keyed, mebibytes, printable, type Values, whole } from "./entries.ts";
 import { linkExtras, subClusterExtras } from "./extras.ts";
 import { accessRule } from "./glue1.ts";
 import { Identifiers, plainNames } from "./identifiers.ts";
@@ -179,7 +179,7 @@ function benchmarkEntries(subCluster: SubCluster, ids: Identifiers, parent: stri
 function applicationEntries(subCluster: SubCluster, ids: Identifiers, parent: string): Entry[] {
   const { mpi, tags } = subCluster;
   const versioned = mpi.filter(({ version }) => version !== null);
-  const wanted = tags.filter((tag) => !versioned.some(({ flavour }) => flavour === tag));
+  const wanted = tags.filter((tag) => printable(tag) !== "" && !versioned.some(({ flavour }) => flavour === tag));
   return [...plainNames(wanted)].map(([tag, id]) => {
     const installation = versioned.find(({ flavour, version }) => tag === `${flavour}-${version}`);
     const isMpi = tag === "MPI-START" || mpi.some(({ flavour }) => tag === flavour || tag.startsWith(`${flavour}-`));

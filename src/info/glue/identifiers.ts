@@ -1,11 +1,20 @@
 // The identifiers that a site's parts have in both versions of GLUE: ASCII, and distinct even to LDAP, which ignores case.
 
+import { createHash } from "node:crypto";
 import type { Queue, SiteModel, SubCluster } from "../../contracts/site-model.ts";
 
+// An identifier joins up to four names, and slapd refuses one of more than about 240 characters.
+const LONGEST_NAME = 48;
+const LONGEST_HOST = 128;
+const DIGEST_LENGTH = 8;
+
 /** What could trouble a DN, a filter or an old client is written as in a URL. */
-export function plainName(name: string): string {
+function plainName(name: string, longest = LONGEST_NAME): string {
   const hex = (byte: number): string => `%${byte.toString(16).toUpperCase().padStart(2, "0")}`;
-  return name.replace(/[^\w.-]/gu, (character) => Array.from(Buffer.from(character), hex).join(""));
+  const plain = name.replace(/[^\w.-]/gu, (character) => Array.from(Buffer.from(character), hex).join(""));
+  if (plain.length <= longest) return plain;
+  const digest = createHash("sha256").update(name).digest("hex").slice(0, DIGEST_LENGTH);
+  return `${plain.slice(0, longest - DIGEST_LENGTH - 1)}~${digest}`;
 }
 
 /** By name. Of names that differ only in letter case, the later ones get a number. */
@@ -31,7 +40,7 @@ export class Identifiers {
 
   constructor(model: SiteModel) {
     this.site = plainName(model.name);
-    this.host = /^[\da-f:]*:[\da-f:.]*$/i.test(model.host) ? `[${model.host}]` : plainName(model.host);
+    this.host = /^[\da-f:]*:[\da-f:.]*$/i.test(model.host) ? `[${model.host}]` : plainName(model.host, LONGEST_HOST);
     this.service = `${this.site}_drover`;
     this.url = `https://${this.host}:${model.port}`;
     this.queuePrefix = `${this.host}:${model.port}/drover-${plainName(model.batch.system)}-`;
