@@ -53,7 +53,7 @@ async function site(nodes: number, settings: object = {}) {
   const path = join(home, "drover.yaml");
   const usual = { batch: "local", default_checks: false, checks, repair: REPAIR };
   writeFileSync(path, JSON.stringify({ ...usual, ...settings }));
-  const store = await openHeadStore(home);
+  const store = await openHeadStore(home, {});
   const wentDown: string[] = [];
   world.cluster.listen((happening) => happening.kind === "went-down" && wentDown.push(happening.node));
   let closers: Closers | undefined;

@@ -1,14 +1,11 @@
-import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { ManualClock } from "../../test/support/manual-clock.ts";
-import { scratchDir } from "../../test/support/scratch.ts";
+import { projectStores } from "../../test/support/stores.ts";
 import { silentLog } from "../base/log.ts";
-import { openStore } from "../store/store.ts";
 import { EventLog, eventMigrations } from "./event-log.ts";
 
 async function open() {
-  const store = await openStore(join(scratchDir(), "db"), eventMigrations);
-  onTestFinished(() => store.destroy());
+  const store = await projectStores.open(eventMigrations);
   return new EventLog(store, new ManualClock(), silentLog);
 }
 

@@ -38,7 +38,7 @@ export class JobHistory {
   /** The runs whose outcome is known, in the order of their ends. */
   async endedSince(time: number): Promise<EndedJob[]> {
     const runs = this.tables.selectFrom("job_runs").selectAll();
-    const rows = await runs.where("ended_at", ">=", time).orderBy("ended_at").execute();
+    const rows = await runs.where("ended_at", ">=", time).orderBy("ended_at").orderBy("id").execute();
     return rows.flatMap((row) => {
       const outcome = JOB_OUTCOMES.find((known) => known === row.outcome);
       return outcome ? [{ ...jobOf(row), outcome, exitCode: row.exit_code, endedAt: row.ended_at ?? time }] : [];

@@ -1,16 +1,13 @@
-import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { ManualClock } from "../../test/support/manual-clock.ts";
-import { scratchDir } from "../../test/support/scratch.ts";
+import { projectStores } from "../../test/support/stores.ts";
 import { EventLog, eventMigrations } from "../archive/event-log.ts";
 import { silentLog } from "../base/log.ts";
-import { openStore } from "../store/store.ts";
 import { findingMigrations, OutsideChecks } from "./outside-checks.ts";
 
 async function stand() {
   const clock = new ManualClock();
-  const store = await openStore(join(scratchDir(), "db"), { ...eventMigrations, ...findingMigrations });
-  onTestFinished(() => store.destroy());
+  const store = await projectStores.open({ ...eventMigrations, ...findingMigrations });
   const events = new EventLog(store, clock, silentLog);
   const options = { store, events, clock, log: silentLog, changed() {} };
   const self = {

@@ -82,10 +82,16 @@ export async function serve(command: Command, start: (context: DaemonContext) =>
   process.on("unhandledRejection", (error) => log.error(`unexpected: ${error instanceof Error ? error.stack : error}`));
   // A log that can no longer be written is no reason to stop watching.
   process.stderr.on("error", () => {});
+  const giveUp = (cause: string): void => {
+    log.error(cause);
+    process.exitCode = 1;
+    stop.abort();
+  };
 
   try {
     const configFile = configFileOf(command);
-    daemon = await start({ home: droverHome(), configFile, clock: systemClock, log, closers, stopping: stop.signal });
+    const context = { home: droverHome(), configFile, clock: systemClock, log, closers };
+    daemon = await start({ ...context, stopping: stop.signal, giveUp });
     print(...daemon.readyLines);
     await stopped;
   } catch (error) {
@@ -94,5 +100,5 @@ export async function serve(command: Command, start: (context: DaemonContext) =>
     await closers.close();
   }
   // A check's child may be stuck in the kernel for good.
-  process.exit(0);
+  process.exit();
 }

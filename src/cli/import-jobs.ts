@@ -4,7 +4,7 @@ import type { Command } from "commander";
 import { droverHome } from "../base/home.ts";
 import { oneLine, plural } from "../base/text.ts";
 import type { ImportedJobs } from "../roles/import-jobs.ts";
-import { JSON_FLAG } from "./options.ts";
+import { configFileOf, JSON_FLAG } from "./options.ts";
 import { type JsonOption, note, report } from "./output.ts";
 
 export function registerImportJobs(parent: Command): void {
@@ -13,9 +13,9 @@ export function registerImportJobs(parent: Command): void {
     .description("load accounting records into the history of jobs; run it on the head")
     .argument("<file...>", "sacct --parsable2, sacct --json, Slurm's jobcomp text or a PBS accounting log; - for stdin")
     .option(...JSON_FLAG)
-    .action(async (paths: string[], flags: JsonOption) => {
+    .action(async (paths: string[], flags: JsonOption, command: Command) => {
       const { importJobs } = await import("../roles/import-jobs.ts");
-      const files = await importJobs(droverHome(), paths);
+      const files = await importJobs(droverHome(), configFileOf(command), paths);
       for (const { file, invalid, faults, error } of files) {
         for (const { line, cause } of faults) note(oneLine(`${file}:${line}: ${cause}`, 2000));
         if (invalid > faults.length) note(`${oneLine(file)}: and ${invalid - faults.length} more invalid records`);

@@ -38,10 +38,12 @@ export class Enrolments {
   }
 
   async add(nodes: readonly string[], method: "enroll" | JoinMethod, now: number): Promise<void> {
-    for (let start = 0; start < nodes.length; start += ROWS_A_STATEMENT) {
+    // PostgreSQL refuses to change one row twice in a statement.
+    const distinct = [...new Set(nodes)];
+    for (let start = 0; start < distinct.length; start += ROWS_A_STATEMENT) {
       await this.tables
         .insertInto("enrolments")
-        .values(nodes.slice(start, start + ROWS_A_STATEMENT).map((node) => ({ node, method, enrolled: now })))
+        .values(distinct.slice(start, start + ROWS_A_STATEMENT).map((node) => ({ node, method, enrolled: now })))
         .onConflict((conflict) => conflict.column("node").doUpdateSet({ method, enrolled: now }))
         .execute();
     }

@@ -1,18 +1,15 @@
-import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { ManualClock } from "../../test/support/manual-clock.ts";
 import { checkState } from "../../test/support/repair-stand.ts";
-import { scratchDir } from "../../test/support/scratch.ts";
+import { projectStores } from "../../test/support/stores.ts";
 import { EventLog, eventMigrations } from "../archive/event-log.ts";
 import { silentLog } from "../base/log.ts";
-import { openStore } from "../store/store.ts";
 import { loadNodeRecords, nodeMigrations } from "./node-records.ts";
 import { Roster } from "./roster.ts";
 
 async function stand() {
   const clock = new ManualClock();
-  const store = await openStore(join(scratchDir(), "db"), { ...eventMigrations, ...nodeMigrations });
-  onTestFinished(() => store.destroy());
+  const store = await projectStores.open({ ...eventMigrations, ...nodeMigrations });
   const events = new EventLog(store, clock, silentLog);
   const options = { store, events, clock, log: silentLog, intervalMs: () => 10_000, changed() {} };
   const self = {

@@ -64,16 +64,11 @@ export class Tokens {
     const expires = this.clock.now() + lifetimeMs;
     const local = this.untilExit.get(digest);
     if (local) return await this.insert({ ...local, expires, parent: null });
-    const from = await this.tables
-      .selectFrom("tokens")
-      .selectAll()
-      .where("digest", "=", digest)
-      .executeTakeFirstOrThrow();
-    return await this.insert({
-      name: from.name,
-      role: from.role,
-      expires: Math.min(expires, from.expires),
-      parent: from.parent ?? from.id,
+    // In one transaction, so that it cannot slip past the revoking of its parent.
+    return await this.tables.transaction().execute(async (tables) => {
+      const from = await tables.selectFrom("tokens").selectAll().where("digest", "=", digest).executeTakeFirstOrThrow();
+      const { name, role, parent, id } = from;
+      return await this.insert({ name, role, expires: Math.min(expires, from.expires), parent: parent ?? id }, tables);
     });
   }
 
@@ -101,12 +96,15 @@ export class Tokens {
     return (await revoked.executeTakeFirstOrThrow()).numDeletedRows > 0;
   }
 
-  private async insert(grant: Pick<TokenRow, "name" | "role" | "expires" | "parent">): Promise<IssuedToken> {
+  private async insert(
+    grant: Pick<TokenRow, "name" | "role" | "expires" | "parent">,
+    tables = this.tables,
+  ): Promise<IssuedToken> {
     const token = newSecret();
     const created = this.clock.now();
     const row = { ...grant, id: randomBytes(4).toString("hex"), digest: digestOf(token), created };
-    await this.tables.deleteFrom("tokens").where("expires", "<", created).execute();
-    await this.tables.insertInto("tokens").values(row).execute();
+    await tables.deleteFrom("tokens").where("expires", "<", created).execute();
+    await tables.insertInto("tokens").values(row).execute();
     return { ...recordOf(row), token };
   }
 }

@@ -1,10 +1,8 @@
-import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { ManualClock } from "../../test/support/manual-clock.ts";
-import { scratchDir } from "../../test/support/scratch.ts";
+import { projectStores } from "../../test/support/stores.ts";
 import { EventLog, eventMigrations, importEvents } from "../archive/event-log.ts";
 import { silentLog } from "../base/log.ts";
-import { openStore } from "../store/store.ts";
 import { Notifier } from "./notifier.ts";
 import { RefusedError } from "./send.ts";
 import { NOTIFY_KEYS } from "./settings.ts";
@@ -28,8 +26,7 @@ const oom = (node) => ({ type: "log.oom", severity: "warning", node, message: "o
 
 /** A notifier on a real store. `faults` is what the head holds; it follows the events. */
 async function stand(receivers: object[] = [{ name: "ops" }], history = []) {
-  const store = await openStore(join(scratchDir(), "db"), { ...eventMigrations, ...notifyMigrations });
-  onTestFinished(() => store.destroy());
+  const store = await projectStores.open({ ...eventMigrations, ...notifyMigrations });
   const clock = new ManualClock();
   const events = new EventLog(store, clock, silentLog);
   await events.commit(history);

@@ -165,7 +165,9 @@ export class RepairEngine {
   }
 
   private async read(): Promise<Reading | undefined> {
-    const { readNodes, lastReservations, readReservations } = this.options;
+    const { readNodes, lastReservations, readReservations, events } = this.options;
+    // If the store has to be waited for, then now: not between the reading and the action that rests on it.
+    await events.commit([]);
     const last = this.reservedIn(lastReservations());
     const verifies = [...this.plans.values()].some(({ phase }) => phase === "verifying" || phase === "testing");
     const matter = last !== "impossible" && (last === "unknown" || last.size > 0 || verifies);

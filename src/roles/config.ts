@@ -23,6 +23,7 @@ import { VERIFY_KEYS } from "../repair/verification/settings.ts";
 import { BMC_KEYS } from "../sensors/site/bmc/settings.ts";
 import { FACILITY_KEYS } from "../sensors/site/facilities/settings.ts";
 import { SYSLOG_KEYS } from "../sensors/site/syslog/settings.ts";
+import { STORE_KEYS } from "../store/settings.ts";
 
 export const API_PORT = 7420;
 
@@ -40,6 +41,7 @@ const keys = z.strictObject({
   interval: duration.refine((ms) => ms >= 100 && ms <= 3_600_000, "expected from 100ms to 1h").prefault("10s"),
   listen: endpoint.optional(),
   bus: z.strictObject({ url: busUrl.optional(), listen: endpoint.prefault("0.0.0.0:4222") }).prefault({}),
+  ...STORE_KEYS,
   default_checks: flag.prefault(true),
   checks: checkList.prefault([]),
   head_checks: headCheckList.optional(),

@@ -14,6 +14,8 @@ export interface DaemonContext {
   readonly closers: Closers;
   /** Aborted once the daemon has been asked to stop. */
   readonly stopping: AbortSignal;
+  /** Stops the daemon as having failed. */
+  readonly giveUp?: (cause: string) => void;
 }
 
 export interface Daemon {

@@ -23,6 +23,7 @@ import { type PkiFiles, pkiFiles, readCredentials } from "../identity/pki-files.
 import { agentRecordPath, agentStateDir } from "./agent-state.ts";
 import { type Config, loadConfig } from "./config.ts";
 import { examineReboots, rebootSteps } from "./doctor-reboots.ts";
+import { examineStore } from "./doctor-store.ts";
 import { findHeadDetails } from "./head-home.ts";
 import { repairAdvice } from "./repair-advice.ts";
 
@@ -82,6 +83,7 @@ function ofHead(home: string, config: Config, now: number): Examinations {
   const open = (): Promise<BatchSystem> => openBatchSystem({ kind: config.batch, helper: config.repair.helper });
   const steps = rebootSteps(config);
   const common: Examinations = {
+    store: () => examineStore(home, config),
     batch: async () => examineBatch(await open(), config),
     ...(steps.length > 0 && { reboot: async () => examineReboots(await open(), steps, ifRepairsFail(config)) }),
     head: () => examineRunningHead(config),

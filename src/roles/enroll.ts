@@ -31,7 +31,7 @@ export async function enrollNodes(
     const cert = await authority.issue({ kind: "node", name: node }, publicKey, options.now);
     writeAgentHome(home, { kind: "node", node, ...urls }, { ca: authority.certificatePem, cert, key: privateKey });
   }
-  await withEnrolments(options.home, (enrolments) => enrolments.add(nodes, "enroll", options.now));
+  await withEnrolments(options, (enrolments) => enrolments.add(nodes, "enroll", options.now));
   return homes;
 }
 
@@ -48,7 +48,7 @@ export async function enrollImage(
     throw new InputError("joining by MUNGE needs unmunge on the head; install it, or use --join token");
   const token = method === "token" ? newSecret() : undefined;
   writeAgentHome(agentHome(options.out), { kind: "image", method, token, ...urls }, { ca: authority.certificatePem });
-  await withEnrolments(options.home, (enrolments) => enrolments.addImage(method, token, options.now, replace));
+  await withEnrolments(options, (enrolments) => enrolments.addImage(method, token, options.now, replace));
   return method;
 }
 
@@ -65,8 +65,11 @@ function agentHome(path: string): string {
   return path;
 }
 
-async function withEnrolments(home: string, use: (enrolments: Enrolments) => Promise<void>): Promise<void> {
-  const store = await openHeadStore(home);
+async function withEnrolments(
+  { home, configFile }: EnrolOptions,
+  use: (enrolments: Enrolments) => Promise<void>,
+): Promise<void> {
+  const store = await openHeadStore(home, loadConfig(home, configFile));
   try {
     await use(new Enrolments(store));
   } finally {

@@ -27,6 +27,7 @@ export type HeadDetails = z.infer<typeof headDetails>;
 
 const HEAD_NAME = "head";
 const detailsPath = (home: string): string => join(home, "head.json");
+export const sqlitePath = (home: string): string => join(home, "drover.db");
 export const natsDir = (home: string): string => join(home, "nats");
 
 export function findHeadDetails(home: string): HeadDetails | undefined {
@@ -58,8 +59,13 @@ export async function certifyHead(home: string, site: string, hosts: readonly st
   writeFileAtomic(files.cert, certificate, 0o644);
 }
 
-export function openHeadStore(home: string): Promise<Store> {
-  return openStore(join(home, "drover.db"), {
+/** With `onSuperseded`, it is claimed for this head. */
+export function openHeadStore(
+  home: string,
+  { store }: Pick<Config, "store">,
+  onSuperseded?: (error: Error) => void,
+): Promise<Store> {
+  const migrations = {
     ...eventMigrations,
     ...enrolmentMigrations,
     ...nodeMigrations,
@@ -68,7 +74,8 @@ export function openHeadStore(home: string): Promise<Store> {
     ...repairMigrations,
     ...findingMigrations,
     ...Object.fromEntries(HEAD_FEATURES.flatMap(({ migrations = {} }) => Object.entries(migrations))),
-  });
+  };
+  return openStore(store?.url ?? sqlitePath(home), migrations, { ...store, onSuperseded });
 }
 
 export function writeBusConfig(home: string, config: Config, nodes: readonly string[]): void {

@@ -36,7 +36,12 @@ async function stand(yaml: string) {
   writeFileSync(configFile, yaml);
   const config = loadConfig(home, configFile);
   const transport = new InProcessBus(clock);
-  const parts = { store: await claimHome(context), transport, site: "lab", membership: { nodes: () => new Set() } };
+  const parts = {
+    store: await claimHome(context, config),
+    transport,
+    site: "lab",
+    membership: { nodes: () => new Set() },
+  };
   const head = await startHeadModules(context, config, parts);
 
   const agent = transport.nodeTransport("n1");

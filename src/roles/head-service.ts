@@ -34,13 +34,18 @@ export interface Serving {
   readonly link: string;
 }
 
-export async function claimHome({ home, closers }: DaemonContext): Promise<Store> {
+export async function claimHome(
+  { home, closers, giveUp }: DaemonContext,
+  config: Pick<Config, "store">,
+): Promise<Store> {
   mkdirSync(home, { recursive: true, mode: 0o700 });
   const path = join(home, "head.pid");
   const holder = claimForThisProcess(path);
   if (holder !== undefined) throw new DroverError(`a head is already running in ${home}, as process ${holder}`);
   closers.add(() => forgetProcess(path));
-  const store = await openHeadStore(home);
+  const store = await openHeadStore(home, config, ({ message }) =>
+    giveUp?.(`this head has lost its store: ${message}`),
+  );
   closers.add(() => store.destroy());
   return store;
 }
@@ -122,10 +127,11 @@ export function reloadHead({ home, configFile, log }: DaemonContext, head: HeadM
     });
     throw error;
   }
-  const fixed = ({ batch, listen, bus, repair }: Config): Record<string, unknown> => ({
+  const fixed = ({ batch, listen, bus, store, repair }: Config): Record<string, unknown> => ({
     batch,
     listen,
     bus,
+    store: [store?.url, store?.password, store?.password_file],
     "repair.helper": repair.helper,
   });
   const waiting = Object.entries(fixed(config)).filter(

@@ -25,7 +25,7 @@ export async function startHead(context: DaemonContext): Promise<Daemon> {
   const { site, address } = readHeadDetails(home);
   const files = pkiFiles(home, "head");
   const tls = readCredentials(files);
-  const store = await claimHome(context);
+  const store = await claimHome(context, config);
 
   let server: Supervisor | undefined;
   const enrolments = new Enrolments(store);

@@ -6,6 +6,7 @@ import { JobHistory } from "../archive/job-history.ts";
 import { InputError } from "../base/errors.ts";
 import type { EndedRun } from "../contracts/jobs.ts";
 import { readEnrolment } from "../fleet/agent-home.ts";
+import { loadConfig } from "./config.ts";
 import { openHeadStore } from "./head-home.ts";
 
 export interface ImportedJobs {
@@ -24,10 +25,14 @@ const MOST_FAULTS_TOLD = 100;
 const RUNS_A_WRITE = 500;
 
 /** Neither a bad record nor a bad file stops the others. */
-export async function importJobs(home: string, paths: readonly string[]): Promise<ImportedJobs[]> {
+export async function importJobs(
+  home: string,
+  configFile: string | undefined,
+  paths: readonly string[],
+): Promise<ImportedJobs[]> {
   if (readEnrolment(home)) throw new InputError(`${home} is an agent's home; run this on the head`);
   mkdirSync(home, { recursive: true, mode: 0o700 });
-  const store = await openHeadStore(home);
+  const store = await openHeadStore(home, loadConfig(home, configFile));
   try {
     const results: ImportedJobs[] = [];
     for (const path of paths) results.push(await importFile(new JobHistory(store), path));

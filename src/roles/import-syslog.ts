@@ -32,17 +32,17 @@ export interface ImportedFile {
 
 /** A file that fails does not stop the others. */
 export async function importSyslog(options: ImportOptions, paths: readonly string[]): Promise<ImportedFile[]> {
-  const settings = loadConfig(options.home, options.configFile).syslog;
+  const config = loadConfig(options.home, options.configFile);
   const sources = paths.map((path) => ({ path, writtenMs: Math.min(writtenAt(path), options.nowMs) }));
   mkdirSync(options.home, { recursive: true, mode: 0o700 });
-  const store = await openHeadStore(options.home);
+  const store = await openHeadStore(options.home, config);
   try {
     const reported = (await loadNodeRecords(store)).map(({ name }) => name);
     const hosts = new HostNames([...reported, ...(await new Enrolments(store).nodes())]);
     const results: ImportedFile[] = [];
     for (const { path, writtenMs } of sources) {
       results.push(
-        await importFile(store, path, { ...options, hosts, writtenMs, rules: new RuleSet(settings?.rules) }),
+        await importFile(store, path, { ...options, hosts, writtenMs, rules: new RuleSet(config.syslog?.rules) }),
       );
     }
     return results;

@@ -39,7 +39,7 @@ export async function initHead(
     [address, hostname(), ...listening.filter((host) => !["0.0.0.0", "::"].includes(host))],
     now,
   );
-  const store = await openHeadStore(home);
+  const store = await openHeadStore(home, config);
   try {
     writeBusConfig(home, config, await new Enrolments(store).nodes());
   } finally {

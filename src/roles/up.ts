@@ -23,7 +23,7 @@ export async function startUp(context: DaemonContext, listenFlag: Endpoint | und
   const { home, configFile, clock } = context;
   const config = loadConfig(home, configFile);
   const node = localNodeName();
-  const store = await claimHome(context);
+  const store = await claimHome(context, config);
   const transport = new InProcessBus(clock);
   const membership = { nodes: () => new Set<string>(), withdraw: async () => {} };
   const site = findHeadDetails(home)?.site ?? node;

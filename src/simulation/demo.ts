@@ -28,7 +28,7 @@ export interface DemoOptions {
 export async function startDemo(given: DaemonContext, { nodes, seed, listen }: DemoOptions): Promise<Daemon> {
   const home = makeHome(given);
   const context = { ...given, home };
-  const store = await claimHome(context);
+  const store = await claimHome(context, {});
   const { head, begin } = await stageDemo(context, store, { nodes, seed });
   const { link } = await serveHere(context, store, head, SITE, listen);
   begin();

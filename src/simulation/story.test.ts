@@ -15,7 +15,7 @@ test("the first nine minutes show every kind of repair", { timeout: 600_000 }, a
   const home = scratchDir();
   const closers = new Closers();
   onTestFinished(() => closers.close());
-  const store = await openHeadStore(home);
+  const store = await openHeadStore(home, {});
   closers.add(() => store.destroy());
   const context = { home, clock, closers, log: { ...silentLog, warn: complain, error: complain } };
   const { head, begin } = await stageDemo(context, store, { nodes: 64, seed: 1 });

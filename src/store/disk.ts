@@ -16,8 +16,11 @@ const DISK_FULL = new Set(["SQLITE_FULL", "SQLITE_IOERR_SHMSIZE", "53100", "ENOS
 /** Undefined on PostgreSQL, which does not tell. */
 export function diskRoom(store: Store): DiskRoom | undefined {
   const { adapter } = store.getExecutor();
-  if (!(adapter instanceof SqliteFileAdapter)) return undefined;
-  const { bsize, bavail, blocks } = statfsSync(adapter.path);
+  return adapter instanceof SqliteFileAdapter ? roomAt(adapter.path) : undefined;
+}
+
+export function roomAt(path: string): DiskRoom {
+  const { bsize, bavail, blocks } = statfsSync(path);
   return { freeBytes: bavail * bsize, totalBytes: blocks * bsize };
 }
 

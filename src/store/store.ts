@@ -9,7 +9,7 @@
 //   "text"                sorted by code point
 //   "blob"                written as a Uint8Array, read as a Buffer
 
-import { type Dialect, Kysely, type Migration, Migrator } from "kysely";
+import { type Dialect, Kysely, type Migration, Migrator, sql } from "kysely";
 import { DroverError, messageOf } from "../base/errors.ts";
 import { describeAddress, isPostgresUrl, parsePostgresUrl } from "./postgres/address.ts";
 import type { SessionOptions } from "./postgres/session.ts";
@@ -21,13 +21,17 @@ export type Store = Kysely<Record<never, never>>;
 /** By name, applied in the order of their names. A released migration is never edited. */
 export type Migrations = Readonly<Record<string, { up(store: Store): Promise<void> }>>;
 
-/** `place` is the path of a SQLite file, or a postgres:// URL. */
-export async function openStore(place: string, migrations: Migrations, options: SessionOptions = {}): Promise<Store> {
+/** `place` is the path of a SQLite file, or a postgres:// URL. Without `migrations` it is left as it is. */
+export async function openStore(
+  place: string,
+  migrations: Migrations | undefined,
+  options: SessionOptions = {},
+): Promise<Store> {
   let store: Store | undefined;
   const name = nameOfStore(place);
   try {
     store = new Kysely({ dialect: await dialectFor(place, options) });
-    await migrate(store, migrations);
+    await (migrations ? migrate(store, migrations) : sql`select 1`.execute(store));
     return store;
   } catch (cause) {
     await store?.destroy();

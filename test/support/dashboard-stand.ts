@@ -32,7 +32,7 @@ export async function startStand(browser: Browser, more: object = {}) {
   onTestFinished(() => closers.close());
   const stopping = new AbortController().signal;
   const context = { home, configFile: undefined, clock: systemClock, log: silentLog, closers, stopping };
-  const store = await openHeadStore(home);
+  const store = await openHeadStore(home, {});
   closers.add(() => store.destroy());
   const world = new World({
     nodes: 8,

@@ -1,5 +1,16 @@
 import type { Clock } from "../../src/base/clock.ts";
 
+/** Statements that are out to PostgreSQL. SQLite answers at once, and a step of the clock waits for both alike. */
+export const statementsUnderWay = new Set<Promise<unknown>>();
+
+export async function settle() {
+  await new Promise(setImmediate);
+  while (statementsUnderWay.size > 0) {
+    await Promise.allSettled(statementsUnderWay);
+    await new Promise(setImmediate);
+  }
+}
+
 /** A clock that moves only when told to. */
 export class ManualClock implements Clock {
   private elapsed = 0;
@@ -20,7 +31,7 @@ export class ManualClock implements Clock {
   async advance(ms: number) {
     const end = this.elapsed + ms;
     for (;;) {
-      await new Promise(setImmediate);
+      await settle();
       const [next] = [...this.timers].filter((timer) => timer.due <= end).sort((a, b) => a.due - b.due);
       if (!next) break;
       this.timers.delete(next);

@@ -54,7 +54,7 @@ async function startShared(): Promise<string> {
   // Each test file runs in a child of vitest.
   const run = String(process.ppid);
   const dir = join(tmpdir(), `drover-postgres-${run}`);
-  if (mkdirSync(dir, { recursive: true, mode: 0o700 }) !== undefined) {
+  if (mkdirSync(dir, { recursive: true, mode: 0o755 }) !== undefined) {
     spawn("sh", ["-c", SERVE_UNTIL_RUN_ENDS, "sh", run], {
       ...serverOptions(dir),
       detached: true,

@@ -1,6 +1,5 @@
 // The real repair engine and store, between a batch system and agents that the test plays.
 
-import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { EventLog, eventMigrations } from "../../src/archive/event-log.ts";
 import { silentLog } from "../../src/base/log.ts";
@@ -14,9 +13,8 @@ import { Pause } from "../../src/repair/pause.ts";
 import { loadPlans, repairMigrations } from "../../src/repair/plan-store.ts";
 import { Policy } from "../../src/repair/policy.ts";
 import { repairSettings } from "../../src/repair/settings.ts";
-import { openStore } from "../../src/store/store.ts";
 import { ManualClock } from "./manual-clock.ts";
-import { scratchDir } from "./scratch.ts";
+import { projectStores } from "./stores.ts";
 
 export function batchNode(name: string, changes = {}) {
   const flags = { drain: false, down: false, busy: false, powerSaved: false, rebooting: false, maintenance: false };
@@ -41,7 +39,7 @@ export function checkState(id: string, status: string, latest = status) {
 /** `reservations` and `reboots` say whether the batch system has them. */
 export async function repairStand(names: string[], settings = {}, { reservations = true, reboots = true } = {}) {
   const clock = new ManualClock();
-  const store = await openStore(join(scratchDir(), "db"), { ...eventMigrations, ...repairMigrations });
+  const store = await projectStores.open({ ...eventMigrations, ...repairMigrations });
   const events = new EventLog(store, clock, silentLog);
   const nodes = new Map(names.map((name) => [name, batchNode(name)]));
   const checks = new Map(names.map((name) => [name, [checkState("scratch", "ok")]]));

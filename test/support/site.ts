@@ -8,6 +8,7 @@ import type { EventRecord, NodeSummary } from "../../src/contracts/api.ts";
 import type { Health } from "../../src/contracts/health.ts";
 import { type Daemon, Lab, type LabOptions, labNeeds, type Outcome, type RunOptions } from "./lab.ts";
 import { needs } from "./peers.ts";
+import { emptyPostgres } from "./postgres.ts";
 import { eventually } from "./wait.ts";
 
 export const CONTROLLER = "alpha-ctl";
@@ -56,6 +57,7 @@ export class Site {
     readonly lab: Lab,
     private readonly user: RunOptions["user"],
     private readonly agentsAtBoot: boolean,
+    private readonly store: { url: string } | undefined,
   ) {
     this.home = join(lab.share, "head");
     this.configFile = join(this.home, "drover.yaml");
@@ -66,7 +68,9 @@ export class Site {
 
   /** The lab alone: nothing of Drover is set up yet. */
   static async up(options: SiteOptions = {}): Promise<Site> {
-    return new Site(await Lab.up({ sites: ["alpha"], ...options.lab }), options.user, options.agentsAtBoot ?? false);
+    const store = process.env.TEST_STORE === "postgres" ? { url: await emptyPostgres() } : undefined;
+    const lab = await Lab.up({ sites: ["alpha"], ...options.lab });
+    return new Site(lab, options.user, options.agentsAtBoot ?? false, store);
   }
 
   /** Sets up a head and an agent on each node, and waits until both nodes are healthy. */
@@ -103,6 +107,7 @@ export class Site {
     }
     const config = {
       interval: "500ms",
+      store: this.store,
       default_checks: false,
       repair: { mode: "act", max_drained: NODES.length, hold_after: { relapses: 100 } },
       verify: { selftest: SHORT_SELFTEST },

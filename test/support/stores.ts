@@ -36,6 +36,9 @@ function storesAt(kind: Stores["kind"], place: Stores["place"]): Stores {
 export const sqliteStores = storesAt("SQLite", async () => join(scratchDir(), "db"));
 export const postgresStores = storesAt("PostgreSQL", emptyPostgres);
 
+/** For the files that vitest.config.ts runs a second time, on PostgreSQL. */
+export const projectStores = process.env.TEST_STORE === "postgres" ? postgresStores : sqliteStores;
+
 export function onEachStore(body: (stores: Stores) => void) {
   describe("on SQLite", () => body(sqliteStores));
   describeWith([needsPostgres], "on PostgreSQL", () => body(postgresStores));

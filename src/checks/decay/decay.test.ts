@@ -1,9 +1,7 @@
-import { join } from "node:path";
 import fc from "fast-check";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { ManualClock } from "../../../test/support/manual-clock.ts";
-import { scratchDir } from "../../../test/support/scratch.ts";
-import { openStore } from "../../store/store.ts";
+import { projectStores } from "../../../test/support/stores.ts";
 import { Baselines, baselineMigrations } from "./baselines.ts";
 import { DriftAnalyzer } from "./drift.ts";
 import { judgeNodesByJobs } from "./failing-jobs.ts";
@@ -23,8 +21,7 @@ describe("drift", () => {
   /** Nodes that warm by 0.4 C for each percent of load, and differ by a few degrees. */
   async function cluster(likenessOf = (_node: string) => "cpu") {
     const clock = new ManualClock();
-    const store = await openStore(join(scratchDir(), "db"), baselineMigrations);
-    onTestFinished(() => store.destroy());
+    const store = await projectStores.open(baselineMigrations);
     const settings = decaySchema().parse({});
     const make = () =>
       new DriftAnalyzer({ settings: () => settings, likenessOf, baselines: new Baselines(store), clock });

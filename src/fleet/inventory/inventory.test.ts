@@ -1,13 +1,11 @@
-import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { ManualClock } from "../../../test/support/manual-clock.ts";
-import { scratchDir } from "../../../test/support/scratch.ts";
+import { projectStores } from "../../../test/support/stores.ts";
 import { expandHostlist } from "../../base/hostlist.ts";
 import { silentLog } from "../../base/log.ts";
 import type { NewEvent } from "../../contracts/events.ts";
 import type { InventoryReading } from "../../contracts/inventory-reading.ts";
 import type { EventWriter } from "../../store/event-writer.ts";
-import { openStore } from "../../store/store.ts";
 import { Announcer } from "./announcer.ts";
 import { InventoryBook } from "./book.ts";
 import { InventoryReports } from "./reports.ts";
@@ -15,9 +13,9 @@ import { CHANGES_A_KEY, CHANGES_A_NODE, inventoryMigrations } from "./tables.ts"
 
 type Values = Record<string, string>;
 
-async function openHead(path = join(scratchDir(), "store"), clock = new ManualClock()) {
-  const store = await openStore(path, inventoryMigrations);
-  onTestFinished(() => store.destroy());
+async function openHead(reopened?: string, clock = new ManualClock()) {
+  const path = reopened ?? (await projectStores.place());
+  const store = await projectStores.open(inventoryMigrations, path);
   const told: NewEvent[] = [];
   const events: EventWriter = {
     record: (event) => told.push(event),

@@ -129,8 +129,7 @@ export class PluginBook {
       .where("name", "=", name)
       .where("version", "=", version)
       .executeTakeFirstOrThrow();
-    // SQLite's driver gives an ArrayBuffer.
-    return Buffer.from(bundle);
+    return bundle;
   }
 
   /** Newest first. */

@@ -1,17 +1,14 @@
-import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { ManualClock } from "../../../test/support/manual-clock.ts";
-import { scratchDir } from "../../../test/support/scratch.ts";
+import { projectStores } from "../../../test/support/stores.ts";
 import { EventLog, eventMigrations } from "../../archive/event-log.ts";
 import { silentLog } from "../../base/log.ts";
-import { openStore } from "../../store/store.ts";
 import { IncidentBook, incidentMigrations } from "./book.ts";
 import { PartitionPauses } from "./partitions.ts";
 import { incidentsSchema, withRounds } from "./settings.ts";
 
 async function stand() {
-  const store = await openStore(join(scratchDir(), "db"), { ...eventMigrations, ...incidentMigrations });
-  onTestFinished(() => store.destroy());
+  const store = await projectStores.open({ ...eventMigrations, ...incidentMigrations });
   const clock = new ManualClock();
   const events = new EventLog(store, clock, silentLog);
   /** `fault`: a command is refused, fails after taking effect, or is the last thing that the head does. */

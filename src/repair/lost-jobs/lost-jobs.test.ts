@@ -1,10 +1,8 @@
-import { join } from "node:path";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { expect, test, vi } from "vitest";
 import { ManualClock } from "../../../test/support/manual-clock.ts";
 import { batchNode } from "../../../test/support/repair-stand.ts";
-import { scratchDir } from "../../../test/support/scratch.ts";
+import { projectStores } from "../../../test/support/stores.ts";
 import { BatchError, NotRequeueable } from "../../batch/batch-system.ts";
-import { openStore } from "../../store/store.ts";
 import { hungPolicy, repairSettings } from "../settings.ts";
 import { closeUnanswered } from "./ending.ts";
 import { LostJobs } from "./lost-jobs.ts";
@@ -16,8 +14,7 @@ const ROUND_MS = 30_000;
 /** Job 7 runs on three nodes of a batch system that the test plays. */
 async function standWith(hung = {}) {
   const clock = new ManualClock();
-  const store = await openStore(join(scratchDir(), "db"), lostRunMigrations);
-  onTestFinished(() => store.destroy());
+  const store = await projectStores.open(lostRunMigrations);
   const stand = {
     clock,
     nodes: new Map(NAMES.map((name) => [name, batchNode(name, { busy: true })])),

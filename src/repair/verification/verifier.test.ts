@@ -1,12 +1,10 @@
-import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { ManualClock } from "../../../test/support/manual-clock.ts";
 import { repairStand } from "../../../test/support/repair-stand.ts";
-import { scratchDir } from "../../../test/support/scratch.ts";
+import { projectStores } from "../../../test/support/stores.ts";
 import { eventually } from "../../../test/support/wait.ts";
 import { EventLog, eventMigrations } from "../../archive/event-log.ts";
 import { silentLog } from "../../base/log.ts";
-import { openStore } from "../../store/store.ts";
 import { Records, verificationMigrations } from "./records.ts";
 import { verifySchema } from "./settings.ts";
 import { Verifier } from "./verifier.ts";
@@ -16,8 +14,7 @@ const NEVER = new AbortController().signal;
 /** The real verifier and store, with agents that the test plays. */
 async function verifierStand(settings = {}) {
   const clock = new ManualClock();
-  const store = await openStore(join(scratchDir(), "db"), { ...eventMigrations, ...verificationMigrations });
-  onTestFinished(() => store.destroy());
+  const store = await projectStores.open({ ...eventMigrations, ...verificationMigrations });
   const ask = async (node: string, { name }, request) => {
     stand.asked.push(`${name} ${node}`);
     return name === "run-job" ? stand.answer(request) : null;

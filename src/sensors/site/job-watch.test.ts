@@ -1,12 +1,10 @@
-import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { ManualClock } from "../../../test/support/manual-clock.ts";
-import { scratchDir } from "../../../test/support/scratch.ts";
+import { projectStores } from "../../../test/support/stores.ts";
 import { JobHistory } from "../../archive/job-history.ts";
 import { jobMigrations } from "../../archive/job-tables.ts";
 import { BATCH_JOBS, type BatchJob, type EndedJob } from "../../contracts/batch.ts";
 import type { Envelope } from "../../contracts/envelope.ts";
-import { openStore } from "../../store/store.ts";
 import { JobWatch } from "./job-watch.ts";
 
 function envelope<Payload>(type: string, payload: Payload, sender = "n1", time = 0): Envelope<Payload> {
@@ -14,8 +12,7 @@ function envelope<Payload>(type: string, payload: Payload, sender = "n1", time =
 }
 
 async function stand() {
-  const store = await openStore(join(scratchDir(), "db"), jobMigrations);
-  onTestFinished(() => store.destroy());
+  const store = await projectStores.open(jobMigrations);
   const clock = new ManualClock();
   const history = new JobHistory(store);
   const ended: EndedJob[] = [];

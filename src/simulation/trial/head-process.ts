@@ -50,7 +50,7 @@ export class HeadProcess {
   ) {}
 
   static async install(world: World, home: string, config: Config, latencyMs: number): Promise<HeadProcess> {
-    const store = await openHeadStore(home);
+    const store = await openHeadStore(home, {});
     // Only the process dies here, never its machine.
     await sql`PRAGMA synchronous = OFF`.execute(store);
     return new HeadProcess(world, home, config, store, latencyMs);

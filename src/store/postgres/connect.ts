@@ -11,6 +11,8 @@ import type { PostgresAddress } from "./address.ts";
 
 const DEFAULT_PORT = "5432";
 const CONNECT_SECONDS = 10;
+// A server that has vanished in the middle of a statement says nothing.
+const STATEMENT_MS = 300_000;
 const KEEP_ALIVE_MS = 10_000;
 const SOCKET_DIRS = ["/var/run/postgresql", "/tmp"];
 const NO_TLS_THERE = /does not support SSL/;
@@ -39,6 +41,7 @@ export async function connect(address: PostgresAddress, name: string, password?:
     options: address.options,
     application_name: name,
     connectionTimeoutMillis: Number(address.connect_timeout ?? CONNECT_SECONDS) * 1000,
+    query_timeout: STATEMENT_MS,
     keepAlive: true,
     keepAliveInitialDelayMillis: KEEP_ALIVE_MS,
     types,
@@ -62,7 +65,9 @@ async function negotiate(config: pg.ClientConfig, mode: string, address: Postgre
   } catch (error) {
     const optional = mode === "prefer" || mode === "allow";
     if (!optional || !(NO_TLS_THERE.test(messageOf(error)) || codeOf(error) === NOT_IN_HBA)) throw error;
-    return await attempt({ ...config, ssl: false });
+    return await attempt({ ...config, ssl: false }).catch((second: unknown) => {
+      throw codeOf(error) === NOT_IN_HBA && codeOf(second) === NOT_IN_HBA ? error : second;
+    });
   }
 }
 

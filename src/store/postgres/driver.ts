@@ -74,9 +74,9 @@ export class SessionDriver implements Driver {
     await turn.executeQuery(CompiledQuery.raw("rollback")).catch(() => {});
   }
 
-  /** What has been asked for is written first. */
+  /** What has been asked for is written first, unless the server is away. */
   async destroy(): Promise<void> {
-    await this.lastInLine;
+    if (this.session.connected) await this.lastInLine;
     await this.session.close();
   }
 }

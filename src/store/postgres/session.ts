@@ -6,12 +6,14 @@ import { hostname } from "node:os";
 import { setTimeout as pause } from "node:timers/promises";
 import type pg from "pg";
 import { messageOf } from "../../base/errors.ts";
+import { passwordOf } from "../../base/secret.ts";
 import type { PostgresAddress } from "./address.ts";
 import { connect } from "./connect.ts";
 
 export interface SessionOptions {
-  /** Asked at each connection, so that it can be changed under a running head. */
-  readonly password?: () => string;
+  readonly password?: string;
+  /** Read at each connection, so that it can be changed under a running head. */
+  readonly password_file?: string;
   /** Claims the database for this head. Called if another has taken it while the connection was broken. */
   readonly onSuperseded?: (error: Error) => void;
 }
@@ -27,7 +29,8 @@ const SET_UP = "set tcp_keepalives_idle = 10; set tcp_keepalives_interval = 5; s
 class ClaimedByAnother extends Error {}
 
 export class Session {
-  private readonly name = `drover ${randomBytes(4).toString("hex")} on ${hostname()}`;
+  /** How the server shows this process's connections. It keeps 63 bytes. */
+  private readonly name = `drover ${randomBytes(4).toString("hex")} on ${hostname()}`.slice(0, 63);
   private current: pg.Client | undefined;
   /** Settles when the break is mended, or has lasted too long. */
   private waiting: Promise<unknown> = Promise.resolve();
@@ -39,10 +42,15 @@ export class Session {
     private readonly options: SessionOptions,
   ) {}
 
+  get connected(): boolean {
+    return this.current !== undefined;
+  }
+
   async open(): Promise<void> {
-    const client = await connect(this.address, this.name, this.options.password?.());
+    const client = await connect(this.address, this.name, passwordOf(this.options));
     try {
       await client.query(SET_UP);
+      await requireUnicode(client);
       if (this.options.onSuperseded) await this.claim(client);
       this.closing.signal.throwIfAborted();
     } catch (error) {
@@ -98,10 +106,16 @@ export class Session {
     );
     const [holder] = holders.rows;
     if (!holder) return await this.claim(client);
-    const [, id, , host] = holder.name.split(" ");
-    if (id !== this.name.split(" ")[1]) throw new ClaimedByAnother(`another head is using it, on ${host}`);
+    if (holder.name !== this.name) throw new ClaimedByAnother(`another head is using it (${holder.name})`);
     // Our own earlier connection, whose end the server has not noticed.
     await client.query("select pg_terminate_backend($1)", [holder.pid]);
     throw new Error("the server still has the broken connection");
   }
+}
+
+/** Else the first message with a character beyond the database's own would be refused, again and again. */
+async function requireUnicode(client: pg.Client): Promise<void> {
+  const encoding: string = (await client.query("show server_encoding")).rows[0].server_encoding;
+  if (encoding === "UTF8" || encoding === "SQL_ASCII") return;
+  throw new Error(`its encoding is ${encoding}; make it with \`createdb --encoding=UTF8 --template=template0\``);
 }

@@ -1,10 +1,8 @@
-import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { ManualClock } from "../../../../test/support/manual-clock.ts";
-import { scratchDir } from "../../../../test/support/scratch.ts";
+import { projectStores } from "../../../../test/support/stores.ts";
 import type { NewEvent } from "../../../contracts/events.ts";
 import type { EventWriter } from "../../../store/event-writer.ts";
-import { openStore } from "../../../store/store.ts";
 import { type Gauge, namePatterns } from "../../ipmi/gauge.ts";
 import { type BmcState, targetsOf } from "./bmc-client.ts";
 import { BmcFindings } from "./bmc-findings.ts";
@@ -70,8 +68,7 @@ test("a fault stands while its sensor or BMC is silent, and a node that is off h
 });
 
 test("a log that is empty for a moment repeats nothing, and a flood is summed up", async () => {
-  const store = await openStore(join(scratchDir(), "db"), bmcMigrations);
-  onTestFinished(() => store.destroy());
+  const store = await projectStores.open(bmcMigrations);
   let recorded: readonly NewEvent[] = [];
   const writer: EventWriter = {
     record() {},
