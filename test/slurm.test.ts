@@ -53,12 +53,13 @@ describeWith(labNeeds(), "Slurm", () => {
         ...{ state: "idle", understood: true, drain: false, down: false, busy: false, responding: true },
         ...{ powerSaved: false, rebooting: false, maintenance: false },
         ...{ reason: null, reasonBy: null, cpus: 4, allocatedCpus: 0 },
+        machine: expect.objectContaining({ jobCpus: 4, memoryBytes: 2 ** 31, gpus: 0 }),
       });
       expect(named("loose")).toMatchObject({ down: true, reason: "unplugged", hostname: "loose-host", partitions: [] });
       expect(named("later300")).toMatchObject({ state: "future", powerSaved: true });
       expect(await call("batch.partitions()", LABUSER)).toEqual([
-        { name: "main", state: "up", isDefault: true, nodes: 2, maxSeconds: null },
-        { name: "secret", state: "drain", isDefault: false, nodes: 1, maxSeconds: 93_780 },
+        { name: "main", state: "up", isDefault: true, nodes: 2, maxSeconds: null, priority: 1 },
+        { name: "secret", state: "drain", isDefault: false, nodes: 1, maxSeconds: 93_780, priority: 1, hidden: true },
       ]);
       expect(await jobs()).toEqual([]);
     });

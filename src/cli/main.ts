@@ -14,6 +14,7 @@ import { registerHelp } from "./help.ts";
 import { registerHistory } from "./history.ts";
 import { registerImport } from "./import.ts";
 import { registerIncident } from "./incident.ts";
+import { registerInfo } from "./info.ts";
 import { registerInventory } from "./inventory.ts";
 import { registerNode } from "./node.ts";
 import { registerNotify } from "./notify.ts";
@@ -41,6 +42,7 @@ const groups = [
   registerStatus,
   registerNode,
   registerInventory,
+  registerInfo,
   registerRepair,
   registerIncident,
   registerEvents,

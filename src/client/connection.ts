@@ -15,6 +15,8 @@ export interface Connection {
   readonly ca?: string;
 }
 
+export class NoHeadError extends DroverError {}
+
 /** Written by a running head, for its own account. */
 export const localConnectionPath = (home: string): string => join(home, "client.json");
 export const loginPath = (home: string): string => join(home, "login.json");
@@ -33,7 +35,7 @@ export function findConnection(home: string): Connection {
     readConnection(loginPath(home)) ??
     readConnection(localConnectionPath(demoHome(home)));
   if (saved) return { ...saved, token: token?.trim() || saved.token };
-  throw new DroverError(
+  throw new NoHeadError(
     `no head is running in ${home}; start one with \`drover up\` or \`drover head\`. If it runs under another account or on another machine, use \`drover login URL\``,
   );
 }

@@ -13,14 +13,18 @@ export interface NodeHardware {
   readonly cpuMhz?: number;
   /** Of one logical CPU. */
   readonly bogomips?: number;
+  readonly logicalCpus?: number;
   readonly sockets?: number;
   /** Of all sockets. */
   readonly cores?: number;
+  /** As fitted, which is a little more than the kernel counts. */
+  readonly memoryBytes?: number;
   /** As `uname -m` has it. */
   readonly architecture?: string;
   readonly osName?: string;
   readonly osRelease?: string;
   readonly kernel?: string;
+  readonly gpus?: number;
   readonly gpuModel?: string;
   readonly mpi?: readonly MpiInstallation[];
 }

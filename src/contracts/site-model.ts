@@ -159,3 +159,10 @@ export const subClusterHour = usage.extend({
   freeSlots: z.number(),
 });
 export type SubClusterHour = z.infer<typeof subClusterHour>;
+
+export const subClusterHistoryQuery = z.object({
+  name: z.string().max(400).optional().describe("Default: every sub-cluster"),
+  since: z.iso.datetime().optional().describe("Default: a day before `until`"),
+  until: z.iso.datetime().optional().describe("Default: now"),
+});
+export type SubClusterHistoryQuery = z.infer<typeof subClusterHistoryQuery>;

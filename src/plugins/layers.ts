@@ -95,18 +95,23 @@ export function parametersOf(layers: readonly Sourced<Layer>[], { parameters }: 
   return { values, faults };
 }
 
-export function unknownGroups({ groups = {}, plugins = {} }: PluginSettings): SettingFault[] {
-  const known = Object.keys(groups);
-  return Object.entries(plugins).flatMap(([plugin, { overrides = [] }]) =>
-    overrides.flatMap(({ group }, index) => {
-      if (group === undefined || known.includes(group)) return [];
-      const likely = nearest(group, known);
-      const hint = likely === undefined ? "list its nodes under `groups`" : `did you mean "${likely}"?`;
-      return [
-        { path: ["plugins", plugin, "overrides", index, "group"], message: `there is no group ${group}; ${hint}` },
-      ];
-    }),
+export function unknownGroups(settings: PluginSettings): SettingFault[] {
+  return Object.entries(settings.plugins ?? {}).flatMap(([plugin, { overrides = [] }]) =>
+    overrides.flatMap(({ group }, index) =>
+      unknownGroup(settings, group, ["plugins", plugin, "overrides", index, "group"]),
+    ),
   );
+}
+
+export function unknownGroup(
+  { groups = {} }: PluginSettings,
+  group: string | undefined,
+  path: SettingFault["path"],
+): SettingFault[] {
+  if (group === undefined || Object.hasOwn(groups, group)) return [];
+  const likely = nearest(group, Object.keys(groups));
+  const hint = likely === undefined ? "list its nodes under `groups`" : `did you mean "${likely}"?`;
+  return [{ path, message: `there is no group ${group}; ${hint}` }];
 }
 
 /** Each parameter that is given must be one of some version's, and fit every version that has it. */

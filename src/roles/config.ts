@@ -11,9 +11,10 @@ import { checkList, checksForNode, headCheckList } from "../checks/definitions.t
 import { SITE_KEYS } from "../contracts/site-list.ts";
 import { whyUnfit } from "../contracts/step-fit.ts";
 import { INVENTORY_KEYS } from "../fleet/inventory/settings.ts";
+import { INFO_KEYS } from "../info/settings.ts";
 import { NOTIFY_KEYS } from "../notify/settings.ts";
 import { filterList } from "../plugins/filters.ts";
-import { unknownGroups } from "../plugins/layers.ts";
+import { unknownGroup, unknownGroups } from "../plugins/layers.ts";
 import { PLUGIN_KEYS } from "../plugins/settings.ts";
 import { INCIDENT_KEYS } from "../repair/incidents/settings.ts";
 import { POWER_KEYS } from "../repair/power/settings.ts";
@@ -58,6 +59,7 @@ const keys = z.strictObject({
   ...POWER_KEYS,
   ...VERIFY_KEYS,
   ...SITE_KEYS,
+  ...INFO_KEYS,
   repair: repairSettings.prefault({}),
   agent: z
     .strictObject({
@@ -86,7 +88,12 @@ function checkLadders({ checks, head_checks = [], repair }: z.output<typeof keys
 
 const schema = keys.superRefine((config, context) => {
   checkLadders(config, context);
-  for (const { path, message } of unknownGroups(config)) context.addIssue({ code: "custom", path: [...path], message });
+  const inRules = (config.info?.subclusters ?? []).flatMap(({ group }, index) =>
+    unknownGroup(config, group, ["info", "subclusters", index, "group"]),
+  );
+  for (const { path, message } of [...unknownGroups(config), ...inRules]) {
+    context.addIssue({ code: "custom", path: [...path], message });
+  }
 });
 
 export type Config = z.infer<typeof schema> & {

@@ -24,7 +24,7 @@ import { agentRecordPath, agentStateDir } from "./agent-state.ts";
 import { type Config, loadConfig } from "./config.ts";
 import { examineReboots, rebootSteps } from "./doctor-reboots.ts";
 import { examineStore } from "./doctor-store.ts";
-import { findHeadDetails } from "./head-home.ts";
+import { findHeadDetails } from "./head-details.ts";
 import { repairAdvice } from "./repair-advice.ts";
 
 type Finding = readonly [CheckStatus, string];

@@ -10,7 +10,8 @@ import { Authority } from "../identity/authority.ts";
 import { newKeyPair, newSecret } from "../identity/keys.ts";
 import { pkiFiles } from "../identity/pki-files.ts";
 import { loadConfig } from "./config.ts";
-import { findHeadDetails, openHeadStore, publicUrls, readHeadDetails } from "./head-home.ts";
+import { findHeadDetails, readHeadDetails } from "./head-details.ts";
+import { openHeadStore, publicUrls } from "./head-home.ts";
 
 export interface EnrolOptions {
   readonly home: string;

@@ -1,13 +1,10 @@
-// A head's DROVER_HOME: head.json (what `drover init` was told), pki/, nats/ and the store.
+// A head's DROVER_HOME: pki/, nats/ and the store.
 
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
-import * as z from "zod";
 import { eventMigrations } from "../archive/event-log.ts";
 import { formatEndpoint } from "../base/config-values.ts";
-import { InputError } from "../base/errors.ts";
 import { writeFileAtomic } from "../base/files.ts";
-import { readJsonFile } from "../base/json-file.ts";
 import { writeServerConfig } from "../bus/nats/server-config.ts";
 import { findingMigrations } from "../checks/outside-checks.ts";
 import { enrolmentMigrations } from "../fleet/enrolments.ts";
@@ -21,28 +18,11 @@ import { repairMigrations } from "../repair/plan-store.ts";
 import { openStore, type Store } from "../store/store.ts";
 import { API_PORT, type Config } from "./config.ts";
 import { HEAD_FEATURES } from "./features/index.ts";
-
-const headDetails = z.object({ site: z.string(), address: z.string() });
-export type HeadDetails = z.infer<typeof headDetails>;
+import type { HeadDetails } from "./head-details.ts";
 
 const HEAD_NAME = "head";
-const detailsPath = (home: string): string => join(home, "head.json");
 export const sqlitePath = (home: string): string => join(home, "drover.db");
 export const natsDir = (home: string): string => join(home, "nats");
-
-export function findHeadDetails(home: string): HeadDetails | undefined {
-  return readJsonFile(detailsPath(home), headDetails);
-}
-
-export function readHeadDetails(home: string): HeadDetails {
-  const details = findHeadDetails(home);
-  if (details) return details;
-  throw new InputError(`${home} is not a head's home; make it one with \`drover init --site NAME --address HOST\``);
-}
-
-export function writeHeadDetails(home: string, details: HeadDetails): void {
-  writeFileAtomic(detailsPath(home), `${JSON.stringify(details, null, 2)}\n`, 0o644);
-}
 
 /** Makes the authority if there is none, and a new certificate for the head under these names. */
 export async function certifyHead(home: string, site: string, hosts: readonly string[], now: number): Promise<void> {

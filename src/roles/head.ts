@@ -13,7 +13,8 @@ import { Authority } from "../identity/authority.ts";
 import { pkiFiles, readCredentials } from "../identity/pki-files.ts";
 import { API_PORT, loadConfig } from "./config.ts";
 import type { Daemon, DaemonContext } from "./daemon.ts";
-import { natsDir, readHeadDetails, writeBusConfig } from "./head-home.ts";
+import { readHeadDetails } from "./head-details.ts";
+import { natsDir, writeBusConfig } from "./head-home.ts";
 import { startHeadModules } from "./head-modules.ts";
 import { claimHome, reachableHost, reloadHead, serveApi } from "./head-service.ts";
 

@@ -9,7 +9,8 @@ import { findConfigFile } from "../base/home.ts";
 import { NODE_NAME } from "../base/hostlist.ts";
 import { Enrolments } from "../fleet/enrolments.ts";
 import { type Config, loadConfig } from "./config.ts";
-import { certifyHead, type HeadDetails, openHeadStore, writeBusConfig, writeHeadDetails } from "./head-home.ts";
+import { type HeadDetails, writeHeadDetails } from "./head-details.ts";
+import { certifyHead, openHeadStore, writeBusConfig } from "./head-home.ts";
 
 export interface Initialised {
   readonly config: Config;

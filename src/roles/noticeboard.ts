@@ -7,6 +7,8 @@ import type { SiteModel } from "../contracts/site-model.ts";
 
 export class Noticeboard {
   openIncidents: () => readonly OpenIncident[] = () => [];
+  /** By key; empty for a node that has none. */
+  inventoryOf: (node: string) => Readonly<Record<string, string>> = () => ({});
   /** What Ganglia and exporters report. */
   sourced: () => Observation = () => ({ nodes: [], totals: [] });
   /** Those that this head measures. */

@@ -7,7 +7,7 @@ const FREE = {
 };
 
 test.each([
-  ["IDLE+CLOUD+DYNAMIC_NORM+RESERVED+BLOCKED", { state: "idle" }],
+  ["IDLE+CLOUD+DYNAMIC_NORM+RESERVED+BLOCKED", { state: "idle", reserved: true }],
   ["MIXED+PLANNED", { state: "mixed", busy: true }],
   ["mixed-", { state: "mixed", busy: true }],
   ["IDLE+NOT_RESPONDING", { state: "idle", responding: false }],
@@ -25,7 +25,7 @@ test.each([
   ["FUTURE", { state: "future", powerSaved: true }],
   ["MIXED+DRAIN+REBOOT_REQUESTED", { state: "draining", drain: true, busy: true, rebooting: true }],
   ["DOWN+REBOOT_ISSUED", { state: "rebooting", down: true, rebooting: true }],
-  ["IDLE+MAINTENANCE+RESERVED", { state: "maintenance", maintenance: true }],
+  ["IDLE+MAINTENANCE+RESERVED", { state: "maintenance", maintenance: true, reserved: true }],
   ["IDLE+DRAIN+NAPPING", { state: "idle+drain+napping", understood: false, drain: true }],
   ["IDLE+?", { state: "idle+?", understood: false }],
   ["INVALID", { state: "invalid", understood: false }],

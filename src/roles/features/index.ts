@@ -9,6 +9,7 @@ import { headChecksFeature } from "./head-checks.ts";
 import { historyFeature } from "./history.ts";
 import { impactFeature } from "./impact.ts";
 import { incidentsFeature } from "./incidents.ts";
+import { infoFeature } from "./info.ts";
 import { inventoryFeature } from "./inventory.ts";
 import { jobsFeature } from "./jobs.ts";
 import { lostJobsFeature } from "./lost-jobs.ts";
@@ -24,6 +25,7 @@ import { verificationFeature } from "./verification.ts";
 export const HEAD_FEATURES: readonly HeadFeature[] = [
   notifyFeature,
   inventoryFeature,
+  infoFeature,
   jobsFeature,
   historyFeature,
   lostJobsFeature,

@@ -13,6 +13,7 @@ import {
 import { FACT, type Facts } from "../../contracts/readings.ts";
 import { Announcer } from "../../fleet/inventory/announcer.ts";
 import { InventoryBook } from "../../fleet/inventory/book.ts";
+import { READING } from "../../fleet/inventory/record.ts";
 import { InventoryReports } from "../../fleet/inventory/reports.ts";
 import { inventoryMigrations } from "../../fleet/inventory/tables.ts";
 import type { Analyzer } from "../../plugins/plugin.ts";
@@ -33,6 +34,8 @@ export const inventoryFeature: HeadFeature = {
     closers.add(() => book.flush().catch(complain));
     closers.add(() => announcer.close());
     announcer.wake();
+
+    core.board.inventoryOf = (node) => book.get(node)?.parts[READING]?.values ?? {};
 
     const intake = new Intake(core, book);
     core.hostPlugins(() => [intake]);

@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { chmodSync, closeSync, existsSync, mkdirSync, openSync, symlinkSync } from "node:fs";
+import { machine } from "node:os";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { ManualClock } from "../../../../test/support/manual-clock.ts";
@@ -95,6 +96,7 @@ test("a GPU node's hardware, firmware and software", async () => {
       "bios.version": "2.1",
       "bmc.firmware": "7.10",
       "cpu.model": "Xeon 8480",
+      "cpu.architecture": machine(),
       "cpu.microcode": "0x2a, 0x2b",
       "memory.size": "4 GiB",
       "disk.count": "2",
@@ -249,6 +251,9 @@ describeWith([needs.samples()], "on a recorded /proc", () => {
     expect((await read(join(SAMPLES, "procfs/node1"))).values).toMatchObject({
       "cpu.model": "Intel(R) Core(TM) i7-8650U CPU @ 1.90GHz",
       "cpu.microcode": "0xb4",
+      "cpu.vendor": "GenuineIntel",
+      "cpu.mhz": "1900",
+      "cpu.bogomips": "4200",
       "memory.size": "4 GiB",
     });
   });
