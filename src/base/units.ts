@@ -72,3 +72,12 @@ export function parsePercent(text: string): number | undefined {
   const match = /^(\d+(?:\.\d+)?)\s*%$/.exec(text.trim());
   return match ? Number(match[1]) : undefined;
 }
+
+export function formatRate(bytesPerSecond: number): string {
+  return `${formatSize(bytesPerSecond)}/s`;
+}
+
+/** To three digits, since a round trip may take a fraction of a millisecond. */
+export function formatLatency(seconds: number): string {
+  return `${Number((seconds * 1000).toPrecision(3))} ms`;
+}

@@ -16,6 +16,7 @@ import { registerImport } from "./import.ts";
 import { registerIncident } from "./incident.ts";
 import { registerInfo } from "./info.ts";
 import { registerInventory } from "./inventory.ts";
+import { registerNetwork } from "./network.ts";
 import { registerNode } from "./node.ts";
 import { registerNotify } from "./notify.ts";
 import { note } from "./output.ts";
@@ -49,6 +50,7 @@ const groups = [
   registerCheck,
   registerVerification,
   registerHistory,
+  registerNetwork,
   registerNotify,
   registerPower,
   registerPlugin,

@@ -33,6 +33,7 @@ const HEADS_OWN = [
   "maintenance",
   "rollout",
   "inventory",
+  "link",
 ];
 
 /** Only the head says what was done, so that a node cannot forge that part of the record. */

@@ -34,3 +34,25 @@ export const networkMap = z.object({
   links: z.array(link),
 });
 export type NetworkMap = z.infer<typeof networkMap>;
+
+export function formatRoute(route: Link["route"]): string {
+  return route.map((hop) => hop ?? "*").join(" ");
+}
+
+/** POST /network/measure and /network/relearn. */
+export const peerRequest = z.object({ peer: z.string().min(1).max(128) });
+
+export const measurement = z.object({
+  link,
+  problems: z.array(z.string()).describe("Why a test gave no result"),
+});
+export type Measurement = z.infer<typeof measurement>;
+
+const FASTEST_BYTES_PER_SECOND = 1e13;
+
+/** POST /network/transfer: what the receiving head saw. */
+export const transferReceipt = z.object({
+  bytes: z.number().min(0),
+  bytesPerSecond: z.number().min(0).max(FASTEST_BYTES_PER_SECOND).nullable().describe("null if too little arrived"),
+});
+export type TransferReceipt = z.infer<typeof transferReceipt>;

@@ -30,6 +30,7 @@ const ON_DEMAND = [
   "snmp",
   "dcache",
   "mailbox",
+  "links",
   "head-checks",
   "drift",
   "failing-jobs",

@@ -12,6 +12,7 @@ import { SITE_KEYS } from "../contracts/site-list.ts";
 import { whyUnfit } from "../contracts/step-fit.ts";
 import { INVENTORY_KEYS } from "../fleet/inventory/settings.ts";
 import { INFO_KEYS } from "../info/settings.ts";
+import { NETWORK_KEYS, peerFaults } from "../network/settings.ts";
 import { NOTIFY_KEYS } from "../notify/settings.ts";
 import { filterList } from "../plugins/filters.ts";
 import { unknownGroup, unknownGroups } from "../plugins/layers.ts";
@@ -60,6 +61,7 @@ const keys = z.strictObject({
   ...VERIFY_KEYS,
   ...SITE_KEYS,
   ...INFO_KEYS,
+  ...NETWORK_KEYS,
   repair: repairSettings.prefault({}),
   agent: z
     .strictObject({
@@ -94,6 +96,7 @@ const schema = keys.superRefine((config, context) => {
   for (const { path, message } of [...unknownGroups(config), ...inRules]) {
     context.addIssue({ code: "custom", path: [...path], message });
   }
+  for (const fault of peerFaults(config)) context.addIssue({ code: "custom", ...fault });
 });
 
 export type Config = z.infer<typeof schema> & {

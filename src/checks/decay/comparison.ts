@@ -1,5 +1,6 @@
 // Whether a value stands out from others. Medians, so that the sick do not hide among themselves.
 
+import { median } from "../../base/statistics.ts";
 import type { CheckResult } from "../../contracts/health.ts";
 import type { Trait } from "./signals.ts";
 
@@ -18,11 +19,6 @@ export interface Comparison {
 
 const MAD_TO_SIGMA = 1.4826;
 const SIGMAS = 5;
-
-export function median(values: readonly number[]): number {
-  const sorted = values.toSorted((a, b) => a - b);
-  return ((sorted[(sorted.length - 1) >> 1] ?? 0) + (sorted[sorted.length >> 1] ?? 0)) / 2;
-}
 
 export function spreadOf(values: readonly number[]): Spread {
   const usual = median(values);

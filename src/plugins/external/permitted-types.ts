@@ -12,8 +12,8 @@ const MAX_CHECK_ID_LENGTH = 64;
 
 /** The groups of the built-in sensors and modules. A test holds this to what they declare. */
 const BUILT_IN: Readonly<Record<string, string>> = {
-  metric: `bmc clock clockspeed cpu dcache disk ecc ethernet fan filesystem gpu impact infiniband job load lustre
-    memory network nfs mailbox pressure process smart snmp system temperature`,
+  metric: `bmc clock clockspeed cpu dcache disk ecc ethernet fan filesystem gpu impact infiniband job link load
+    lustre memory network nfs mailbox pressure process smart snmp system temperature`,
   fact: "cpu gpu inventory mounts system",
   event: "bmc check job log mail notify plugin",
 };

@@ -1,5 +1,6 @@
 // Judges figures against fixed limits and against what is usual, and learns what is usual. Pure.
 
+import { median } from "../../base/statistics.ts";
 import type { Figure, TestResult } from "../../contracts/verification.ts";
 
 export interface Reading {
@@ -89,12 +90,6 @@ function comparison(reading: Reading, own: Past, peers: readonly Past[]): Compar
 
 function usualIn(past: Past, { name }: Reading): number | undefined {
   return past.find((figure) => figure.name === name)?.usual;
-}
-
-function median(values: readonly number[]): number {
-  const sorted = values.toSorted((a, b) => a - b);
-  const middle = (sorted.length - 1) / 2;
-  return ((sorted[Math.floor(middle)] ?? 0) + (sorted[Math.ceil(middle)] ?? 0)) / 2;
 }
 
 function judgeReading(reading: Reading, compared: Comparison | undefined): { figure: Figure; fault?: string } {
