@@ -56,6 +56,8 @@ export async function createServer({
     requestTimeout: 30_000,
     forceCloseConnections: true,
     routerOptions: { maxParamLength: 200 },
+    // Where Prometheus looks unless it is told otherwise.
+    rewriteUrl: ({ url = "/" }: { url?: string }) => (/^\/metrics(\?|$)/.test(url) ? `/api/v1${url}` : url),
   };
   const app = Fastify({ ...options, https: tls ?? null }).withTypeProvider<ZodTypeProvider>() as unknown as App;
   app.setValidatorCompiler(validatorCompiler).setSerializerCompiler(serializerCompiler);

@@ -129,7 +129,7 @@ export class SiteView {
     return [...(this.sources.roster.record(name)?.checks ?? []), ...this.sources.outside.of(name)];
   }
 
-  private healthOf(name: string): Health {
+  healthOf(name: string): Health {
     return healthOf(this.sources.currentChecks(name), this.sources.repair.planOf(name));
   }
 

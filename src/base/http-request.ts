@@ -8,7 +8,7 @@ export interface HttpRequest {
   readonly url: string | URL;
   readonly method?: "GET" | "POST" | "DELETE";
   readonly headers?: Readonly<Record<string, string>>;
-  readonly body?: string;
+  readonly body?: string | Uint8Array;
   /** For the whole exchange. */
   readonly timeoutMs: number;
   /** Default 4 MiB. */

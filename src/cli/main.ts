@@ -16,6 +16,7 @@ import { registerImport } from "./import.ts";
 import { registerIncident } from "./incident.ts";
 import { registerInfo } from "./info.ts";
 import { registerInventory } from "./inventory.ts";
+import { registerMetrics } from "./metrics.ts";
 import { registerNetwork } from "./network.ts";
 import { registerNode } from "./node.ts";
 import { registerNotify } from "./notify.ts";
@@ -51,6 +52,7 @@ const groups = [
   registerVerification,
   registerHistory,
   registerNetwork,
+  registerMetrics,
   registerNotify,
   registerPower,
   registerPlugin,

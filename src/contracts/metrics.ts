@@ -1,6 +1,8 @@
 // The archive of samples, as the API gives it.
 
 import * as z from "zod";
+import { expandHostlist } from "../base/hostlist.ts";
+import { HEAD } from "./envelope.ts";
 
 export const RESOLUTIONS = ["raw", "5m", "1h"] as const;
 export type Resolution = (typeof RESOLUTIONS)[number];
@@ -11,6 +13,13 @@ export type Across = (typeof ACROSS)[number];
 
 /** The node of a series that joins several. */
 export const ALL_NODES = "*";
+
+/** A hostlist that may also name the head. */
+export function namedNodes(hostlist: string): string[] {
+  const others = hostlist.replace(/(?<=^|[,\s])@head(?=$|[,\s])/gi, "");
+  if (others === hostlist) return expandHostlist(hostlist);
+  return /[^,\s]/.test(others) ? [HEAD, ...expandHostlist(others)] : [HEAD];
+}
 
 /** GET /history and GET /history/chart. `nodes`, `group` and `job` narrow each other. */
 export const historyQuery = z.object({

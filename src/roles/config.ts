@@ -1,6 +1,7 @@
 // drover.yaml. Each capability owns the schema of its keys; they are joined here.
 
 import * as z from "zod";
+import { PROMETHEUS_KEYS } from "../archive/prometheus/settings.ts";
 import { choice, duration, endpoint, flag, parsedValue, size, text } from "../base/config-values.ts";
 import { findConfigFile } from "../base/home.ts";
 import { NODE_NAME } from "../base/hostlist.ts";
@@ -56,6 +57,7 @@ const keys = z.strictObject({
   ...FACILITY_KEYS,
   ...DECAY_KEYS,
   ...NOTIFY_KEYS,
+  ...PROMETHEUS_KEYS,
   ...INCIDENT_KEYS,
   ...POWER_KEYS,
   ...VERIFY_KEYS,

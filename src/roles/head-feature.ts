@@ -1,6 +1,7 @@
 // A part of the head beyond the repair loop, and what it is given to work with.
 
 import type { App } from "../api/app.ts";
+import type { SiteView } from "../api/site-view.ts";
 import type { EventLog } from "../archive/event-log.ts";
 import type { RecentReadings } from "../archive/recent-readings.ts";
 import type { SampleReader } from "../archive/samples/sample-query.ts";
@@ -27,6 +28,7 @@ export interface HeadCore extends Pick<DaemonContext, "home" | "clock" | "log" |
   readonly readings: RecentReadings;
   readonly archive: SampleReader;
   readonly board: Noticeboard;
+  readonly view: SiteView;
   readonly roster: Roster;
   readonly outside: OutsideChecks;
   readonly ask: AskNode;

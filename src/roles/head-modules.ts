@@ -194,6 +194,7 @@ export async function startHeadModules(
     readings,
     archive,
     board: new Noticeboard(),
+    view,
     outside,
     site,
     currentChecks,

@@ -5,12 +5,12 @@ import { compressHostlist } from "../../base/hostlist.ts";
 import { didYouMean, oneLine } from "../../base/text.ts";
 import { formatDuration } from "../../base/units.ts";
 import { HEAD } from "../../contracts/envelope.ts";
-import type { ChartQuery, HistoryQuery, NodeChoice } from "../../contracts/metrics.ts";
+import { type ChartQuery, type HistoryQuery, type NodeChoice, namedNodes } from "../../contracts/metrics.ts";
 import type { SampleAnswer, SampleReader, SampleSeries } from "../samples/sample-query.ts";
 import type { Grid } from "./answer-json.ts";
 import { chartStep } from "./chart-step.ts";
 import { queryJob } from "./job-samples.ts";
-import { namedNodes, type Selection, type SelectionSources, select } from "./selection.ts";
+import { type Selection, type SelectionSources, select } from "./selection.ts";
 
 export interface HistorySources extends SelectionSources {
   readonly archive: SampleReader;

@@ -1,12 +1,10 @@
 // Which nodes and which time a question is about, from its hostlist, group and job.
 
 import { InputError, NotFoundError } from "../../base/errors.ts";
-import { expandHostlist } from "../../base/hostlist.ts";
 import { didYouMean, oneLine } from "../../base/text.ts";
 import type { BatchJob } from "../../contracts/batch.ts";
-import { HEAD } from "../../contracts/envelope.ts";
 import type { JobQuery, JobRun } from "../../contracts/jobs.ts";
-import type { HistoryQuery } from "../../contracts/metrics.ts";
+import { type HistoryQuery, namedNodes } from "../../contracts/metrics.ts";
 import type { Stay } from "./job-samples.ts";
 
 export interface NodeGroup {
@@ -58,13 +56,6 @@ export async function select(query: Omit<HistoryQuery, "name">, sources: Selecti
       stays.flatMap((stay) => stay.nodes),
     );
   return { nodes, since, until, stays };
-}
-
-/** A hostlist that may also name the head. */
-export function namedNodes(hostlist: string): string[] {
-  const others = hostlist.replace(/(?<=^|[,\s])@head(?=$|[,\s])/gi, "");
-  if (others === hostlist) return expandHostlist(hostlist);
-  return /[^,\s]/.test(others) ? [HEAD, ...expandHostlist(others)] : [HEAD];
 }
 
 function narrow(nodes: ReadonlySet<string> | undefined, to: Iterable<string>): Set<string> {

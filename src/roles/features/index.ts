@@ -17,6 +17,7 @@ import { networkFeature } from "./network.ts";
 import { notifyFeature } from "./notify.ts";
 import { pluginsFeature } from "./plugins.ts";
 import { powerFeature } from "./power.ts";
+import { prometheusFeature } from "./prometheus.ts";
 import { recordingFeature } from "./recording.ts";
 import { settingsFeature } from "./settings.ts";
 import { syslogFeature } from "./syslog.ts";
@@ -28,6 +29,7 @@ export const HEAD_FEATURES: readonly HeadFeature[] = [
   infoFeature,
   jobsFeature,
   historyFeature,
+  prometheusFeature,
   lostJobsFeature,
   bmcFeature,
   powerFeature,

@@ -18,6 +18,7 @@ function jobSensor(machine: Machine): NodeSensor {
   let census: Census | undefined;
   let phases: PhaseServer | undefined;
   let hadBatch = false;
+  let hadJobs = false;
 
   const read = (): ReturnType<typeof countJobs> => {
     const now = clock.monotonic();
@@ -27,7 +28,11 @@ function jobSensor(machine: Machine): NodeSensor {
     // The batch system's daemon may start after the agent, or never.
     if (!hadBatch) lookAt = now + Math.min(now - startedAt, LONGEST_PAUSE_MS);
     phases?.forgetEnded(census);
-    return countJobs(root, census);
+    const counters = countJobs(root, census);
+    // One empty round, or the last job's readings would stand as the latest after its end.
+    const emptyRound = hadJobs ? { census, jobs: new Map() } : undefined;
+    hadJobs = counters !== undefined;
+    return counters ?? emptyRound;
   };
   const usage = rateSensor("job", clock, read, (now, before, seconds) => ({
     instances: jobUsage(machine, now, before, seconds),
