@@ -9,7 +9,9 @@ import { oneLine } from "../base/text.ts";
 import type { EventQuery, EventRecord } from "../contracts/api.ts";
 import { type Envelope, HEAD } from "../contracts/envelope.ts";
 import { EVENT, type NewEvent, type Occurrence, SEVERITIES, type Severity } from "../contracts/events.ts";
+import { inBatches } from "../store/batches.ts";
 import type { EventWriter } from "../store/event-writer.ts";
+import { GroupCommit } from "../store/group-commit.ts";
 import type { Migrations, Store } from "../store/store.ts";
 
 type EventTable = {
@@ -25,6 +27,11 @@ type EventTable = {
   origin: string | null;
 };
 type Tables = { events: EventTable };
+
+interface Write {
+  readonly rows: readonly Insertable<EventTable>[];
+  readonly change?: (transaction: Store) => Promise<void>;
+}
 
 export const eventMigrations: Migrations = {
   "archive-001-events": {
@@ -50,18 +57,20 @@ export const eventMigrations: Migrations = {
 const MAX_MESSAGE_LENGTH = 2000;
 const DEFAULT_LIMIT = 200;
 const MAX_NODES_A_QUERY = 20_000;
-const ROWS_A_STATEMENT = 500;
 /** Begins the origin of an imported event. No sender's name has a colon. */
 const IMPORTED = "import:";
 
 export class EventLog implements EventWriter {
   private readonly listeners = new Set<(event: EventRecord) => void>();
+  private readonly writes: GroupCommit<Write>;
 
   constructor(
     private readonly store: Store,
     private readonly clock: Clock,
     private readonly log: Log,
-  ) {}
+  ) {
+    this.writes = new GroupCommit(store, (transaction, writes) => this.insert(transaction, writes));
+  }
 
   /** Hears each event once it is stored. Call the result to stop. */
   listen(listener: (event: EventRecord) => void): () => void {
@@ -71,10 +80,7 @@ export class EventLog implements EventWriter {
 
   commit(events: readonly NewEvent[], change?: (transaction: Store) => Promise<void>): Promise<void> {
     const time = this.clock.now();
-    return this.insert(
-      events.map((event) => rowOf(event, time, null)),
-      change,
-    );
+    return this.writes.add({ rows: events.map((event) => rowOf(event, time, null)), change });
   }
 
   record(event: NewEvent): void {
@@ -85,7 +91,9 @@ export class EventLog implements EventWriter {
     const claims = sender === HEAD ? payload : { ...payload, node: sender, actor: undefined };
     const event = { ...claims, type: type.slice(EVENT.name.length + 1) || EVENT.name };
     // A node whose clock runs ahead must not stay at the top of every list.
-    return this.insert([rowOf(event, Math.min(time, this.clock.now()), `${sender} ${incarnation} ${sequence}`)]);
+    return this.writes.add({
+      rows: [rowOf(event, Math.min(time, this.clock.now()), `${sender} ${incarnation} ${sequence}`)],
+    });
   }
 
   /** The newest that match, oldest first; with `after`, the first that were recorded after that one. */
@@ -116,26 +124,29 @@ export class EventLog implements EventWriter {
     return (await select.orderBy("time", "desc").orderBy("id", "desc").execute()).reverse().map(recordOf);
   }
 
-  private async insert(
-    rows: readonly Insertable<EventTable>[],
-    change?: (transaction: Store) => Promise<void>,
-  ): Promise<void> {
+  /** Resolves once nothing is being written. */
+  settled(): Promise<void> {
+    return this.writes.settled();
+  }
+
+  private async insert(transaction: Store, writes: readonly Write[]): Promise<() => void> {
+    for (const { change } of writes) await change?.(transaction);
     const stored: EventRecord[] = [];
-    await this.store.transaction().execute(async (transaction) => {
-      await change?.(transaction);
-      const events = transaction.withTables<Tables>().insertInto("events");
-      for (const row of rows) {
-        const result = await events
-          .values(row)
-          .onConflict((conflict) => conflict.column("origin").doNothing())
-          .returningAll()
-          .execute();
-        stored.push(...result.map(recordOf));
-      }
-    });
-    for (const event of stored) {
-      for (const listener of this.listeners) listener(event);
+    for (const rows of inBatches(writes.flatMap((write) => write.rows))) {
+      const added = await transaction
+        .withTables<Tables>()
+        .insertInto("events")
+        .values(rows)
+        .onConflict((conflict) => conflict.column("origin").doNothing())
+        .returningAll()
+        .execute();
+      stored.push(...added.sort((a, b) => a.id - b.id).map(recordOf));
     }
+    return () => {
+      for (const event of stored) {
+        for (const listener of this.listeners) listener(event);
+      }
+    };
   }
 }
 
@@ -145,13 +156,11 @@ export async function importEvents(
   events: readonly (NewEvent & { readonly time: number; readonly origin: string })[],
 ): Promise<number> {
   let added = 0;
-  for (let from = 0; from < events.length; from += ROWS_A_STATEMENT) {
+  for (const some of inBatches(events)) {
     const result = await store
       .withTables<Tables>()
       .insertInto("events")
-      .values(
-        events.slice(from, from + ROWS_A_STATEMENT).map((event) => rowOf(event, event.time, IMPORTED + event.origin)),
-      )
+      .values(some.map((event) => rowOf(event, event.time, IMPORTED + event.origin)))
       .onConflict((conflict) => conflict.column("origin").doNothing())
       .executeTakeFirst();
     added += Number(result.numInsertedOrUpdatedRows ?? 0);

@@ -15,6 +15,7 @@ import { type BatchJob, type EndedJob, JOB_OUTCOMES } from "../contracts/batch.t
 import type { Envelope } from "../contracts/envelope.ts";
 import type { JobPhase } from "../contracts/job-phase.ts";
 import type { EndedRun, JobQuery, JobRun, KnownOnNodes } from "../contracts/jobs.ts";
+import { inBatches } from "../store/batches.ts";
 import type { Store } from "../store/store.ts";
 import type { JobTables } from "./job-tables.ts";
 
@@ -23,9 +24,8 @@ type Ending = Pick<Row, "ended_at" | "outcome" | "exit_code">;
 
 const DEFAULT_LIMIT = 200;
 const MAX_NODES_A_QUERY = 20_000;
-const ROWS_A_STATEMENT = 500;
 // Between the clocks of a node and of the batch system, which also counts in whole seconds.
-const CLOCK_SLACK_MS = 5000;
+export const CLOCK_SLACK_MS = 5000;
 const LAST_DATE_MS = Date.UTC(9999, 0);
 
 export class JobHistory {
@@ -68,7 +68,7 @@ export class JobHistory {
     }
     const rows = await select.orderBy("started_at", "desc").orderBy("id", "desc").limit(limit).execute();
     const runs: JobRun[] = [];
-    for (const some of inChunks(rows)) {
+    for (const some of inBatches(rows)) {
       const ids = some.map((row) => row.id_on_nodes);
       const marks = this.tables.selectFrom("job_phases").selectAll().where("id_on_nodes", "in", ids);
       const phases = await marks.orderBy("time").execute();
@@ -132,7 +132,7 @@ export class JobHistory {
     const keyOf = (id: string, startedAt: number | null): string => `${id} ${startedAt}`;
     const ran = jobs.filter(({ startedAt, nodes }) => startedAt !== null && nodes.length > 0);
     const written: Job[] = [];
-    for (const some of inChunks(ran)) {
+    for (const some of inBatches(ran)) {
       const byKey = new Map(some.map((job) => [keyOf(job.id, job.startedAt), job]));
       await this.tables.transaction().execute(async (tables) => {
         const changed = await tables
@@ -157,7 +157,7 @@ export class JobHistory {
           if (job) written.push(job);
           return job?.nodes.map((node) => ({ run_id: id, node })) ?? [];
         });
-        for (const rows of inChunks(places)) {
+        for (const rows of inBatches(places)) {
           const insert = tables.insertInto("job_nodes").values(rows);
           await insert.onConflict((conflict) => conflict.doNothing()).execute();
         }
@@ -165,12 +165,6 @@ export class JobHistory {
       await yieldToOthers();
     }
     return written;
-  }
-}
-
-function* inChunks<Item>(items: readonly Item[]): Generator<Item[]> {
-  for (let start = 0; start < items.length; start += ROWS_A_STATEMENT) {
-    yield items.slice(start, start + ROWS_A_STATEMENT);
   }
 }
 

@@ -69,4 +69,10 @@ export const jobMigrations: Migrations = {
         .execute();
     },
   },
+  "archive-004-job-indexes": {
+    async up({ schema }) {
+      await schema.createIndex("job_nodes_by_run").on("job_nodes").column("run_id").execute();
+      await schema.createIndex("job_phases_by_time").on("job_phases").column("time").execute();
+    },
+  },
 };

@@ -4,6 +4,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Clock } from "../base/clock.ts";
 import { isWorthLogging, type Log } from "../base/log.ts";
 import { carries, type Envelope } from "../contracts/envelope.ts";
+import { EVENT } from "../contracts/events.ts";
 import { METRIC } from "../contracts/readings.ts";
 import type { TypeRegistry } from "../contracts/registry.ts";
 import { type EffectorReply, type EffectorRequest, effectorReply } from "../contracts/requests.ts";
@@ -11,7 +12,7 @@ import { type DropCause, decodeFrame, parseJson } from "./frame.ts";
 import { SeenMessages } from "./seen-messages.ts";
 import { BusError, type HeadTransport } from "./transport.ts";
 
-// Each event is a write to disk in the one loop that hears all nodes.
+// Each event is a row on the disk.
 const EVENT_BURST = 2000;
 const EVENT_EVERY_MS = 1000;
 const LONGEST_STRETCH_MS = 50;
@@ -37,8 +38,12 @@ export class HeadBus {
     private readonly clock: Clock,
   ) {}
 
-  /** A frame is acknowledged once `handle` has resolved for its messages and, if it holds samples, `samplesStored` too. */
-  start(handle: (envelope: Envelope) => void | Promise<void>, samplesStored?: () => Promise<void>): Promise<void> {
+  /** A frame is acknowledged once `handle` has resolved for its messages and, if it holds samples or events, those are stored. */
+  start(
+    handle: (envelope: Envelope) => void | Promise<void>,
+    samplesStored?: () => Promise<void>,
+    eventsStored?: () => Promise<void>,
+  ): Promise<void> {
     return this.transport.start(async (delivery) => {
       if (this.hasRunLong()) await this.stretch?.over;
       const { sender } = delivery;
@@ -58,7 +63,9 @@ export class HeadBus {
         seen.add(envelope);
       }
       // A duplicate waits too: its original may not be stored yet.
-      return envelopes.some((envelope) => carries(envelope, METRIC)) ? { stored: samplesStored?.() } : {};
+      const samples = envelopes.some((envelope) => carries(envelope, METRIC)) ? samplesStored?.() : undefined;
+      const events = envelopes.some((envelope) => carries(envelope, EVENT)) ? eventsStored?.() : undefined;
+      return { stored: samples && events ? samples.then(() => events) : (samples ?? events) };
     });
   }
 

@@ -2,6 +2,7 @@
 
 import type { JoinMethod } from "../contracts/join.ts";
 import { digestOf } from "../identity/keys.ts";
+import { inBatches } from "../store/batches.ts";
 import type { Migrations, Store } from "../store/store.ts";
 
 type Tables = {
@@ -28,8 +29,6 @@ export const enrolmentMigrations: Migrations = {
   },
 };
 
-const ROWS_A_STATEMENT = 1000;
-
 export class Enrolments {
   private readonly tables;
 
@@ -39,11 +38,10 @@ export class Enrolments {
 
   async add(nodes: readonly string[], method: "enroll" | JoinMethod, now: number): Promise<void> {
     // PostgreSQL refuses to change one row twice in a statement.
-    const distinct = [...new Set(nodes)];
-    for (let start = 0; start < distinct.length; start += ROWS_A_STATEMENT) {
+    for (const some of inBatches([...new Set(nodes)])) {
       await this.tables
         .insertInto("enrolments")
-        .values(distinct.slice(start, start + ROWS_A_STATEMENT).map((node) => ({ node, method, enrolled: now })))
+        .values(some.map((node) => ({ node, method, enrolled: now })))
         .onConflict((conflict) => conflict.column("node").doUpdateSet({ method, enrolled: now }))
         .execute();
     }

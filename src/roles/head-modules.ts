@@ -4,6 +4,7 @@ import type { NodeActions } from "../api/action-routes.ts";
 import type { App } from "../api/app.ts";
 import { repairRoutes } from "../api/repair-routes.ts";
 import { SiteView } from "../api/site-view.ts";
+import { EventIntake } from "../archive/event-intake.ts";
 import { EventLog } from "../archive/event-log.ts";
 import { RecentReadings } from "../archive/recent-readings.ts";
 import { SampleArchive } from "../archive/samples/sample-archive.ts";
@@ -81,6 +82,9 @@ export async function startHeadModules(
   const types = new TypeRegistry([METRIC, FACT, EVENT, ...HEAD_EVENTS, HEALTH_REPORT, FINDINGS, CUSTOM]);
   const bus = new HeadBus(transport, types, log, clock);
   const events = new EventLog(store, clock, log);
+  closers.add(() => events.settled());
+  const intake = new EventIntake(events, clock, log);
+  closers.add(() => intake.close());
   const readings = new RecentReadings();
   const archive = await SampleArchive.open({ store, events, clock, log });
   closers.add(() => archive.close());
@@ -127,7 +131,7 @@ export async function startHeadModules(
   /** Every message, from a node or from the head's own plugins. Nearly all are readings, which need no promise. */
   const route = (envelope: Envelope): void | Promise<void> => {
     if (carries(envelope, METRIC)) return readings.take(envelope);
-    if (carries(envelope, EVENT)) return events.take(envelope);
+    if (carries(envelope, EVENT)) return intake.take(envelope);
     if (carries(envelope, FACT)) return envelope.sender === HEAD ? undefined : roster.takeFacts(envelope);
     const storing = extensions.store(envelope);
     return storing ? storing.then(() => actOn(envelope)) : actOn(envelope);
@@ -212,7 +216,11 @@ export async function startHeadModules(
     const routing = route(envelope);
     return routing ? routing.then(() => coordinator.deliver(envelope)) : coordinator.deliver(envelope);
   };
-  await bus.start(routeFromBus, () => archive.durable());
+  await bus.start(
+    routeFromBus,
+    () => archive.durable(),
+    () => intake.durable(),
+  );
   coordinator.run(config.interval);
   const isAsleep = (node: string): boolean => batchView.nodes?.get(node)?.powerSaved || repair.isAtRest(node);
   const silenceWatch = onBoundaries(clock, SILENCE_WATCH_MS, () => {

@@ -5,6 +5,7 @@ import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import type { Admit } from "../api/join-route.ts";
 import { createServer } from "../api/server.ts";
+import { onBoundaries } from "../base/clock.ts";
 import { type Endpoint, formatEndpoint } from "../base/config-values.ts";
 import { codeOf, DroverError, messageOf } from "../base/errors.ts";
 import { userName } from "../base/home.ts";
@@ -13,6 +14,7 @@ import { claimForThisProcess, forgetProcess } from "../base/process-record.ts";
 import type { TlsCredentials } from "../bus/nats/link.ts";
 import { localConnectionPath, saveConnection } from "../client/connection.ts";
 import { Tokens } from "../identity/tokens.ts";
+import { keepReserve } from "../store/reserve.ts";
 import type { Store } from "../store/store.ts";
 import { type Config, loadConfig } from "./config.ts";
 import type { DaemonContext } from "./daemon.ts";
@@ -34,8 +36,10 @@ export interface Serving {
   readonly link: string;
 }
 
+const RESERVE_EVERY_MS = 10_000;
+
 export async function claimHome(
-  { home, closers, giveUp }: DaemonContext,
+  { home, clock, log, closers, giveUp }: DaemonContext,
   config: Pick<Config, "store">,
 ): Promise<Store> {
   mkdirSync(home, { recursive: true, mode: 0o700 });
@@ -47,6 +51,11 @@ export async function claimHome(
     giveUp?.(`this head has lost its store: ${message}`),
   );
   closers.add(() => store.destroy());
+  const reserve = (): Promise<void> =>
+    keepReserve(store).catch((error: unknown) => log.warn(`the store has no reserve: ${messageOf(error)}`));
+  await reserve();
+  const upkeep = onBoundaries(clock, RESERVE_EVERY_MS, () => void reserve());
+  closers.add(() => upkeep.cancel());
   return store;
 }
 

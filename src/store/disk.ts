@@ -15,8 +15,13 @@ const DISK_FULL = new Set(["SQLITE_FULL", "SQLITE_IOERR_SHMSIZE", "53100", "ENOS
 
 /** Undefined on PostgreSQL, which does not tell. */
 export function diskRoom(store: Store): DiskRoom | undefined {
+  const path = sqliteFileOf(store);
+  return path === undefined ? undefined : roomAt(path);
+}
+
+export function sqliteFileOf(store: Store): string | undefined {
   const { adapter } = store.getExecutor();
-  return adapter instanceof SqliteFileAdapter ? roomAt(adapter.path) : undefined;
+  return adapter instanceof SqliteFileAdapter ? adapter.path : undefined;
 }
 
 export function roomAt(path: string): DiskRoom {

@@ -1,6 +1,7 @@
 // The inventory in the store: a row for each node's present, and one for each change.
 
 import { type Generated, sql } from "kysely";
+import { inBatches } from "../../store/batches.ts";
 import type { Migrations, Store } from "../../store/store.ts";
 import type { Change, InventoryRecord } from "./record.ts";
 
@@ -27,7 +28,6 @@ export interface ChangeFilter {
 
 export const CHANGES_A_KEY = 25;
 export const CHANGES_A_NODE = 500;
-const ROWS_A_STATEMENT = 500;
 const CHANGE_COLUMNS = ["id", "time", "node", "key", "old_value as from", "new_value as to"] as const;
 
 export const inventoryMigrations: Migrations = {
@@ -64,12 +64,6 @@ export async function loadRecords(store: Store): Promise<InventoryRecord[]> {
   return rows.map(({ record }) => JSON.parse(record));
 }
 
-function* batchesOf<Item>(items: readonly Item[]): Generator<Item[]> {
-  for (let start = 0; start < items.length; start += ROWS_A_STATEMENT) {
-    yield items.slice(start, start + ROWS_A_STATEMENT);
-  }
-}
-
 export async function save(
   store: Store,
   records: readonly InventoryRecord[],
@@ -79,18 +73,18 @@ export async function save(
   const rows = records.map((record) => ({ node: record.node, record: JSON.stringify(record) }));
   await store.transaction().execute(async (transaction) => {
     const tables = transaction.withTables<Tables>();
-    for (const batch of batchesOf(rows)) {
+    for (const batch of inBatches(rows)) {
       await tables
         .insertInto("inventory")
         .values(batch)
         .onConflict((conflict) => conflict.column("node").doUpdateSet({ record: sql`excluded.record` }))
         .execute();
     }
-    for (const batch of batchesOf(changes)) {
+    for (const batch of inBatches(changes)) {
       const added = batch.map(({ from, to, ...place }) => ({ ...place, old_value: from, new_value: to }));
       await tables.insertInto("inventory_changes").values(added).execute();
     }
-    for (const nodes of batchesOf([...new Set(changes.map(({ node }) => node))])) {
+    for (const nodes of inBatches([...new Set(changes.map(({ node }) => node))])) {
       // By key first, so that one value that flaps does not push out the rest of a node's past.
       await keepNewest(transaction, nodes, ["node", "key"], CHANGES_A_KEY);
       await keepNewest(transaction, nodes, ["node"], CHANGES_A_NODE);

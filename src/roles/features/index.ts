@@ -20,6 +20,7 @@ import { powerFeature } from "./power.ts";
 import { prometheusFeature } from "./prometheus.ts";
 import { recordingFeature } from "./recording.ts";
 import { settingsFeature } from "./settings.ts";
+import { storeFeature } from "./store.ts";
 import { syslogFeature } from "./syslog.ts";
 import { verificationFeature } from "./verification.ts";
 
@@ -28,6 +29,7 @@ export const HEAD_FEATURES: readonly HeadFeature[] = [
   inventoryFeature,
   infoFeature,
   jobsFeature,
+  storeFeature,
   historyFeature,
   prometheusFeature,
   lostJobsFeature,
