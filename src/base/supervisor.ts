@@ -12,9 +12,14 @@ export interface SupervisorOptions {
   readonly program: string;
   readonly words: readonly string[];
   readonly recordPath: string;
+  readonly place?: { readonly cwd: string; readonly uid?: number; readonly gid?: number };
+  /** It ends when this process does, even by SIGKILL. */
+  readonly endsWithParent?: boolean;
   /** Lines of its standard error: the one that says that it serves, and those worth logging. */
   readonly ready: RegExp;
   readonly noteworthy: RegExp;
+  /** The first such line says why it did not start. Default: its last line. */
+  readonly fatal?: RegExp;
   readonly clock: Clock;
   readonly log: Log;
 }
@@ -23,6 +28,8 @@ const LINES_A_MINUTE = 3;
 const STOP_GRACE_MS = 5000;
 const RESTART_DELAY_MS = 500;
 const LONGEST_RESTART_DELAY_MS = 15_000;
+// The program takes the shell's place. A subshell waits for the parent's pipe to close, then ends their process group.
+const END_WITH_PARENT = 'exec 3<&0 </dev/null; (read -r _ <&3; kill -TERM 0) 2>/dev/null & exec "$@" 3<&-';
 
 export class Supervisor {
   private child: ChildProcess | undefined;
@@ -57,17 +64,25 @@ export class Supervisor {
   }
 
   private launch(): Promise<void> {
-    const { program, words, recordPath, ready, noteworthy } = this.options;
+    const { program, words, recordPath, ready, noteworthy, place, endsWithParent } = this.options;
     return new Promise((resolve, reject) => {
       // Its own session: Ctrl-C reaches the parent alone, which stops things in order.
-      const child = spawn(program, words, { stdio: ["ignore", "ignore", "pipe"], detached: true });
+      const options = { ...place, detached: true };
+      const child = endsWithParent
+        ? spawn("/bin/sh", ["-c", END_WITH_PARENT, "sh", program, ...words], {
+            ...options,
+            stdio: ["pipe", "ignore", "pipe"],
+          })
+        : spawn(program, words, { ...options, stdio: ["ignore", "ignore", "pipe"] });
       this.child = child;
       child.on("error", reject);
       // Out of file descriptors it has no streams, and the error follows.
       if (!child.stderr) return;
       let lastLine = "";
+      let complaint: string | undefined;
       createInterface({ input: child.stderr }).on("line", (line) => {
         lastLine = line;
+        if (this.options.fatal?.test(line)) complaint ??= line;
         if (noteworthy.test(line)) this.relay(line);
         if (!ready.test(line)) return;
         this.serving = true;
@@ -78,7 +93,7 @@ export class Supervisor {
       child.once("close", (status, signal) => {
         const ending = `${this.name} ended (${signal ?? `status ${status}`})`;
         if (this.serving) this.launchLater(ending);
-        else reject(new DroverError(`${ending}: ${lastLine}`));
+        else reject(new DroverError(`${ending}: ${complaint ?? lastLine}`));
         this.serving = false;
       });
       try {

@@ -12,7 +12,29 @@ export const FILE_CAUSES: Readonly<Record<string, string>> = {
 
 /** The text, with \n line ends and no byte order mark. UTF-8, UTF-16 with a mark, else Latin-1. */
 export function readTypedFile(path: string, maxBytes: number): string {
-  const bytes = readAtMost(path, maxBytes + 1);
+  return typedText(path, readAtMost(path, maxBytes + 1), maxBytes);
+}
+
+/** The same for a daemon, which must not stand still while a file server does. Only a plain file is read. */
+export async function loadTypedFile(path: string, maxBytes: number): Promise<string> {
+  // Loaded here, since every command would otherwise pay for them as it starts.
+  const { createReadStream, promises } = await import("node:fs");
+  const chunks: Buffer[] = [];
+  try {
+    const status = await promises.stat(path);
+    if (!status.isFile() && !status.isDirectory()) throw new Error("is not a plain file");
+    for await (const chunk of createReadStream(path, { end: maxBytes })) chunks.push(chunk);
+  } catch (error) {
+    throw unreadable(path, error);
+  }
+  return typedText(path, Buffer.concat(chunks), maxBytes);
+}
+
+function unreadable(path: string, cause: unknown): InputError {
+  return new InputError(`${path}: ${FILE_CAUSES[codeOf(cause) ?? ""] ?? messageOf(cause)}`, { cause });
+}
+
+function typedText(path: string, bytes: Buffer, maxBytes: number): string {
   if (bytes.length > maxBytes) throw new InputError(`${path}: larger than the limit of ${formatSize(maxBytes)}`);
   // Text pasted from a web page has no-break spaces, which nobody can see.
   return decode(bytes).replace(/\r\n?/g, "\n").replaceAll("\u00a0", " ");
@@ -30,7 +52,7 @@ function readAtMost(path: string, limit: number): Buffer {
     }
     return buffer.subarray(0, length);
   } catch (error) {
-    throw new InputError(`${path}: ${FILE_CAUSES[codeOf(error) ?? ""] ?? messageOf(error)}`, { cause: error });
+    throw unreadable(path, error);
   } finally {
     if (file !== undefined) closeSync(file);
   }

@@ -1,11 +1,8 @@
 // The work of `drover info`. Nothing is printed until all is known, so a BDII never gets half a site.
 
-import { existsSync } from "node:fs";
 import { InputError, messageOf } from "../base/errors.ts";
 import { droverHome } from "../base/home.ts";
 import { oneLine } from "../base/text.ts";
-import { type Connection, findConnection, localConnectionPath, NoHeadError } from "../client/connection.ts";
-import { UnreachableError } from "../client/http.ts";
 import { siteModelOf } from "../client/info.ts";
 import type { SiteModel } from "../contracts/site-model.ts";
 import { adsOfModel, formatAd } from "../info/glue/ads.ts";
@@ -13,8 +10,9 @@ import { GLUE1_BASE, glue1Entries } from "../info/glue/glue1.ts";
 import { GLUE2_BASE, glue2Entries } from "../info/glue/glue2.ts";
 import { parseDn } from "../info/ldif/dn.ts";
 import { formatLdif } from "../info/ldif/write.ts";
+import { askHeadIfAny } from "./head-if-any.ts";
 import { siteLines } from "./info-text.ts";
-import { type JsonOption, note, report } from "./output.ts";
+import { type JsonOption, report } from "./output.ts";
 
 interface InfoFlags extends JsonOption {
   readonly config?: string;
@@ -50,30 +48,8 @@ function checkedBase(base: string): string {
 
 async function modelFor({ config, ganglia }: InfoFlags): Promise<SiteModel> {
   const home = droverHome();
-  const fromHead = ganglia === undefined ? await askHead(home) : undefined;
+  const fromHead = ganglia === undefined ? await askHeadIfAny(home, siteModelOf) : undefined;
   if (fromHead) return fromHead;
   const { readSite } = await import("../roles/site-without-head.ts");
   return await readSite(home, config, ganglia);
-}
-
-/** Of a head elsewhere that does not answer, this machine may know nothing. So that is an error. */
-async function askHead(home: string): Promise<SiteModel | undefined> {
-  const head = knownHead(home);
-  try {
-    return head && (await siteModelOf(head));
-  } catch (error) {
-    const isOwn = !process.env.DROVER_URL && existsSync(localConnectionPath(home));
-    if (!(isOwn && error instanceof UnreachableError)) throw error;
-    note(`drover: going on without the head: ${error.message}`);
-    return undefined;
-  }
-}
-
-function knownHead(home: string): Connection | undefined {
-  try {
-    return findConnection(home);
-  } catch (error) {
-    if (error instanceof NoHeadError) return undefined;
-    throw error;
-  }
 }

@@ -26,6 +26,7 @@ import { registerPlugin } from "./plugin.ts";
 import { registerPower } from "./power.ts";
 import { registerRepair } from "./repair.ts";
 import { registerSetup } from "./setup.ts";
+import { registerSite } from "./site.ts";
 import { registerStatus } from "./status.ts";
 import { registerVerification } from "./verification.ts";
 
@@ -53,6 +54,7 @@ const groups = [
   registerHistory,
   registerNetwork,
   registerMetrics,
+  registerSite,
   registerNotify,
   registerPower,
   registerPlugin,

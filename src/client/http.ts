@@ -61,7 +61,8 @@ async function send(head: Connection, method: Method, path: string, body: unknow
   });
 }
 
-function errorIn(body: string): string | undefined {
+/** The message in a head's answer of failure. */
+export function errorIn(body: string): string | undefined {
   try {
     const { error } = JSON.parse(body);
     return typeof error === "string" ? error : undefined;

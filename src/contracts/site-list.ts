@@ -8,7 +8,7 @@ export interface SiteEntry {
   readonly name: string;
   /** Its head. */
   readonly url?: string;
-  /** The authority of that head's certificate. */
+  /** The authority of that head's, or that LDAP server's, certificate. */
   readonly ca_file?: string;
   readonly token_file?: string;
   /** Such as ldap://bdii.example.org:2170/Mds-Vo-name=beta,o=grid */
@@ -18,6 +18,8 @@ export interface SiteEntry {
 }
 
 const MAX_SITES = 1000;
+/** A server and perhaps a base; no account, attributes, scope or filter. */
+const LDAP_URL = /^ldaps?:\/\/[^/@?#\s]+(\/([^?#%]|%[0-9a-f]{2})*)?$/i;
 const WAYS = ["url", "ldap", "ldif"] as const;
 
 function siteList(): z.ZodType<SiteEntry[]> {
@@ -28,7 +30,7 @@ function siteList(): z.ZodType<SiteEntry[]> {
       ca_file: text.optional(),
       token_file: text.optional(),
       ldap: parsedValue("an address such as ldap://bdii.example.org:2170/o=grid", (typed) =>
-        /^ldaps?:\/\/./i.test(typed) && URL.canParse(typed) ? typed : undefined,
+        LDAP_URL.test(typed) && URL.canParse(typed) ? typed : undefined,
       ).optional(),
       ldif: text.optional(),
     })

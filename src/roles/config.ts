@@ -12,8 +12,11 @@ import { checkList, checksForNode, headCheckList } from "../checks/definitions.t
 import { SITE_KEYS } from "../contracts/site-list.ts";
 import { whyUnfit } from "../contracts/step-fit.ts";
 import { INVENTORY_KEYS } from "../fleet/inventory/settings.ts";
+import { DIRECTORY_KEYS } from "../info/directory/settings.ts";
+import { LDAP_KEYS } from "../info/ldap/settings.ts";
 import { INFO_KEYS } from "../info/settings.ts";
 import { NETWORK_KEYS, peerFaults } from "../network/settings.ts";
+
 import { NOTIFY_KEYS } from "../notify/settings.ts";
 import { filterList } from "../plugins/filters.ts";
 import { unknownGroup, unknownGroups } from "../plugins/layers.ts";
@@ -64,6 +67,8 @@ const keys = z.strictObject({
   ...SITE_KEYS,
   ...INFO_KEYS,
   ...NETWORK_KEYS,
+  ...DIRECTORY_KEYS,
+  ...LDAP_KEYS,
   repair: repairSettings.prefault({}),
   agent: z
     .strictObject({

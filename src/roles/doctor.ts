@@ -20,6 +20,7 @@ import { Client } from "../client/client.ts";
 import type { CheckResult, CheckStatus } from "../contracts/health.ts";
 import { type Enrolment, readEnrolment } from "../fleet/agent-home.ts";
 import { type PkiFiles, pkiFiles, readCredentials } from "../identity/pki-files.ts";
+import { examineLdap } from "../info/ldap/examine.ts";
 import { agentRecordPath, agentStateDir } from "./agent-state.ts";
 import { type Config, loadConfig } from "./config.ts";
 import { examineReboots, rebootSteps } from "./doctor-reboots.ts";
@@ -82,10 +83,12 @@ function ofAgent(home: string, enrolment: Enrolment, now: number): Examinations 
 function ofHead(home: string, config: Config, now: number): Examinations {
   const open = (): Promise<BatchSystem> => openBatchSystem({ kind: config.batch, helper: config.repair.helper });
   const steps = rebootSteps(config);
+  const { ldap } = config;
   const common: Examinations = {
     store: () => examineStore(home, config),
     batch: async () => examineBatch(await open(), config),
     ...(steps.length > 0 && { reboot: async () => examineReboots(await open(), steps, ifRepairsFail(config)) }),
+    ...(ldap && { ldap: async () => ["ok", await examineLdap(ldap)] as const }),
     head: () => examineRunningHead(config),
   };
   if (!findHeadDetails(home)) return common;

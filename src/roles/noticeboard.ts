@@ -4,6 +4,7 @@ import type { OpenIncident } from "../contracts/incidents.ts";
 import type { Link } from "../contracts/links.ts";
 import type { Observation } from "../contracts/observed.ts";
 import type { SiteModel } from "../contracts/site-model.ts";
+import type { KnownSite } from "../info/directory/known-site.ts";
 
 export class Noticeboard {
   openIncidents: () => readonly OpenIncident[] = () => [];
@@ -17,4 +18,6 @@ export class Noticeboard {
   ownSite: () => SiteModel | undefined = () => undefined;
   /** What other sites' heads say of themselves, from a cache, without those that are withdrawn. */
   otherSites: () => readonly SiteModel[] = () => [];
+  /** The directory: this site, then each under `sites:`, with their ads. From a cache. */
+  sites: () => readonly KnownSite[] = () => [];
 }

@@ -1,6 +1,7 @@
 // Distinguished names (RFC 4514), also as older servers spell them: with spaces around separators, or quoted values.
 
 import { InputError } from "../../base/errors.ts";
+import { formatRdn } from "./entry.ts";
 
 export interface NamePart {
   readonly attribute: string;
@@ -74,8 +75,8 @@ function rdnKey(rdn: Rdn): string {
   return keys.sort().join("+");
 }
 
-/** Whether `dn` is `base` or lies below it. */
-export function isWithin(dn: string, base: string): boolean {
-  const baseKey = dnKey(base);
-  return baseKey === "" || `,${dnKey(dn)}`.endsWith(`,${baseKey}`);
+/** The name, its parent's, and so on up. */
+export function lineageOf(dn: string): string[] {
+  const steps = parseDn(dn).map((rdn) => rdn.map(({ attribute, value }) => formatRdn(attribute, value)).join("+"));
+  return steps.map((_, index) => steps.slice(index).join(","));
 }

@@ -24,6 +24,10 @@ export function hasClass(entry: Entry, objectClass: string): boolean {
 
 /** The name of an entry below `parent`. */
 export function childDn(attribute: string, value: string, parent: string): string {
+  return `${formatRdn(attribute, value)},${parent}`;
+}
+
+export function formatRdn(attribute: string, value: string): string {
   const hex = (character: string): string => `\\${character.charCodeAt(0).toString(16).padStart(2, "0").toUpperCase()}`;
-  return `${attribute}=${value.replace(/[,+"\\<>;=]|^[ #]| $|[^ -\u{10ffff}]/gu, hex)},${parent}`;
+  return `${attribute}=${value.replace(/[,+"\\<>;=]|^[ #]| $|[^ -\u{10ffff}]/gu, hex)}`;
 }

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { describeWith, needs, SAMPLES } from "../../../test/support/peers.ts";
-import { dnKey, isWithin, parseDn } from "./dn.ts";
+import { dnKey, lineageOf, parseDn } from "./dn.ts";
 import { childDn, valuesOf } from "./entry.ts";
 import { MAX_ENTRIES, MAX_LDIF_BYTES, parseLdif } from "./read.ts";
 import { formatLdif } from "./write.ts";
@@ -124,10 +124,7 @@ describe("names", () => {
   ])("%s is %s", (one, other) => expect(dnKey(one)).toBe(dnKey(other)));
 
   test("an escaped comma makes no parent", () => {
-    expect(isWithin("cn=a, O=Grid", "o=grid")).toBe(true);
-    expect(isWithin("o=grid", "o=grid")).toBe(true);
-    expect(isWithin("cn=a\\,o=grid", "o=grid")).toBe(false);
-    expect(isWithin("cn=a,foo=grid", "o=grid")).toBe(false);
+    expect(lineageOf("cn=a\\,o=b, O=Grid")).toEqual(["cn=a\\2Co\\3Db,O=Grid", "O=Grid"]);
   });
 });
 

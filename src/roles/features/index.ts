@@ -12,6 +12,7 @@ import { incidentsFeature } from "./incidents.ts";
 import { infoFeature } from "./info.ts";
 import { inventoryFeature } from "./inventory.ts";
 import { jobsFeature } from "./jobs.ts";
+import { ldapFeature } from "./ldap.ts";
 import { lostJobsFeature } from "./lost-jobs.ts";
 import { networkFeature } from "./network.ts";
 import { notifyFeature } from "./notify.ts";
@@ -20,6 +21,7 @@ import { powerFeature } from "./power.ts";
 import { prometheusFeature } from "./prometheus.ts";
 import { recordingFeature } from "./recording.ts";
 import { settingsFeature } from "./settings.ts";
+import { sitesFeature } from "./sites.ts";
 import { storeFeature } from "./store.ts";
 import { syslogFeature } from "./syslog.ts";
 import { verificationFeature } from "./verification.ts";
@@ -47,4 +49,6 @@ export const HEAD_FEATURES: readonly HeadFeature[] = [
   pluginsFeature,
   impactFeature,
   networkFeature,
+  sitesFeature,
+  ldapFeature,
 ];

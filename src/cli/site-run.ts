@@ -1,0 +1,63 @@
+// `drover site list`.
+
+import { droverHome } from "../base/home.ts";
+import { oneLine } from "../base/text.ts";
+import { formatDuration } from "../base/units.ts";
+import { listSites } from "../client/sites.ts";
+import type { SiteGlance } from "../contracts/site-model.ts";
+import { askHeadIfAny } from "./head-if-any.ts";
+import { type JsonOption, note, report, table } from "./output.ts";
+
+type Figures = Pick<SiteGlance, "slots" | "freeSlots" | "runningJobs" | "waitingJobs">;
+
+const FIGURE_TITLES = ["CPUS", "FREE", "RUNNING", "WAITING"];
+
+export async function list(flags: JsonOption & { queues?: boolean }, configFile: string | undefined): Promise<void> {
+  const sites = await findSites(droverHome(), configFile);
+  report(flags, sites, () => (flags.queues ? queueLines(sites) : siteLines(sites)));
+  if (flags.json) return;
+  for (const { name, error, warnings } of sites) {
+    for (const remark of error === null ? warnings : [error, ...warnings]) note(oneLine(`${name}: ${remark}`, 1000));
+  }
+}
+
+async function findSites(home: string, configFile: string | undefined): Promise<SiteGlance[]> {
+  const fromHead = await askHeadIfAny(home, listSites);
+  if (fromHead) return fromHead;
+  const { readSitesOnce } = await import("../roles/sites-once.ts");
+  return await readSitesOnce(home, configFile);
+}
+
+function siteLines(sites: readonly SiteGlance[]): string[] {
+  const ago = (time: string | null): string =>
+    time === null
+      ? "never"
+      : `${formatDuration(Math.max(0, Math.round((Date.now() - Date.parse(time)) / 1000) * 1000))} ago`;
+  return table([
+    ["SITE", "SOURCE", "DATA", "READ", "QUEUES", ...FIGURE_TITLES, "MPI"],
+    ...sites.map((site) => [
+      site.name,
+      site.source,
+      site.freshness,
+      ago(site.readAt),
+      String(site.queues.length || "-"),
+      ...figureCells(site),
+      site.mpi.join(",") || "-",
+    ]),
+  ]);
+}
+
+function queueLines(sites: readonly SiteGlance[]): string[] {
+  const rows = sites.flatMap(({ name, freshness, queues }) => {
+    if (queues.length === 0) return [[name, freshness, "-"]];
+    return queues.map((queue) => {
+      const wall = queue.maxWallSeconds === null ? "-" : formatDuration(queue.maxWallSeconds * 1000);
+      return [name, freshness, queue.name, queue.status, ...figureCells(queue), wall, queue.id];
+    });
+  });
+  return table([["SITE", "DATA", "QUEUE", "STATUS", ...FIGURE_TITLES, "MAX WALL", "ID"], ...rows]);
+}
+
+function figureCells({ slots, freeSlots, runningJobs, waitingJobs }: Figures): string[] {
+  return [slots, freeSlots, runningJobs, waitingJobs].map((figure) => String(figure ?? "-"));
+}

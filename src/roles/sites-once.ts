@@ -1,0 +1,31 @@
+// `drover site list` without a head: reads each site once.
+
+import { systemClock as clock } from "../base/clock.ts";
+import { silentLog } from "../base/log.ts";
+import type { SiteGlance } from "../contracts/site-model.ts";
+import { Directory } from "../info/directory/directory.ts";
+import { glanceOf } from "../info/directory/known-site.ts";
+import { timingOf } from "../info/directory/settings.ts";
+import { readingOfModel, type SiteSource } from "../info/directory/source.ts";
+import { sourcesOf } from "../info/directory/sources.ts";
+import { loadConfig } from "./config.ts";
+import { findHeadDetails } from "./head-details.ts";
+import { siteIdentity } from "./site-identity.ts";
+import { readSite } from "./site-without-head.ts";
+
+export async function readSitesOnce(home: string, configFile: string | undefined): Promise<SiteGlance[]> {
+  const config = loadConfig(home, configFile);
+  const { name } = siteIdentity(config, findHeadDetails(home));
+  const here: SiteSource = {
+    name,
+    kind: "self",
+    address: "this machine",
+    read: async () => readingOfModel(name, await readSite(home, configFile)),
+  };
+  const others = (config.sites ?? []).filter((site) => site.name.toLowerCase() !== name.toLowerCase());
+  const directory = new Directory({ clock, log: silentLog });
+  const timing = timingOf(config.directory, config.interval);
+  await directory.follow([here, ...sourcesOf(others, home, clock)], timing);
+  directory.close();
+  return directory.sites().map(glanceOf);
+}
