@@ -90,14 +90,23 @@ describeWith([...siteNeeds(), needs.program("iperf3"), needs.program("tracepath"
     const { forecast } = (await linkOf("alpha")).bytesPerSecond;
     expect(best.sources).toMatchObject([{ site: "alpha", bytesPerSecond: forecast, reversed: false }]);
     expect(best.sources[0].seconds).toBeCloseTo((20 * 2 ** 30) / forecast, 0);
-    const archived = await json("alpha", "metrics", "link");
-    expect(archived.map(({ metric }) => metric).sort()).toEqual([
-      "link.bytes_per_second{beta}",
-      "link.rtt_seconds{beta}",
-    ]);
+    await eventually(async () => {
+      const archived = await json("alpha", "metrics", "link");
+      expect(archived.map(({ metric }) => metric).sort()).toEqual([
+        "link.bytes_per_second{beta}",
+        "link.rtt_seconds{beta}",
+      ]);
+    });
     expect(await drover("alpha", "network", "measure", "betta")).toMatchObject({
       status: 2,
       stderr: expect.stringContaining("did you mean beta?"),
+    });
+  });
+
+  test("a head shows the links that its peer publishes", async () => {
+    await eventually(async () => {
+      const { links } = await json("alpha", "network");
+      expect(links).toContainEqual(expect.objectContaining({ from: "beta", to: "alpha" }));
     });
   });
 

@@ -1,6 +1,7 @@
 // Both ends of a transfer, over loopback.
 
-import { createServer } from "node:http";
+import { createServer, request } from "node:http";
+import { json } from "node:stream/consumers";
 import Fastify from "fastify";
 import { serializerCompiler, validatorCompiler } from "fastify-type-provider-zod";
 import { expect, onTestFinished, test } from "vitest";
@@ -37,7 +38,7 @@ async function receiver(keys = {}) {
   app.server.on("connection", (socket) => head.sockets.push(socket));
   await app.listen({ host: "127.0.0.1", port: 0 });
   onTestFinished(() => app.close());
-  return Object.assign(head, { send: senderTo(app.server) });
+  return Object.assign(head, { send: senderTo(app.server), port: app.server.address().port });
 }
 
 async function stranger(answer) {
@@ -54,6 +55,19 @@ test("the receiver's bound on bytes holds whatever the sender wants, also for on
   await eventually(() => expect(head.sockets.map(({ destroyed }) => destroyed)).toEqual([true, true]));
   expect(head.sockets[0].bytesRead).toBeLessThan(5 * 2 ** 20);
   expect(head.sockets[1].bytesRead).toBeLessThan(2 ** 20);
+});
+
+test("a sender that stalls is cut off at the receiver's time, whatever it asks for", async () => {
+  const head = await receiver({ transfer_time: "100ms" });
+  const headers = { authorization: "Bearer slow", "content-type": "application/octet-stream", "content-length": 1000 };
+  const url = `http://127.0.0.1:${head.port}/api/v1/network/transfer?ms=3600000`;
+  const response = await new Promise((resolve) => {
+    request(url, { method: "POST", headers }, resolve)
+      .on("error", () => {})
+      .write("abc");
+  });
+  expect(await json(response)).toEqual({ bytes: 3, bytesPerSecond: null });
+  await eventually(() => expect([head.slot.isTaken, head.sockets[0].destroyed]).toEqual([false, true]));
 });
 
 test("a head in another test is busy, and one that takes no transfers says so", async () => {
