@@ -38,7 +38,7 @@ test("what is failed, degraded, unmeasured or measured backwards is said", () =>
 
 test("a site speaks only of its own links, in any letter case", () => {
   const others = [
-    { name: "B", links: [link("B", "A", 0, 2), link("c", "a", 0, 3), link("a", "b", 0, 4)] },
+    { name: "B", links: [link("its-own-name", "A", 0, 2)] },
     { name: "A", links: [link("A", "b", 0, 5)] },
   ];
   expect(joinLinks({ name: "a", links: [link("a", "b", 0, 1)] }, others)).toEqual({

@@ -7,7 +7,7 @@ interface Publisher {
   readonly links: readonly Link[];
 }
 
-/** A site speaks only of the links that start at it. Names that differ in letter case alone are one site. */
+/** A site's links start at it, whatever it calls itself. Names that differ in letter case alone are one site. */
 export function joinLinks(own: Publisher, others: readonly Publisher[]): NetworkMap {
   const spellings = new Map<string, string>();
   const spell = (name: string): string => {
@@ -20,9 +20,7 @@ export function joinLinks(own: Publisher, others: readonly Publisher[]): Network
   for (const site of [own, ...others]) {
     const from = spell(site.name);
     if (site !== own && from === ownName) continue;
-    for (const link of site.links) {
-      if (link.from.toLowerCase() === from.toLowerCase()) links.push({ ...link, from, to: spell(link.to) });
-    }
+    for (const link of site.links) links.push({ ...link, from, to: spell(link.to) });
   }
   const otherNames = [...spellings.values()].slice(1).sort();
   return { sites: [ownName, ...otherNames], links };
