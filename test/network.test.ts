@@ -81,7 +81,7 @@ describeWith([...siteNeeds(), needs.program("iperf3"), needs.program("tracepath"
     await Promise.all(SITES.map(mend));
   });
 
-  test("the matrix, the route, the archive and the best source", async () => {
+  test("the matrix, the route and the best source", async () => {
     const { stdout } = await drover("alpha", "network", "--forecasts", "--routes");
     expect(stdout).toMatch(/^alpha .*[\d.]+ ms, [\d.]+ .iB\/s$/m);
     expect(stdout).toMatch(/^alpha +beta +round trip .* ms +\d+$/m);
@@ -90,16 +90,19 @@ describeWith([...siteNeeds(), needs.program("iperf3"), needs.program("tracepath"
     const { forecast } = (await linkOf("alpha")).bytesPerSecond;
     expect(best.sources).toMatchObject([{ site: "alpha", bytesPerSecond: forecast, reversed: false }]);
     expect(best.sources[0].seconds).toBeCloseTo((20 * 2 ** 30) / forecast, 0);
+    expect(await drover("alpha", "network", "measure", "betta")).toMatchObject({
+      status: 2,
+      stderr: expect.stringContaining("did you mean beta?"),
+    });
+  });
+
+  test("the results are archived", async () => {
     await eventually(async () => {
       const archived = await json("alpha", "metrics", "link");
       expect(archived.map(({ metric }) => metric).sort()).toEqual([
         "link.bytes_per_second{beta}",
         "link.rtt_seconds{beta}",
       ]);
-    });
-    expect(await drover("alpha", "network", "measure", "betta")).toMatchObject({
-      status: 2,
-      stderr: expect.stringContaining("did you mean beta?"),
     });
   });
 
