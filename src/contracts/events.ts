@@ -34,6 +34,7 @@ const HEADS_OWN = [
   "rollout",
   "inventory",
   "link",
+  "archive",
 ];
 
 /** Only the head says what was done, so that a node cannot forge that part of the record. */

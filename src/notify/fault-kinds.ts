@@ -52,6 +52,7 @@ const FAULT_KINDS: readonly FaultKind[] = [
   SILENT,
   INCIDENT,
   { begins: ["batch.unreadable"], ends: "batch.readable", title: () => "batch.unreadable" },
+  { begins: ["archive.stopped"], ends: "archive.resumed", title: () => "archive.stopped", lapses: true },
   { begins: ["notify.failed"], ends: "notify.recovered", title: () => "notify.failed", lapses: true },
   {
     begins: ["plugin.failed", "plugin.disabled"],

@@ -2,6 +2,7 @@
 
 import * as z from "zod";
 import { PROMETHEUS_KEYS } from "../archive/prometheus/settings.ts";
+import { ARCHIVE_KEYS } from "../archive/samples/settings.ts";
 import { choice, duration, endpoint, flag, parsedValue, size, text } from "../base/config-values.ts";
 import { findConfigFile } from "../base/home.ts";
 import { NODE_NAME } from "../base/hostlist.ts";
@@ -65,6 +66,7 @@ const keys = z.strictObject({
   ...POWER_KEYS,
   ...VERIFY_KEYS,
   ...SITE_KEYS,
+  ...ARCHIVE_KEYS,
   ...INFO_KEYS,
   ...NETWORK_KEYS,
   ...DIRECTORY_KEYS,

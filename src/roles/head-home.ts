@@ -3,6 +3,7 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { eventMigrations } from "../archive/event-log.ts";
+import { sampleMigrations } from "../archive/samples/tables.ts";
 import { formatEndpoint } from "../base/config-values.ts";
 import { writeFileAtomic } from "../base/files.ts";
 import { writeServerConfig } from "../bus/nats/server-config.ts";
@@ -47,6 +48,7 @@ export function openHeadStore(
 ): Promise<Store> {
   const migrations = {
     ...eventMigrations,
+    ...sampleMigrations,
     ...enrolmentMigrations,
     ...nodeMigrations,
     ...epochMigrations,

@@ -86,7 +86,7 @@ export async function startHeadModules(
   const intake = new EventIntake(events, clock, log);
   closers.add(() => intake.close());
   const readings = new RecentReadings();
-  const archive = await SampleArchive.open({ store, events, clock, log });
+  const archive = await SampleArchive.open({ store, events, clock, log, settings: () => config.archive });
   closers.add(() => archive.close());
   readings.onRound((round) => archive.add(round));
   const batch = parts.equipment?.batch ?? (await openBatchSystem({ kind: config.batch, helper: config.repair.helper }));
