@@ -26,7 +26,9 @@ export async function storyOf(view: SiteView, name: string): Promise<NodeStory> 
 function headline({ name, health, checks, conditions }: NodeDetail): string {
   if (health === "unknown") return `The health of ${name} is unknown. That alone never drains a node.`;
   if (health !== "healthy" || conditions.length > 0) return `${name} is ${health}.`;
-  return `${name} is healthy: ${plural(checks.length, "check passes", "checks pass")}.`;
+  const passing = checks.filter(({ applicable }) => applicable !== false).length;
+  const others = passing === checks.length ? "" : `, and ${checks.length - passing} cannot be judged without an agent`;
+  return `${name} is healthy: ${plural(passing, "check passes", "checks pass")}${others}.`;
 }
 
 function tellCondition({ id, status, message, since }: Condition, now: number): string {

@@ -9,6 +9,7 @@ import { oneLine } from "../base/text.ts";
 import type { BatchView } from "../batch/batch-view.ts";
 import type { HeadBus } from "../bus/head-bus.ts";
 import type { OutsideChecks } from "../checks/outside-checks.ts";
+import type { AgentlessNode, AgentlessNodes } from "../contracts/agentless.ts";
 import type { Condition, NodeDetail, NodeSummary, SiteStatus } from "../contracts/api.ts";
 import type { BatchJob } from "../contracts/batch.ts";
 import { HEAD } from "../contracts/envelope.ts";
@@ -24,6 +25,7 @@ export interface SiteSources {
   readonly outside: OutsideChecks;
   /** A node's own checks and those from outside it; undefined while its agent is silent. */
   readonly currentChecks: (node: string) => readonly CheckState[] | undefined;
+  readonly agentless: () => AgentlessNodes;
   readonly enrolled: () => ReadonlySet<string>;
   readonly batch: BatchView;
   readonly batchName: string;
@@ -48,8 +50,8 @@ export class SiteView {
 
   /** Every node that has reported, is enrolled, or is in the batch system. */
   names(): Set<string> {
-    const { roster, enrolled, batch } = this.sources;
-    return new Set([...roster.names(), ...enrolled(), ...batch.names]);
+    const { roster, agentless, enrolled, batch } = this.sources;
+    return new Set([...roster.names(), ...agentless().names(), ...enrolled(), ...batch.names]);
   }
 
   summaries(): NodeSummary[] {
@@ -58,9 +60,10 @@ export class SiteView {
 
   summary(name: string): NodeSummary {
     const { roster, batch, readings } = this.sources;
-    const record = roster.record(name);
+    const sourced = this.sources.agentless().describe(name);
+    const lastSeen = (sourced ?? roster.record(name))?.lastSeen;
     const inBatch = batch.nodes?.get(name);
-    const heard = roster.contact(name) !== undefined;
+    const heard = sourced ? sourced.trouble === undefined : roster.contact(name) !== undefined;
     const reading = (group: string, value: string): number | null =>
       heard ? (readings.value(name, group, value) ?? null) : null;
     const wrong = this.knownChecks(name)
@@ -72,8 +75,11 @@ export class SiteView {
       batchState: inBatch?.state ?? (batch.names.has(name) ? "unknown" : null),
       reason: inBatch?.reason ?? null,
       partitions: inBatch?.partitions ?? [],
-      conditions: [...this.agentConditions(name), ...wrong.sort(worstFirst)],
-      lastSeen: record ? iso(record.lastSeen) : null,
+      conditions: [
+        ...(sourced ? this.sourceConditions(sourced) : this.agentConditions(name)),
+        ...wrong.sort(worstFirst),
+      ],
+      lastSeen: lastSeen === undefined ? null : iso(lastSeen),
       cpuPercent: reading("cpu", "busy_percent"),
       memoryPercent: reading("memory", "used_percent"),
       load: reading("load", "one"),
@@ -82,13 +88,15 @@ export class SiteView {
 
   detail(name: string): NodeDetail {
     const { roster, batch, readings } = this.sources;
-    const record = roster.record(name);
+    const sourced = this.sources.agentless().describe(name);
+    const since = iso(this.startedAt);
+    const notApplicable = sourced?.notApplicable.map((check): Condition => ({ ...check, since, applicable: false }));
     const jobs = batch.names.has(name) ? batch.jobs?.filter((job) => job.nodes.includes(name)) : undefined;
     return {
       ...this.summary(name),
-      checks: this.knownChecks(name).map(conditionOf),
+      checks: [...this.knownChecks(name).map(conditionOf), ...(notApplicable ?? [])],
       readings: readings.latest(name),
-      facts: record?.facts ?? {},
+      facts: (sourced ?? roster.record(name))?.facts ?? {},
       jobs:
         jobs?.map(({ id, idOnNodes = id, name, user, state, startedAt }: KnownOnNodes<BatchJob>) => ({
           id,
@@ -131,6 +139,10 @@ export class SiteView {
 
   healthOf(name: string): Health {
     return healthOf(this.sources.currentChecks(name), this.sources.repair.planOf(name));
+  }
+
+  private sourceConditions({ trouble, lastSeen = this.startedAt }: AgentlessNode): Condition[] {
+    return trouble === undefined ? [] : [{ id: "source", status: "unknown", message: trouble, since: iso(lastSeen) }];
   }
 
   private agentConditions(name: string): Condition[] {

@@ -66,6 +66,8 @@ class Group {
   }
 }
 
+type Taken = Pick<Envelope<Readings>, "type" | "sender" | "time" | "payload" | "replayed">;
+
 export class RecentReadings {
   private readonly nodes = new Map<string, Map<string, Group>>();
   private readonly listeners = new Set<ReadingsListener>();
@@ -83,7 +85,8 @@ export class RecentReadings {
     return () => void this.listeners.delete(listener);
   }
 
-  take({ type, sender, time, payload, replayed }: Envelope<Readings>): void {
+  /** `news` goes to the keepers of history in its place, where it repeats older samples, as another monitor's does. */
+  take({ type, sender, time, payload, replayed }: Taken, news?: readonly Round[]): void {
     const node = sender === HEAD ? (payload.node ?? HEAD) : sender;
     const name = type.slice(METRIC.name.length + 1);
     const groups = this.nodes.get(node) ?? new Map<string, Group>();
@@ -111,7 +114,10 @@ export class RecentReadings {
       replayed,
       everyMs: payload.everyMs ?? 0,
     };
-    for (const listener of this.roundListeners) listener(round);
+    for (const listener of this.roundListeners) {
+      if (news) for (const one of news) listener(one);
+      else listener(round);
+    }
     // A slow sensor's newest round may well have come from the spool.
     if (!replayed || time > group.latestTime) {
       group.setLatest(time, values, entries.length);

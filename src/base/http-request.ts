@@ -15,6 +15,9 @@ export interface HttpRequest {
   readonly maxBytes?: number;
   /** The authority to trust, in PEM. Default: the system's. */
   readonly ca?: string;
+  /** The certificate to show, and its key, in PEM. */
+  readonly cert?: string;
+  readonly key?: string;
   /** Accept any certificate. */
   readonly insecure?: boolean;
 }
@@ -27,13 +30,13 @@ export interface HttpAnswer {
 
 /** Rejects only if there is no whole answer. The error names the host alone, since a path may be a secret. */
 export async function httpRequest(request: HttpRequest): Promise<HttpAnswer> {
-  const { method = "GET", headers, body, timeoutMs, maxBytes = 4 << 20, ca, insecure } = request;
+  const { method = "GET", headers, body, timeoutMs, maxBytes = 4 << 20, ca, cert, key, insecure } = request;
   const url = new URL(request.url);
   const client = url.protocol === "https:" ? await import("node:https") : await import("node:http");
   const signal = AbortSignal.timeout(timeoutMs);
   try {
     return await new Promise<HttpAnswer>((resolve, reject) => {
-      const options = { method, headers, signal, ca, rejectUnauthorized: !insecure, agent: false };
+      const options = { method, headers, signal, ca, cert, key, rejectUnauthorized: !insecure, agent: false };
       const outgoing = client.request(url, options, (response) => {
         const chunks: Buffer[] = [];
         let bytes = 0;

@@ -14,6 +14,21 @@ export function passwordOf(keys: { readonly password?: string; readonly password
   return keys.password_file === undefined ? keys.password : readSecretFile(keys.password_file);
 }
 
+interface HttpCredentials {
+  readonly user?: string;
+  readonly password?: string;
+  readonly password_file?: string;
+  readonly token_file?: string;
+}
+
+/** The header for a bearer token, or for a user and password; none if there is neither. */
+export function authorization(keys: HttpCredentials): Record<string, string> {
+  const { user, token_file: tokenFile } = keys;
+  if (tokenFile !== undefined) return { authorization: `Bearer ${readSecretFile(tokenFile).trim()}` };
+  if (user === undefined) return {};
+  return { authorization: `Basic ${Buffer.from(`${user}:${passwordOf(keys)}`).toString("base64")}` };
+}
+
 /** The first line of the file. */
 export function readSecretFile(path: string): string {
   const [secret = ""] = readTypedFile(path, MAX_SECRET_BYTES).split("\n");

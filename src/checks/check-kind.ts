@@ -1,6 +1,7 @@
 // What a kind of check is: the keys that it takes, what it needs sampled, and how it reaches a verdict.
 
 import * as z from "zod";
+import type { Clock } from "../base/clock.ts";
 import { choice, count, duration, hostlist, listOf, parsedValue, text } from "../base/config-values.ts";
 import type { CheckStatus } from "../contracts/health.ts";
 import type { CheckSubject, Culprits } from "../contracts/step-site.ts";
@@ -58,6 +59,11 @@ export interface CheckLogic {
   readonly pluginCheck?: string;
   /** What repair steps act on. */
   readonly subject?: CheckSubject;
+  /** How it is judged on a node that has no agent, where it needs nothing but these groups of readings. */
+  readonly fromReadings?: {
+    readonly groups: readonly string[];
+    judge(readings: LatestReadings, clock: Clock): Verdict;
+  };
   /** Called once on each node. What the check remembers between runs lives in the judge. */
   start(surroundings: Surroundings, control: CheckControl): Judge;
 }

@@ -14,6 +14,8 @@ interface Entry {
 // A sensor is silent once it has missed two messages, or one if it has said that it is slow, and this long has passed.
 const SHORTEST_LIFETIME_MS = 600_000;
 
+export const NO_READING = "there is no reading";
+
 export class LatestReadings {
   private readonly groups = new Map<string, Entry>();
 
@@ -53,7 +55,7 @@ export class LatestReadings {
 
   explainMissing(group: string, reading: string): string {
     const fault = this.groups.get(group)?.fault;
-    return `there is no reading ${reading}${fault === undefined ? "" : `: ${fault}`}`;
+    return `${NO_READING} ${reading}${fault === undefined ? "" : `: ${fault}`}`;
   }
 
   names(): string[] {

@@ -98,6 +98,16 @@ export class OutsideChecks {
     }
   }
 
+  /** Lets findings stand for longer without being repeated. */
+  prolong(selects: (subject: string, id: string) => boolean, forMs: number): void {
+    const expiresAt = this.options.clock.monotonic() + forMs;
+    for (const [subject, entries] of this.subjects) {
+      for (const [id, entry] of entries) {
+        if (entry.expiresAt < expiresAt && selects(subject, id)) entries.set(id, { ...entry, expiresAt });
+      }
+    }
+  }
+
   /** Withdraws what its source has stopped reporting. */
   expire(): void {
     const now = this.options.clock.monotonic();
@@ -115,7 +125,7 @@ export class OutsideChecks {
     return wrong.map(({ id }) => id);
   }
 
-  private withdraw(subject: string, id: string, message: string): void {
+  withdraw(subject: string, id: string, message: string): void {
     const check = this.subjects.get(subject)?.get(id)?.state.check;
     this.subjects.get(subject)?.delete(id);
     if (!check || check.status === "ok") return;

@@ -25,7 +25,8 @@ export function nodeTable(nodes: readonly NodeSummary[]): string[] {
 }
 
 export function checkTable({ checks }: Pick<NodeDetail, "checks">): string[] {
-  return table([["CHECK", "STATUS", "MESSAGE"], ...checks.map(({ id, status, message }) => [id, status, message])]);
+  const rows = checks.map(({ id, status, message, applicable }) => [id, applicable === false ? "-" : status, message]);
+  return table([["CHECK", "STATUS", "MESSAGE"], ...rows]);
 }
 
 /** A series' name ends in its unit. */

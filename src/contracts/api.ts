@@ -17,6 +17,7 @@ const condition = z.object({
   status: z.enum(CHECK_STATUSES),
   message: z.string(),
   since: time,
+  applicable: z.literal(false).optional().describe("The node has no agent, and the check has no say in its health"),
 });
 export type Condition = z.infer<typeof condition>;
 

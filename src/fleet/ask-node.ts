@@ -4,7 +4,8 @@ import { randomUUID } from "node:crypto";
 import type { Clock } from "../base/clock.ts";
 import { DroverError } from "../base/errors.ts";
 import type { HeadBus } from "../bus/head-bus.ts";
-import type { AskNode } from "../contracts/requests.ts";
+import type { AgentlessNodes } from "../contracts/agentless.ts";
+import { type AskNode, CLEAR_FAULTS, RUN_CHECKS } from "../contracts/requests.ts";
 import type { Roster } from "./roster.ts";
 
 export function nodeAsker(bus: HeadBus, roster: Roster, epoch: number, clock: Clock): AskNode {
@@ -19,5 +20,15 @@ export function nodeAsker(bus: HeadBus, roster: Roster, epoch: number, clock: Cl
     const result = effector.result.safeParse(reply.result);
     if (!result.success) throw new DroverError(`the agent's answer to ${effector.name} cannot be read`);
     return result.data;
+  };
+}
+
+/** For a node without an agent the head runs the checks itself, and refuses at once what only an agent can do. */
+export function standingIn(ask: AskNode, agentless: () => AgentlessNodes): AskNode {
+  return async (node, effector, parameters, timeoutMs) => {
+    if (!agentless().has(node)) return ask(node, effector, parameters, timeoutMs);
+    if (effector.name === RUN_CHECKS.name) return effector.result.parse(agentless().runChecks(node));
+    if (effector.name === CLEAR_FAULTS.name) return effector.result.parse([]);
+    throw new DroverError("it has no agent");
   };
 }

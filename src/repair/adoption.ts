@@ -26,7 +26,7 @@ export function adopt({ node, checks, policy, boot, paused }: Situation): Decisi
       events: event("adopted", "info", `found drained in Drover's name: ${reason}`, id),
     };
   }
-  if (!isDrainedUnder(node, policy.settings.adopt_reasons)) return undefined;
+  if (!isDrainedUnder(node, policy.settings.adopt_reasons) || policy.isAgentless(node.name)) return undefined;
   if (policy.mode(node.partitions, undefined) === "observe" || paused !== undefined) return undefined;
   return {
     plan: { ...claim, checks: [], adopted: true, trustedBoot: boot },

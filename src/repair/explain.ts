@@ -73,7 +73,7 @@ function explainDrained(plan: ClaimedPlan, { parking, paused }: Context): string
   if (due) return withObstacle(`Drover drained it, and a step for ${due.check} is next.`, plan.note);
   const next = plan.adopted
     ? "Drover has adopted the drain, and will verify and resume it once it is idle and every check passes."
-    : "Drover drained it, and will verify and resume it once its agent reports that the checks pass.";
+    : "Drover drained it, and will verify and resume it once its checks pass.";
   return withObstacle(next, plan.note);
 }
 

@@ -37,7 +37,11 @@ export class Policy {
   /** How long a check has to pass after a step that has no deadline of its own. */
   readonly patienceMs: number;
 
-  constructor(private readonly source: PolicySource) {
+  constructor(
+    private readonly source: PolicySource,
+    /** Such a node is drained and resumed, but nothing can be done or tested on it. */
+    readonly isAgentless: (node: string) => boolean = () => false,
+  ) {
     this.settings = source.repair;
     this.settleMs = source.repair.settle ?? SETTLE_ROUNDS * source.interval;
     this.patienceMs = PATIENCE_ROUNDS * source.interval;
@@ -81,15 +85,21 @@ export class Policy {
     };
   }
 
+  /** Without an agent, a `hold` counts only where it is not meant for after steps that have failed. */
   ladder(node: string, check: string): readonly RepairStep[] {
-    const given = this.settings.checks?.get(check.toLowerCase())?.steps;
-    if (given) return given;
-    if (check === HUNG) return hungPolicy(this.settings).steps;
-    return this.source.checks.find(({ id, nodes }) => id === check && (nodes?.has(node) ?? true))?.repair ?? [];
+    const steps = this.configuredLadder(node, check);
+    return this.isAgentless(node) ? steps.slice(0, 1).filter(({ step }) => step === "hold") : steps;
   }
 
   headLadder(check: string): readonly RepairStep[] {
     return this.source.head_checks?.find(({ id }) => id === check)?.repair ?? [];
+  }
+
+  private configuredLadder(node: string, check: string): readonly RepairStep[] {
+    const given = this.settings.checks?.get(check.toLowerCase())?.steps;
+    if (given) return given;
+    if (check === HUNG) return hungPolicy(this.settings).steps;
+    return this.source.checks.find(({ id, nodes }) => id === check && (nodes?.has(node) ?? true))?.repair ?? [];
   }
 
   private scopesOf(partitions: readonly string[], check: string | undefined): Scope[] {

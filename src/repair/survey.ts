@@ -80,6 +80,8 @@ export class Survey {
   private situationOf(node: BatchNode, outcome: Outcome | undefined): Situation {
     const { watched, liveness, influences, ledger, pause, power, clock } = this.sources;
     const { name } = node;
+    // Only an agent can tell of a boot, and run a verification job.
+    const hasAgent = !this.policy.isAgentless(name);
     return {
       now: clock.monotonic(),
       policy: this.policy,
@@ -91,10 +93,10 @@ export class Survey {
       paused: pause.why,
       suspended: influences.whySuspended(name),
       delayed: influences.whyDelayed(name),
-      parking: influences.parkingOf(name),
+      parking: hasAgent ? influences.parkingOf(name) : undefined,
       reservation: this.reservationOf(name),
       outcome,
-      wantsJob: (after) => influences.jobs?.wanted(name, after) ?? false,
+      wantsJob: (after) => hasAgent && (influences.jobs?.wanted(name, after) ?? false),
       whyOverLimit: (key, checks) => this.budgets.whyOverLimit(key, node, checks),
       timesDone: (kinds, withinMs) => ledger.count(name, withinMs, ({ kind }) => kinds.includes(kind)),
     };

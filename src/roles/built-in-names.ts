@@ -31,6 +31,7 @@ const ON_DEMAND = [
   "dcache",
   "mailbox",
   "links",
+  "sources",
   "head-checks",
   "drift",
   "failing-jobs",

@@ -29,6 +29,7 @@ import { STEP_KEYS } from "../repair/steps/settings.ts";
 import { VERIFY_KEYS } from "../repair/verification/settings.ts";
 import { BMC_KEYS } from "../sensors/site/bmc/settings.ts";
 import { FACILITY_KEYS } from "../sensors/site/facilities/settings.ts";
+import { SOURCE_KEYS } from "../sensors/site/sources/settings.ts";
 import { SYSLOG_KEYS } from "../sensors/site/syslog/settings.ts";
 import { STORE_KEYS } from "../store/settings.ts";
 
@@ -59,6 +60,7 @@ const keys = z.strictObject({
   ...BMC_KEYS,
   ...SYSLOG_KEYS,
   ...FACILITY_KEYS,
+  ...SOURCE_KEYS,
   ...DECAY_KEYS,
   ...NOTIFY_KEYS,
   ...PROMETHEUS_KEYS,

@@ -16,6 +16,7 @@ import { openBatchSystem } from "../batch/open.ts";
 import { HeadBus } from "../bus/head-bus.ts";
 import type { HeadTransport } from "../bus/transport.ts";
 import { OutsideChecks } from "../checks/outside-checks.ts";
+import type { AgentlessNodes } from "../contracts/agentless.ts";
 import { BATCH_NODES } from "../contracts/batch.ts";
 import { carries, type Envelope, HEAD } from "../contracts/envelope.ts";
 import { EVENT, HEAD_EVENTS } from "../contracts/events.ts";
@@ -27,7 +28,7 @@ import type { PowerControl } from "../contracts/power-control.ts";
 import { FACT, METRIC } from "../contracts/readings.ts";
 import { TypeRegistry } from "../contracts/registry.ts";
 import { PERFORM_STEP } from "../contracts/steps.ts";
-import { nodeAsker } from "../fleet/ask-node.ts";
+import { nodeAsker, standingIn } from "../fleet/ask-node.ts";
 import { beginEpoch } from "../fleet/epoch.ts";
 import { MisplacedAgents } from "../fleet/misplaced-agents.ts";
 import { loadNodeRecords } from "../fleet/node-records.ts";
@@ -102,11 +103,13 @@ export async function startHeadModules(
     changed: () => repair.engine.wake(),
   });
   const outside = await OutsideChecks.load({ store, events, clock, log, changed: () => repair.engine.wake() });
+  const board = new Noticeboard();
+  const agentless = (): AgentlessNodes => board.agentless;
   const currentChecks = (node: string): CheckState[] | undefined => {
-    const own = roster.currentChecks(node);
+    const own = board.agentless.isJudged(node) ? [] : roster.currentChecks(node);
     return own && [...own, ...outside.of(node)];
   };
-  const ask = nodeAsker(bus, roster, await beginEpoch(store, clock.now()), clock);
+  const ask = standingIn(nodeAsker(bus, roster, await beginEpoch(store, clock.now()), clock), agentless);
   const site = (): string => config.site ?? parts.site;
   const desk = new SettingsDesk(() => config, site);
   const rollout = new SettingsRollout((node) => desk.settingsOf(node), ask, events);
@@ -118,12 +121,15 @@ export async function startHeadModules(
 
   // A limit that has been changed since is no ground for an action.
   const checksToActOn = (node: string): CheckState[] | undefined =>
-    roster.contact(node)?.settingsVersion === rollout.versionFor(node) ? currentChecks(node) : undefined;
+    agentless().has(node) || roster.contact(node)?.settingsVersion === rollout.versionFor(node)
+      ? currentChecks(node)
+      : undefined;
   const known = { store, events, roster, ask, batch, batchView, power, config: () => config };
   const repair: HeadRepairs = await openRepairs({
     ...context,
     ...known,
     checksToActOn,
+    agentless,
     busConnected: () => transport.connected,
     head: { checks: () => outside.of(HEAD), perform: (request) => coordinator.perform(PERFORM_STEP.name, request) },
   });
@@ -175,6 +181,7 @@ export async function startHeadModules(
     roster,
     outside,
     currentChecks,
+    agentless,
     enrolled: () => membership.nodes(),
     batch: batchView,
     batchName: batch.name,
@@ -197,8 +204,8 @@ export async function startHeadModules(
     ...extensions.hooks,
     readings,
     archive,
-    board: new Noticeboard(),
     view,
+    board,
     outside,
     site,
     currentChecks,

@@ -2,6 +2,7 @@
 
 import type { RepairControls } from "../api/repair-routes.ts";
 import { messageOf } from "../base/errors.ts";
+import type { AgentlessNodes } from "../contracts/agentless.ts";
 import type { CheckState } from "../contracts/health.ts";
 import { OperatorActions } from "../repair/by-hand.ts";
 import { type EngineOptions, RepairEngine } from "../repair/engine.ts";
@@ -22,6 +23,7 @@ type Shared = "store" | "events" | "roster" | "ask" | "batch" | "batchView" | "p
 interface RepairParts extends Pick<HeadCore, Shared> {
   /** Undefined while they are no ground for an action. */
   checksToActOn(node: string): readonly CheckState[] | undefined;
+  agentless(): AgentlessNodes;
   busConnected(): boolean;
   readonly head: InPlaceOptions["head"];
 }
@@ -41,7 +43,7 @@ export interface HeadRepairs {
 
 export async function openRepairs(parts: RepairParts): Promise<HeadRepairs> {
   const { store, events, roster, batchView, clock } = parts;
-  const policy = (): Policy => new Policy(parts.config());
+  const policy = (): Policy => new Policy(parts.config(), (node) => parts.agentless().has(node));
   const influences = new Influences();
   const pause = await Pause.load(store, events, clock);
   const isAtRest = (node: string): boolean => {
@@ -69,7 +71,7 @@ export async function openRepairs(parts: RepairParts): Promise<HeadRepairs> {
     ...parts,
     ...listings(parts),
     watched: {
-      names: () => roster.names(),
+      names: () => [...roster.names(), ...parts.agentless().names()],
       currentChecks: parts.checksToActOn,
       bootOf: (node) => roster.record(node)?.facts["system.boot_id"],
     },

@@ -1,5 +1,6 @@
 // What the head's features tell each other. Each replaces its own entry when it starts; until then it is empty.
 
+import { type AgentlessNodes, NO_AGENTLESS_NODES } from "../contracts/agentless.ts";
 import type { OpenIncident } from "../contracts/incidents.ts";
 import type { Link } from "../contracts/links.ts";
 import type { Observation } from "../contracts/observed.ts";
@@ -12,6 +13,8 @@ export class Noticeboard {
   inventoryOf: (node: string) => Readonly<Record<string, string>> = () => ({});
   /** What Ganglia and exporters report. */
   sourced: () => Observation = () => ({ nodes: [], totals: [] });
+  /** The same nodes, as the repair loop and the views need them. */
+  agentless: AgentlessNodes = NO_AGENTLESS_NODES;
   /** Those that this head measures. */
   links: () => readonly Link[] = () => [];
   /** From a cache. Undefined before it is first made, and once it is withdrawn. */

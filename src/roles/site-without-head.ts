@@ -27,7 +27,8 @@ export async function readSite(home: string, configFile: string | undefined, gan
   const system = await openBatchSystem({ kind: config.batch });
   const reading = system.name === LOCAL ? undefined : readBatchState(system);
   if (ganglia !== undefined) {
-    const [batch, observed] = await Promise.all([reading, readGanglia(ganglia)]);
+    const own = config.ganglia?.find(({ source }) => source === ganglia);
+    const [batch, observed] = await Promise.all([reading, readGanglia(ganglia, own?.metrics, own?.hosts)]);
     return buildSiteModel({ ...site, batch, ...observed });
   }
   const [listed, here] = await Promise.all([reading, thisMachine(config)]);

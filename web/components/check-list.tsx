@@ -14,7 +14,8 @@ function isAbsent({ status, message }: Condition): boolean {
 
 export function CheckList({ title, checks }: { title: string; checks: readonly Condition[] }): VNode {
   const absent = checks.filter(isAbsent).map(({ id }) => id);
-  const shown = checks.filter((check) => !isAbsent(check));
+  const agentless = checks.filter(({ applicable }) => applicable === false).map(({ id }) => id);
+  const shown = checks.filter((check) => !isAbsent(check) && check.applicable !== false);
   shown.sort((a, b) => WORST_FIRST.indexOf(a.status) - WORST_FIRST.indexOf(b.status));
   const passing = shown.filter((check) => check.status === "ok").length;
   const tally = shown.length > 0 && <span class="muted">{`${passing} of ${shown.length} pass`}</span>;
@@ -34,6 +35,7 @@ export function CheckList({ title, checks }: { title: string; checks: readonly C
         ))}
       </ul>
       {absent.length > 0 && <p class="footnote">Not present: {absent.join(", ")}</p>}
+      {agentless.length > 0 && <p class="footnote">Not applicable without an agent: {agentless.join(", ")}</p>}
     </Panel>
   );
 }

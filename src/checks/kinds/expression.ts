@@ -1,11 +1,12 @@
 // A ClassAd expression over the latest readings. One that a missing reading leaves undecided is unknown.
 
+import type { Clock } from "../../base/clock.ts";
 import { parsedValue } from "../../base/config-values.ts";
 import { InputError } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
 import { formatSize } from "../../base/units.ts";
 import { adFromObject, compileRule, type Expression, formatValue, truthOf } from "../../classad/index.ts";
-import { type CheckKind, checkKind, ok, type Surroundings, unknown, type Verdict } from "../check-kind.ts";
+import { type CheckKind, checkKind, ok, unknown, type Verdict } from "../check-kind.ts";
 import type { LatestReadings } from "../latest-readings.ts";
 
 type Path = readonly string[];
@@ -35,7 +36,8 @@ export const expressionCheck: CheckKind = checkKind(
       sensors: groups,
       warmUp: true,
       processes: names.map((name) => ({ name, enough: Number.POSITIVE_INFINITY })),
-      start: (surroundings) => () => judge(rules, paths, groups, surroundings),
+      fromReadings: { groups, judge: (readings, clock) => judge(rules, paths, groups, readings, clock) },
+      start: (node) => () => judge(rules, paths, groups, node.readings, node.machine.clock),
     };
   },
 );
@@ -44,11 +46,11 @@ export function groupOf([first = ""]: Path): string {
   return first.toLowerCase();
 }
 
-function judge(rules: Rule[], paths: Path[], groups: string[], { readings, machine }: Surroundings): Verdict {
+function judge(rules: Rule[], paths: Path[], groups: string[], readings: LatestReadings, clock: Clock): Verdict {
   const tree = treeOf(readings, groups);
   const ad = adFromObject(tree);
   for (const { status, expression } of rules) {
-    const value = expression.evaluate(ad, undefined, machine.clock);
+    const value = expression.evaluate(ad, undefined, clock);
     const truth = truthOf(value);
     if (truth === false) continue;
     const rule = oneLine(expression.source, 200);

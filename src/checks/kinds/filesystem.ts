@@ -10,6 +10,7 @@ import type { Place } from "../../sensors/node/mount-table.ts";
 import { decode, type Mount } from "../../sensors/node/mountinfo.ts";
 import { PROBE_TIMEOUT_MS, type Space, type SpaceAnswer, type Trouble } from "../../sensors/node/space.ts";
 import { type CheckKind, checkKind, critical, type Judge, ok, unknown, type Verdict } from "../check-kind.ts";
+import type { LatestReadings } from "../latest-readings.ts";
 import { amount, bytesOf, formatAmount, formatLike, formatPercent, timeout } from "../limits.ts";
 import { bounded, matches, matchString } from "../match-string.ts";
 
@@ -52,6 +53,9 @@ export const filesystemCheck: CheckKind = checkKind("filesystem", keys, (fields)
       mayBeAbsent: fields.optional || fields.if_mounted || fields.mounted === false,
     },
   },
+  fromReadings: needsMachine(fields)
+    ? undefined
+    : { groups: ["filesystem"], judge: (readings) => judgeReadings(fields, readings) },
   start: ({ machine }) => filesystemJudge(fields, machine),
 }));
 
@@ -118,6 +122,35 @@ function filesystemJudge(fields: Fields, machine: Machine): Judge {
       return judge(machine.mounts.locate(path), answer);
     });
   };
+}
+
+/** Readings tell how full a mount is and whether it is read-only, and no more. */
+function needsMachine(fields: Fields): boolean {
+  return describesMount(fields) || fields.mounted === true || fields.write_test === true;
+}
+
+function judgeReadings(fields: Fields, readings: LatestReadings): Verdict {
+  const { mount: path } = fields;
+  const value = (name: string): number => readings.value("filesystem", name, path);
+  const known = readings.get("filesystem")?.instances?.[path];
+  if (fields.optional && known?.read_only) return ok(`${path} is read-only`);
+  if (fields.writable && value("read_only")) return critical(`${path} is read-only (expected writable)`);
+  const asksForInodes = Object.keys(fields).some((key) => /inodes|files/.test(key));
+  const inodes = (asksForInodes && value("inodes")) || Number.NaN;
+  const freeInodes = inodes ? value("free_inodes") : Number.NaN;
+  const space: Space = {
+    sizeBytes: value("size_bytes"),
+    usedBytes: value("used_bytes"),
+    freeBytes: value("free_bytes"),
+    usedPercent: value("used_percent"),
+    inodes,
+    freeInodes,
+    inodesUsedPercent: 100 - (100 * freeInodes) / inodes,
+  };
+  const shortage = shortageOf(fields, space) ?? wrongTotal(fields, space);
+  return shortage === undefined
+    ? ok(`${path} is ${Math.round(space.usedPercent)}% full`)
+    : critical(`${path} ${shortage}`);
 }
 
 function hasLimits(fields: Fields): boolean {

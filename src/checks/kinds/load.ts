@@ -4,7 +4,8 @@ import { decimal, flag } from "../../base/config-values.ts";
 import { InputError } from "../../base/errors.ts";
 import { plural } from "../../base/text.ts";
 import { Topology } from "../../sensors/node/board/topology.ts";
-import { type CheckKind, checkKind, critical, ok, unknown } from "../check-kind.ts";
+import { type CheckKind, checkKind, critical, ok, unknown, type Verdict } from "../check-kind.ts";
+import type { LatestReadings } from "../latest-readings.ts";
 
 export const loadCheck: CheckKind = checkKind(
   "load",
@@ -20,23 +21,26 @@ export const loadCheck: CheckKind = checkKind(
       { reading: "fifteen", label: "15-minute load", max: max_fifteen },
     ].filter((limit): limit is typeof limit & { max: number } => limit.max !== undefined);
     if (limits.length === 0) throw new InputError("a load check needs max_one, max_five or max_fifteen");
+    const judge = (readings: LatestReadings, cores = 1): Verdict => {
+      const cpus = per_cpu ? readings.value("cpu", "count") : cores;
+      const seen: string[] = [];
+      for (const { reading, label, max } of limits) {
+        const load = readings.value("load", reading);
+        const limit = Math.round(max * cpus * 100) / 100;
+        const basis = per_cpu || per_core ? ` for ${plural(cpus, per_cpu ? "CPU" : "core")}` : "";
+        if (load > limit) return critical(`${label} is ${load} (limit ${limit}${basis})`);
+        seen.push(`${label} is ${load}`);
+      }
+      return ok(seen.join(", "));
+    };
     return {
       sensors: per_cpu ? ["load", "cpu"] : ["load"],
+      fromReadings: per_core ? undefined : { groups: ["load"], judge: (readings) => judge(readings) },
       start:
         ({ readings, machine }) =>
         () => {
           const cores = per_core ? machine.shared(Topology).read()?.counts.cores : 1;
-          if (cores === undefined) return unknown("the number of cores cannot be read");
-          const cpus = per_cpu ? readings.value("cpu", "count") : cores;
-          const seen: string[] = [];
-          for (const { reading, label, max } of limits) {
-            const load = readings.value("load", reading);
-            const limit = Math.round(max * cpus * 100) / 100;
-            const basis = per_cpu || per_core ? ` for ${plural(cpus, per_cpu ? "CPU" : "core")}` : "";
-            if (load > limit) return critical(`${label} is ${load} (limit ${limit}${basis})`);
-            seen.push(`${label} is ${load}`);
-          }
-          return ok(seen.join(", "));
+          return cores === undefined ? unknown("the number of cores cannot be read") : judge(readings, cores);
         },
     };
   },

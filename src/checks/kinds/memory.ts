@@ -3,10 +3,11 @@
 import { size } from "../../base/config-values.ts";
 import { InputError } from "../../base/errors.ts";
 import { formatSize } from "../../base/units.ts";
-import { type CheckKind, checkKind, critical, ok, type Surroundings } from "../check-kind.ts";
+import { type CheckKind, checkKind, critical, ok, type Surroundings, type Verdict } from "../check-kind.ts";
 import { type Amount, amount, bytesOf, formatAmount, formatLike } from "../limits.ts";
 
-type Measure = (node: Surroundings) => number;
+type Measured = Pick<Surroundings, "readings"> & Partial<Pick<Surroundings, "machine">>;
+type Measure = (node: Measured) => number;
 
 const total: Measure = ({ readings }) => readings.value("memory", "total_bytes");
 const available: Measure = ({ readings }) => readings.value("memory", "available_bytes");
@@ -17,8 +18,8 @@ const swapFree: Measure = (node) => swap(node) - swapUsed(node);
 const both: Measure = (node) => total(node) + swap(node);
 const bothFree: Measure = (node) => free(node) + swapFree(node);
 
-function free({ machine }: Surroundings): number {
-  const rows = (machine.files.read("proc/meminfo") ?? "").matchAll(/^(?:MemFree|Buffers|Cached): +(\d+)/gm);
+function free({ machine }: Measured): number {
+  const rows = (machine?.files.read("proc/meminfo") ?? "").matchAll(/^(?:MemFree|Buffers|Cached): +(\d+)/gm);
   return [...rows].reduce((sum, [, kibibytes]) => sum + Number(kibibytes) * 1024, 0);
 }
 
@@ -68,20 +69,23 @@ export const memoryCheck: CheckKind = checkKind(
     if (rules.length === 0) {
       throw new InputError("a memory check needs min_total, min_available, max_used or another limit");
     }
+    const judge = (node: Measured): Verdict => {
+      for (const { limit, tolerance, isMinimum, measure, of, label } of rules) {
+        const bytes = measure(node);
+        const whole = of(node);
+        const shortfall = (bytesOf(limit, whole) - bytes) * (isMinimum ? 1 : -1);
+        if (shortfall <= (tolerance ? bytesOf(tolerance, whole) : 0)) continue;
+        const bound = `${isMinimum ? "minimum" : "limit"} ${formatAmount(limit)}`;
+        const leeway = tolerance ? `, give or take ${formatAmount(tolerance)}` : "";
+        return critical(`${label} is ${formatLike(limit, bytes, whole)} (${bound}${leeway})`);
+      }
+      return ok(`${formatSize(available(node))} of memory is available`);
+    };
+    const needsMachine = rules.some(({ measure }) => measure === free || measure === bothFree);
     return {
       sensors: ["memory"],
-      start: (node) => () => {
-        for (const { limit, tolerance, isMinimum, measure, of, label } of rules) {
-          const bytes = measure(node);
-          const whole = of(node);
-          const shortfall = (bytesOf(limit, whole) - bytes) * (isMinimum ? 1 : -1);
-          if (shortfall <= (tolerance ? bytesOf(tolerance, whole) : 0)) continue;
-          const bound = `${isMinimum ? "minimum" : "limit"} ${formatAmount(limit)}`;
-          const leeway = tolerance ? `, give or take ${formatAmount(tolerance)}` : "";
-          return critical(`${label} is ${formatLike(limit, bytes, whole)} (${bound}${leeway})`);
-        }
-        return ok(`${formatSize(available(node))} of memory is available`);
-      },
+      fromReadings: needsMachine ? undefined : { groups: ["memory"], judge: (readings) => judge({ readings }) },
+      start: (node) => () => judge(node),
     };
   },
 );

@@ -22,6 +22,7 @@ import { prometheusFeature } from "./prometheus.ts";
 import { recordingFeature } from "./recording.ts";
 import { settingsFeature } from "./settings.ts";
 import { sitesFeature } from "./sites.ts";
+import { sourcesFeature } from "./sources.ts";
 import { storeFeature } from "./store.ts";
 import { syslogFeature } from "./syslog.ts";
 import { verificationFeature } from "./verification.ts";
@@ -39,6 +40,7 @@ export const HEAD_FEATURES: readonly HeadFeature[] = [
   powerFeature,
   syslogFeature,
   facilitiesFeature,
+  sourcesFeature,
   headChecksFeature,
   decayFeature,
   recordingFeature,

@@ -89,9 +89,10 @@ function agentNodes({ roster, readings, board }: HeadCore): ObservedNode[] {
   );
 }
 
-/** A node that has never had an agent is judged by what the head finds out about it, if anything. */
+/** A node that neither an agent nor a source speaks for is judged by what the head finds out about it, if anything. */
 function healthOn(core: HeadCore, node: string): Health {
-  const checks = core.roster.record(node) ? core.currentChecks(node) : core.outside.of(node);
+  const isWatched = core.roster.record(node) !== undefined || core.board.agentless.has(node);
+  const checks = isWatched ? core.currentChecks(node) : core.outside.of(node);
   return healthOf(checks, core.repairs.planOf(node));
 }
 

@@ -5,7 +5,7 @@ import * as z from "zod";
 import type { Clock } from "../../../base/clock.ts";
 import { DroverError, messageOf } from "../../../base/errors.ts";
 import { httpRequest } from "../../../base/http-request.ts";
-import { passwordOf, readSecretFile } from "../../../base/secret.ts";
+import { authorization } from "../../../base/secret.ts";
 import { oneLine, plural } from "../../../base/text.ts";
 import { formatDuration } from "../../../base/units.ts";
 import type { CheckResult } from "../../../contracts/health.ts";
@@ -57,13 +57,6 @@ export function dcacheSource(settings: DcacheSettings, clock: Clock): Source {
       return { results, instances: Object.fromEntries(instances) };
     },
   };
-}
-
-function authorization(settings: DcacheSettings): Record<string, string> {
-  const { user, token_file: tokenFile } = settings;
-  if (tokenFile !== undefined) return { authorization: `Bearer ${readSecretFile(tokenFile).trim()}` };
-  if (user === undefined) return {};
-  return { authorization: `Basic ${Buffer.from(`${user}:${passwordOf(settings)}`).toString("base64")}` };
 }
 
 /** All of its requests share one deadline. */

@@ -64,5 +64,6 @@ function apply<Input>(
     found.push(input);
     values[name] = read(input);
   }
-  return { found, value: evaluate(from, values) };
+  const hasNothing = found.length === 0 && from.inputs.length > 0;
+  return { found, value: hasNothing ? undefined : evaluate(from, values) };
 }

@@ -8,7 +8,7 @@ import { bytesOf, isFile } from "./byte-stream.ts";
 import { GangliaDocument } from "./ganglia-document.ts";
 import { gangliaMapping } from "./ganglia-mapping.ts";
 import type { Mapping } from "./mapping.ts";
-import { nameHosts } from "./node-names.ts";
+import { type Naming, nameHosts } from "./node-names.ts";
 import { observedNode, type SourceReport } from "./source-report.ts";
 import { XmlStream } from "./xml-stream.ts";
 
@@ -23,9 +23,15 @@ const USUAL_TIMEOUT_MS = 60_000;
 const MAX_BYTES = 512 << 20;
 
 /** `mapping` holds the site's own rows. Rejects with InputError for XML that is not whole and sound. */
-export async function readGanglia(source: string, mapping: Mapping = []): Promise<Observation> {
+export async function readGanglia(
+  source: string,
+  mapping: Mapping = [],
+  aliases?: Naming["aliases"],
+): Promise<Observation> {
   const { hosts, totals } = await readGangliaReport(source, gangliaMapping(mapping));
-  const nodes = [...nameHosts(hosts)].map(([name, host]) => observedNode(name, host, host.lost !== undefined));
+  const nodes = [...nameHosts(hosts, { aliases })].map(([name, host]) =>
+    observedNode(name, host, host.lost !== undefined),
+  );
   return { nodes, totals };
 }
 

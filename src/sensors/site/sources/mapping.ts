@@ -42,6 +42,9 @@ export const HARDWARE: ReadonlyMap<string, { readonly key: keyof NodeHardware; r
   ["hardware.gpu_model", { key: "gpuModel", isText: true }],
 ]);
 
+/** Its group, its name within that, and its instance if it has one. */
+export const SERIES_NAME = /^([a-z]\w{0,31}(?:\.[a-z]\w{0,31}){0,2})\.([a-z]\w{0,63})(?:\{(\P{Cc}{1,256})\})?$/u;
+
 const MAX_TEXT = 200;
 
 export function compileFormula(text: string): Formula {

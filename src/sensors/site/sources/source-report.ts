@@ -27,6 +27,24 @@ export interface SourceReport {
   readonly totals: readonly ObservedTotals[];
 }
 
+export interface SourceNews {
+  /** By the names of their nodes. */
+  readonly nodes: ReadonlyMap<string, SourceHost>;
+  readonly totals: readonly ObservedTotals[];
+}
+
+export interface Source {
+  /** Such as `ganglia:1`; the id of its finding. */
+  readonly name: string;
+  /** Such as `Ganglia at monitor:8651`. */
+  readonly description: string;
+  readonly everyMs: number;
+  /** How far the time of one and the same sample may differ between readings. */
+  readonly waverMs: number;
+  /** Rejects if it cannot be read whole. */
+  read(signal: AbortSignal): Promise<SourceNews>;
+}
+
 export function observedNode(name: string, { cluster, samples, hardware }: SourceHost, stale: boolean): ObservedNode {
   const readings = Object.fromEntries([...samples].map(([series, { value }]) => [series, value]));
   return { name, cluster, stale, readings, hardware };
