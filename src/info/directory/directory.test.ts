@@ -59,6 +59,17 @@ test("a site that fails keeps its data, goes stale, is withdrawn, and comes back
   expect(directory.findings()).toMatchObject([{ status: "ok" }]);
 });
 
+test("a site that was not up yet is tried again soon, then at the usual pace", async () => {
+  const { clock, directory } = stand();
+  const beta = source("beta");
+  beta.answer = refuse;
+  await directory.follow([beta], timing);
+  await clock.advance(1000 + 2000 + 4000 + 8000 + 16_000);
+  expect(beta.reads).toBe(6);
+  await clock.advance(60_000);
+  expect(beta.reads).toBe(8);
+});
+
 test("a site that hangs is asked once and delays no other; questions and the wall clock change nothing", async () => {
   const { clock, directory } = stand();
   const [slow, quick] = [source("slow"), source("quick")];

@@ -1,11 +1,12 @@
 // Reads a site from the GLUE that it publishes, in an LDAP server or an LDIF file.
 
+import { createHash } from "node:crypto";
 import { EqualityFilter, OrFilter } from "ldapts";
 import type { Clock } from "../../base/clock.ts";
 import { DroverError, InputError, messageOf } from "../../base/errors.ts";
 import { loadTypedFile } from "../../base/text-file.ts";
 import type { SiteEntry } from "../../contracts/site-list.ts";
-import { adsOfEntries } from "../glue/ads.ts";
+import { adsOfEntries, type PublishedSite } from "../glue/ads.ts";
 import { GLUE1_BASE } from "../glue/glue1.ts";
 import { GLUE2_BASE } from "../glue/glue2.ts";
 import { LdapConnection, readAuthority } from "../ldap/connection.ts";
@@ -53,7 +54,7 @@ export function ldapSource(site: SiteEntry & { readonly ldap: string }, clock: C
         for (const base of given ? [given] : usualBases(site.name)) {
           const entries = await connection.search(base, "sub", filter);
           if (entries.length === 0) continue;
-          const reading = readingOfEntries(site.name, entries, clock);
+          const reading = readingOf(siteIn(site.name, entries), clock);
           if (reading.ads.length > 0) return reading;
           queueless ??= reading;
         }
@@ -81,33 +82,40 @@ function usualBases(name: string): string[] {
 }
 
 export function ldifSource(name: string, path: string, clock: Clock): SiteSource {
-  let linesBefore = 0;
+  let last: { readonly digest: string; readonly lines: number; readonly site: PublishedSite } | undefined;
   return {
     name,
     kind: "ldif",
     address: path,
     async read() {
       const text = await loadTypedFile(path, MAX_LDIF_BYTES);
+      // A whole grid takes seconds to parse.
+      const digest = createHash("sha256").update(text).digest("hex");
+      if (digest === last?.digest) return readingOf(last.site, clock);
       const entries = parseLdif(text, path).filter((entry) => CLASSES.some((wanted) => hasClass(entry, wanted)));
       const lines = text.split("\n");
       const filled = lines.filter((line) => line.trim() !== "").length;
       // LDIF has no mark at its end. Editors too leave out the last line end, but do not shorten a file unasked.
       const unfinished = lines.at(-1)?.trim();
-      if (unfinished && filled < linesBefore) {
+      if (unfinished && filled < (last?.lines ?? 0)) {
         const place = `${path}:${lines.length}:${unfinished.length + 1}`;
         throw new InputError(`${place}: the file seems cut short; if it is whole, end its last line`);
       }
       if (entries.length === 0) throw new InputError(`${path}: it has no GLUE entries of a site or its queues`);
-      linesBefore = filled;
-      return readingOfEntries(name, entries, clock);
+      last = { digest, lines: filled, site: siteIn(name, entries) };
+      return readingOf(last.site, clock);
     },
   };
 }
 
-function readingOfEntries(name: string, entries: readonly Entry[], clock: Clock): SiteReading {
-  const { ads, location, warnings, stale, lifetime } = adsOfEntries(name, entries);
+function siteIn(name: string, entries: readonly Entry[]): PublishedSite {
+  const site = adsOfEntries(name, entries);
   const sites = entries.filter((entry) => hasClass(entry, "GlueSite")).length;
-  if (sites > 1) warnings.push(`it describes ${sites} sites, which count as one here`);
+  if (sites > 1) site.warnings.push(`it describes ${sites} sites, which count as one here`);
+  return site;
+}
+
+function readingOf({ ads, location, warnings, stale, lifetime }: PublishedSite, clock: Clock): SiteReading {
   const expiresAt = lifetime && lifetime.createdAt + lifetime.validSeconds * 1000 + CLOCK_SKEW_MS;
   return { ads, location, warnings, stale, validForMs: expiresAt === null ? undefined : expiresAt - clock.now() };
 }

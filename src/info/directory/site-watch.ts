@@ -21,10 +21,12 @@ interface Kept {
 }
 
 const MAX_WARNINGS = 50;
+const FIRST_RETRY_MS = 1000;
 
 export class SiteWatch {
   private kept: Kept | undefined;
   private error: string | undefined;
+  private failures = 0;
   private readonly since: number;
   private triedAt = Number.NEGATIVE_INFINITY;
   private attempt: Promise<void> | undefined;
@@ -52,7 +54,9 @@ export class SiteWatch {
     this.timer?.cancel();
     this.attempt ??= this.tryOnce().then(() => {
       this.attempt = undefined;
-      if (!this.closed) this.timer = this.clock.after(this.timing.every, () => void this.read());
+      // Heads that start together find each other soon.
+      const retry = this.failures === 0 ? Number.POSITIVE_INFINITY : FIRST_RETRY_MS * 2 ** (this.failures - 1);
+      if (!this.closed) this.timer = this.clock.after(Math.min(this.timing.every, retry), () => void this.read());
     });
     return this.attempt;
   }
@@ -111,9 +115,10 @@ export class SiteWatch {
     try {
       this.keep(await this.readInTime());
       this.error = undefined;
+      this.failures = 0;
     } catch (cause) {
       const error = oneLine(messageOf(cause));
-      if (this.error === undefined && !this.closed) this.log.warn(`site ${this.source.name} cannot be read: ${error}`);
+      if (this.failures++ === 0 && !this.closed) this.log.warn(`site ${this.source.name} cannot be read: ${error}`);
       this.error = error;
     }
     this.triedAt = this.clock.monotonic();

@@ -11,6 +11,7 @@ import type { Ledger } from "./ledger.ts";
 export class Mirror {
   /** By `dnKey`; undefined for an entry that is absent. */
   private readonly known = new Map<string, Entry | undefined>();
+  private readonly keys = new Map<string, string>();
   private faults: string[] = [];
 
   constructor(
@@ -36,12 +37,12 @@ export class Mirror {
   async update(wanted: readonly Entry[]): Promise<void> {
     this.faults = [];
     // The old go first, so that a renamed queue is never counted twice.
-    await this.removeAllBut(new Set(wanted.map(({ dn }) => dnKey(dn))));
+    await this.removeAllBut(new Set(wanted.map(({ dn }) => this.keyOf(dn))));
     const absent: Entry[] = [];
     for (const entry of wanted) {
       const present = await this.lookUp(entry.dn);
       if (!present) absent.push(entry);
-      else if (this.ledger.names.has(dnKey(entry.dn))) await this.attempt(entry.dn, this.modify(present, entry));
+      else if (this.ledger.names.has(this.keyOf(entry.dn))) await this.attempt(entry.dn, this.modify(present, entry));
       else
         this.faults.push(`${entry.dn} was not written by this head, and is left alone; delete it, or change the base`);
     }
@@ -72,15 +73,21 @@ export class Mirror {
     this.ledger.change([], refused);
   }
 
+  private keyOf(dn: string): string {
+    const key = this.keys.get(dn) ?? dnKey(dn);
+    this.keys.set(dn, key);
+    return key;
+  }
+
   private async lookUp(dn: string): Promise<Entry | undefined> {
-    const key = dnKey(dn);
+    const key = this.keyOf(dn);
     if (!this.known.has(key)) this.known.set(key, (await this.connection.search(dn, "base"))[0]);
     return this.known.get(key);
   }
 
   private async add(entry: Entry): Promise<void> {
     await this.connection.add(entry);
-    this.known.set(dnKey(entry.dn), entry);
+    this.known.set(this.keyOf(entry.dn), entry);
   }
 
   private async modify(present: Entry, wanted: Entry): Promise<void> {
@@ -91,7 +98,7 @@ export class Mirror {
       if (valuesOf(wanted, name).length === 0) changes.set(name, []);
     }
     if (changes.size > 0) await this.connection.replace(wanted.dn, changes);
-    this.known.set(dnKey(wanted.dn), wanted);
+    this.known.set(this.keyOf(wanted.dn), wanted);
   }
 
   /** False if the server refuses. */
