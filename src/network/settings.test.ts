@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { scratchDir } from "../../test/support/scratch.ts";
+import { parseRate } from "../base/units.ts";
 import { loadConfig } from "../roles/config.ts";
 import { peersOf } from "./peers.ts";
-import { parseRate } from "./rate.ts";
 import { networkSchema } from "./settings.ts";
 
 const SITES = `sites:

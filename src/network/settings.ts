@@ -4,9 +4,8 @@ import * as z from "zod";
 import { choice, count, decimal, duration, flag, listOf, parsedValue, size, whenGiven } from "../base/config-values.ts";
 import { NODE_NAME } from "../base/hostlist.ts";
 import { nearest } from "../base/text.ts";
-import { parseDuration } from "../base/units.ts";
+import { parseDuration, parseRate } from "../base/units.ts";
 import type { SiteEntry } from "../contracts/site-list.ts";
-import { parseRate } from "./rate.ts";
 
 export const TRACERS = ["traceroute", "tracepath"] as const;
 export type Tracer = (typeof TRACERS)[number];
