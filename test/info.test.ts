@@ -1,12 +1,13 @@
 // `drover info` as people and a BDII run it: with no head, on Ganglia's XML, and on a real Slurm with and without one.
 
 import { spawnSync } from "node:child_process";
-import { readdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import type { SiteModel } from "../src/contracts/site-model.ts";
 import { valuesOf } from "../src/info/ldif/entry.ts";
 import { parseLdif } from "../src/info/ldif/read.ts";
+import { formatLdif } from "../src/info/ldif/write.ts";
 import { DROVER, drover } from "./support/drover.ts";
 import { LabJob } from "./support/lab-jobs.ts";
 import { describeWith, needs, REPOSITORY, SAMPLES } from "./support/peers.ts";
@@ -64,7 +65,9 @@ test("a failure prints no LDIF", async () => {
 
 test("a head that has died leaves this machine to be published; one elsewhere does not", async () => {
   const connection = JSON.stringify({ url: `http://127.0.0.1:${await freePort()}` });
-  const [own, other] = await Promise.all(["client", "login"].map((file) => info(newHome({ [`${file}.json`]: connection }), "ads")));
+  const [own, other] = await Promise.all(
+    ["client", "login"].map((file) => info(newHome({ [`${file}.json`]: connection }), "ads")),
+  );
   expect(own).toMatchObject({ status: 0, stdout: expect.stringMatching(/^\[.*GlueCEName = "local".*\]\n$/) });
   expect(other).toMatchObject({ status: 1, stdout: "" });
 });
@@ -92,9 +95,24 @@ describeWith(GLUE, "slapd accepts", () => {
 
   describeWith([needs.file("/usr/sbin/bdii-update")], "from a real BDII", () => {
     test("this machine, as its provider", () => {
-      const home = newHome({ "provider/drover": "", "ldif/.none": "", "plugin/.keep": "" });
+      const home = newHome();
+      const providers = join(home, "providers");
       const command = `DROVER_HOME=${home} ${process.execPath} ${DROVER} info ldif`;
-      writeFileSync(join(home, "provider/drover"), `#!/bin/sh\n${command}\n${command} --glue 2\n`);
+      const folders = { LDIF: scratchDir(), PROVIDER: providers, PLUGIN: scratchDir() };
+      const settings = Object.entries(folders).map(([name, folder]) => `BDII_${name}_DIR=${folder}\n`);
+      const logging = `BDII_LOG_FILE=${home}/log\nBDII_LOG_LEVEL=ERROR\nBDII_READ_TIMEOUT=60\n`;
+      writeFileSync(join(home, "bdii.conf"), settings.join("") + logging);
+      mkdirSync(providers);
+      writeFileSync(join(providers, "drover"), `#!/bin/sh\n${command}\n${command} --glue 2\n`, { mode: 0o755 });
+
+      const { stdout } = spawnSync("/usr/sbin/bdii-update", ["-c", join(home, "bdii.conf")], { encoding: "utf8" });
+      expect(readFileSync(join(home, "log"), "utf8")).toBe("");
+      expect([all(stdout, "GlueCEName"), all(stdout, "GLUE2ComputingShareMappingQueue")]).toEqual([
+        ["local"],
+        ["local"],
+      ]);
+      // It prints them in no order, and sorts them like this before it adds them.
+      expectAccepted(formatLdif(parseLdif(stdout, "bdii").sort((a, b) => a.dn.length - b.dn.length)));
     });
   });
 });
@@ -142,7 +160,9 @@ describeWith([...siteNeeds(), ...GLUE], "on Slurm", () => {
     await job.finish();
     await ctl("scontrol update NodeName=alpha2 State=resume");
     await until({ freeSlots: 8 });
-    await ctl("scontrol create reservation ReservationName=r Nodes=alpha1 Users=root StartTime=now Duration=5 Flags=ignore_jobs");
+    await ctl(
+      "scontrol create reservation ReservationName=r Nodes=alpha1 Users=root StartTime=now Duration=5 Flags=ignore_jobs",
+    );
     await until({ freeSlots: 4 });
     await ctl("scontrol delete ReservationName=r");
     await until({ freeSlots: 8 });
@@ -163,7 +183,9 @@ describeWith([...siteNeeds(), ...GLUE], "on Slurm", () => {
   test("without its controller the head's model is stale, and the provider alone fails", async () => {
     await site.lab.verb("stop", CONTROLLER, "slurmctld", "TERM");
     const alone = site.lab.exec(CONTROLLER, [...site.lab.drover, "info", "ldif"]);
-    await eventually(async () => expect(await site.succeed("info")).toMatch(/^Stale: the batch system cannot be read/m));
+    await eventually(async () =>
+      expect(await site.succeed("info")).toMatch(/^Stale: the batch system cannot be read/m),
+    );
     expect(await alone).toMatchObject({ status: 1, stdout: "" });
   });
 });

@@ -24,7 +24,13 @@ export function observedNode(name: string, hardware: NodeHardware = {}, readings
   return {
     name,
     stale: false,
-    hardware: { cpuModel: "AMD EPYC 7763 64-Core Processor", cpuMhz: 2450, osName: "Rocky", osRelease: "9.3", ...hardware },
+    hardware: {
+      cpuModel: "AMD EPYC 7763 64-Core Processor",
+      cpuMhz: 2450,
+      osName: "Rocky",
+      osRelease: "9.3",
+      ...hardware,
+    },
     readings: { "cpu.count": 8, "memory.total_bytes": 62.5 * GIB, ...readings },
   };
 }

@@ -98,7 +98,10 @@ describe("from the batch system alone", () => {
 test.each([
   [{}, { maxWallSeconds: null, maxCpuSeconds: null, maxSlotsPerJob: 48 }],
   [{ maxSeconds: 60 }, { defaultWallSeconds: 60, maxCpuSeconds: 48 * 60 }],
-  [{ maxSeconds: 60, maxNodesPerJob: 2 }, { maxSlotsPerJob: 40, maxCpuSeconds: 40 * 60 }],
+  [
+    { maxSeconds: 60, maxNodesPerJob: 2 },
+    { maxSlotsPerJob: 40, maxCpuSeconds: 40 * 60 },
+  ],
   [{ maxCpusPerNode: 10 }, { maxSlotsPerJob: 26 }],
 ])("the effective limits of %j", (limits, policy) => {
   expect(queuesOf(limits)).toMatchObject([{ policy }]);

@@ -40,7 +40,9 @@ describe("automatic groups", () => {
   test("a monitor's clusters stay apart, and nodes outside the batch system are of no use to it", () => {
     const nodes = ["a", "b"].map((name) => ({ ...observedNode(`${name}1`), cluster: name }));
     expect(Object.values(listed({ nodes }))).toEqual(["a1", "b1"]);
-    expect(subClusters({ nodes: [observedNode("n1"), observedNode("login")], batch: slurm(batchNode("n1")) })).toMatchObject([
+    expect(
+      subClusters({ nodes: [observedNode("n1"), observedNode("login")], batch: slurm(batchNode("n1")) }),
+    ).toMatchObject([
       { name: "epyc-7763-8c-64g-rocky9-nobatch", hostlist: "login", usableSlots: 0 },
       { hostlist: "n1", usableSlots: 8 },
     ]);
@@ -51,8 +53,8 @@ describe("automatic groups", () => {
     const batch = slurm(batchNode("n1"), batchNode("n2"), batchNode("n3", { down: true }), batchNode("fat", fat));
     const nodes = [observedNode("n1.example.org"), { ...observedNode("n2"), stale: true, readings: {} }];
     expect(subClusters({ batch, nodes })).toMatchObject([
+      { name: "epyc-7763-8c-60g-rocky9", hostlist: "n[1-3]", usableNodes: 1, slots: 24, freeSlots: 8 },
       { name: "8c-512g", hostlist: "fat" },
-      { name: "epyc-7763-8c-64g-rocky9", hostlist: "n[1-3]", usableNodes: 1, slots: 24, freeSlots: 8 },
     ]);
   });
 
@@ -60,7 +62,7 @@ describe("automatic groups", () => {
     const featured = (name, feature) => batchNode(name, { machine: { features: [feature] } });
     const batch = slurm(featured("a1", "milan"), featured("b1", "rome"), featured("b2", "rome"));
     const nodes = [observedNode("a1"), observedNode("b1", { cpuModel: "AMD EPYC 7742" })];
-    expect(Object.values(listed({ batch, nodes }))).toEqual(["a1", "b[1-2]"]);
+    expect(Object.values(listed({ batch, nodes }))).toEqual(["b[1-2]", "a1"]);
   });
 });
 
@@ -125,7 +127,14 @@ describe("free capacity", () => {
     expect(buildSiteModel({ name: "alpha", time: 0, nodes, totals })).toMatchObject({
       subClusters: [
         { slots: 16, usableSlots: 8, freeSlots: 5, freeNodes: 0 },
-        { totalsOnly: true, nodes: 12, usableNodes: 10, freeSlots: 15, usage: { loadOne: 2.52 }, host: { logicalCpus: 4 } },
+        {
+          totalsOnly: true,
+          nodes: 12,
+          usableNodes: 10,
+          freeSlots: 15,
+          usage: { loadOne: 2.52 },
+          host: { logicalCpus: 4 },
+        },
       ],
       queues: [{ name: "default", status: "closed", slots: 56, freeSlots: 20, waitingJobs: null }],
     });
@@ -179,7 +188,9 @@ describe("agents' nodes", () => {
   test("a flavour or version is a tag only if every node that is known has it", () => {
     const everywhere = { "mpi./opt/a": "Open MPI 4.1.6", "mpi./opt/i": "Intel MPI 2019 Update 5" };
     const nodes = [
-      agent("n1", { inventory: { ...everywhere, "mpi./b": "MPICH 4.0", "mpi./c": "MVAPICH2 2.3", "mpi./d": "Open MPI 5.0.1" } }),
+      agent("n1", {
+        inventory: { ...everywhere, "mpi./b": "MPICH 4.0", "mpi./c": "MVAPICH2 2.3", "mpi./d": "Open MPI 5.0.1" },
+      }),
       agent("n2", { inventory: { ...everywhere, "mpi./b": "MPICH 4.1" } }),
     ];
     const inputs = { nodes, batch: slurm(...["n1", "n2", "n3"].map((name) => batchNode(name))) };

@@ -28,7 +28,9 @@ export function subClustersOf(inputs: SiteInputs, all: readonly Member[]): Group
     const members = byRule.get(rule);
     return members ? groupOf(rule.name, members, rule) : [];
   });
-  const automatic = alikeGroups(byRule.get(undefined) ?? []).map((members) => {
+  // Of two that would have the same name, the larger keeps it.
+  const largestFirst = alikeGroups(byRule.get(undefined) ?? []).sort((a, b) => b.length - a.length);
+  const automatic = largestFirst.map((members) => {
     const isApart = isScheduled(inputs) && members.every(({ inBatch }) => inBatch === undefined);
     return groupOf(isApart ? `${nameOf(members)}-nobatch` : nameOf(members), members);
   });
