@@ -107,12 +107,12 @@ describeWith(GLUE, "slapd accepts", () => {
 
       const { stdout } = spawnSync("/usr/sbin/bdii-update", ["-c", join(home, "bdii.conf")], { encoding: "utf8" });
       expect(readFileSync(join(home, "log"), "utf8")).toBe("");
-      expect([all(stdout, "GlueCEName"), all(stdout, "GLUE2ComputingShareMappingQueue")]).toEqual([
-        ["local"],
-        ["local"],
-      ]);
-      // It prints them in no order, and sorts them like this before it adds them.
-      expectAccepted(formatLdif(parseLdif(stdout, "bdii").sort((a, b) => a.dn.length - b.dn.length)));
+      // It prints them in no order and with nothing between them, and sorts them like this before it adds them.
+      const entries = parseLdif(stdout.replaceAll("\ndn: ", "\n\ndn: "), "bdii-update");
+      const ldif = formatLdif(entries.sort((a, b) => a.dn.length - b.dn.length));
+      expect(all(ldif, "GLUE2ApplicationEnvironmentAppName")).toContain('Logiciel "é", 1');
+      expect([all(ldif, "GlueCEName"), all(ldif, "GLUE2ComputingShareMappingQueue")]).toEqual([["local"], ["local"]]);
+      expectAccepted(ldif);
     });
   });
 });

@@ -1,5 +1,7 @@
 // Summaries of values, of which some may not be known. Null where none is.
 
+import { mean } from "../../base/statistics.ts";
+
 type Maybe<Value> = readonly (Value | undefined)[];
 
 export function sum(values: readonly number[]): number {
@@ -21,7 +23,7 @@ export function totalOf(values: Maybe<number>): number | null {
 
 export function meanOf(values: Maybe<number>): number | null {
   const given = known(values);
-  return given.length === 0 ? null : hundredths(sum(given) / given.length);
+  return given.length === 0 ? null : hundredths(mean(given));
 }
 
 export function leastOf(values: Maybe<number>): number | null {
