@@ -5,10 +5,11 @@ import type { NodeHardware, ObservedNode } from "../../src/contracts/observed.ts
 import { localBatchState } from "../../src/info/model/batch-state.ts";
 
 export const GIB = 2 ** 30;
+const [IDLE] = localBatchState("", []).nodes;
 
 export function batchNode(name: string, changes: Partial<BatchNode> = {}): BatchNode {
-  const [idle] = localBatchState(name, []).nodes;
-  return { ...idle, partitions: ["main"], cpus: 8, machine: { memoryBytes: 60 * GIB }, ...changes };
+  const names = { name, address: name, hostname: name };
+  return { ...IDLE, ...names, partitions: ["main"], cpus: 8, machine: { memoryBytes: 60 * GIB }, ...changes };
 }
 
 export function partition(changes: Partial<BatchPartition> = {}): BatchPartition {

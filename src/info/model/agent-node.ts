@@ -12,14 +12,14 @@ export interface AgentReport {
 }
 
 const DISK_TYPES = /^(ext\d|xfs|btrfs|zfs|f2fs|bcachefs|jfs|reiserfs|vfat|exfat|ntfs3)$/;
-const FILESYSTEM_SERIES = /^filesystem\.\w+\{(.*)\}$/s;
+const SUMMARISED = /^(cpu\.|load\.|memory\.|gpu\.count|network\.(receive|transmit)_bytes)/;
 const INSTALLATION = /^(Open MPI|Intel MPI|\w+) (.+)$/;
 
 export function agentNode({ name, silent, readings, facts, inventory }: AgentReport): ObservedNode {
   return {
     name,
     stale: silent,
-    readings: withoutOtherFilesystems(readings, ownDisks(facts)),
+    readings: summarised(readings, ownDisks(facts)),
     hardware: hardwareOf(facts, inventory),
   };
 }
@@ -37,15 +37,19 @@ function ownDisks(facts: Facts): Set<string> {
   return new Set(bySource.values());
 }
 
-function withoutOtherFilesystems(
-  readings: AgentReport["readings"],
-  kept: ReadonlySet<string>,
-): AgentReport["readings"] {
-  const isKept = ([series]: [string, number]): boolean => {
-    const mount = FILESYSTEM_SERIES.exec(series)?.[1];
-    return mount === undefined || kept.has(mount);
+/** Only what a summary reads, since a node may have thousands of series. */
+function summarised(readings: AgentReport["readings"], disks: ReadonlySet<string>): AgentReport["readings"] {
+  const kept: Record<string, number> = {};
+  const keep = (series: string): void => {
+    const value = readings[series];
+    if (value !== undefined) kept[series] = value;
   };
-  return Object.fromEntries(Object.entries(readings).filter(isKept));
+  for (const series of Object.keys(readings)) if (SUMMARISED.test(series)) keep(series);
+  for (const mount of disks) {
+    keep(`filesystem.size_bytes{${mount}}`);
+    keep(`filesystem.free_bytes{${mount}}`);
+  }
+  return kept;
 }
 
 function hardwareOf(facts: Facts, inventory: AgentReport["inventory"]): NodeHardware {
@@ -78,8 +82,9 @@ function systemOf(prettyName: string | undefined): Pick<NodeHardware, "osName" |
 /** Undefined before the first inventory. */
 function mpiOf(inventory: AgentReport["inventory"]): MpiInstallation[] | undefined {
   if (inventory["drover.version"] === undefined) return undefined;
-  return Object.entries(inventory).flatMap(([key, value]) => {
-    const [, title, version] = (key.startsWith("mpi.") && INSTALLATION.exec(value)) || [];
+  const keys = Object.keys(inventory).filter((key) => key.startsWith("mpi."));
+  return keys.flatMap((key) => {
+    const [, title, version] = INSTALLATION.exec(inventory[key] ?? "") ?? [];
     if (title === undefined) return [];
     return { flavour: title.replace(" ", "").toUpperCase(), version: version?.replace(" Update ", ".") };
   });

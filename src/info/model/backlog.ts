@@ -15,8 +15,7 @@ export function backlogOf(queue: Situation, allJobs: readonly BatchJob[] | undef
   if (allJobs === undefined) {
     return { runningJobs: null, waitingJobs: null, estimatedWaitSeconds: null, worstWaitSeconds: null };
   }
-  // A job may wait in several partitions, and runs in the first that has room.
-  const jobs = allJobs.filter(({ partition }) => partition.split(",").includes(queue.name));
+  const jobs = allJobs.filter(({ partition }) => partition === queue.name || isAmongSeveral(queue.name, partition));
   const running = jobs.filter(({ state }) => RUNNING.includes(state));
   const waiting = jobs.filter(({ state }) => state === "pending");
   const waitingSlots = sum(waiting.map((job) => tasksOf(job) * job.cpus));
@@ -27,9 +26,15 @@ export function backlogOf(queue: Situation, allJobs: readonly BatchJob[] | undef
   };
 }
 
+/** A job may wait in several partitions, and runs in the first that has room. */
+function isAmongSeveral(name: string, partitions: string): boolean {
+  return partitions.includes(",") && partitions.split(",").includes(name);
+}
+
 /** Slurm lists the waiting tasks of an array as one job, such as `42_[1-99:2,120%5]`. */
 function tasksOf({ id }: BatchJob): number {
-  const ranges = /_\[([^%\]]*)/.exec(id)?.[1] ?? "";
+  const ranges = /_\[([^%\]]*)/.exec(id)?.[1];
+  if (ranges === undefined) return 1;
   const counts = [...ranges.matchAll(/(\d+)(?:-(\d+)(?::([1-9]\d*))?)?/g)].map(([, first, last = first, step = 1]) =>
     // A long list is cut, perhaps within a number.
     Math.max(1, Math.floor((Number(last) - Number(first)) / Number(step)) + 1),

@@ -57,8 +57,8 @@ export function membersOf(inputs: SiteInputs): Member[] {
 
 /** Of a node that nothing watches, or that the batch system has switched off, its word is taken. */
 function isHealthy(health: Health | undefined, seen: ObservedNode | undefined, node: BatchNode | undefined): boolean {
-  if (health !== undefined && health !== "unknown") return health === "healthy" && !seen?.stale;
-  return node?.powerSaved || (health === undefined && !seen?.stale);
+  if (health !== undefined && health !== "healthy" && health !== "unknown") return false;
+  return node?.powerSaved || (health !== "unknown" && !seen?.stale);
 }
 
 function isSchedulable(node: BatchNode): boolean {

@@ -15,10 +15,9 @@ const STACKED_INTERFACE = /^network\.\w+\{(lo\}|bond|team|br|virbr|docker|vlan|.
 export function usageOf(members: readonly Member[]): Usage {
   const sums: Record<string, { sum: number; count: number }> = {};
   for (const { readings } of members) {
-    for (const [series, value] of Object.entries(readings)) {
-      if (!/^(load|cpu|memory|filesystem|network)\./.test(series)) continue;
+    for (const series of Object.keys(readings)) {
       sums[series] ??= { sum: 0, count: 0 };
-      sums[series].sum += value;
+      sums[series].sum += readings[series] ?? 0;
       sums[series].count += 1;
     }
   }
