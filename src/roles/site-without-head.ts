@@ -7,7 +7,7 @@ import { isWithin } from "../contracts/envelope.ts";
 import type { ObservedNode } from "../contracts/observed.ts";
 import { FACT, type Facts, type Readings } from "../contracts/readings.ts";
 import type { SiteModel } from "../contracts/site-model.ts";
-import { agentNode } from "../info/model/agent-node.ts";
+import { agentNode, SUMMARISED_GROUPS } from "../info/model/agent-node.ts";
 import { LOCAL, localBatchState, readBatchState } from "../info/model/batch-state.ts";
 import { buildSiteModel } from "../info/model/build.ts";
 import type { PluginContext } from "../plugins/plugin.ts";
@@ -19,7 +19,7 @@ import { type Config, loadConfig } from "./config.ts";
 import { findHeadDetails } from "./head-details.ts";
 import { siteIdentity } from "./site-identity.ts";
 
-const SENSORS = ["cpu", "load", "memory", "filesystem", "network", "system-facts", "cpu-facts", "mounts-facts"];
+const SENSORS = [...SUMMARISED_GROUPS, "system-facts", "cpu-facts", "mounts-facts"];
 
 export async function readSite(home: string, configFile: string | undefined, ganglia?: string): Promise<SiteModel> {
   const config = loadConfig(home, configFile);

@@ -11,15 +11,17 @@ export interface AgentReport {
   readonly inventory: Readonly<Record<string, string>>;
 }
 
+/** The readings that a summary is made from. */
+export const SUMMARISED_GROUPS = ["cpu", "load", "memory", "filesystem", "network"];
+
 const DISK_TYPES = /^(ext\d|xfs|btrfs|zfs|f2fs|bcachefs|jfs|reiserfs|vfat|exfat|ntfs3)$/;
-const SUMMARISED = /^(cpu\.|load\.|memory\.|gpu\.count|network\.(receive|transmit)_bytes)/;
 const INSTALLATION = /^(Open MPI|Intel MPI|\w+) (.+)$/;
 
 export function agentNode({ name, silent, readings, facts, inventory }: AgentReport): ObservedNode {
   return {
     name,
     stale: silent,
-    readings: summarised(readings, ownDisks(facts)),
+    readings: withoutOtherMounts(readings, ownDisks(facts)),
     hardware: hardwareOf(facts, inventory),
   };
 }
@@ -37,17 +39,11 @@ function ownDisks(facts: Facts): Set<string> {
   return new Set(bySource.values());
 }
 
-/** Only what a summary reads, since a node may have thousands of series. */
-function summarised(readings: AgentReport["readings"], disks: ReadonlySet<string>): AgentReport["readings"] {
+function withoutOtherMounts(readings: AgentReport["readings"], disks: ReadonlySet<string>): AgentReport["readings"] {
   const kept: Record<string, number> = {};
-  const keep = (series: string): void => {
-    const value = readings[series];
-    if (value !== undefined) kept[series] = value;
-  };
-  for (const series of Object.keys(readings)) if (SUMMARISED.test(series)) keep(series);
-  for (const mount of disks) {
-    keep(`filesystem.size_bytes{${mount}}`);
-    keep(`filesystem.free_bytes{${mount}}`);
+  for (const series of Object.keys(readings)) {
+    const isOther = series.startsWith("filesystem.") && !disks.has(series.slice(series.indexOf("{") + 1, -1));
+    if (!isOther) kept[series] = readings[series] ?? 0;
   }
   return kept;
 }

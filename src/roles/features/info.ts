@@ -9,7 +9,7 @@ import { BATCH_JOBS, BATCH_NODES, BATCH_PARTITIONS } from "../../contracts/batch
 import type { Health } from "../../contracts/health.ts";
 import type { ObservedNode } from "../../contracts/observed.ts";
 import type { SiteModel } from "../../contracts/site-model.ts";
-import { agentNode } from "../../info/model/agent-node.ts";
+import { agentNode, SUMMARISED_GROUPS } from "../../info/model/agent-node.ts";
 import { LOCAL, localBatchState } from "../../info/model/batch-state.ts";
 import { buildSiteModel } from "../../info/model/build.ts";
 import { type Listings, SiteModelCache } from "../../info/model/cache.ts";
@@ -82,7 +82,7 @@ function agentNodes({ roster, readings, board }: HeadCore): ObservedNode[] {
     agentNode({
       name,
       silent: roster.contact(name) === undefined,
-      readings: readings.latest(name),
+      readings: Object.assign({}, ...SUMMARISED_GROUPS.map((group) => readings.ofGroup(name, group))),
       facts: roster.record(name)?.facts ?? {},
       inventory: board.inventoryOf(name),
     }),
