@@ -2,13 +2,14 @@
 
 import { spawnSync } from "node:child_process";
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { cpus } from "node:os";
 import { join } from "node:path";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import type { SiteModel } from "../src/contracts/site-model.ts";
 import { valuesOf } from "../src/info/ldif/entry.ts";
 import { parseLdif } from "../src/info/ldif/read.ts";
 import { formatLdif } from "../src/info/ldif/write.ts";
-import { DROVER, drover } from "./support/drover.ts";
+import { DROVER, drover, startDaemon } from "./support/drover.ts";
 import { LabJob } from "./support/lab-jobs.ts";
 import { describeWith, needs, REPOSITORY, SAMPLES } from "./support/peers.ts";
 import { freePort, scratchDir } from "./support/scratch.ts";
@@ -70,6 +71,25 @@ test("a head that has died leaves this machine to be published; one elsewhere do
   );
   expect(own).toMatchObject({ status: 0, stdout: expect.stringMatching(/^\[.*GlueCEName = "local".*\]\n$/) });
   expect(other).toMatchObject({ status: 1, stdout: "" });
+});
+
+test("`drover up` serves one queue on this machine, and takes a new configuration", async () => {
+  const home = newHome();
+  const up = startDaemon(["up", "--listen", "127.0.0.1:0"], { env: { DROVER_HOME: home } });
+  onTestFinished(async () => void (await up.stop()));
+  await up.waitFor(/ready/);
+  const { url, token } = JSON.parse(readFileSync(join(home, "client.json"), "utf8"));
+  const get = (path: string) => fetch(`${url}/api/v1${path}`, { headers: { authorization: `Bearer ${token}` } });
+  expect(all(await (await get("/info/ldif?glue=2")).text(), "GLUE2ComputingShareMappingQueue")).toEqual(["local"]);
+  expect((await get("/info/ldif?glue=3")).status).toBe(400);
+
+  writeFileSync(
+    join(home, "drover.yaml"),
+    "batch: local\ninterval: 1s\ninfo: { subclusters: { name: all, where: cpus > 0 } }",
+  );
+  up.signal("SIGHUP");
+  const expected = [{ name: "all", slots: cpus().length, usage: { memoryBytes: expect.any(Number) } }];
+  await eventually(async () => expect(await (await get("/subclusters")).json()).toMatchObject(expected));
 });
 
 describeWith(GLUE, "slapd accepts", () => {
