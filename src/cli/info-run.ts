@@ -8,6 +8,7 @@ import type { SiteModel } from "../contracts/site-model.ts";
 import { adsOfModel, formatAd } from "../info/glue/ads.ts";
 import { GLUE1_BASE, glue1Entries } from "../info/glue/glue1.ts";
 import { GLUE2_BASE, glue2Entries } from "../info/glue/glue2.ts";
+import { containersOf } from "../info/ldap/layout.ts";
 import { parseDn } from "../info/ldif/dn.ts";
 import { formatLdif } from "../info/ldif/write.ts";
 import { askHeadIfAny } from "./head-if-any.ts";
@@ -29,7 +30,8 @@ export async function ldif(flags: InfoFlags & { glue: string; base?: string; roo
   const base = checkedBase(flags.base ?? usualBase);
   const model = await modelFor(flags);
   if (flags.json) return report(flags, model, () => []);
-  process.stdout.write(formatLdif(entriesOf(model, base)));
+  const roots = flags.roots ? containersOf(base).reverse() : [];
+  process.stdout.write(formatLdif([...roots, ...entriesOf(model, base)]));
 }
 
 export async function ads(flags: InfoFlags): Promise<void> {
