@@ -283,9 +283,7 @@ describeWith([needs.program("nats-server")], "the NATS transport", () => {
         return { stored: heard.length > 3 ? undefined : stored[heard.at(-1)]?.promise };
       });
     };
-    // It does not wait long for what is unstored when it closes.
-    const clock = { ...systemClock, after: (ms, callback) => systemClock.after(ms === 5000 ? 200 : ms, callback) };
-    const first = new NatsHeadTransport({ ...site.headLink, clock });
+    const first = new NatsHeadTransport(site.headLink);
     await listen(first);
     await node.connected();
     for (const frame of ["never", "soon", "at once"]) await node.transport.send(Buffer.from(frame), false);

@@ -1,6 +1,7 @@
 // Reading the site: its status, its nodes and its events.
 
 import * as z from "zod";
+import { lastRounds } from "../archive/last-rounds.ts";
 import { nearest, oneLine } from "../base/text.ts";
 import { eventQuery, eventRecord, nodeDetail, nodeStory, nodeSummary, series, siteStatus } from "../contracts/api.ts";
 import { type App, HttpError } from "./app.ts";
@@ -11,7 +12,7 @@ const config = { role: "viewer" } as const;
 const params = z.object({ name: z.string().max(128) });
 
 export function siteRoutes(api: App, view: SiteView): void {
-  const { readings, events } = view.sources;
+  const { readings, archive, events, settings } = view.sources;
   const known = (name: string): string => {
     const names = view.names();
     if (names.has(name)) return name;
@@ -43,7 +44,8 @@ export function siteRoutes(api: App, view: SiteView): void {
     response: { 200: z.array(series) },
   };
   api.get("/nodes/:name/metrics", { config, schema: recent }, async (request) => {
-    return readings.history(known(request.params.name), request.query.names.split(",").filter(Boolean));
+    const sources = { readings, archive, intervalMs: settings().intervalMs };
+    return await lastRounds(sources, known(request.params.name), request.query.names.split(",").filter(Boolean));
   });
 
   const history = {

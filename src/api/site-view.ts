@@ -2,6 +2,7 @@
 
 import type { EventLog } from "../archive/event-log.ts";
 import type { RecentReadings } from "../archive/recent-readings.ts";
+import type { SampleReader } from "../archive/samples/sample-query.ts";
 import type { Clock } from "../base/clock.ts";
 import { compareNodeNames } from "../base/hostlist.ts";
 import { VERSION } from "../base/package.ts";
@@ -32,6 +33,7 @@ export interface SiteSources {
   readonly repair: RepairEngine;
   readonly repairReport: RepairReport;
   readonly readings: RecentReadings;
+  readonly archive: SampleReader;
   readonly events: EventLog;
   readonly bus: HeadBus;
   readonly settings: () => Pick<SiteStatus, "site" | "simulated" | "intervalMs" | "mode">;

@@ -50,12 +50,11 @@ class LiveStream {
     const { events, readings } = view.sources;
     this.unsubscribe = [
       events.listen((event) => this.send(this.watchers, "event", event)),
-      readings.listen((node, time, values) => {
-        if (this.watchers.size === 0) return;
-        const interested = [...this.watchers].filter((watcher) => watcher.node === node);
-        if (interested.length > 0)
-          this.send(interested, "readings", { node, time: new Date(time).toISOString(), values });
-      }),
+      readings.listen(
+        (node, time, values) =>
+          this.send(this.watchersOf(node), "readings", { node, time: new Date(time).toISOString(), values }),
+        (node) => this.watchers.size > 0 && this.watchersOf(node).length > 0,
+      ),
     ];
   }
 
@@ -75,6 +74,10 @@ class LiveStream {
     this.timer?.cancel();
     for (const stop of this.unsubscribe) stop();
     for (const { response } of this.watchers) response.end();
+  }
+
+  private watchersOf(node: string): Watcher[] {
+    return [...this.watchers].filter((watcher) => watcher.node === node);
   }
 
   private tick(): void {

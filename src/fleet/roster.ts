@@ -97,7 +97,7 @@ export class Roster {
     });
 
     const { checks, cleared } = mergeChecks(record.checks, payload.checks, payload.settingsVersion === settingsVersion);
-    const changed = before?.settingsVersion !== payload.settingsVersion || outline(checks) !== outline(record.checks);
+    const changed = before?.settingsVersion !== payload.settingsVersion || !areAlike(checks, record.checks);
     for (const { id, message } of cleared) {
       this.announce(record, { type: "check.cleared", severity: "info", check: id, message: `${id}: ${message}` });
     }
@@ -208,7 +208,11 @@ export class Roster {
   }
 }
 
-/** All that decisions depend on. Messages are left out: they hold values that differ each round. */
-function outline(checks: readonly RememberedCheck[]): string {
-  return checks.map(({ id, status, latest, settled }) => `${id} ${status} ${latest} ${settled}`).join("\n");
+/** In all that decisions depend on. Messages are left out: they hold values that differ each round. */
+function areAlike(checks: readonly RememberedCheck[], others: readonly RememberedCheck[]): boolean {
+  if (checks.length !== others.length) return false;
+  return checks.every(({ id, status, latest, settled }, index) => {
+    const other = others[index];
+    return other?.id === id && other.status === status && other.latest === latest && other.settled === settled;
+  });
 }

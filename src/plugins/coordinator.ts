@@ -187,8 +187,7 @@ export class Coordinator {
   deliver(envelope: Envelope, creator?: Hosted): void {
     for (const host of this.consumers) {
       if (host === creator || host.isOff) continue;
-      if (!host.plugin.consumes?.some((type) => isWithin(envelope.type, type))) continue;
-      if (host.contain(() => host.plugin.consume?.(envelope, host.context))) host.succeeded();
+      if (host.plugin.consumes?.some((type) => isWithin(envelope.type, type))) host.consume(envelope);
     }
   }
 

@@ -2,7 +2,12 @@
 
 export interface Account {
   cpuMicros: number;
+  frequentCalls: number;
 }
+
+const CALLS_MEASURED_EACH = 1000;
+// A prime, so as not to keep step with the kinds of message in a round.
+const MEASURED_ONE_IN = 61;
 
 export function processCpuMicros(): number {
   const { user, system } = process.cpuUsage();
@@ -27,15 +32,26 @@ export class CpuMeter {
   }
 
   charge<Result>(account: Account, work: () => Result): Result {
+    return this.charging ? work() : this.measure(account, work, 1);
+  }
+
+  /** For calls that can come by the thousand, and cost less than measuring them: after the first, a sample is taken. */
+  chargeFrequent<Result>(account: Account, work: () => Result): Result {
     if (this.charging) return work();
-    const before = this.inRow ? this.last : this.read();
+    if (++account.frequentCalls <= CALLS_MEASURED_EACH) return this.measure(account, work, 1);
+    return this.measure(account, work, account.frequentCalls % MEASURED_ONE_IN === 0 ? MEASURED_ONE_IN : 0);
+  }
+
+  /** The call stands for so many `calls`. */
+  private measure<Result>(account: Account, work: () => Result, calls: number): Result {
+    const before = this.inRow || calls === 0 ? this.last : this.read();
     this.charging = true;
     try {
       return work();
     } finally {
       this.charging = false;
-      this.last = this.read();
-      account.cpuMicros += this.last - before;
+      if (calls > 0) this.last = this.read();
+      account.cpuMicros += calls * (this.last - before);
     }
   }
 }

@@ -5,7 +5,7 @@ import { messageOf } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
 import { oneLine } from "../base/text.ts";
 import { formatDuration } from "../base/units.ts";
-import { type MessageType, subtype } from "../contracts/envelope.ts";
+import { type Envelope, type MessageType, subtype } from "../contracts/envelope.ts";
 import { EVENT } from "../contracts/events.ts";
 import type { CpuMeter } from "./cpu-meter.ts";
 import { Pace } from "./pace.ts";
@@ -32,6 +32,7 @@ export class Hosted {
   readonly repeats = new Repeats();
   /** Used by its calls in this process. */
   cpuMicros = 0;
+  frequentCalls = 0;
   /** Never rejects. */
   outstanding: Promise<void> | undefined;
   /** Why its latest call failed. */
@@ -91,13 +92,20 @@ export class Hosted {
     });
   }
 
-  contain(work: () => void): boolean {
+  consume(envelope: Envelope): void {
     try {
-      this.services.meter.charge(this, work);
-      return true;
+      this.services.meter.chargeFrequent(this, () => this.plugin.consume?.(envelope, this.context));
+      this.succeeded();
     } catch (error) {
       this.failed(messageOf(error));
-      return false;
+    }
+  }
+
+  contain(work: () => void): void {
+    try {
+      this.services.meter.charge(this, work);
+    } catch (error) {
+      this.failed(messageOf(error));
     }
   }
 

@@ -188,6 +188,7 @@ export async function startHeadModules(
     repair: repair.engine,
     repairReport: repair.report,
     readings,
+    archive,
     events,
     bus,
     settings: () => ({

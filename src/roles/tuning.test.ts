@@ -357,6 +357,18 @@ describe("CPU time", () => {
     expect([outer, inner, next].map(({ cpuMicros }) => cpuMicros)).toEqual([7, 3, 2]);
   });
 
+  test("of frequent calls is estimated from a few of them", () => {
+    let [used, readings] = [0, 0];
+    const meter = new CpuMeter(() => ++readings && used);
+    const account = { cpuMicros: 0, frequentCalls: 0 };
+    for (let call = 0; call < 100_000; call++) {
+      used += 50;
+      meter.chargeFrequent(account, () => (used += call % 4));
+    }
+    expect(account.cpuMicros / 150_000).toBeCloseTo(1, 1);
+    expect(readings).toBeLessThan(6000);
+  });
+
   test("is published every 30 rounds, for what a plugin uses here and in a process of its own", async () => {
     const { clock, coordinator, sent, seconds } = stand();
     const burn = () => {

@@ -31,6 +31,7 @@ export async function natsSite(nodes: string[]) {
   const link = { url: `tls://127.0.0.1:${port}`, clock: systemClock, log: silentLog };
   const serverPid = () => recordedProcess(join(natsDir(home), "nats-server.pid")) as number;
   return {
+    home,
     port,
     credentialsOf,
     headLink: { ...link, credentials: () => readCredentials(files) },

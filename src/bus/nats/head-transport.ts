@@ -24,8 +24,8 @@ export class NatsHeadTransport implements HeadTransport {
   private lastMarkAt = Number.NEGATIVE_INFINITY;
   private marking: Timer | undefined;
   private queue: WorkQueue | undefined;
-  /** The receipts of frames that have been handled, by what they wait for. */
-  private readonly unstored = new Map<Promise<void>, string[]>();
+  /** For the last frame that had to wait. */
+  private acknowledged: Promise<void> = Promise.resolve();
   private reading: Promise<void> = Promise.resolve();
   private readonly waiting = new Map<string, { node: string; resolve(reply: Uint8Array): void }>();
 
@@ -83,7 +83,7 @@ export class NatsHeadTransport implements HeadTransport {
 
   private async finishAcknowledging(): Promise<void> {
     await this.reading;
-    await Promise.all(this.unstored.keys());
+    await this.acknowledged;
     await this.link?.connection?.flush();
   }
 
@@ -96,7 +96,6 @@ export class NatsHeadTransport implements HeadTransport {
     });
     const queue = await WorkQueue.open(connection, this.options.clock);
     this.queue = queue;
-    this.unstored.clear();
     this.lastMarkAt = Number.NEGATIVE_INFINITY;
     this.reading = queue
       .read((message) => this.take(message, queue, receive))
@@ -122,30 +121,17 @@ export class NatsHeadTransport implements HeadTransport {
     const { subject, reply: receipt = "" } = message;
     if (subject === names.MARK_SUBJECT) {
       this.takeMark(message);
-      return queue.acknowledge([receipt]);
+      return queue.acknowledge(receipt);
     }
     try {
       const sender = names.nodeOfSubject(subject);
       const { stored } = await receive({ sender, frame: message.data, replayed: this.isOld(message) });
-      if (stored) this.waitingFor(stored, queue).push(receipt);
-      else queue.acknowledge([receipt]);
+      if (stored) this.acknowledged = stored.then(() => queue.acknowledge(receipt));
+      else queue.acknowledge(receipt);
     } catch (error) {
       this.options.log.error(`a report could not be handled, and will come again: ${messageOf(error)}`);
       queue.bringAgain(message);
     }
-  }
-
-  /** Many frames are stored in one write, and their acknowledgements then go out together. */
-  private waitingFor(stored: Promise<void>, queue: WorkQueue): string[] {
-    const known = this.unstored.get(stored);
-    if (known) return known;
-    const receipts: string[] = [];
-    this.unstored.set(stored, receipts);
-    void stored.then(() => {
-      this.unstored.delete(stored);
-      queue.acknowledge(receipts);
-    });
-    return receipts;
   }
 
   private takeMark(message: Msg): void {

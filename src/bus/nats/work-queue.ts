@@ -80,10 +80,9 @@ export class WorkQueue {
     this.messages.unsubscribe();
   }
 
-  /** `receipts` are the messages' reply subjects. Without the connection, they come again on the next one. */
-  acknowledge(receipts: readonly string[]): void {
-    if (this.connection.isClosed()) return;
-    for (const receipt of receipts) this.connection.publish(receipt, ACK);
+  /** `receipt` is the message's reply subject. If the connection has ended, the message comes again on the next. */
+  acknowledge(receipt: string): void {
+    if (!this.connection.isClosed()) this.connection.publish(receipt, ACK);
   }
 
   bringAgain(message: Msg): void {

@@ -24,7 +24,7 @@ export interface Census {
 type Reading = Pick<Temperature, "series" | "celsius" | "at"> & { readonly sensor: string };
 
 const SERIES = /^\w+\.value_celsius\{(.+)\}$/s;
-const GROUPS = ["temperature", "bmc"];
+export const HEAT_GROUPS = ["temperature", "bmc"];
 // Air that is this far above its limit would long since have tripped the machine's own protection.
 const PLAUSIBLE_EXCESS = 40;
 const FEWEST_NEEDED = 2;
@@ -37,7 +37,7 @@ export class Thermometer {
   /** Takes one live message. It replaces the last of its group, so a sensor that fails stops counting at once. */
   take(node: string, values: Readonly<Record<string, number>>, settings: HeatSettings, at: number): void {
     const allSeries = Object.keys(values);
-    const group = GROUPS.find((name) => allSeries[0]?.startsWith(`${name}.`));
+    const group = HEAT_GROUPS.find((name) => allSeries[0]?.startsWith(`${name}.`));
     if (group === undefined) return;
     const named = allSeries.flatMap((series) => {
       const sensor = SERIES.exec(series)?.[1]?.toLowerCase();

@@ -9,6 +9,7 @@ import { PowerState, powerMigrations } from "../../repair/power/power-state.ts";
 import { powerSchema } from "../../repair/power/settings.ts";
 import type { Agent } from "../../repair/power/site.ts";
 import { SitePower } from "../../repair/power/site-power.ts";
+import { HEAT_GROUPS } from "../../repair/power/thermometer.ts";
 import type { HeadCore, HeadFeature } from "../head-feature.ts";
 import { USUAL_CONCURRENCY } from "./bmc.ts";
 
@@ -30,7 +31,11 @@ export const powerFeature: HeadFeature = {
     };
     const power = new SitePower(site, state);
     closers.add(() => power.close());
-    closers.add(core.readings.listen((node, _, values) => power.heat.takeReadings(node, values)));
+    const stopListening = core.readings.listen(
+      (node, _, values) => power.heat.takeReadings(node, values),
+      (_, group) => config().heat !== undefined && HEAT_GROUPS.includes(group),
+    );
+    closers.add(stopListening);
     repairs.parkWhere((node) => power.parkingOf(node));
     const steps = onBoundaries(clock, Math.min(STEP_MS, config().interval), () => power.step());
     closers.add(() => steps.cancel());
