@@ -7,6 +7,7 @@ import { Argument, InvalidArgumentError, program } from "commander";
 import { Closers } from "../src/base/closers.ts";
 import { print, table } from "../src/cli/output.ts";
 import { agent } from "./agent.ts";
+import { archive } from "./archive.ts";
 import { check } from "./check.ts";
 import { drain } from "./drain.ts";
 import { inventory } from "./inventory.ts";
@@ -16,7 +17,7 @@ import { pluginSdk } from "./plugin-sdk.ts";
 import { start } from "./start.ts";
 import { type Benchmark, type Figure, isMissed } from "./support/benchmark.ts";
 
-const BENCHMARKS: readonly Benchmark[] = [start, pluginSdk, check, agent, drain, kernelLog, noise, inventory];
+const BENCHMARKS: readonly Benchmark[] = [start, pluginSdk, check, agent, drain, kernelLog, noise, inventory, archive];
 
 function parseRounds(typed: string): number {
   if (!/^[1-9]\d*$/.test(typed)) throw new InvalidArgumentError("Expected a whole number from 1.");

@@ -14,6 +14,8 @@ export interface Program {
   readonly argv: readonly [string, ...string[]];
   /** Added to a bare environment. The caller's is left out: NODE_EXTRA_CA_CERTS alone can triple Node's start. */
   readonly env?: Readonly<Record<string, string>>;
+  /** For a `Background` that must not run as root. */
+  readonly account?: { readonly uid?: number; readonly gid?: number };
 }
 
 const BARE = { PATH: "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin" };
@@ -57,8 +59,8 @@ export class Background {
   private readonly child: ChildProcess;
   private output = "";
 
-  constructor({ argv: [name, ...words], env }: Program, closers: Closers) {
-    const child = spawn(name, words, { env: { ...BARE, ...env }, stdio: ["ignore", "pipe", "pipe"] });
+  constructor({ argv: [name, ...words], env, account }: Program, closers: Closers) {
+    const child = spawn(name, words, { ...account, env: { ...BARE, ...env }, stdio: ["ignore", "pipe", "pipe"] });
     const exited = once(child, "exit");
     this.child = child;
     for (const stream of [child.stdout, child.stderr]) {
@@ -83,6 +85,15 @@ export class Background {
 
   signal(name: NodeJS.Signals): void {
     if (!this.child.kill(name)) throw new Error(`a program has ended:\n${this.output}`);
+  }
+
+  /** Gives the CPU milliseconds of its whole life, to the tick. No other program may end meanwhile. */
+  async stop(): Promise<number> {
+    const before = cpuMsOfEndedChildren("self");
+    this.signal("SIGTERM");
+    const [status] = await once(this.child, "exit");
+    if (status !== 0) throw new Error(`a program stopped with status ${status}:\n${this.output}`);
+    return cpuMsOfEndedChildren("self") - before;
   }
 
   /** The kernel's numbers for its threads, and for those of its living descendants. */
@@ -115,10 +126,14 @@ function familyOf(pid: string): string[] {
 function cpuMsOf(pid: string): number {
   const threads = readdirSync(`/proc/${pid}/task`);
   const nanoseconds = threads.map((id) => Number.parseInt(read(pid, `task/${id}/schedstat`), 10));
+  return sum(nanoseconds) / 1e6 + cpuMsOfEndedChildren(pid);
+}
+
+function cpuMsOfEndedChildren(pid: string): number {
   const afterName = read(pid, "stat")
     .replace(/^.*\) /s, "")
     .split(" ");
-  return sum(nanoseconds) / 1e6 + (Number(afterName[13]) + Number(afterName[14])) * TICK_MS;
+  return (Number(afterName[13]) + Number(afterName[14])) * TICK_MS;
 }
 
 export async function until(holds: () => boolean | Promise<boolean>, wanted: () => string): Promise<void> {
