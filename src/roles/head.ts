@@ -6,11 +6,13 @@ import { messageOf } from "../base/errors.ts";
 import type { Supervisor } from "../base/supervisor.ts";
 import { NatsHeadTransport } from "../bus/nats/head-transport.ts";
 import { startNatsServer } from "../bus/nats/server.ts";
+import { MAX_FRAME_BYTES } from "../bus/transport.ts";
 import { admit } from "../fleet/admit.ts";
 import { Enrolments } from "../fleet/enrolments.ts";
 import { Membership } from "../fleet/membership.ts";
 import { Authority } from "../identity/authority.ts";
 import { pkiFiles, readCredentials } from "../identity/pki-files.ts";
+import { roomAt } from "../store/disk.ts";
 import { API_PORT, loadConfig } from "./config.ts";
 import type { Daemon, DaemonContext } from "./daemon.ts";
 import { readHeadDetails } from "./head-details.ts";
@@ -50,7 +52,8 @@ export async function startHead(context: DaemonContext): Promise<Daemon> {
 
   const ownServer = { ...config.bus.listen, host: reachableHost(config.bus.listen.host, "127.0.0.1") };
   const url = config.bus.url ?? `tls://${formatEndpoint(ownServer)}`;
-  const transport = new NatsHeadTransport({ url, credentials: () => tls, clock, log });
+  const isShortOfRoom = (): boolean => server !== undefined && roomAt(natsDir(home)).freeBytes < MAX_FRAME_BYTES;
+  const transport = new NatsHeadTransport({ url, credentials: () => tls, clock, log, isShortOfRoom });
   const head = await startHeadModules(context, config, { store, transport, site, membership });
 
   const { batch, events } = head.view.sources;

@@ -1,12 +1,24 @@
 // Throw-away PostgreSQL servers: one that the whole run shares, started on first need, and any that a test wants alone.
 
-import { execFileSync, spawn } from "node:child_process";
+import { execFile, execFileSync, spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { chownSync, existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
+import {
+  chownSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
+import { promisify } from "node:util";
 import pg from "pg";
+import { onTestFinished } from "vitest";
 import { findProgram } from "../../src/base/programs.ts";
+import { freePort } from "./scratch.ts";
 import { eventually } from "./wait.ts";
 
 const DEBIAN = "/usr/lib/postgresql";
@@ -23,13 +35,13 @@ function serverAccount() {
 }
 
 /** Gives `dir` to the server's account, and the options with which to run its programs there. */
-export function serverOptions(dir: string) {
+function serverOptions(dir: string) {
   const account = serverAccount();
   if (account) chownSync(dir, account.uid, account.gid);
   return { ...account, cwd: dir, env: { PATH: `${dirname(initdb ?? "")}:/usr/bin:/bin`, PGDATA: join(dir, "data") } };
 }
 
-export const INITDB = "initdb --username=drover --auth=trust --encoding=UTF8 --no-locale --no-sync";
+const INITDB = "initdb --username=drover --auth=trust --encoding=UTF8 --no-locale --no-sync";
 
 // It outlives the worker that starts it, and clears up after the run however that ends.
 const SERVE_UNTIL_RUN_ENDS = `
@@ -75,4 +87,31 @@ export async function emptyPostgres(): Promise<string> {
   const schema = `test_${randomBytes(6).toString("hex")}`;
   await runSql(url, `create schema ${schema}`);
   return `${url}&options=-csearch_path%3D${schema}`;
+}
+
+/** A server of the running test's own, on loopback, that asks for a password. Each of `files` goes into its data folder. */
+export async function ownPostgres(password: string, files: Record<string, string> = {}) {
+  const dir = mkdtempSync(join(tmpdir(), "drover-postgres-"));
+  const options = serverOptions(dir);
+  const sh = (script: string) => promisify(execFile)("sh", ["-c", script], options);
+  onTestFinished(async () => {
+    await sh("pg_ctl stop -m immediate || true");
+    rmSync(dir, { recursive: true });
+  });
+  const put = (path: string, content: string) => {
+    writeFileSync(path, content, { mode: 0o600 });
+    if (options.uid !== undefined) chownSync(path, options.uid, options.gid);
+  };
+  put(join(dir, "password"), password);
+  await sh(`${INITDB} --auth-host=scram-sha-256 --pwfile=password`);
+  for (const [name, content] of Object.entries(files)) put(join(dir, "data", name), content);
+  const port = await freePort();
+  const start = () => sh(`pg_ctl start -l log -o "-k '${dir}' -h 127.0.0.1 -p ${port} -F"`);
+  await start();
+  return {
+    port,
+    start,
+    stop: () => sh("pg_ctl stop -m fast"),
+    socket: `postgres://drover@/postgres?host=${dir}&port=${port}`,
+  };
 }

@@ -8,6 +8,7 @@ import { headers, type Msg, type NatsConnection } from "@nats-io/transport-node"
 import { type Timer, withDeadline } from "../../base/clock.ts";
 import { messageOf } from "../../base/errors.ts";
 import { BusError, type HeadTransport, type Receiver } from "../transport.ts";
+import { Bypass, type BypassOptions } from "./bypass.ts";
 import { type LinkOptions, NatsLink } from "./link.ts";
 import * as names from "./subjects.ts";
 import { isRedelivered, WorkQueue } from "./work-queue.ts";
@@ -29,7 +30,7 @@ export class NatsHeadTransport implements HeadTransport {
   private reading: Promise<void> = Promise.resolve();
   private readonly waiting = new Map<string, { node: string; resolve(reply: Uint8Array): void }>();
 
-  constructor(private readonly options: LinkOptions) {}
+  constructor(private readonly options: LinkOptions & BypassOptions) {}
 
   get connected(): boolean {
     return this.link?.connection !== undefined;
@@ -101,7 +102,8 @@ export class NatsHeadTransport implements HeadTransport {
       .read((message) => this.take(message, queue, receive))
       .catch((error: unknown) => this.options.log.warn(`reading from the bus failed: ${messageOf(error)}`))
       .finally(() => this.queue === queue && this.link?.drop(connection));
-    await this.mark(connection);
+    const marks = { prefix: this.markPrefix, liveWithinMs: LIVE_WITHIN_MS };
+    await this.mark(connection, new Bypass(connection, receive, marks, this.options));
   }
 
   private takeReply(reply: Msg): void {
@@ -110,11 +112,14 @@ export class NatsHeadTransport implements HeadTransport {
   }
 
   /** Also the heartbeat of the connection: a mark that is not acknowledged ends it. */
-  private async mark(connection: NatsConnection): Promise<void> {
+  private async mark(connection: NatsConnection, bypass: Bypass): Promise<void> {
     const { clock } = this.options;
-    await connection.request(names.MARK_SUBJECT, this.markPrefix + clock.monotonic(), { timeout: LIVE_WITHIN_MS });
+    const mark = this.markPrefix + clock.monotonic();
+    bypass.review(await connection.request(names.MARK_SUBJECT, mark, { timeout: LIVE_WITHIN_MS }));
     this.marking?.cancel();
-    this.marking = clock.after(MARK_EVERY_MS, () => this.mark(connection).catch(() => this.link?.drop(connection)));
+    this.marking = clock.after(MARK_EVERY_MS, () =>
+      this.mark(connection, bypass).catch(() => this.link?.drop(connection)),
+    );
   }
 
   private async take(message: Msg, queue: WorkQueue, receive: Receiver): Promise<void> {
