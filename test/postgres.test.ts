@@ -31,7 +31,7 @@ describeWith([needsPostgres, needs.program("openssl")], "PostgreSQL", () => {
       head_checks: [{ id: "outside", ...failing, every: "200ms" }],
       agent: { commands: "root" },
       notify: { group_wait: "0", receivers: [{ name: "ops", webhook }] },
-      verify: { selftest: { enabled: false }, jobs: [{ name: "trivial", run: ["/bin/true"] }] },
+      verify: { selftest: { enabled: false }, jobs: [{ id: "trivial", run: ["/bin/true"] }] },
     });
     await eventually(() => expect(told.join(), up.output()).toContain("broken"));
     const { token } = await droverJson(["token", "create", "ann", "--role", "viewer"], up);

@@ -68,7 +68,7 @@ onEachStore((stores) => {
 
   test("the page names each column of its tables, and its queries give the right answers", async () => {
     const { rows } = await smallHistory();
-    const sections = [...PAGE.matchAll(/^### (\w+)\n([^#]+)/gm)];
+    const sections = [...PAGE.matchAll(/^### (\w+)\n((?:(?!#).*\n)+)/gm)];
     expect(sections).toHaveLength(6);
     for (const [, table, text] of sections) {
       const named = [...text.matchAll(/^\| (`[^|]+)\|/gm)].flatMap(([, cell]) => cell.match(/\w+/g));
