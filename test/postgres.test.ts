@@ -40,7 +40,7 @@ describeWith([needsPostgres, needs.program("openssl")], "PostgreSQL", () => {
       ["import", "syslog", join(files, "log")],
       ["init", "--site", "alpha", "--address", "localhost"],
       ["enroll", "n2", "--out", join(files, "nodes")],
-      ["plugin", "add", join(REPOSITORY, "examples/plugins/fragmentation"), "--nodes", "n1"],
+      ["plugin", "add", join(REPOSITORY, "examples/plugins/fragmentation"), "--nodes", "n1", "--no-wait"],
       ["inventory", "refresh", "n1"],
       ["node", "verify", "n1"],
       ["repair", "pause"],

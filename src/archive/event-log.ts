@@ -11,7 +11,7 @@ import { type Envelope, HEAD } from "../contracts/envelope.ts";
 import { EVENT, type NewEvent, type Occurrence, SEVERITIES, type Severity } from "../contracts/events.ts";
 import { inBatches } from "../store/batches.ts";
 import type { EventWriter } from "../store/event-writer.ts";
-import { GroupCommit } from "../store/group-commit.ts";
+import { SharedCommits } from "../store/shared-commits.ts";
 import type { Migrations, Store } from "../store/store.ts";
 
 type EventTable = {
@@ -62,14 +62,14 @@ const IMPORTED = "import:";
 
 export class EventLog implements EventWriter {
   private readonly listeners = new Set<(event: EventRecord) => void>();
-  private readonly writes: GroupCommit<Write>;
+  private readonly writes: SharedCommits<Write>;
 
   constructor(
     private readonly store: Store,
     private readonly clock: Clock,
     private readonly log: Log,
   ) {
-    this.writes = new GroupCommit(store, (transaction, writes) => this.insert(transaction, writes));
+    this.writes = new SharedCommits(store, (transaction, writes) => this.insert(transaction, writes));
   }
 
   /** Hears each event once it is stored. Call the result to stop. */

@@ -2,8 +2,8 @@
 
 import * as z from "zod";
 import { duration, parsedValue, whenGiven } from "../base/config-values.ts";
+import { parsePostgresUrl } from "../base/postgres-url.ts";
 import { PASSWORD_KEYS } from "../base/secret.ts";
-import { parsePostgresUrl } from "./postgres/address.ts";
 
 export interface StoreSettings {
   /** Without it, SQLite in DROVER_HOME. */

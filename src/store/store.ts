@@ -11,7 +11,7 @@
 
 import { type Dialect, Kysely, type Migration, Migrator, sql } from "kysely";
 import { DroverError, messageOf } from "../base/errors.ts";
-import { describeAddress, isPostgresUrl, parsePostgresUrl } from "./postgres/address.ts";
+import { describeAddress, isPostgresUrl, parsePostgresUrl } from "../base/postgres-url.ts";
 import type { SessionOptions } from "./postgres/session.ts";
 import { SqliteFileDialect } from "./sqlite.ts";
 

@@ -7,7 +7,7 @@ import type { ConnectionOptions } from "node:tls";
 import pg from "pg";
 import { codeOf, messageOf } from "../../base/errors.ts";
 import { userName } from "../../base/home.ts";
-import type { PostgresAddress } from "./address.ts";
+import type { PostgresAddress } from "../../base/postgres-url.ts";
 
 const DEFAULT_PORT = "5432";
 const CONNECT_SECONDS = 10;

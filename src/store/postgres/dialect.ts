@@ -10,7 +10,7 @@ import {
   sql,
   type TableMetadata,
 } from "kysely";
-import type { PostgresAddress } from "./address.ts";
+import type { PostgresAddress } from "../../base/postgres-url.ts";
 import { SessionDriver } from "./driver.ts";
 import { Session, type SessionOptions } from "./session.ts";
 

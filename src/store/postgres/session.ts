@@ -6,8 +6,8 @@ import { hostname } from "node:os";
 import { setTimeout as pause } from "node:timers/promises";
 import type pg from "pg";
 import { messageOf } from "../../base/errors.ts";
+import type { PostgresAddress } from "../../base/postgres-url.ts";
 import { passwordOf } from "../../base/secret.ts";
-import type { PostgresAddress } from "./address.ts";
 import { connect } from "./connect.ts";
 
 export interface SessionOptions {

@@ -1,6 +1,6 @@
-// Reads a connection URL as libpq does. No error repeats any part of it that could be the password.
+// Reads a PostgreSQL URL as libpq does. No error repeats any part of it that could be the password.
 
-import { InputError } from "../../base/errors.ts";
+import { InputError } from "./errors.ts";
 
 const SSL_MODES = ["disable", "allow", "prefer", "require", "verify-ca", "verify-full"];
 const KEYWORDS = [

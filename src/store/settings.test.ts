@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { parseYaml } from "../../base/yaml-file.ts";
-import { STORE_KEYS } from "../settings.ts";
-import { describeAddress, parsePostgresUrl } from "./address.ts";
+import { describeAddress, parsePostgresUrl } from "../base/postgres-url.ts";
+import { parseYaml } from "../base/yaml-file.ts";
+import { STORE_KEYS } from "./settings.ts";
 
 test.each([
   ["postgres://drover@db/drover", { user: "drover", host: "db", dbname: "drover" }],

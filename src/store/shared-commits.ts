@@ -11,7 +11,7 @@ interface Member<Write> {
 /** Makes the writes, in order. What it gives is called once they are committed. */
 type Perform<Write> = (transaction: Store, writes: readonly Write[]) => Promise<() => void>;
 
-export class GroupCommit<Write> {
+export class SharedCommits<Write> {
   private gathering: Member<Write>[] | undefined;
   private readonly underWay = new Set<Promise<void>>();
 
