@@ -24,11 +24,11 @@ describeWith([needsPostgres, needs.program("openssl")], "PostgreSQL", () => {
     });
     const told = [];
     const webhook = await serveHttp((_, body, response) => response.end(String(told.push(body))));
-    const failing = { check: "command", run: ["/bin/sh", "-c", "exit 2"] };
+    const warning = { check: "command", run: ["/bin/sh", "-c", "exit 1"] };
     const up = await startUp({
       store: { url },
-      checks: [{ id: "broken", ...failing, every: "200ms" }],
-      head_checks: [{ id: "outside", ...failing, every: "200ms" }],
+      checks: [{ id: "broken", ...warning, every: "200ms" }],
+      head_checks: [{ id: "outside", ...warning, every: "200ms" }],
       agent: { commands: "root" },
       notify: { group_wait: "0", receivers: [{ name: "ops", webhook }] },
       verify: { selftest: { enabled: false }, jobs: [{ id: "trivial", run: ["/bin/true"] }] },
