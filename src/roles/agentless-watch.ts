@@ -88,24 +88,23 @@ export class AgentlessWatch implements AgentlessNodes {
   private take(node: SourcedNode): void {
     const isHeard = troubleOf(node) === undefined;
     for (const group of node.groups) {
-      const news = this.roundsOf(node, group, !isHeard);
+      // The last values of a host that was lost before the head first read of it are only shown.
+      const news = isHeard ? this.roundsOf(node, group) : [];
       const message = { type: `${METRIC.name}.${group.name}`, sender: node.name, payload: group.readings };
-      // What is only repeated is shown as standing, but is no news to those who listen.
-      this.core.readings.take(
-        { ...message, time: node.host.reportedAt, replayed: !isHeard || (news.length === 0 && group.time > 0) },
-        news,
-      );
+      // Like a replayed message, one that only repeats is not for those who listen for the present.
+      const replayed = news.length === 0 && group.time > 0;
+      this.core.readings.take({ ...message, time: node.host.reportedAt, replayed }, news);
     }
     if (isHeard) this.checksOf(node).round(node.groups);
   }
 
-  private roundsOf({ name: node }: SourcedNode, { name: group, news }: SampleGroup, replayed: boolean): Round[] {
+  private roundsOf({ name: node }: SourcedNode, { name: group, news }: SampleGroup): Round[] {
     if (this.nameLists.size > MAX_NAME_LISTS) this.nameLists.clear();
     return [...news].map(([time, samples]) => {
       const key = [...samples.keys()].join("\n");
       const names = this.nameLists.get(key) ?? [...samples.keys()];
       this.nameLists.set(key, names);
-      return { node, group, time, names, values: [...samples.values()], replayed, everyMs: 0 };
+      return { node, group, time, names, values: [...samples.values()], replayed: false, everyMs: 0 };
     });
   }
 

@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { cluster, gangliaXml, host, metric, REPORTED } from "../../../test/support/ganglia-xml.ts";
+import { cluster, gangliaXml, host, metric } from "../../../test/support/ganglia-xml.ts";
 import { ManualClock } from "../../../test/support/manual-clock.ts";
 import { batchNode } from "../../../test/support/repair-stand.ts";
 import { scratchDir } from "../../../test/support/scratch.ts";
@@ -49,7 +49,7 @@ async function stand(settings = {}) {
   };
   const power = { covers: () => true };
   const write = (more) => writeFileSync(configFile, JSON.stringify({ ...CONFIG, ...more }));
-  const site = { nodes, archived: [], seconds: 0, core: undefined, head: undefined, transport: undefined };
+  const site = { nodes, archived: [], core: undefined, head: undefined, transport: undefined };
   const spy = {
     start(core) {
       site.core = core;
@@ -75,11 +75,11 @@ async function stand(settings = {}) {
   write(settings);
   await start();
 
+  const seconds = () => Math.floor(clock.now() / 1000);
   /** `xml` is given the host's attributes as of each round. */
   async function play(count, xml) {
     for (let round = 0; round < count; round++) {
-      site.seconds += 10;
-      played.xml = xml({ REPORTED: REPORTED + site.seconds });
+      played.xml = xml({ REPORTED: seconds() });
       await clock.advance(10_000);
       await site.core.repairs.exclusively(async () => {});
     }
@@ -89,6 +89,7 @@ async function stand(settings = {}) {
   await play(2, both);
   return Object.assign(site, {
     play,
+    seconds,
     both,
     errors: (count, value) => play(count, (now) => both(now, metric("errors", value))),
     show: (name) => site.head.view.detail(name),
@@ -133,9 +134,9 @@ test("a node is listed under the batch system's name, with its source and what c
 
 test("a sample is archived once, at its own time, and counts once", async () => {
   const site = await stand();
-  const sentAt = REPORTED + site.seconds + 7;
+  const sentAt = site.seconds() - 3;
   // Its age wavers by a second, as gmetad's does.
-  const age = (now) => now.REPORTED - sentAt + (now.REPORTED % 20 ? 0 : 1);
+  const age = (now) => now.REPORTED - sentAt + ((now.REPORTED - sentAt) % 20 === 3 ? 0 : 1);
   await site.play(6, (now) => site.both(now, metric("errors", 3, { TN: age(now) })));
   const rounds = site.archived.filter(({ group }) => group === "scratch");
   expect(rounds).toMatchObject([{ node: "n1", time: sentAt * 1000, names: ["scratch.errors"], values: [3] }]);
@@ -195,7 +196,8 @@ test("a fault whose metric has gone keeps the node drained", async () => {
 
 test("a document that no longer changes makes its hosts unknown, and an old file does so at once", async () => {
   const site = await stand();
-  await site.play(17, () => site.both({}));
+  const last = { REPORTED: site.seconds() };
+  await site.play(17, () => site.both(last));
   expect(site.show("n1").conditions[0].message).toContain("nothing new of it for 2m");
   expect(await site.events()).toEqual(["check.unknown ganglia:1"]);
 

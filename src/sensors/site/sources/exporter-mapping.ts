@@ -8,7 +8,9 @@ const cpuShare = (modes: string): string => `100 * 'node_cpu_seconds_total{mode=
 const memory = (name: string): string => `node_memory_${name}_bytes`;
 const AVAILABLE = `(${memory("MemAvailable")} ?: (${["MemFree", "Buffers", "Cached"].map(memory).join(" + ")}))`;
 const USED = `(${memory("MemTotal")} - ${AVAILABLE})`;
-const pressure = (name: string): string => `100 * node_pressure_${name}_seconds_total`;
+// The counter and the clock are not read at the same instant.
+const timeShare = (seconds: string): string => `${seconds} < 1 ? 100 * ${seconds} : 100`;
+const pressure = (name: string): string => timeShare(`node_pressure_${name}_seconds_total`);
 
 const filesystem = (name: string): string =>
   `'node_filesystem_${name}{fstype!=squashfs|ramfs|fuse.lxcfs|rootfs,mountpoint!=/run|/run/*|/var/lib/docker/*}'`;
@@ -51,7 +53,7 @@ const BUILT_IN: readonly Row[] = [
   ["filesystem.read_only", filesystem("readonly"), BY_MOUNT],
   ["disk.read_bytes_per_second", disk("read_bytes"), BY_DEVICE],
   ["disk.write_bytes_per_second", disk("written_bytes"), BY_DEVICE],
-  ["disk.busy_percent", `100 * ${disk("io_time_seconds")}`, BY_DEVICE],
+  ["disk.busy_percent", timeShare(disk("io_time_seconds")), BY_DEVICE],
   ["network.receive_bytes_per_second", network("receive_bytes"), BY_DEVICE],
   ["network.transmit_bytes_per_second", network("transmit_bytes"), BY_DEVICE],
   ["network.errors_per_second", `${network("receive_errs")} + ${network("transmit_errs")}`, BY_DEVICE],

@@ -8,8 +8,9 @@ import { parseSelector, type Selector } from "./selector.ts";
 import type { Sample, SourceHost } from "./source-report.ts";
 
 export interface Counters {
-  /** On the monotonic clock. */
+  /** On the head's monotonic clock, and on the exporter's own if it tells that. */
   readonly at: number;
+  readonly ownSeconds: number;
   readonly values: ReadonlyMap<string, number>;
 }
 
@@ -19,6 +20,7 @@ export interface Scraped extends Pick<SourceHost, "samples" | "hardware"> {
 
 type Metrics = ReadonlyMap<string, readonly ExposedSeries[]>;
 
+const CLOCK = "node_time_seconds";
 const MAX_INSTANCES = 256;
 const MAX_INSTANCE_NAME = 256;
 
@@ -37,13 +39,15 @@ export class ExporterValues {
 
   constructor(private readonly mapping: Mapping) {
     this.selectors = new Map(mapping.flatMap(({ from }) => from.inputs.map((name) => [name, parseSelector(name)])));
-    this.wanted = new Set([...this.selectors.values()].map(({ metric }) => metric));
+    this.wanted = new Set([...this.selectors.values()].map(({ metric }) => metric)).add(CLOCK);
   }
 
   /** A counter that is new or has been reset leaves a gap. Throws for text that is not whole and sound. */
   read(text: string, now: { readonly time: number; readonly at: number }, before: Counters | undefined): Scraped {
     const metrics = parseExposition(text, this.wanted);
-    const seconds = (now.at - (before?.at ?? Number.NaN)) / 1000;
+    const ownSeconds = metrics.get(CLOCK)?.[0]?.value ?? Number.NaN;
+    // The exporter's clock knows nothing of the time that its answer has waited for a busy head.
+    const seconds = before ? growth(ownSeconds, before.ownSeconds) || (now.at - before.at) / 1000 : Number.NaN;
     const numberOf = ({ id, value, isCounter }: ExposedSeries): number =>
       isCounter ? growth(value, before?.values.get(id) ?? Number.NaN) / seconds : value;
 
@@ -62,7 +66,7 @@ export class ExporterValues {
       }
     }
     const counted = [...metrics.values()].flat().filter(({ isCounter }) => isCounter);
-    const counters = { at: now.at, values: new Map(counted.map(({ id, value }) => [id, value])) };
+    const counters = { at: now.at, ownSeconds, values: new Map(counted.map(({ id, value }) => [id, value])) };
     return { samples, hardware: hardwareOf(hardware), counters };
   }
 

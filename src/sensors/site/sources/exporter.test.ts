@@ -49,6 +49,17 @@ test("counters become rates, and a reset leaves a gap", () => {
   expect(answers).toEqual([{}, { [series]: 200 }, {}, { [series]: 10 }, {}, {}]);
 });
 
+test("a rate goes by the exporter's clock, and a share of time is at most all of it", () => {
+  const scrape = scraper();
+  const answer = (time, io, cpu) => [
+    `node_time_seconds ${time}`,
+    `node_pressure_io_waiting_seconds_total ${io}`,
+    `node_pressure_cpu_waiting_seconds_total ${cpu}`,
+  ];
+  expect(scrape(...answer(100, 0, 0))).toEqual({});
+  expect(scrape(...answer(104, 1, 4.1))).toEqual({ "pressure.io_some_percent": 25, "pressure.cpu_some_percent": 100 });
+});
+
 test("CPU shares are of all CPUs, and waiting is not busy", () => {
   const scrape = scraper();
   const cpu = (id, modes) =>

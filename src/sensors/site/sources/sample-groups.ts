@@ -8,7 +8,7 @@ export interface SampleGroup {
   readonly name: string;
   /** All that stands, however old. */
   readonly readings: Readings;
-  /** Of its newest sample. */
+  /** Of its newest sample; 0 if it has none. */
   readonly time: number;
   /** The samples that were not there last time: by their time, then by series. */
   readonly news: ReadonlyMap<number, ReadonlyMap<string, number>>;
