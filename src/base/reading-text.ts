@@ -9,7 +9,7 @@ const SYMBOLS = Object.entries({ _celsius: "°C", _rpm: "RPM", _watts: "W", _vol
 export const NO_VALUE = "–";
 
 export function formatNumber(value: number): string {
-  return COUNT.format(value);
+  return Math.abs(value) < 1e15 ? COUNT.format(value) : value.toExponential(2);
 }
 
 function formatPercent(value: number): string {
