@@ -104,8 +104,11 @@ describeWith(PEERS, "real servers", () => {
   test("both scrape with the example's configuration, and every query of the dashboard finds data", async () => {
     const site = await simulatedSite(systemClock);
     site.begin();
-    const link = { instances: { beta: { rtt_seconds: 0.02, bytes_per_second: 1e8 } } };
-    site.sources.readings.take({ type: "metric.link", sender: "@head", time: Date.now(), payload: link });
+    // What the simulation does not measure.
+    const read = (type, payload) => site.sources.readings.take({ type, sender: "@head", time: Date.now(), payload });
+    read("metric.link", { instances: { beta: { rtt_seconds: 0.02, bytes_per_second: 1e8 } } });
+    const traffic = { eth0: { receive_bytes_per_second: 1, transmit_bytes_per_second: 2 } };
+    for (const node of site.sources.enrolled()) read("metric.network", { node, instances: traffic });
     const config = example("prometheus.yml").replace("alpha-ctl:7420", new URL(site.url).host).replace("30s", "1s");
     const servers = await Promise.all(
       ["prometheus", "victoria-metrics"].map(async (program) => {

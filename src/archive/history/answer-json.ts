@@ -1,8 +1,8 @@
 // The archive's answers as JSON, a series at a time. A schema's serialiser would cost more than the query does.
 
-import { exactNumber } from "../../base/exact-number.ts";
 import type { Resolution } from "../../contracts/metrics.ts";
 import type { SampleSeries } from "../samples/sample-query.ts";
+import { pointsJson } from "./points-json.ts";
 
 export interface Grid {
   /** The start of the first step. */
@@ -12,24 +12,11 @@ export interface Grid {
   readonly resolution: Resolution;
 }
 
-const MINUTE_MS = 60_000;
-const HOUR_MS = 3_600_000;
-
-/** `Series[]`. JSON has no NaN or infinity, so such a sample is left out. */
+/** `Series[]`. */
 export function* seriesJson(all: readonly SampleSeries[]): Generator<string> {
-  const openPoint = pointOpener();
   yield "[";
   for (const [position, series] of all.entries()) {
-    const { times, values } = series;
-    let text = `${opening(series, position)},"points":[`;
-    let separator = "";
-    for (let index = 0; index < times.length; index++) {
-      const value = values[index] as number;
-      if (!Number.isFinite(value)) continue;
-      text += separator + openPoint(times[index] as number) + exactNumber(value);
-      separator = "],";
-    }
-    yield separator === "" ? `${text}]}` : `${text}]]}`;
+    yield `${opening(series, position)},"points":[${pointsJson(series.times, series.values)}]}`;
   }
   yield "]";
 }
@@ -64,24 +51,4 @@ function columnJson({ since, stepMs, steps }: Grid, times: Float64Array, values:
 function areEqual(a: Float64Array, b: Float64Array): boolean {
   for (let index = 0; index < a.length; index++) if (a[index] !== b[index]) return false;
   return true;
-}
-
-const TWO_DIGITS = Array.from({ length: 60 }, (_, number) => String(number).padStart(2, "0"));
-
-/** Gives `["TIME",`. Date's own formatting is slow, so it is asked once for each hour. */
-function pointOpener(): (time: number) => string {
-  let hour = Number.NaN;
-  let upToMinutes = "";
-  return (time) => {
-    const start = Math.floor(time / HOUR_MS) * HOUR_MS;
-    if (start !== hour) {
-      hour = start;
-      upToMinutes = `["${new Date(start).toISOString().slice(0, -"00:00.000Z".length)}`;
-    }
-    const rest = Math.floor(time - start);
-    const minutes = TWO_DIGITS[Math.floor(rest / MINUTE_MS)];
-    const seconds = TWO_DIGITS[Math.floor((rest % MINUTE_MS) / 1000)];
-    const ms = rest % 1000;
-    return `${upToMinutes}${minutes}:${seconds}${ms === 0 ? '.000Z",' : `.${String(ms).padStart(3, "0")}Z",`}`;
-  };
 }
