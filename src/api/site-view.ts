@@ -65,7 +65,7 @@ export class SiteView {
     const sourced = this.sources.agentless().describe(name);
     const lastSeen = (sourced ?? roster.record(name))?.lastSeen;
     const inBatch = batch.nodes?.get(name);
-    const heard = sourced ? sourced.trouble === undefined : roster.contact(name) !== undefined;
+    const heard = this.isHeard(name);
     const reading = (group: string, value: string): number | null =>
       heard ? (readings.value(name, group, value) ?? null) : null;
     const wrong = this.knownChecks(name)
@@ -137,6 +137,12 @@ export class SiteView {
 
   private knownChecks(name: string): CheckState[] {
     return [...(this.sources.roster.record(name)?.checks ?? []), ...this.sources.outside.of(name)];
+  }
+
+  /** Whether its latest readings are of the present. */
+  isHeard(name: string): boolean {
+    const sourced = this.sources.agentless().describe(name);
+    return sourced ? sourced.trouble === undefined : this.sources.roster.contact(name) !== undefined;
   }
 
   healthOf(name: string): Health {

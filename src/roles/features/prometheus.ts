@@ -44,14 +44,10 @@ export const prometheusFeature: HeadFeature = {
   },
 };
 
-function isHeard({ roster }: HeadCore, node: string): boolean {
-  return roster.contact(node) !== undefined;
-}
-
 function* allSheets(core: HeadCore, remote: RemoteWrite): Generator<Sheet> {
   yield* stateSheets(core, remote);
   for (const node of [HEAD, ...core.nodeNames()]) {
-    if (node !== HEAD && !isHeard(core, node)) continue;
+    if (node !== HEAD && !core.view.isHeard(node)) continue;
     const latest = core.readings.latest(node);
     yield { node, series: Object.keys(latest).map(seriesOfReading), values: Object.values(latest) };
   }
@@ -70,7 +66,7 @@ function* stateSheets(core: HeadCore, remote: RemoteWrite): Generator<Sheet> {
   for (const name of core.nodeNames()) {
     yield nodeSheet({
       name,
-      heard: isHeard(core, name),
+      heard: view.isHeard(name),
       health: view.healthOf(name),
       checks: core.currentChecks(name) ?? core.outside.of(name),
       batch: batchView.nodes?.get(name),
