@@ -28,7 +28,7 @@ const WIDTH_OF_A_PIPE = 100;
 export async function metrics(name: string | undefined, flags: MetricsFlags): Promise<void> {
   const { connection } = await connectToHead();
   const { nodes, group, job, since, until, step: stepMs, stat: statistic, across } = flags;
-  if (name === undefined) return await listNames(connection, { nodes, group, job }, flags);
+  if (!name?.trim()) return await listNames(connection, { nodes, group, job }, flags);
 
   const query = { name: name.trim(), nodes, group, job, since, until, stepMs, statistic, across };
   if (flags.json || flags.csv) {
