@@ -7,6 +7,7 @@ import { type AddressInfo, createServer } from "node:net";
 import { setTimeout as pause } from "node:timers/promises";
 import { promisify } from "node:util";
 import type { Closers } from "../../src/base/closers.ts";
+import { codeOf } from "../../src/base/errors.ts";
 import { packagePath } from "../../src/base/package.ts";
 import { median, sum } from "./benchmark.ts";
 
@@ -103,7 +104,13 @@ export class Background {
 
   /** So far, with its living descendants: threads to the nanosecond, and children that have ended to the tick. */
   cpuMs(): number {
-    return sum(familyOf(`${this.child.pid}`).map(cpuMsOf));
+    try {
+      return sum(familyOf(`${this.child.pid}`).map(cpuMsOf));
+    } catch (error) {
+      // One of them has just ended, and is now counted with its parent.
+      if (!["ENOENT", "ESRCH"].includes(codeOf(error) ?? "")) throw error;
+      return sum(familyOf(`${this.child.pid}`).map(cpuMsOf));
+    }
   }
 
   /** In millions of bytes. Pages that it shares with its living descendants, such as libc's, count for each. */
