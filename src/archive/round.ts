@@ -18,4 +18,6 @@ export interface Round {
   readonly replayed: boolean;
   /** What a slow sensor says of its pace; 0 for others. */
   readonly everyMs: number;
+  /** The sensor has other series too, which were measured at other times. */
+  readonly partial?: boolean;
 }

@@ -48,6 +48,8 @@ export interface ObservedTotals {
   /** By series: the sum over the hosts that have it, and how many those are. */
   readonly readings: Readonly<Record<string, { readonly sum: number; readonly count: number }>>;
   readonly meanCpuMhz?: number;
+  /** Nothing new is heard of it; these are its last values. */
+  readonly stale?: boolean;
 }
 
 export interface Observation {

@@ -98,13 +98,14 @@ export class AgentlessWatch implements AgentlessNodes {
     if (isHeard) this.checksOf(node).round(node.groups);
   }
 
-  private roundsOf({ name: node }: SourcedNode, { name: group, news }: SampleGroup): Round[] {
+  private roundsOf({ name: node }: SourcedNode, { name: group, news, size }: SampleGroup): Round[] {
     if (this.nameLists.size > MAX_NAME_LISTS) this.nameLists.clear();
     return [...news].map(([time, samples]) => {
       const key = [...samples.keys()].join("\n");
       const names = this.nameLists.get(key) ?? [...samples.keys()];
       this.nameLists.set(key, names);
-      return { node, group, time, names, values: [...samples.values()], replayed: false, everyMs: 0 };
+      const partial = samples.size < size;
+      return { node, group, time, names, values: [...samples.values()], replayed: false, everyMs: 0, partial };
     });
   }
 

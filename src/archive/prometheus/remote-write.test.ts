@@ -165,3 +165,15 @@ test.each([
 ])("%j is refused", (settings, cause) => {
   expect(() => receivers({ url: URL, ...settings })).toThrow(cause);
 });
+
+test("a round of some of a sensor's series, as Ganglia gives them, does not mark the others as ended", async () => {
+  const { add, run, counts } = stand();
+  add("n1", { names: ["load.one", "load.five"], values: [1, 5] });
+  await run(1);
+  add("n1", { partial: true });
+  await run(1);
+  expect(counts().sent).toBe(3);
+  add("n1");
+  await run(1);
+  expect(counts().sent).toBe(5);
+});

@@ -45,11 +45,11 @@ export class RemoteWrite {
     }
   }
 
-  addRound({ node, group, time, names, values, replayed }: Round): void {
+  addRound({ node, group, time, names, values, replayed, partial }: Round): void {
     if (this.receivers.length === 0) return;
     const series = this.seriesOfNames.get(names) ?? names.map(seriesOfReading);
     this.seriesOfNames.set(names, series);
-    const arrival = { node, group, time: Math.floor(time), series, values: Array.from(values), replayed };
+    const arrival = { node, group, time: Math.floor(time), series, values: Array.from(values), replayed, partial };
     for (const receiver of this.receivers) receiver.add(arrival);
   }
 

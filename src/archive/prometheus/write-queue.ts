@@ -21,8 +21,9 @@ export interface Batch {
 }
 
 export interface Arrival extends Sheet {
-  /** The sensor. Each of its rounds replaces the last. */
+  /** The sensor. Each of its rounds replaces the last, unless it is partial. */
   readonly group: string;
+  readonly partial?: boolean;
   readonly time: number;
   readonly replayed: boolean;
 }
@@ -57,6 +58,8 @@ export class WriteQueue {
     let ended = NONE;
     if (time <= stream.newest) {
       lane = "overtaken";
+    } else if (arrival.partial) {
+      stream.newest = time;
     } else {
       ended = missingFrom(series, stream.series);
       stream.newest = time;

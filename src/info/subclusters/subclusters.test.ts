@@ -138,6 +138,10 @@ describe("free capacity", () => {
       ],
       queues: [{ name: "default", status: "closed", slots: 56, freeSlots: 20, waitingJobs: null }],
     });
+    expect(buildSiteModel({ name: "alpha", time: 0, totals: [{ ...totals[0], stale: true }] })).toMatchObject({
+      subClusters: [{ nodes: 12, slots: 40, usableNodes: 0, usableSlots: 0, freeSlots: 0, usage: { loadOne: null } }],
+      queues: [{ freeSlots: 0 }],
+    });
   });
 });
 

@@ -61,10 +61,11 @@ function hostOf(members: readonly Member[], settings: HostSettings): SubCluster[
 /** Its typical node is the mean of those that are up. */
 export function summariseTotals(
   name: string,
-  { hostsUp, hostsDown, readings, meanCpuMhz }: ObservedTotals,
+  { hostsUp, hostsDown, readings, meanCpuMhz, stale }: ObservedTotals,
   settings: HostSettings,
-  usable: boolean,
+  takesJobs: boolean,
 ): SubCluster {
+  const usable = takesJobs && !stale;
   const mean = (series: string): number | null => {
     const { sum = 0, count = 0 } = readings[series] ?? {};
     return count > 0 ? Math.round(sum / count) : null;
@@ -89,7 +90,7 @@ export function summariseTotals(
     usableSlots,
     freeSlots: Math.max(0, usableSlots - Math.round(readings["load.one"]?.sum ?? 0)),
     host,
-    usage: usageFrom(readings),
+    usage: usageFrom(stale ? {} : readings),
     benchmark: benchmarkOf(host, settings.benchmark),
     ...softwareOf([], settings),
   };

@@ -1,7 +1,8 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { fastify } from "fastify";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { cluster, gangliaXml, host, metric } from "../../../test/support/ganglia-xml.ts";
+import { cluster, element, gangliaXml, host, metric } from "../../../test/support/ganglia-xml.ts";
 import { ManualClock } from "../../../test/support/manual-clock.ts";
 import { batchNode } from "../../../test/support/repair-stand.ts";
 import { scratchDir } from "../../../test/support/scratch.ts";
@@ -13,6 +14,7 @@ import { loadConfig } from "../config.ts";
 import type { DaemonContext } from "../daemon.ts";
 import { startHeadModules } from "../head-modules.ts";
 import { claimHome, reloadHead } from "../head-service.ts";
+import { prometheusFeature } from "./prometheus.ts";
 import { sourcesFeature } from "./sources.ts";
 
 const played = vi.hoisted(() => ({ xml: "" }));
@@ -68,7 +70,7 @@ async function stand(settings = {}) {
       site: "lab",
       membership: { nodes: () => new Set() },
       equipment: { batch, power },
-      features: [sourcesFeature, spy],
+      features: [sourcesFeature, prometheusFeature, spy],
     });
   }
   onTestFinished(() => context.closers.close());
@@ -244,4 +246,46 @@ test("a reload changes limits and names, and removes a source", async () => {
   site.reload({ ganglia: undefined });
   expect([...site.head.view.names()]).toEqual(["n1", "n2"]);
   expect(site.show("n1")).toMatchObject({ health: "unknown", checks: [], readings: {} });
+});
+
+test("totals are stale while their time stands still or their source cannot be read, and at once from an old file", async () => {
+  const totals = (now) =>
+    gangliaXml(element("CLUSTER", { NAME: "far", LOCALTIME: now.REPORTED }, element("HOSTS", { UP: 2, DOWN: 0 })));
+  const site = await stand();
+  const staleAfter = async (rounds, xml) => {
+    await site.play(rounds, xml);
+    return site.core.board.sourced().totals.map(({ stale }) => stale);
+  };
+  expect(await staleAfter(20, totals)).toEqual([false]);
+  expect(await staleAfter(2, () => "<GANG")).toEqual([false]);
+  expect(await staleAfter(1, () => "<GANG")).toEqual([true]);
+  expect(await staleAfter(1, totals)).toEqual([false]);
+  const last = { REPORTED: site.seconds() };
+  expect(await staleAfter(15, () => totals(last))).toEqual([true]);
+  expect(site.head.view.status().checks[0].message).toContain("has only stale totals");
+  site.reload({ ganglia: "/var/old.xml" });
+  expect(await staleAfter(1, () => totals({ REPORTED: 1 }))).toEqual([true]);
+});
+
+test("a round that lacks some of its group's series says so", async () => {
+  const site = await stand();
+  site.archived.length = 0;
+  await site.play(1, (now) => site.both(now, metric("load_one", 1), metric("load_five", 5, { TN: 7 })));
+  const partial = (name) => site.archived.filter(({ group }) => group === name).map((round) => round.partial);
+  expect([partial("load"), partial("memory")]).toEqual([
+    [true, true],
+    [false, false],
+  ]);
+});
+
+test("/metrics has a node's readings for as long as its source hears it", async () => {
+  const site = await stand();
+  const api = fastify();
+  site.head.routes.at(-1)(api);
+  const scrape = async () => (await api.inject("/metrics")).body.split("\n");
+  const used = 'drover_memory_used_percent{node="n1"} 50';
+  expect(await scrape()).toEqual(expect.arrayContaining(['drover_node_up{node="n1"} 1', used]));
+  await site.play(3, () => "<GANG");
+  expect(await scrape()).toContain('drover_node_up{node="n1"} 0');
+  expect(await scrape()).not.toContain(used);
 });

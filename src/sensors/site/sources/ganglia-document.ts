@@ -5,7 +5,7 @@ import { formatDuration } from "../../../base/units.ts";
 import type { ObservedTotals } from "../../../contracts/observed.ts";
 import { type Metric, mapHost, mapSums, type Sum } from "./ganglia-values.ts";
 import type { Mapping } from "./mapping.ts";
-import type { SourceHost } from "./source-report.ts";
+import type { SourceHost, SourceTotals } from "./source-report.ts";
 import type { Attributes, XmlListener } from "./xml-stream.ts";
 
 /** A grid or a cluster. */
@@ -35,7 +35,7 @@ const LATEST_TIME = 2 ** 33;
 
 export class GangliaDocument implements XmlListener {
   readonly hosts: SourceHost[] = [];
-  readonly totals: ObservedTotals[] = [];
+  readonly totals: SourceTotals[] = [];
   private readonly wanted: ReadonlySet<string>;
   private readonly scopes: Scope[] = [];
   private host: OpenHost | undefined;
@@ -62,7 +62,8 @@ export class GangliaDocument implements XmlListener {
     }
     const scope = name === "CLUSTER" || name === "GRID" ? this.scopes.pop() : undefined;
     if (scope?.counts && !scope.hasParts) {
-      this.totals.push({ name: scope.name, ...scope.counts, ...mapSums(this.mapping, scope.sums) });
+      const reportedAt = scope.localTime ? scope.localTime * 1000 : undefined;
+      this.totals.push({ name: scope.name, reportedAt, ...scope.counts, ...mapSums(this.mapping, scope.sums) });
     }
   }
 

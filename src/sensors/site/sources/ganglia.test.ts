@@ -103,7 +103,8 @@ describe("grids and clusters", () => {
     const near = element("GRID", { NAME: "near" }, cluster("a", host("a1", {})), cluster("sums", summary(2)));
     const { nodes, totals } = await read(element("GRID", { NAME: "top" }, summary(6), far, near));
     expect(nodes).toMatchObject([{ name: "a1", cluster: "a" }]);
-    expect(totals).toEqual([
+    expect(totals.map(({ reportedAt }) => reportedAt)).toEqual([undefined, REPORTED * 1000]);
+    expect(totals).toMatchObject([
       { name: "far", hostsUp: 3, hostsDown: 1, meanCpuMhz: 2000, readings: { "cpu.count": { sum: 12, count: 3 } } },
       { name: "sums", hostsUp: 2, hostsDown: 1, meanCpuMhz: 2000, readings: { "cpu.count": { sum: 8, count: 2 } } },
     ]);

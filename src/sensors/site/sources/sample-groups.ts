@@ -10,6 +10,8 @@ export interface SampleGroup {
   readonly readings: Readings;
   /** Of its newest sample; 0 if it has none. */
   readonly time: number;
+  /** How many series stand. */
+  readonly size: number;
   /** The samples that were not there last time: by their time, then by series. */
   readonly news: ReadonlyMap<number, ReadonlyMap<string, number>>;
 }
@@ -19,6 +21,7 @@ type Values = Record<string, number>;
 interface GrowingGroup extends SampleGroup {
   readonly readings: { readonly values: Values; readonly instances: Record<string, Values> };
   time: number;
+  size: number;
   readonly news: Map<number, Map<string, number>>;
 }
 
@@ -47,6 +50,7 @@ export function groupSamples(before: ReadonlyMap<string, Sample>, now: ReadonlyM
     groups.set(name, group);
     if (!now.has(series)) continue;
     group.time = Math.max(group.time, sample.time);
+    group.size += 1;
     const { values, instances } = group.readings;
     if (instance === undefined) values[key] = sample.value;
     else instances[instance] = { ...instances[instance], [key]: sample.value };
@@ -57,5 +61,5 @@ export function groupSamples(before: ReadonlyMap<string, Sample>, now: ReadonlyM
 }
 
 function emptyGroup(name: string): GrowingGroup {
-  return { name, readings: { values: {}, instances: Object.create(null) }, time: 0, news: new Map() };
+  return { name, readings: { values: {}, instances: Object.create(null) }, time: 0, size: 0, news: new Map() };
 }

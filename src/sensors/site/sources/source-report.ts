@@ -22,9 +22,14 @@ export interface SourceHost {
   readonly hardware: NodeHardware;
 }
 
+export interface SourceTotals extends ObservedTotals {
+  /** When they were added up, on the monitor's clock. A grid need not say. */
+  readonly reportedAt?: number;
+}
+
 export interface SourceReport {
   readonly hosts: readonly SourceHost[];
-  readonly totals: readonly ObservedTotals[];
+  readonly totals: readonly SourceTotals[];
 }
 
 export interface SourceNews {

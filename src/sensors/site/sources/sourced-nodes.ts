@@ -34,7 +34,7 @@ export interface SourcedNodesOptions {
 }
 
 // As many rounds as an agent may miss.
-const LOST_AFTER_MISSES = 3;
+export const LOST_AFTER_MISSES = 3;
 const KEPT_ABSENT_MS = 3_600_000;
 
 /** Undefined while it is heard. */

@@ -8,7 +8,7 @@ import type { CheckResult } from "../../../contracts/health.ts";
 import type { ObservedTotals } from "../../../contracts/observed.ts";
 import type { PluginContext, Sensor } from "../../../plugins/plugin.ts";
 import type { Source, SourceNews } from "./source-report.ts";
-import type { SourcedNodes } from "./sourced-nodes.ts";
+import { LOST_AFTER_MISSES, type SourcedNodes } from "./sourced-nodes.ts";
 
 export interface SourcesOptions {
   readonly nodes: SourcedNodes;
@@ -29,6 +29,14 @@ export function sourcesSensor(sources: readonly Source[], options: SourcesOption
   const { nodes, totals, intervalMs, clock } = options;
   const closing = new AbortController();
   const dueAt = new Map<Source, number>();
+  const failures = new Map<Source, number>();
+
+  const missTotals = (source: Source): void => {
+    const count = (failures.get(source) ?? 0) + 1;
+    failures.set(source, count);
+    const stale = totals.get(source.name)?.map((last) => ({ ...last, stale: true }));
+    if (stale && count >= LOST_AFTER_MISSES) totals.set(source.name, stale);
+  };
 
   const poll = async (source: Source, context: PluginContext): Promise<void> => {
     // Half a round of slack, or a timer that fires a moment early would skip a whole round.
@@ -40,10 +48,12 @@ export function sourcesSensor(sources: readonly Source[], options: SourcesOption
       if (closing.signal.aborted) return;
       nodes.take(source, news.nodes);
       totals.set(source.name, news.totals);
+      failures.delete(source);
       verdict = verdictOf(news);
     } catch (error) {
       if (closing.signal.aborted) return;
       nodes.takeFailure(source, oneLine(messageOf(error)));
+      missTotals(source);
       verdict = { status: "unknown", message: `cannot be read: ${messageOf(error)}` };
     }
     dueAt.set(source, nextAt);
@@ -84,7 +94,12 @@ function verdictOf({ nodes, totals }: SourceNews): Omit<CheckResult, "id"> {
   if (losses.length > 0 && losses.length === nodes.size) {
     return { status: "unknown", message: `hears none of its ${hosts}; ${losses[0]}` };
   }
-  const summed =
-    totals.length === 0 ? "" : `, and has totals of ${plural(totals.length, "cluster or grid", "clusters or grids")}`;
+  const fresh = totals.filter(({ stale }) => !stale).length;
+  const parts = plural(totals.length, "cluster or grid", "clusters or grids");
+  if (nodes.size === 0 && fresh === 0 && totals.length > 0) {
+    return { status: "unknown", message: `has only stale totals, of ${parts}` };
+  }
+  const ofThem = fresh < totals.length ? ` (${totals.length - fresh} stale)` : "";
+  const summed = totals.length === 0 ? "" : `, and has totals of ${parts}${ofThem}`;
   return { status: "ok", message: `hears ${nodes.size - losses.length} of ${hosts}${summed}` };
 }
