@@ -19,7 +19,7 @@ export interface Contender {
 }
 
 /** In each of several turns. The first turn only warms up. */
-const REPEATS: Readonly<Record<QueryKind, number>> = { "one series": 100, "all nodes by minute": 10 };
+const REPEATS: Readonly<Record<QueryKind, number>> = { "one series": 400, "all nodes by minute": 20 };
 // VictoriaMetrics keeps twelve digits of a value.
 const TOLERANCE = 1e-9;
 

@@ -89,7 +89,7 @@ async function coldChart(head: Head, parameters: Record<string, string>): Promis
   await head.start();
   // The connection is made beforehand, as a dashboard's is.
   await head.ask("/whoami");
-  evict(sqlitePath(head.home));
+  for (const suffix of ["", "-wal"]) evict(sqlitePath(head.home) + suffix);
   const began = performance.now();
   const text = await head.ask("/history/chart", { name: QUERIED_NAME, ...parameters });
   const ms = performance.now() - began;

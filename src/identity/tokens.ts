@@ -23,6 +23,9 @@ type TokenRow = {
   parent: string | null;
 };
 
+// A page asks many things at once. Only a token that is deleted with SQL outlasts that, by this long.
+const RECHECK_MS = 2000;
+
 export const tokenMigrations: Migrations = {
   "identity-001-tokens": {
     up: (store) =>
@@ -46,6 +49,8 @@ export function roleAllows(held: Role, needed: Role): boolean {
 export class Tokens {
   private readonly tables;
   private readonly untilExit = new Map<string, Identity>();
+  private readonly lately = new Map<string, Pick<TokenRow, "name" | "role" | "expires">>();
+  private recheckAt = 0;
 
   constructor(
     store: Store,
@@ -81,8 +86,7 @@ export class Tokens {
 
   async identify(token: string): Promise<Identity | undefined> {
     const digest = digestOf(token);
-    const stored = this.tables.selectFrom("tokens").select(["name", "role"]).where("digest", "=", digest);
-    return this.untilExit.get(digest) ?? (await stored.where("expires", ">", this.clock.now()).executeTakeFirst());
+    return this.untilExit.get(digest) ?? (await this.lookUp(digest));
   }
 
   async list(): Promise<TokenRecord[]> {
@@ -93,7 +97,25 @@ export class Tokens {
   /** False if there is no such token. */
   async revoke(id: string): Promise<boolean> {
     const revoked = this.tables.deleteFrom("tokens").where((match) => match("id", "=", id).or("parent", "=", id));
-    return (await revoked.executeTakeFirstOrThrow()).numDeletedRows > 0;
+    const { numDeletedRows } = await revoked.executeTakeFirstOrThrow();
+    this.lately.clear();
+    return numDeletedRows > 0;
+  }
+
+  private async lookUp(digest: string): Promise<Identity | undefined> {
+    if (this.clock.monotonic() >= this.recheckAt) {
+      this.lately.clear();
+      this.recheckAt = this.clock.monotonic() + RECHECK_MS;
+    }
+    const row = this.lately.get(digest) ?? (await this.read(digest));
+    return row && row.expires > this.clock.now() ? { name: row.name, role: row.role } : undefined;
+  }
+
+  private async read(digest: string) {
+    const stored = this.tables.selectFrom("tokens").select(["name", "role", "expires"]).where("digest", "=", digest);
+    const row = await stored.executeTakeFirst();
+    if (row) this.lately.set(digest, row);
+    return row;
   }
 
   private async insert(
