@@ -35,13 +35,13 @@ function serverAccount() {
 }
 
 /** Gives `dir` to the server's account, and the options with which to run its programs there. */
-function serverOptions(dir: string) {
+export function serverOptions(dir: string) {
   const account = serverAccount();
   if (account) chownSync(dir, account.uid, account.gid);
   return { ...account, cwd: dir, env: { PATH: `${dirname(initdb ?? "")}:/usr/bin:/bin`, PGDATA: join(dir, "data") } };
 }
 
-const INITDB = "initdb --username=drover --auth=trust --encoding=UTF8 --no-locale --no-sync";
+export const INITDB = "initdb --username=drover --auth=trust --encoding=UTF8 --no-locale --no-sync";
 
 // It outlives the worker that starts it, and clears up after the run however that ends.
 const SERVE_UNTIL_RUN_ENDS = `
@@ -100,7 +100,7 @@ export async function ownPostgres(password: string, files: Record<string, string
   });
   const put = (path: string, content: string) => {
     writeFileSync(path, content, { mode: 0o600 });
-    if (options.uid !== undefined) chownSync(path, options.uid, options.gid);
+    if (options.uid !== undefined && options.gid !== undefined) chownSync(path, options.uid, options.gid);
   };
   put(join(dir, "password"), password);
   await sh(`${INITDB} --auth-host=scram-sha-256 --pwfile=password`);
