@@ -46,3 +46,12 @@ test("a site speaks only of its own links, in any letter case", () => {
     links: [link("a", "b", 0, 1), link("b", "a", 0, 2)],
   });
 });
+
+test("the links of a stale site are not called ok", () => {
+  const cut = link("b", "c", 0, 2, { state: "failed", message: "no answer" });
+  const stale = { name: "b", stale: "it was last read 3m ago", links: [link("b", "a", 0, 2), cut] };
+  expect(joinLinks({ name: "a", links: [] }, [stale]).links).toMatchObject([
+    { state: "unknown", message: "what b publishes is stale: it was last read 3m ago" },
+    cut,
+  ]);
+});
