@@ -13,6 +13,7 @@ import { LdapConnection, readAuthority } from "../ldap/connection.ts";
 import { GLUE1_ROOT, GLUE1_TOP, GLUE2_ROOT, GLUE2_TOP } from "../ldap/layout.ts";
 import { childDn, type Entry, hasClass } from "../ldif/entry.ts";
 import { MAX_LDIF_BYTES, parseLdif } from "../ldif/read.ts";
+import { refuseIfCut } from "./ldif-ending.ts";
 import type { SiteReading, SiteSource } from "./source.ts";
 
 /** Those that `adsOfEntries` looks at. A site's storage and its single jobs can be many times more. */
@@ -92,15 +93,10 @@ export function ldifSource(name: string, path: string, clock: Clock): SiteSource
       // A whole grid takes seconds to parse.
       const digest = createHash("sha256").update(text).digest("hex");
       if (digest === last?.digest) return readingOf(last.site, clock);
-      const entries = parseLdif(text, path).filter((entry) => CLASSES.some((wanted) => hasClass(entry, wanted)));
-      const lines = text.split("\n");
-      const filled = lines.filter((line) => line.trim() !== "").length;
-      // LDIF has no mark at its end. Editors too leave out the last line end, but do not shorten a file unasked.
-      const unfinished = lines.at(-1)?.trim();
-      if (unfinished && filled < (last?.lines ?? 0)) {
-        const place = `${path}:${lines.length}:${unfinished.length + 1}`;
-        throw new InputError(`${place}: the file seems cut short; if it is whole, end its last line`);
-      }
+      const all = parseLdif(text, path);
+      const filled = text.split("\n").filter((line) => line.trim() !== "").length;
+      refuseIfCut({ path, text, entries: all, hasShrunk: filled < (last?.lines ?? 0) });
+      const entries = all.filter((entry) => CLASSES.some((wanted) => hasClass(entry, wanted)));
       if (entries.length === 0) throw new InputError(`${path}: it has no GLUE entries of a site or its queues`);
       last = { digest, lines: filled, site: siteIn(name, entries) };
       return readingOf(last.site, clock);
@@ -115,7 +111,7 @@ function siteIn(name: string, entries: readonly Entry[]): PublishedSite {
   return site;
 }
 
-function readingOf({ ads, location, warnings, stale, lifetime }: PublishedSite, clock: Clock): SiteReading {
+function readingOf({ lifetime, ...site }: PublishedSite, clock: Clock): SiteReading {
   const expiresAt = lifetime && lifetime.createdAt + lifetime.validSeconds * 1000 + CLOCK_SKEW_MS;
-  return { ads, location, warnings, stale, validForMs: expiresAt === null ? undefined : expiresAt - clock.now() };
+  return { ...site, validForMs: expiresAt === null ? undefined : expiresAt - clock.now() };
 }

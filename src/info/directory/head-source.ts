@@ -6,10 +6,11 @@ import { errorIn } from "../../client/http.ts";
 import { peerConnection } from "../../client/peer.ts";
 import type { SiteEntry } from "../../contracts/site-list.ts";
 import { type SiteModel, siteModel } from "../../contracts/site-model.ts";
+import { adLimit } from "../glue/ad-limit.ts";
 import { readingOfModel, type SiteSource } from "./source.ts";
 
 const MAX_MODEL_BYTES = 8 << 20;
-const MAX_ADS = 10_000;
+const MAX_LINKS = 1000;
 
 export function headSource(home: string, site: SiteEntry & { readonly url: string }): SiteSource {
   return {
@@ -25,7 +26,7 @@ export function headSource(home: string, site: SiteEntry & { readonly url: strin
       // Both times are by that head's clock, so ours need not agree with it.
       const age = Date.parse(answer.headers.date ?? "") - Date.parse(model.time);
       const validForMs = Number.isNaN(age) ? undefined : model.validSeconds * 1000 - age;
-      return { ...readingOfModel(site.name, model), validForMs };
+      return { ...readingOfModel(site.name, model, adLimit()), validForMs };
     },
   };
 }
@@ -51,7 +52,6 @@ function modelIn({ status, body }: HttpAnswer, url: string): SiteModel {
     const [issue] = error.issues;
     throw new DroverError(`${url}: its answer is no site model: ${issue?.path.join(".")}: ${issue?.message}`);
   }
-  const ads = model.queues.reduce((total, { parts }) => total + parts.length, 0);
-  if (ads > MAX_ADS) throw new DroverError(`${url}: more than ${MAX_ADS} pairs of queue and sub-cluster`);
+  if (model.links.length > MAX_LINKS) throw new DroverError(`${url}: more than ${MAX_LINKS} links`);
   return model;
 }

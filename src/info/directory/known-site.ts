@@ -3,6 +3,7 @@
 import type { SiteGlance, SiteModel } from "../../contracts/site-model.ts";
 import type { QueueAd } from "../glue/ads.ts";
 import { figuresOf } from "../glue/glance.ts";
+import type { Totals } from "../glue/published.ts";
 
 export interface KnownSite
   extends Readonly<Pick<SiteGlance, "name" | "source" | "freshness" | "readAt" | "error" | "location">> {
@@ -11,10 +12,11 @@ export interface KnownSite
   readonly ads: readonly QueueAd[];
   /** Only a Drover head has one, and not while it is withdrawn. */
   readonly model: SiteModel | undefined;
+  readonly totals?: Totals;
 }
 
 export const NOWHERE: SiteModel["location"] = { place: null, latitude: null, longitude: null };
 
-export function glanceOf({ ads, model, warnings, ...site }: KnownSite): SiteGlance {
-  return { ...site, warnings: [...warnings], ...figuresOf(ads, model) };
+export function glanceOf({ ads, model, totals, warnings, ...site }: KnownSite): SiteGlance {
+  return { ...site, warnings: [...warnings], ...figuresOf(ads, model), ...totals };
 }

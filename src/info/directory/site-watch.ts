@@ -87,10 +87,10 @@ export class SiteWatch {
       model: undefined,
     };
     if (!kept || freshness === "withdrawn") return site;
-    const { ads, model } = kept.reading;
-    if (freshness === "fresh") return { ...site, ads, model };
+    const { ads, model, totals } = kept.reading;
+    if (freshness === "fresh") return { ...site, ads, model, totals };
     kept.staleAds ??= ads.map((ad) => ({ ...ad, attributes: { ...ad.attributes, DroverStale: true } }));
-    return { ...site, ads: kept.staleAds, model: model && { ...model, stale: site.error } };
+    return { ...site, ads: kept.staleAds, totals, model: model && { ...model, stale: site.error } };
   }
 
   private judge(): { readonly freshness: Freshness; readonly why?: string } {

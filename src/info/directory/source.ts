@@ -2,11 +2,14 @@
 
 import type { SiteGlance, SiteModel } from "../../contracts/site-model.ts";
 import { adsOfModel, type QueueAd } from "../glue/ads.ts";
+import type { Totals } from "../glue/published.ts";
 
 export interface SiteReading {
   readonly ads: readonly QueueAd[];
   /** Only a Drover head has one. */
   readonly model?: SiteModel;
+  /** Of the whole site, where its GLUE says so. */
+  readonly totals?: Totals;
   readonly location: SiteModel["location"];
   readonly warnings: readonly string[];
   /** Why the site itself calls its data stale. */
@@ -25,8 +28,8 @@ export interface SiteSource {
 }
 
 /** `name` is what the site is called here, which need not be what it calls itself. */
-export function readingOfModel(name: string, model: SiteModel): SiteReading {
-  const ads = adsOfModel(model).map((ad) => ({
+export function readingOfModel(name: string, model: SiteModel, counted?: (ad: QueueAd) => QueueAd): SiteReading {
+  const ads = adsOfModel(model, counted).map((ad) => ({
     ...ad,
     site: name,
     attributes: { ...ad.attributes, DroverSite: name },

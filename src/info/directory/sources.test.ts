@@ -2,18 +2,23 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { createServer as createHttpServer } from "node:http";
 import { createServer } from "node:net";
 import { join } from "node:path";
+import fc from "fast-check";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { describeWith, needs, SAMPLES } from "../../../test/support/peers.ts";
 import { scratchDir } from "../../../test/support/scratch.ts";
 import { sampleSite } from "../../../test/support/site-model.ts";
 import { existingSlapd, ldapNeeds } from "../../../test/support/slapd.ts";
 import { systemClock } from "../../base/clock.ts";
+import { silentLog } from "../../base/log.ts";
 import { adsOfEntries } from "../glue/ads.ts";
 import { glue1Entries } from "../glue/glue1.ts";
 import { glue2Entries } from "../glue/glue2.ts";
 import { containersOf } from "../ldap/layout.ts";
 import { parseLdif } from "../ldif/read.ts";
 import { formatLdif } from "../ldif/write.ts";
+import { Directory } from "./directory.ts";
+import { glanceOf } from "./known-site.ts";
+import { timingOf } from "./settings.ts";
 import { sourcesOf } from "./sources.ts";
 
 function reader(site: object, timeoutMs = 10_000) {
@@ -46,6 +51,44 @@ describe("an LDIF file", () => {
     await expect(read()).rejects.toThrow("it has no GLUE entries");
   });
 
+  test.each([glue1Entries, glue2Entries])("cut in mid-line is refused at the first reading", async (entriesOf) => {
+    const ldif = join(scratchDir(), "site.ldif");
+    const text = formatLdif(entriesOf(sampleSite()));
+    const inMidLine = fc.nat(text.length - 1).filter((at) => at > 0 && text[at - 1] !== "\n" && text[at] !== "\n");
+    for (const at of fc.sample(inMidLine, { seed: 2849, numRuns: 150 })) {
+      writeFileSync(ldif, text.slice(0, at));
+      await expect(reader({ ldif })(), text.slice(at - 60, at)).rejects.toThrow(/site.ldif:\d+:\d+: /);
+    }
+    writeFileSync(ldif, text.trimEnd());
+    expect((await reader({ ldif })()).ads).toHaveLength(3);
+  });
+
+  test("so is GLUE 1.3 that is cut between two lines of an entry", async () => {
+    const text = formatLdif(glue1Entries(sampleSite()));
+    const dir = scratchDir({ "site.ldif": text.slice(0, text.indexOf("GlueCEStateFreeCPUs")) });
+    await expect(reader({ ldif: join(dir, "site.ldif") })()).rejects.toThrow(/site.ldif:\d+:\d+: the file seems cut/);
+  });
+
+  test.each([glue1Entries, glue2Entries])("counts nodes once, though two queues share them", async (entriesOf) => {
+    const dir = scratchDir({ "site.ldif": formatLdif(entriesOf(sampleSite())) });
+    const directory = new Directory({ clock: systemClock, log: silentLog });
+    const sources = sourcesOf([{ name: "alpha", ldif: join(dir, "site.ldif") }], dir, systemClock);
+    await directory.follow(sources, timingOf(undefined, 10_000));
+    directory.close();
+    expect(directory.sites().map(glanceOf)).toMatchObject([{ slots: 256, freeSlots: 168 }]);
+  });
+
+  test("a few queues and sub-clusters cannot become millions of ads", async () => {
+    const many = (kind: string, key: string): string =>
+      Array.from(
+        { length: 2000 },
+        (_, id) =>
+          `dn: o=${kind}${id}\nobjectClass: ${kind}\n${kind}UniqueID: ${id}\n${key}: GlueClusterUniqueID=c\n\n`,
+      ).join("");
+    const dir = scratchDir({ "site.ldif": many("GlueCE", "GlueForeignKey") + many("GlueSubCluster", "GlueChunkKey") });
+    await expect(reader({ ldif: join(dir, "site.ldif") })()).rejects.toThrow("more than 10000 pairs");
+  });
+
   test.each([glue1Entries, glue2Entries])("tells its own validity, with a minute for clocks", async (entriesOf) => {
     const time = new Date(Date.now() - 3_600_000).toISOString();
     const dir = scratchDir({ "site.ldif": formatLdif(entriesOf(sampleSite({ time, validSeconds: 120 }))) });
@@ -56,6 +99,9 @@ describe("an LDIF file", () => {
 
 test("a head's answer is checked, and its age is taken by that head's clock", async () => {
   const model = sampleSite({ time: "2001-01-01T00:00:00.000Z" });
+  const swollen = sampleSite();
+  swollen.subClusters[1].tags = Array(100_000).fill("T");
+  swollen.queues = Array(5000).fill(swollen.queues[1]);
   let answer = [200, JSON.stringify(model)];
   const server = createHttpServer((_, response) => {
     response.writeHead(answer[0], { date: "Mon, 01 Jan 2001 00:00:20 GMT" }).end(answer[1]);
@@ -66,6 +112,7 @@ test("a head's answer is checked, and its age is taken by that head's clock", as
     [200, JSON.stringify(model).slice(0, 500), "its answer is not whole JSON"],
     [200, JSON.stringify({ ...model, queues: [{}] }), "its answer is no site model: queues.0."],
     [200, " ".repeat(9 << 20), "the answer is larger than 8"],
+    [200, JSON.stringify(swollen), "its ads have more than 2000000 values"],
     [401, "", "token_file needs a viewer's token"],
     [503, '{"error":"it is withdrawn"}', ": it is withdrawn"],
   ]) {

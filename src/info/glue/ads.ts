@@ -15,17 +15,18 @@ export { formatAd, type QueueAd } from "./queue-ad.ts";
 
 export interface PublishedSite extends Published {
   readonly ads: QueueAd[];
-  /** What is wrong in the entries. Nothing makes a whole site unreadable. */
+  /** What is wrong in the entries. Only their number makes a whole site unreadable. */
   readonly warnings: string[];
 }
 
 /** Each counts only the queue's CPUs in its own sub-cluster, since a job is confined to the hardware that it matched. */
-export function adsOfModel(model: SiteModel): QueueAd[] {
+export function adsOfModel(model: SiteModel, counted = (ad: QueueAd) => ad): QueueAd[] {
   const ids = new Identifiers(model);
+  const subClusters = new Map(model.subClusters.map((subCluster) => [subCluster.name, subCluster]));
   return model.queues.flatMap((queue) =>
     queue.parts.flatMap((part) => {
-      const subCluster = model.subClusters.find(({ name }) => name === part.subCluster);
-      return subCluster ? [adOf(model, ids, { ...queue, ...part }, subCluster)] : [];
+      const subCluster = subClusters.get(part.subCluster);
+      return subCluster ? [counted(adOf(model, ids, { ...queue, ...part }, subCluster))] : [];
     }),
   );
 }

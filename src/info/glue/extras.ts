@@ -17,11 +17,12 @@ export function linkExtras({ links }: SiteModel): Extras {
   );
 }
 
-export function subClusterExtras({ usage, host, benchmark, usableNodes, usableSlots, freeSlots }: SubCluster): Extras {
+export function subClusterExtras({ usage, host, benchmark, ...capacity }: SubCluster): Extras {
   return {
-    UsableNodes: usableNodes,
-    UsableSlots: usableSlots,
-    FreeSlots: freeSlots,
+    UsableNodes: capacity.usableNodes,
+    Slots: capacity.slots,
+    UsableSlots: capacity.usableSlots,
+    FreeSlots: capacity.freeSlots,
     GPUs: host.gpus,
     GPUModel: host.gpuModel,
     BenchmarkEstimated: benchmark.estimated,

@@ -155,6 +155,12 @@ glue2executionenvironmentlogicalcpus: 8
     });
   });
 
+  test("a job's CPU time of over 31 years is not replaced by that of one slot", () => {
+    const site = sampleSite();
+    site.queues[0].policy.maxCpuSeconds = 10_000 * 172_800;
+    expect(reread(glue2Entries(site)).ads[0].attributes.GlueCEPolicyMaxCPUTime).toBe(999_999_999);
+  });
+
   test("a glance counts shared nodes once, and takes no placeholder for a figure", () => {
     const site = sampleSite();
     expect(figuresOf(adsOfModel(site))).toMatchObject({

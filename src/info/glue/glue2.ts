@@ -3,6 +3,7 @@
 import { VERSION } from "../../base/package.ts";
 import type { Queue, SiteModel, SubCluster } from "../../contracts/site-model.ts";
 import type { Entry } from "../ldif/entry.ts";
+import { sum } from "../model/statistics.ts";
 import { glue2Entry, keyed, mebibytes, printable, type Values, whole } from "./entries.ts";
 import { linkExtras, subClusterExtras } from "./extras.ts";
 import { accessRule } from "./glue1.ts";
@@ -16,7 +17,6 @@ const PLATFORMS: Readonly<Record<string, string>> = { x86_64: "amd64", i686: "i3
 
 const managerId = (ids: Identifiers): string => `${ids.service}_manager`;
 const endpointId = (ids: Identifiers): string => `${ids.service}_endpoint`;
-const sum = (values: readonly number[]): number => values.reduce((total, value) => total + value, 0);
 
 /** Parents come first. `base` itself is not among them. */
 export function glue2Entries(model: SiteModel, base = GLUE2_BASE): Entry[] {

@@ -1,10 +1,18 @@
 // What a site's GLUE says of the site as a whole, and of its own age.
 
 import type { SiteModel } from "../../contracts/site-model.ts";
-import { type Entry, hasClass } from "../ldif/entry.ts";
+import { type Entry, hasClass, valuesOf } from "../ldif/entry.ts";
+import { sum } from "../model/statistics.ts";
 import { firstOf, targetsOf } from "./entry-index.ts";
 
+export interface Totals {
+  readonly slots: number;
+  readonly freeSlots: number;
+}
+
 export interface Published {
+  /** Only Drover publishes them. The figures of queues cannot be added up, since queues may share nodes. */
+  readonly totals: Totals | undefined;
   readonly location: SiteModel["location"];
   /** Why the site calls its data stale. */
   readonly stale: string | null;
@@ -32,7 +40,12 @@ export function readPublished(entries: readonly Entry[]): Published {
   ];
   const createdAt = Date.parse(firstOf(share, "GLUE2EntityCreationTime") ?? datum("CreationTime") ?? "");
   const validSeconds = Number(firstOf(share, "GLUE2EntityValidity") ?? datum("Validity"));
+  const extras = [
+    all("GlueServiceData").map((entry) => firstOf(entry, "GlueServiceDataValue") ?? ""),
+    all("GLUE2ExecutionEnvironment").map((entry) => valuesOf(entry, "GLUE2EntityOtherInfo").join("; ")),
+  ];
   return {
+    totals: extras.map(totalsIn).find((totals) => totals !== undefined),
     location: {
       place: firstOf(site, "GlueSiteLocation") ?? firstOf(place, "GLUE2LocationPlace") ?? null,
       latitude: degrees("Latitude", 90),
@@ -41,4 +54,14 @@ export function readPublished(entries: readonly Entry[]): Published {
     stale,
     lifetime: Number.isFinite(createdAt) && validSeconds > 0 ? { createdAt, validSeconds } : null,
   };
+}
+
+/** Each text has the extras of one sub-cluster, or something else. */
+function totalsIn(texts: readonly string[]): Totals | undefined {
+  const figure = (text: string, key: string): number => Number(new RegExp(`(?:^|; )${key}=(\\d+)`).exec(text)?.[1]);
+  const parts = texts
+    .map((text) => ({ slots: figure(text, "Slots"), freeSlots: figure(text, "FreeSlots") }))
+    .filter(({ slots, freeSlots }) => Number.isFinite(slots + freeSlots));
+  if (parts.length === 0) return undefined;
+  return { slots: sum(parts.map(({ slots }) => slots)), freeSlots: sum(parts.map(({ freeSlots }) => freeSlots)) };
 }

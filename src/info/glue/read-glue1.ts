@@ -1,6 +1,7 @@
 // Another site's GLUE 1.3 as ads: each queue joined to its cluster's sub-clusters.
 
 import type { Entry } from "../ldif/entry.ts";
+import { adLimit } from "./ad-limit.ts";
 import { firstOf, identified, indexBy, keysOf, targetsOf } from "./entry-index.ts";
 import { attributesOf, type QueueAd } from "./queue-ad.ts";
 
@@ -15,6 +16,7 @@ export function readGlue1(site: string, entries: readonly Entry[], warn: (warnin
     ...targetsOf(entry, "GlueForeignKey", "GlueCEUniqueID"),
   ]);
 
+  const counted = adLimit();
   return identified(entries, "GlueCE", "GlueCEUniqueID", warn).flatMap(([id, element]): QueueAd[] => {
     const [named] = targetsOf(element, "GlueForeignKey", "GlueClusterUniqueID");
     const clusterId = named ?? firstOf(clustersServing(id)[0], "GlueClusterUniqueID");
@@ -26,12 +28,14 @@ export function readGlue1(site: string, entries: readonly Entry[], warn: (warnin
     const hardware = subClustersOf(clusterId);
     if (hardware.length === 0) {
       warn(clusterId ? `${id}: its cluster ${clusterId} has no sub-cluster` : `${id} names no cluster`);
-      return [{ ...ad, subCluster: null, attributes: ofQueue }];
+      return [counted({ ...ad, subCluster: null, attributes: ofQueue })];
     }
-    return hardware.map((subCluster) => ({
-      ...ad,
-      subCluster: firstOf(subCluster, "GlueSubClusterName") ?? firstOf(subCluster, "GlueSubClusterUniqueID") ?? null,
-      attributes: { ...attributesOf(subCluster), ...ofQueue },
-    }));
+    return hardware.map((subCluster) =>
+      counted({
+        ...ad,
+        subCluster: firstOf(subCluster, "GlueSubClusterName") ?? firstOf(subCluster, "GlueSubClusterUniqueID") ?? null,
+        attributes: { ...attributesOf(subCluster), ...ofQueue },
+      }),
+    );
   });
 }

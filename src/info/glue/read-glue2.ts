@@ -2,6 +2,7 @@
 // and units of GLUE 1.3, so an ad has those too.
 
 import type { Entry } from "../ldif/entry.ts";
+import { adLimit } from "./ad-limit.ts";
 import { whole } from "./entries.ts";
 import { firstOf, identified, indexBy, keysOf } from "./entry-index.ts";
 import { limitInMinutes, NO_LIMIT, UNKNOWN_JOBS, UNKNOWN_SECONDS } from "./placeholders.ts";
@@ -57,6 +58,7 @@ class Joins {
 
 export function readGlue2(site: string, entries: readonly Entry[], warn: (warning: string) => void): QueueAd[] {
   const joins = new Joins(entries);
+  const counted = adLimit();
   return identified(entries, "GLUE2ComputingShare", "GLUE2ShareID", warn).flatMap(([id, share]): QueueAd[] => {
     const queue = firstOf(share, "GLUE2ComputingShareMappingQueue") ?? id;
     const named = keysOf(share, "GLUE2ComputingShareExecutionEnvironmentForeignKey", "GLUE2ShareResourceForeignKey");
@@ -74,12 +76,14 @@ export function readGlue2(site: string, entries: readonly Entry[], warn: (warnin
       ...known({ GlueCEInfoTotalCPUs: totalCpus(share, environments, joins) }),
     };
     const ad = { site, id, queue, pool: [...named].sort().join(" ") || id };
-    if (environments.length === 0) return [{ ...ad, subCluster: null, attributes: ofQueue }];
-    return environments.map((environment) => ({
-      ...ad,
-      subCluster: firstOf(environment, "GLUE2EntityName") ?? firstOf(environment, "GLUE2ResourceID") ?? null,
-      attributes: { ...attributesOf(environment), ...known(hardwareInGlue1(environment, joins)), ...ofQueue },
-    }));
+    if (environments.length === 0) return [counted({ ...ad, subCluster: null, attributes: ofQueue })];
+    return environments.map((environment) =>
+      counted({
+        ...ad,
+        subCluster: firstOf(environment, "GLUE2EntityName") ?? firstOf(environment, "GLUE2ResourceID") ?? null,
+        attributes: { ...attributesOf(environment), ...known(hardwareInGlue1(environment, joins)), ...ofQueue },
+      }),
+    );
   });
 }
 
@@ -109,6 +113,8 @@ function queueInGlue1(share: Entry, joins: Joins): Translated {
   const state = firstOf(share, "GLUE2ComputingShareServingState") ?? "";
   const rules = joins.policies(firstOf(share, "GLUE2ShareID")).flatMap((policy) => keysOf(policy, "GLUE2PolicyRule"));
   const isOpenToAll = rules.length === 0 || rules.some((rule) => rule.toUpperCase() === "ALL");
+  // MaxCPUTime is that of one slot, so it stands in only where the job's is not published at all.
+  const cpuLimit = attributeOf(attributes, "GLUE2ComputingShareMaxTotalCPUTime") ? "MaxTotalCPUTime" : "MaxCPUTime";
   return {
     GlueSiteUniqueID: firstOf(joins.services(service)[0], "GLUE2ServiceAdminDomainForeignKey"),
     GlueCEInfoHostName: URL.canParse(url) ? new URL(url).hostname : service,
@@ -122,8 +128,7 @@ function queueInGlue1(share: Entry, joins: Joins): Translated {
     GlueCEStateEstimatedResponseTime: figure("EstimatedAverageWaitingTime") ?? UNKNOWN_SECONDS,
     GlueCEStateWorstResponseTime: figure("EstimatedWorstWaitingTime") ?? UNKNOWN_SECONDS,
     GlueCEPolicyMaxWallClockTime: limitInMinutes(figure("MaxWallTime") || null),
-    // MaxCPUTime is that of one slot.
-    GlueCEPolicyMaxCPUTime: limitInMinutes(figure("MaxTotalCPUTime") || figure("MaxCPUTime") || null),
+    GlueCEPolicyMaxCPUTime: limitInMinutes(figure(cpuLimit) || null),
     GlueCEPolicyMaxSlotsPerJob: figure("MaxSlotsPerJob") ?? NO_LIMIT,
     GlueCEPolicyMaxRunningJobs: figure("MaxRunningJobs") ?? NO_LIMIT,
     GlueCEPolicyMaxWaitingJobs: figure("MaxWaitingJobs") ?? NO_LIMIT,
