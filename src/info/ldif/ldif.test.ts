@@ -78,6 +78,7 @@ describe("reading", () => {
     ["dn: o=a\nobjectCl", '2:9: the text is cut short in "objectCl"'],
     ["dn: o=a\no:: R2Vu\n w6h", "3:5: the base64 value is cut short"],
     ["dn: o=a\no: a\n\ndn: o=b", "4:8: the text is cut short: the last entry has no attributes"],
+    ["dn: o=a,Mds-V", "1:14: the text is cut short in a DN"],
     ["dn: o=a\no: a\nl: ", "3:3: the text is cut short: the last line has no value"],
     ["dn: o=a\nobjectClass: organi", "2:20: the text is cut short: the last entry has no o"],
     [`${header}dn: o=a\no: a\n`, "8:5: the output of ldapsearch is cut short"],

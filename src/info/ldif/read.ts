@@ -77,7 +77,9 @@ class Draft {
     try {
       this.namingAttribute = parseDn(this.dn)[0]?.[0]?.attribute;
     } catch (error) {
-      throw error instanceof DnError ? last.fault(error.message, offset + (encoded ? 0 : error.offset)) : error;
+      if (!(error instanceof DnError)) throw error;
+      if (last.unfinished) throw last.fault("the text is cut short in a DN", last.text.length);
+      throw last.fault(error.message, offset + (encoded ? 0 : error.offset));
     }
   }
 
