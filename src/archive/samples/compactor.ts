@@ -14,6 +14,8 @@ import { Slices } from "./slices.ts";
 import { FIVE_MINUTES, floorTo, HOUR_MS, HOURLY, type Level, levelOf, type Place, RAW, spanOf } from "./tiers.ts";
 import type { Chunk, Rewrite, Window, Windows } from "./windows.ts";
 
+const MOST_PARTS = 4;
+
 const points = new Points();
 const fine = new Cells();
 const coarse = new Cells();
@@ -31,14 +33,14 @@ class NewChunk {
     gathering: Gathering,
   ) {
     const { start, tier } = window;
-    const isJoined = levelOf(tier) === HOURLY && JoinsWriter.isWorthIt(gathering.all().length, gathering.instanceCount);
+    const isJoined = levelOf(tier) === HOURLY && JoinsWriter.isWorthIt(gathering.all.length, gathering.instanceCount);
     this.joins = isJoined ? new JoinsWriter(start, spanOf(tier)) : undefined;
     this.grid = { start, stepMs: levelOf(tier).stepMs };
   }
 
   addSamples({ node, instance }: GatheredSeries, samples: Points, timelines: TimelinesWriter): void {
     if (samples.length === 0) return;
-    const entry = { node, instance, timeline: timelines.numberOf(samples) };
+    const entry = { node, instance, timeline: timelines.numberOf(node, samples) };
     this.writer.add(entry, (writer) => writeDoubles(writer, samples.values, samples.length));
   }
 
@@ -64,10 +66,13 @@ export class Compactor {
     private readonly catalogue: Catalogue,
   ) {}
 
+  /** Many short parts would take more room than few long ones, and more time to read. */
   async storePart(held: HeldHour): Promise<void> {
+    const parts = await this.windows.find([RAW.young], held.place, held.place.start + HOUR_MS);
+    const replaced = parts.length >= MOST_PARTS ? parts : [];
     const window = this.windows.create(RAW.young, held.place);
     const timelines = new TimelinesWriter();
-    await this.rewrite({ replaced: [], made: [window], timelines }, held, (open) => {
+    await this.rewrite({ replaced, made: [window], timelines }, held, (open) => {
       const chunk = open(window);
       return (series) => {
         chunk.addSamples(series, points.gather(series.samples), timelines);
@@ -136,7 +141,7 @@ export class Compactor {
         chunks.push(chunk);
         return chunk;
       });
-      for (const series of gathering.all()) if (this.slices.isSpentAfter(add(series))) await this.slices.rest();
+      for (const series of gathering.all) if (this.slices.isSpentAfter(add(series))) await this.slices.rest();
       return chunks.flatMap((chunk) => chunk.finish());
     };
     return this.windows.rewrite({ ...plan, added: [...(held?.metrics ?? [])].map(({ id }) => id), make });

@@ -21,16 +21,13 @@ export const cellsAt = (series: GatheredSeries, level: Level): Piece<Cells>[] =>
   level === HOURLY ? series.hourly : series.fiveMinutes;
 
 export class Gathering {
+  readonly all: GatheredSeries[] = [];
   private readonly instances = new Map<string, Map<number, GatheredSeries>>();
 
   constructor(private readonly isWanted: (node: number, instance: string) => boolean = () => true) {}
 
   get instanceCount(): number {
     return this.instances.size;
-  }
-
-  all(): GatheredSeries[] {
-    return [...this.instances.values()].flatMap((nodes) => [...nodes.values()]);
   }
 
   /** Undefined if it is not wanted. */
@@ -41,6 +38,7 @@ export class Gathering {
     if (known) return known;
     const series = { node, instance, samples: [], fiveMinutes: [], hourly: [] };
     this.instances.set(instance, nodes.set(node, series));
+    this.all.push(series);
     return series;
   }
 

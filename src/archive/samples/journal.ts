@@ -2,7 +2,7 @@
 
 import type { Complaints } from "./complaints.ts";
 import { EntryReader, EntryWriter, type JournalledRound } from "./format/journal-entries.ts";
-import type { Segment } from "./open-window.ts";
+import type { Segment } from "./segment.ts";
 import type { SampleStore, Tables } from "./tables.ts";
 
 const ENTRY_BYTES = 1 << 19;

@@ -4,50 +4,15 @@ import type { Catalogue, CataloguedNode, Metric } from "./catalogue.ts";
 import type { JournalledRound } from "./format/journal-entries.ts";
 import type { Gathering } from "./gathering.ts";
 import { type Layout, Layouts, storable } from "./layout.ts";
-import type { Points } from "./points.ts";
-import { withRoom } from "./scratch.ts";
+import { Segment, Slabs } from "./segment.ts";
 import { floorTo, HOUR_MS, keyOf, type Place } from "./tiers.ts";
 
 export const MAX_SERIES_A_NODE = 20_000;
 /** What a name and a segment take in memory, counted in numbers. */
 const NAME_WEIGHT = 16;
-const SEGMENT_WEIGHT = 64;
+const SEGMENT_WEIGHT = 24;
 
 export type Excess = "nodes" | "metrics" | "series";
-
-/** One node's rounds with the same names, within one hour. */
-export class Segment {
-  /** For each round its time, then its values. */
-  rows: Float64Array = new Float64Array(0);
-  end = 0;
-
-  constructor(
-    readonly node: CataloguedNode,
-    readonly layout: Layout,
-    readonly hour: number,
-  ) {}
-
-  add(time: number, values: ArrayLike<number>): void {
-    const { names, picks } = this.layout;
-    const first = this.end + 1;
-    this.end = first + names.length;
-    const rows = withRoom(this.rows, this.end);
-    this.rows = rows;
-    rows[first - 1] = time;
-    for (let at = 0; at < names.length; at++) rows[first + at] = values[picks?.[at] ?? at] ?? Number.NaN;
-  }
-
-  addColumnTo(points: Points, column: number): void {
-    const { rows, end } = this;
-    const stride = this.layout.names.length + 1;
-    let at = points.extend(end / stride);
-    const { times, values } = points;
-    for (let row = 0; row < end; row += stride, at++) {
-      times[at] = rows[row] ?? 0;
-      values[at] = rows[row + 1 + column] ?? 0;
-    }
-  }
-}
 
 /** What is held of one sensor, block and hour. */
 export class HeldHour {
@@ -80,13 +45,15 @@ export class OpenWindow {
   seriesCount = 0;
   private readonly senders = new Map<string, Sender>();
   private layouts = new Layouts([]);
-  private numbers = 0;
+  private readonly slabs = new Slabs();
+  private segmentCount = 0;
 
   constructor(private readonly catalogue: Catalogue) {}
 
   /** Its memory, in numbers of 8 bytes. */
   get weight(): number {
-    return this.numbers + NAME_WEIGHT * this.layouts.nameCount + this.layouts.textLength / 4;
+    const { nameCount, textLength } = this.layouts;
+    return this.slabs.length + SEGMENT_WEIGHT * this.segmentCount + NAME_WEIGHT * nameCount + textLength / 4;
   }
 
   /** Gives where the round went, or what there would be too many of; nothing if all its series are excluded. */
@@ -103,7 +70,6 @@ export class OpenWindow {
     if (typeof segment === "string") return segment;
     if (segment !== latest) sender.latest.set(round.group, segment);
     segment.add(time, round.values);
-    this.numbers += layout.names.length + 1;
     return segment;
   }
 
@@ -129,8 +95,7 @@ export class OpenWindow {
     for (const name of added) series.add(name);
     for (const metric of metrics) held.metrics.add(metric);
     this.seriesCount += added.length;
-    this.numbers += SEGMENT_WEIGHT;
-    const segment = new Segment(node, layout, hour);
+    const segment = new Segment(this.segmentCount++, node, layout, hour, this.slabs);
     segments.push(segment);
     held.segments.set(node.id, segments);
     this.hours.set(key, held);

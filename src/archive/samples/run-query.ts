@@ -46,7 +46,7 @@ export async function runQuery(plan: QueryPlan, catalogue: Catalogue, shelving: 
   for (const { name, reader } of readers) {
     const gathering = new Gathering((node, own) => isNodeWanted(node) && (instance === "" || own === instance));
     await reader.read(gathering, answer);
-    for (const series of gathering.all()) {
+    for (const series of gathering.all) {
       const node = catalogue.nodes[series.node]?.name ?? "";
       const metric = name + series.instance;
       let work = points.gather(series.samples).length;

@@ -34,8 +34,8 @@ export interface SampleArchiveOptions {
 }
 
 const MOST_HELD = 32_000_000;
-/** Memory is stored at this many rounds of each series, which compress well, but within these parts of MOST_HELD. */
-const ROUNDS_A_PART = 48;
+/** Memory is stored at about this many rounds of each series, which compress well, but within these parts of MOST_HELD. */
+const ROUNDS_A_PART = 56;
 const SMALLEST_PART = 1 / 32;
 const LARGEST_PART = 1 / 3;
 /** An hour is rolled up this long after its end, when its last rounds have arrived. */

@@ -93,8 +93,10 @@ export class Shelves {
 
     await this.catalogue.save();
     for (const [key, held] of hours) {
+      // A busy hour goes through a part, so that its roll-ups can have the journal's pages.
+      const isWhole = isOver(held.place) && !this.unfinished.has(key);
       this.unfinished.set(key, held.place);
-      if (isOver(held.place)) await this.rollUp(held.place, held);
+      if (isWhole) await this.rollUp(held.place, held);
       else await this.write(() => this.compactor.storePart(held));
       window.hours.delete(key);
     }

@@ -3,7 +3,7 @@
 import { crc32 } from "node:zlib";
 
 const FORMAT_VERSION = 1;
-const CHECKSUM_BYTES = 4;
+export const CHECKSUM_BYTES = 4;
 /** The most bits that are moved at once. */
 export const WORD_BITS = 23;
 
@@ -11,7 +11,7 @@ export const WORD_BITS = 23;
 export class DamagedError extends Error {}
 
 /** 0, -1, 1, -2... as 0, 1, 2, 3... */
-export const zigzag = (value: number): number => (value < 0 ? -2 * value - 1 : 2 * value);
+export const zigzag = (value: number): number => Math.abs(2 * value + 0.5) - 0.5;
 
 export function unzigzag(code: number): number {
   const half = Math.floor(code / 2);
@@ -19,21 +19,26 @@ export function unzigzag(code: number): number {
   return half - (code - 2 * half) * code;
 }
 
+const viewOf = (buffer: Buffer): DataView => new DataView(buffer.buffer, buffer.byteOffset, buffer.length);
+
 export class ByteWriter {
   length = 0;
   private buffer = Buffer.allocUnsafe(256);
+  private view = viewOf(this.buffer);
   private pending = 0;
   private pendingBits = 0;
 
   byte(value: number): void {
-    if (this.length === this.buffer.length) this.reserve(1);
+    this.reserve(1);
     this.buffer[this.length++] = value;
   }
 
   varint(value: number): void {
+    this.reserve(8);
+    const { buffer } = this;
     let rest = value;
-    for (; rest >= 128; rest = Math.floor(rest / 128)) this.byte((rest & 127) | 128);
-    this.byte(rest);
+    for (; rest >= 128; rest = Math.floor(rest / 128)) buffer[this.length++] = rest | 128;
+    buffer[this.length++] = rest;
   }
 
   signed(value: number): void {
@@ -42,7 +47,8 @@ export class ByteWriter {
 
   double(value: number): void {
     this.reserve(8);
-    this.length = this.buffer.writeDoubleBE(value, this.length);
+    this.view.setFloat64(this.length, value);
+    this.length += 8;
   }
 
   bytes(source: Uint8Array): void {
@@ -60,10 +66,13 @@ export class ByteWriter {
   /** At most WORD_BITS. `endBits` must follow before anything but bits. */
   bits(value: number, count: number): void {
     const word = (this.pending << count) | value;
-    let left = this.pendingBits + count;
-    for (; left >= 8; left -= 8) this.byte(word >>> (left - 8));
-    this.pending = word & ((1 << left) - 1);
-    this.pendingBits = left;
+    const total = this.pendingBits + count;
+    this.reserve(4);
+    // All four bytes are written, so that no branch depends on the data. Only the full ones count.
+    this.view.setInt32(this.length, word << (32 - total));
+    this.length += total >> 3;
+    this.pendingBits = total & 7;
+    this.pending = word & ((1 << this.pendingBits) - 1);
   }
 
   endBits(): void {
@@ -84,10 +93,14 @@ export class ByteWriter {
   }
 
   private reserve(count: number): void {
-    if (this.length + count <= this.buffer.length) return;
+    if (this.length + count > this.buffer.length) this.grow(count);
+  }
+
+  private grow(count: number): void {
     const larger = Buffer.allocUnsafe(2 * (this.length + count));
     this.buffer.copy(larger, 0, 0, this.length);
     this.buffer = larger;
+    this.view = viewOf(larger);
   }
 }
 
@@ -100,7 +113,7 @@ export class ByteReader {
     private readonly buffer: Buffer,
     public offset = 0,
   ) {
-    this.view = new DataView(buffer.buffer, buffer.byteOffset, buffer.length);
+    this.view = viewOf(buffer);
   }
 
   byte(): number {
@@ -160,17 +173,12 @@ export function frame(...parts: Uint8Array[]): Buffer {
   return blob;
 }
 
-/** What `frame` was given. */
-export function contentOf(blob: Buffer): Buffer {
+/** Reads what `frame` was given. */
+export function openFrame(blob: Buffer): ByteReader {
   const end = blob.length - CHECKSUM_BYTES;
   if (end < 1 || blob.readUInt32BE(end) !== crc32(blob.subarray(0, end))) {
     throw new DamagedError("its checksum is wrong");
   }
   if (blob[0] !== FORMAT_VERSION) throw new DamagedError(`its format, version ${blob[0]}, is not known`);
-  return blob.subarray(1, end);
-}
-
-export function openFrame(blob: Buffer): ByteReader {
-  contentOf(blob);
   return new ByteReader(blob, 1);
 }

@@ -3,7 +3,7 @@
 import type { Cells } from "../cells.ts";
 import { Scratch } from "../scratch.ts";
 import type { ByteReader, ByteWriter } from "./bytes.ts";
-import { NOT_DECIMAL, readDoubles, scaled, scaleOf, toIntegers, writeDoubles } from "./doubles.ts";
+import { isSame, NOT_DECIMAL, readDoubles, scaled, scaleOf, toIntegers, writeDoubles } from "./doubles.ts";
 import { INTEGER_LIMIT, readIntegers, writeIntegers } from "./integers.ts";
 
 export interface Grid {
@@ -27,7 +27,7 @@ export function writeCells(writer: ByteWriter, cells: Cells, { start, stepMs }: 
   let isFlat = true;
   for (let at = 0; at < length; at++) {
     numbers[at] = ((times[at] ?? 0) - start) / stepMs;
-    isFlat &&= Object.is(lows[at], highs[at]);
+    isFlat &&= isSame(lows[at] ?? 0, highs[at] ?? 0);
   }
   writer.varint(length);
   writeIntegers(writer, numbers, length);

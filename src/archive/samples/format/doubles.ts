@@ -4,7 +4,7 @@ import { Scratch } from "../scratch.ts";
 import type { ByteReader, ByteWriter } from "./bytes.ts";
 import { INTEGER_LIMIT, readIntegers, writeIntegers } from "./integers.ts";
 
-export const MOST_PLACES = 15;
+const MOST_PLACES = 15;
 /** In place of a number of decimal places. */
 export const NOT_DECIMAL = MOST_PLACES + 1;
 const ALL_ALIKE = MOST_PLACES + 2;
@@ -17,13 +17,16 @@ const previous = new Uint8Array(8);
 export const scaleOf = (places: number): number => SCALES[places] ?? 1;
 export const scaled = (value: number, scale: number): number => Math.floor(value * scale + 0.5);
 
+/** Tells 0 from -0, as `Object.is` does, in a fraction of the time. NaN is the same as nothing. */
+export const isSame = (a: number, b: number): boolean => a === b && (a !== 0 || 1 / a === 1 / b);
+
 function fits(value: number, scale: number): boolean {
   const integer = scaled(value, scale);
   return integer / scale === value && Math.abs(integer) < INTEGER_LIMIT && (value !== 0 || 1 / value > 0);
 }
 
 /** The fewest decimal places, from `least` on, that give the value exactly; or NOT_DECIMAL. */
-export function placesOf(value: number, least: number): number {
+function placesOf(value: number, least: number): number {
   let places = least;
   while (places < NOT_DECIMAL && !fits(value, scaleOf(places))) places++;
   return places;
@@ -46,7 +49,7 @@ export function toIntegers(values: Float64Array, length: number, into: Float64Ar
 export function writeDoubles(writer: ByteWriter, values: Float64Array, length: number): void {
   const first = values[0] ?? 0;
   let alike = 1;
-  while (alike < length && Object.is(values[alike], first)) alike++;
+  while (alike < length && isSame(values[alike] ?? 0, first)) alike++;
   const count = alike === length ? 1 : length;
   const whole = integers.atLeast(count);
   const places = toIntegers(values, count, whole);

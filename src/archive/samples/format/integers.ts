@@ -5,7 +5,7 @@ import { type ByteReader, type ByteWriter, unzigzag, zigzag } from "./bytes.ts";
 import { readRice, readShift, writeRice, writeShift } from "./rice.ts";
 
 /** Below this, every step of the coding is exact in a double. */
-export const INTEGER_LIMIT = 2 ** 50;
+export const INTEGER_LIMIT = 2 ** 48;
 
 const HAS_SLOPE = 1;
 const HAS_DIVISOR = 2;
@@ -13,7 +13,7 @@ const HAS_DIVISOR = 2;
 const DENSE = 4;
 /** Only those that are not 0, each after the number of zeros before it. With neither, all are 0. */
 const SPARSE = 8;
-const MEDIAN_OF = 11;
+const MEDIAN_OF = 9;
 
 const departures = new Scratch();
 const zeroRuns = new Scratch();
@@ -24,39 +24,46 @@ export function writeIntegers(writer: ByteWriter, integers: Float64Array, length
   if (length < 2) return;
   const count = length - 1;
   const codes = departures.atLeast(count);
-  for (let at = 0; at < count; at++) codes[at] = (integers[at + 1] ?? 0) - (integers[at] ?? 0);
-  const slope = usualOf(codes, count);
+  const slope = usualDifference(integers, count);
   let nonZero = 0;
-  let divisor = 0;
   for (let at = 0; at < count; at++) {
-    const departure = (codes[at] ?? 0) - slope;
-    codes[at] = departure;
-    if (departure === 0) continue;
-    nonZero++;
-    if (divisor !== 1 && !Number.isInteger(departure / divisor)) divisor = commonDivisor(Math.abs(departure), divisor);
+    const departure = (integers[at + 1] ?? 0) - (integers[at] ?? 0) - slope;
+    codes[at] = zigzag(departure);
+    nonZero += Number(departure !== 0);
   }
+  const divisor = nonZero > 0 ? divisorOf(codes, count) : 1;
   const form = 2 * nonZero > count ? DENSE : SPARSE;
   writer.byte((slope === 0 ? 0 : HAS_SLOPE) | (divisor > 1 ? HAS_DIVISOR : 0) | (nonZero > 0 ? form : 0));
   if (slope !== 0) writer.signed(slope);
   if (divisor > 1) writer.varint(divisor);
   if (nonZero === 0) return;
-  for (let at = 0; at < count; at++) codes[at] = zigzag((codes[at] ?? 0) / divisor);
+  if (divisor > 1) for (let at = 0; at < count; at++) codes[at] = zigzag(unzigzag(codes[at] ?? 0) / divisor);
   if (form === DENSE) writeDense(writer, codes, count);
   else writeSparse(writer, codes, count);
   writer.endBits();
 }
 
 /** The median of a few, or 0 if that does nearly as well. */
-function usualOf(differences: Float64Array, count: number): number {
+function usualDifference(integers: Float64Array, count: number): number {
   const size = Math.min(count, MEDIAN_OF);
   for (let filled = 0; filled < size; filled++) {
-    const value = differences[Math.floor((filled * count) / size)] ?? 0;
+    const place = ((filled * count) / size) | 0;
+    const value = (integers[place + 1] ?? 0) - (integers[place] ?? 0);
     let at = filled;
     for (; at > 0 && (picked[at - 1] ?? 0) > value; at--) picked[at] = picked[at - 1] ?? 0;
     picked[at] = value;
   }
   const hasOneSign = (picked[size >> 3] ?? 0) * (picked[size - 1 - (size >> 3)] ?? 0) > 0;
   return hasOneSign ? (picked[size >> 1] ?? 0) : 0;
+}
+
+function divisorOf(codes: Float64Array, count: number): number {
+  let divisor = 0;
+  for (let at = 0; at < count && divisor !== 1; at++) {
+    const size = Math.ceil((codes[at] ?? 0) / 2);
+    if (size !== 0 && !Number.isInteger(size / divisor)) divisor = commonDivisor(size, divisor);
+  }
+  return divisor;
 }
 
 function commonDivisor(a: number, b: number): number {

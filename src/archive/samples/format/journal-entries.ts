@@ -1,34 +1,30 @@
 // Rounds as the journal holds them. Within a generation, names are given once and values by how they have changed.
 
-import { constants, deflateRawSync, inflateRawSync } from "node:zlib";
 import type { Round } from "../../round.ts";
-import type { Segment } from "../open-window.ts";
-import { ByteReader, ByteWriter, contentOf, frame, unzigzag, zigzag } from "./bytes.ts";
-import { NOT_DECIMAL, placesOf, scaled, scaleOf } from "./doubles.ts";
+import type { Layout } from "../layout.ts";
+import { NO_ROW, placeInSlab, type Segment } from "../segment.ts";
+import { type ByteReader, ByteWriter, CHECKSUM_BYTES, frame, openFrame, unzigzag, zigzag } from "./bytes.ts";
+import { isSame } from "./doubles.ts";
 
+// Each change starts with a number, whose remainder by FORMS tells its form, and whose quotient says how much.
+const FORMS = 4;
+/** So many values are as they were. */
 const UNCHANGED = 0;
-const DOUBLE = 1;
-/** The decimal places follow, and the whole value in them. */
-const DECIMAL = 2;
-/** From here on, the difference in the places that were last given. */
-const FIRST_DIFFERENCE = 3;
+/** The difference, in ones or in hundredths. */
+const WHOLE = 1;
+const HUNDREDTHS = 2;
+/** The value follows. */
+const DOUBLE = 3;
+const GREATEST_DIFFERENCE = 2 ** 48;
 
-/** A node's rounds with the same names. */
-interface Source {
-  readonly values: Float64Array;
-  readonly places: Uint8Array;
-}
+const inHundredths = (value: number): number => Math.floor(value * 100 + 0.5);
 
-const newSource = (width: number): Source => ({
-  values: new Float64Array(width),
-  places: new Uint8Array(width).fill(NOT_DECIMAL),
-});
-
+/** It must be given the segments of one open window, and every round of them. */
 export class EntryWriter {
   private readonly writer = new ByteWriter();
-  private readonly sources = new Map<Segment, Source & { readonly number: number }>();
-  private readonly nameLists = new Map<readonly string[], number>();
+  private readonly layouts = new Map<Layout, number>();
   private time = 0;
+  private segmentNumber = 0;
 
   get size(): number {
     return this.writer.length;
@@ -37,96 +33,97 @@ export class EntryWriter {
   /** Writes the segment's newest round. */
   add(segment: Segment): void {
     const { writer } = this;
-    const known = this.sources.get(segment);
-    writer.varint(known?.number ?? this.sources.size);
-    const { values, places } = known ?? this.introduce(segment);
-    const { rows, end } = segment;
-    const first = end - values.length;
-    const time = rows[first - 1] ?? 0;
+    const { slabs, newest, previous } = segment;
+    const isFirst = previous === NO_ROW;
+    writer.signed(segment.number - this.segmentNumber);
+    this.segmentNumber = segment.number;
+    if (isFirst) this.introduce(segment);
+    const slab = slabs.at(newest);
+    const row = placeInSlab(newest);
+    const slabBefore = slabs.at(isFirst ? newest : previous);
+    const rowBefore = placeInSlab(previous);
+    const time = slab[row] ?? 0;
     writer.signed(time - this.time);
     this.time = time;
-    for (let at = 0; at < values.length; at++) {
-      const value = rows[first + at] ?? 0;
-      const before = values[at] ?? 0;
-      values[at] = value;
-      if (Object.is(value, before)) writer.byte(UNCHANGED);
-      else places[at] = writeChange(writer, value, before, places[at] ?? NOT_DECIMAL);
+
+    let unchanged = 0;
+    for (let at = 1; at < segment.width; at++) {
+      const value = slab[row + at] ?? 0;
+      const before = isFirst ? 0 : (slabBefore[rowBefore + at] ?? 0);
+      if (isSame(value, before)) {
+        unchanged++;
+        continue;
+      }
+      if (unchanged > 0) writer.varint(FORMS * unchanged + UNCHANGED);
+      unchanged = 0;
+      const code = codeOfChange(value, before);
+      writer.varint(code);
+      if (code === DOUBLE) writer.double(value);
     }
+    if (unchanged > 0) writer.varint(FORMS * unchanged + UNCHANGED);
   }
 
   /** What has been added since the last. */
   takeEntry(): Buffer {
-    const entry = frame(deflateRawSync(this.writer.written(), { strategy: constants.Z_RLE }));
+    const entry = frame(this.writer.written());
     this.writer.length = 0;
     return entry;
   }
 
-  private introduce(segment: Segment): Source {
-    const { writer, nameLists } = this;
-    const { names, group } = segment.layout;
-    writer.text(segment.node.name);
-    writer.varint(nameLists.get(names) ?? nameLists.size);
-    if (!nameLists.has(names)) {
-      nameLists.set(names, nameLists.size);
-      writer.text(group);
-      writer.varint(names.length);
-      for (const name of names) writer.text(name);
-    }
-    const { values, places } = newSource(names.length);
-    const source = { values, places, number: this.sources.size };
-    this.sources.set(segment, source);
-    return source;
+  private introduce({ node, layout }: Segment): void {
+    const { writer, layouts } = this;
+    writer.text(node.name);
+    writer.varint(layouts.get(layout) ?? layouts.size);
+    if (layouts.has(layout)) return;
+    layouts.set(layout, layouts.size);
+    writer.text(layout.group);
+    writer.varint(layout.names.length);
+    for (const name of layout.names) writer.text(name);
   }
 }
 
-function writeChange(writer: ByteWriter, value: number, before: number, placesBefore: number): number {
-  const places = placesOf(value, placesBefore === NOT_DECIMAL ? 0 : placesBefore);
-  const scale = scaleOf(places);
-  if (places === NOT_DECIMAL) {
-    writer.byte(DOUBLE);
-    writer.double(value);
-  } else if (places === placesBefore) {
-    writer.varint(FIRST_DIFFERENCE + zigzag(scaled(value, scale) - scaled(before, scale)));
-  } else {
-    writer.byte(DECIMAL);
-    writer.byte(places);
-    writer.signed(scaled(value, scale));
-  }
-  return places;
+/** A form is taken only if the reader's own sum gives the value exactly. */
+function codeOfChange(value: number, before: number): number {
+  const ones = Math.floor(value - before + 0.5);
+  if (!(Math.abs(ones) < GREATEST_DIFFERENCE / 100) || (value === 0 && 1 / value < 0)) return DOUBLE;
+  if (before + ones === value) return FORMS * zigzag(ones) + WHOLE;
+  const hundredths = inHundredths(value - before);
+  return (inHundredths(before) + hundredths) / 100 === value ? FORMS * zigzag(hundredths) + HUNDREDTHS : DOUBLE;
 }
 
 type Names = Pick<Round, "group" | "names">;
+type Source = Names & { readonly node: string; readonly values: Float64Array };
 export type JournalledRound = Pick<Round, "node" | "group" | "names" | "time" | "values">;
 
 export class EntryReader {
-  private readonly sources: (Source & Names & { readonly node: string })[] = [];
+  private readonly sources: Source[] = [];
   private readonly nameLists: Names[] = [];
   private time = 0;
+  private sourceNumber = 0;
 
   /** A generation's entries must come in order. Throws DamagedError. */
   read(entry: Buffer, take: (round: JournalledRound) => void): void {
-    const bytes = inflateRawSync(contentOf(entry));
-    const reader = new ByteReader(bytes);
-    while (reader.offset < bytes.length) {
-      const { node, group, names, values, places } = this.sources[reader.varint()] ?? this.readSource(reader);
+    const reader = openFrame(entry);
+    while (reader.offset < entry.length - CHECKSUM_BYTES) {
+      this.sourceNumber += reader.signed();
+      const { node, group, names, values } = this.sources[this.sourceNumber] ?? this.readSource(reader);
       this.time += reader.signed();
-      for (let at = 0; at < values.length; at++) {
+      for (let at = 0; at < values.length; ) {
         const code = reader.varint();
-        if (code === UNCHANGED) continue;
-        if (code === DECIMAL) places[at] = reader.byte();
-        const scale = scaleOf(places[at] ?? 0);
-        if (code === DOUBLE) values[at] = reader.double();
-        else if (code === DECIMAL) values[at] = reader.signed() / scale;
-        else values[at] = (scaled(values[at] ?? 0, scale) + unzigzag(code - FIRST_DIFFERENCE)) / scale;
+        const [form, amount] = [code % FORMS, Math.floor(code / FORMS)];
+        if (form === WHOLE) values[at] = (values[at] ?? 0) + unzigzag(amount);
+        else if (form === HUNDREDTHS) values[at] = (inHundredths(values[at] ?? 0) + unzigzag(amount)) / 100;
+        else if (form === DOUBLE) values[at] = reader.double();
+        at += form === UNCHANGED ? amount : 1;
       }
       take({ node, group, names, time: this.time, values });
     }
   }
 
-  private readSource(reader: ByteReader): Source & Names & { readonly node: string } {
+  private readSource(reader: ByteReader): Source {
     const node = reader.text();
-    const names = this.nameLists[reader.varint()] ?? this.readNames(reader);
-    const source = { node, ...names, ...newSource(names.names.length) };
+    const { group, names } = this.nameLists[reader.varint()] ?? this.readNames(reader);
+    const source = { node, group, names, values: new Float64Array(names.length) };
     this.sources.push(source);
     return source;
   }

@@ -4,6 +4,7 @@ import { type ByteReader, type ByteWriter, WORD_BITS } from "./bytes.ts";
 
 const ESCAPE = 10;
 const LENGTH_BITS = 6;
+const SAMPLE_SIZE = 32;
 const POWERS = Float64Array.from({ length: 64 }, (_, exponent) => 2 ** exponent);
 const lengths = new Uint32Array(POWERS.length);
 
@@ -13,20 +14,23 @@ function bitLength(value: number): number {
   return value < 2 ** 32 ? 32 - Math.clz32(value) : 64 - Math.clz32(value / 2 ** 32);
 }
 
-/** Chooses a shift for the numbers, and writes it. */
+/** Chooses a shift for the numbers, by a sample of them, and writes it. */
 export function writeShift(writer: ByteWriter, numbers: Float64Array, count: number): number {
+  const stride = Math.ceil(count / SAMPLE_SIZE);
+  const sampled = Math.ceil(count / stride);
   lengths.fill(0);
-  for (let at = 0; at < count; at++) {
+  for (let at = 0; at < count; at += stride) {
     const length = bitLength(numbers[at] ?? 0);
     lengths[length] = (lengths[length] ?? 0) + 1;
   }
   // The median finds the scale whatever the outliers; the best shift is its length, or one less.
   let median = 0;
-  for (let seen = lengths[0] ?? 0; 2 * seen < count; seen += lengths[median] ?? 0) median++;
+  for (let seen = lengths[0] ?? 0; 2 * seen < sampled; seen += lengths[median] ?? 0) median++;
   const lesser = Math.max(median - 1, 0);
   const scale = 1 / powerOf2(lesser);
-  let savedBits = -count;
-  for (let at = 0; at < count; at++) savedBits += (Math.min((numbers[at] ?? 0) * scale, ESCAPE) + 1) >> 1;
+  let savedBits = -sampled;
+  for (let at = 0; at < count; at += stride)
+    savedBits += (Math.min(((numbers[at] ?? 0) * scale) >>> 0, ESCAPE) + 1) >> 1;
   const shift = savedBits > 0 ? lesser + 1 : lesser;
   writer.bits(shift, LENGTH_BITS);
   return shift;
@@ -35,15 +39,17 @@ export function writeShift(writer: ByteWriter, numbers: Float64Array, count: num
 export const readShift = (reader: ByteReader): number => reader.bits(LENGTH_BITS);
 
 export function writeRice(writer: ByteWriter, value: number, shift: number): void {
-  const high = Math.floor(value / powerOf2(shift));
-  if (high < ESCAPE && high + shift < WORD_BITS) {
-    writer.bits((1 << shift) | (value & ((1 << shift) - 1)), high + 1 + shift);
+  const low = value | 0;
+  const high = low >>> shift;
+  if (low === value && high < ESCAPE && high + shift < WORD_BITS) {
+    writer.bits((1 << shift) | (low & ((1 << shift) - 1)), high + 1 + shift);
   } else {
-    writeLongRice(writer, value, high, shift);
+    writeLongRice(writer, value, shift);
   }
 }
 
-function writeLongRice(writer: ByteWriter, value: number, high: number, shift: number): void {
+function writeLongRice(writer: ByteWriter, value: number, shift: number): void {
+  const high = Math.floor(value / powerOf2(shift));
   writer.bits(1, Math.min(high, ESCAPE) + 1);
   const length = high < ESCAPE ? shift : bitLength(value);
   if (high >= ESCAPE) writer.bits(length, LENGTH_BITS);
