@@ -1,6 +1,7 @@
 // The nodes and metrics that have samples. Instances are not here but in the chunks, and go when those do.
 
-import { inStatements, type SampleStore } from "./tables.ts";
+import { inBatches } from "../../store/batches.ts";
+import type { SampleStore } from "./tables.ts";
 import { BLOCK_NODES } from "./tiers.ts";
 
 export const MAX_NODES = 50_000;
@@ -96,11 +97,11 @@ export class Catalogue {
     this.changed.clear();
     try {
       await this.store.transaction().execute(async (transaction) => {
-        for (const rows of inStatements(nodes)) {
+        for (const rows of inBatches(nodes)) {
           const insert = transaction.insertInto("sample_nodes").values(rows);
           await insert.onConflict((conflict) => conflict.doNothing()).execute();
         }
-        for (const rows of inStatements(metricRows)) {
+        for (const rows of inBatches(metricRows)) {
           await transaction
             .insertInto("sample_metrics")
             .values(rows)

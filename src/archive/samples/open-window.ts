@@ -89,7 +89,7 @@ export class OpenWindow {
     if (known) return known;
 
     const added = layout.names.filter((name) => !series.has(name));
-    if (series.size + added.length > MAX_SERIES_A_NODE) return "series";
+    if (Math.max(series.size + added.length, layout.names.length) > MAX_SERIES_A_NODE) return "series";
     const metrics = this.catalogue.enter(node, place.sensor, [...layout.columns.keys()]);
     if (!metrics) return "metrics";
     for (const name of added) series.add(name);

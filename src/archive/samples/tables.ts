@@ -12,12 +12,6 @@ export type Tables = {
 };
 export type SampleStore = Kysely<Tables>;
 
-const ROWS_A_STATEMENT = 500;
-
-export function* inStatements<Row>(rows: readonly Row[]): Generator<Row[]> {
-  for (let from = 0; from < rows.length; from += ROWS_A_STATEMENT) yield rows.slice(from, from + ROWS_A_STATEMENT);
-}
-
 export const sampleMigrations: Migrations = {
   "archive-010-samples": {
     async up({ schema }) {

@@ -1,10 +1,11 @@
 // Stored windows and their chunks: finding, reading, replacing and deleting them.
 
+import { inBatches } from "../../store/batches.ts";
 import type { Metric } from "./catalogue.ts";
 import type { Complaints } from "./complaints.ts";
 import { Timelines, type TimelinesWriter } from "./format/timelines.ts";
 import type { Gathering } from "./gathering.ts";
-import { inStatements, type SampleStore, type Tables } from "./tables.ts";
+import type { SampleStore, Tables } from "./tables.ts";
 import { type Level, levelOf, type Place, RAW, type Tier } from "./tiers.ts";
 
 export type Window = Tables["sample_windows"];
@@ -83,7 +84,7 @@ export class Windows {
     let moved: number[] = [];
     let made: Chunk[] = [];
     let madeBytes = 0;
-    for (const metrics of inBatches(sizes)) {
+    for (const metrics of inReads(sizes)) {
       const stored = await this.chunksOf([...read.keys()], metrics);
       for (const metric of metrics) {
         if (madeBytes >= BATCH_BYTES || moved.length >= METRICS_A_READ) {
@@ -159,7 +160,7 @@ export class Windows {
         .values(windows)
         .onConflict((conflict) => conflict.column("id").doUpdateSet(({ ref }) => ({ times: ref("excluded.times") })))
         .execute();
-      for (const rows of inStatements(chunks)) await transaction.insertInto("sample_chunks").values(rows).execute();
+      for (const rows of inBatches(chunks)) await transaction.insertInto("sample_chunks").values(rows).execute();
     });
   }
 }
@@ -173,7 +174,7 @@ async function deleteWindows(transaction: SampleStore, ids: readonly number[]): 
   await transaction.deleteFrom("sample_windows").where("id", "in", ids).execute();
 }
 
-function* inBatches(sizes: ReadonlyMap<number, number>): Generator<number[]> {
+function* inReads(sizes: ReadonlyMap<number, number>): Generator<number[]> {
   let batch: number[] = [];
   let bytes = 0;
   for (const [metric, size] of sizes) {

@@ -4,6 +4,7 @@ import { sql } from "kysely";
 import type { Clock, Timer } from "../../base/clock.ts";
 import { messageOf } from "../../base/errors.ts";
 import type { Log } from "../../base/log.ts";
+import { plural } from "../../base/text.ts";
 import { formatDuration, formatSize } from "../../base/units.ts";
 import { diskRoom, isDiskFull } from "../../store/disk.ts";
 import type { EventWriter } from "../../store/event-writer.ts";
@@ -109,18 +110,18 @@ export class WriteGuard {
   }
 
   private recovered(): void {
-    const message = `samples are archived again; ${this.dropped} were dropped`;
+    const message = `samples are archived again, after a loss of ${plural(this.dropped, "sample")}`;
     if (this.isStopped) this.options.events.record({ type: "archive.resumed", severity: "info", message });
-    this.options.log.info(message);
+    this.options.log.info(this.isStopped ? message : "the archive writes again");
     this.isFailing = false;
     this.isStopped = false;
     this.dropped = 0;
   }
 }
 
-/** For SQLite, which alone tells its room. */
+/** For SQLite, which alone tells its room. The first of its free pages are the store's own reserve. */
 async function reusableBytes(store: Store): Promise<number> {
   const query = sql<{ bytes: number }>`
     select freelist_count * page_size as bytes from pragma_freelist_count, pragma_page_size`;
-  return (await query.execute(store)).rows[0]?.bytes ?? 0;
+  return Math.max(((await query.execute(store)).rows[0]?.bytes ?? 0) - LEAST_RESERVE, 0);
 }
