@@ -42,7 +42,7 @@ describeWith([needsPostgres, needs.program("openssl")], "PostgreSQL", () => {
       ["enroll", "n2", "--out", join(files, "nodes")],
       ["plugin", "add", join(REPOSITORY, "examples/plugins/fragmentation"), "--nodes", "n1", "--no-wait"],
       ["inventory", "refresh", "n1"],
-      ["node", "verify", "n1"],
+      ["node", "verify", "--job", "n1"],
       ["repair", "pause"],
     ];
     for (const words of commands) {
