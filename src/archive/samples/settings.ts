@@ -18,7 +18,7 @@ function parseLifetime(typed: string): number | undefined {
 function archive() {
   const lifetime = parsedValue("a time such as 14d, 13 months or forever", parseLifetime).refine(
     (ms) => ms >= HOUR_MS,
-    "expected at least 1h (`m` is minutes; write `months` in full)",
+    { error: "expected at least 1h (`m` is minutes; write `months` in full)", abort: true },
   );
   const keep = z
     .strictObject({
