@@ -11,14 +11,20 @@ import { nodeName, type Report } from "./workload.ts";
 const CHECKS = {
   "root-space": "/ is 23% full",
   "tmp-space": "/tmp is 4% full",
-  "memory-available": "112 GiB of memory is available",
-  overheating: "the hottest of 15 sensors has 61 C",
+  "memory-available": "",
+  overheating: "",
   "disk-health": "4 disks pass their SMART test",
   infiniband: "2 ports are active",
   nfs: "2 NFS mounts answer",
   lustre: "Lustre: not present",
   gpu: "GPU: not present",
   "kernel-log": "no fault in the kernel log",
+};
+
+/** Those that tell a value which keeps changing. */
+const TOLD: Readonly<Record<string, { position: number; wording(value: number): string }>> = {
+  "memory-available": { position: 74, wording: (bytes) => `${Math.round(bytes / 2 ** 20)} MiB of memory is available` },
+  overheating: { position: 99, wording: (celsius) => `the hottest of 15 sensors has ${celsius} C` },
 };
 
 export class AgentFrames {
@@ -31,9 +37,14 @@ export class AgentFrames {
   private readonly checks = Object.entries(CHECKS).map(
     ([id, message]): CheckState => ({ id, status: "ok", latest: "ok", message, since: Date.now(), settled: true }),
   );
+  private readonly telling = this.checks.flatMap((check) => {
+    const told = TOLD[check.id];
+    return told ? [{ check, ...told }] : [];
+  });
 
   frameOf({ node, time, values }: Report): Buffer {
     for (const [position, place] of this.places.entries()) place.in[place.key] = values[position] as number;
+    for (const { check, position, wording } of this.telling) check.message = wording(values[position] as number);
     return this.encode(node, time, [...this.payloads]);
   }
 

@@ -1,5 +1,6 @@
 // The latest value of every series, in memory. Each message of readings passes through here, and leaves as a Round.
 
+import { Memo } from "../base/memo.ts";
 import { type Envelope, HEAD } from "../contracts/envelope.ts";
 import { METRIC, type Readings } from "../contracts/readings.ts";
 import type { Round } from "./round.ts";
@@ -72,6 +73,7 @@ class Group {
 
 export class RecentReadings {
   private readonly nodes = new Map<string, Map<string, Group>>();
+  private readonly groupNames = new Memo((type) => type.slice(METRIC.name.length + 1));
   private listeners: readonly { readonly hear: ReadingsListener; readonly wants: ReadingsFilter }[] = [];
   private readonly roundListeners: ((round: Round) => void)[] = [];
 
@@ -92,7 +94,7 @@ export class RecentReadings {
   /** `news` goes to the keepers of history in its place, where it repeats older samples, as another monitor's does. */
   take({ type, sender, time, payload, replayed }: Taken, news?: readonly Round[]): void {
     const node = sender === HEAD ? (payload.node ?? HEAD) : sender;
-    const group = this.groupFor(node, type.slice(METRIC.name.length + 1));
+    const group = this.groupFor(node, this.groupNames.of(type));
     if (!group) return;
     let { list } = group;
     let values = list?.valuesOf(payload);

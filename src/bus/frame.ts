@@ -5,8 +5,9 @@
 //
 // It holds no sender: that is whoever the transport authenticated.
 
-import { CREATOR_KINDS, type Envelope } from "../contracts/envelope.ts";
+import type { Envelope } from "../contracts/envelope.ts";
 import type { TypeRegistry } from "../contracts/registry.ts";
+import { HeaderReader, NEWLINE } from "./header-reader.ts";
 import { type Delivery, MAX_FRAME_BYTES } from "./transport.ts";
 
 export const MAX_PAYLOAD_BYTES = 256 * 1024;
@@ -14,10 +15,7 @@ export const MAX_PAYLOAD_BYTES = 256 * 1024;
 export type DropCause = "malformed" | "oversized" | "unregistered" | "forbidden" | "duplicate" | "flood";
 export type OnDrop = (cause: DropCause, detail: string) => void;
 
-const FRAME_HEADER = /^1 ([0-9a-z]{1,32})$/;
-const MESSAGE_HEADER = /^(\d{1,9}) (\d{1,15}) (\d{1,15}) ([a-z]+) ([!-~]{1,100})$/;
 const HEADER_ROOM = 256;
-const NEWLINE = 10;
 
 /** As few frames as hold the envelopes, which all come from one incarnation. */
 export function encodeFrames(envelopes: readonly Envelope[], onDrop: OnDrop): Buffer[] {
@@ -52,42 +50,24 @@ export function decodeFrame(delivery: Delivery, types: TypeRegistry, onDrop: OnD
     onDrop("oversized", `a frame has ${frame.length} bytes (limit ${MAX_FRAME_BYTES})`);
     return [];
   }
-  let offset = 0;
-  const readHeader = (pattern: RegExp): string[] | null => {
-    const end = frame.indexOf(NEWLINE, offset);
-    if (end < 0 || end - offset > HEADER_ROOM) return null;
-    const line = frame.toString("latin1", offset, end);
-    offset = end + 1;
-    return pattern.exec(line);
-  };
-
-  const incarnation = readHeader(FRAME_HEADER)?.[1];
+  const reader = new HeaderReader(frame);
+  const incarnation = reader.incarnation();
   if (incarnation === undefined) {
     onDrop("malformed", "a frame does not begin with a known header");
     return [];
   }
   const envelopes: Envelope[] = [];
-  while (offset < frame.length) {
-    const [, length, time, sequence, kind, type = ""] = readHeader(MESSAGE_HEADER) ?? [];
-    const creator = CREATOR_KINDS.find((known) => known === kind);
-    const end = offset + Number(length);
-    if (creator === undefined || frame[end] !== NEWLINE) {
-      onDrop("malformed", `a frame is broken near byte ${offset}`);
+  while (reader.offset < frame.length) {
+    const header = reader.message();
+    const start = reader.offset;
+    if (!header || frame[start + header.length] !== NEWLINE) {
+      onDrop("malformed", `a frame is broken near byte ${start}`);
       break;
     }
-    const payload = readPayload(frame, offset, end, type, types, onDrop);
-    offset = end + 1;
-    if (payload === undefined) continue;
-    envelopes.push({
-      type,
-      time: Number(time),
-      sender,
-      creator,
-      incarnation,
-      sequence: Number(sequence),
-      payload,
-      replayed,
-    });
+    const { length, time, sequence, creator, type } = header;
+    const payload = readPayload(frame, start, start + length, type, types, onDrop);
+    reader.offset = start + length + 1;
+    if (payload !== undefined) envelopes.push({ type, time, sender, creator, incarnation, sequence, payload, replayed });
   }
   return envelopes;
 }

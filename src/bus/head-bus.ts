@@ -8,7 +8,7 @@ import { EVENT } from "../contracts/events.ts";
 import { METRIC } from "../contracts/readings.ts";
 import type { TypeRegistry } from "../contracts/registry.ts";
 import { type EffectorReply, type EffectorRequest, effectorReply } from "../contracts/requests.ts";
-import { type DropCause, decodeFrame, parseJson } from "./frame.ts";
+import { type DropCause, decodeFrame, type OnDrop, parseJson } from "./frame.ts";
 import { SeenMessages } from "./seen-messages.ts";
 import { BusError, type HeadTransport } from "./transport.ts";
 
@@ -16,6 +16,12 @@ import { BusError, type HeadTransport } from "./transport.ts";
 const EVENT_BURST = 2000;
 const EVENT_EVERY_MS = 1000;
 const LONGEST_STRETCH_MS = 50;
+
+interface Sender {
+  /** The same string for all its messages, which makes it quick to look up. */
+  readonly name: string;
+  readonly seen: SeenMessages;
+}
 
 export class HeadBus {
   readonly dropped: Record<DropCause, number> = {
@@ -28,7 +34,7 @@ export class HeadBus {
   };
   /** For each sender, the time up to which it has spent its allowance of events. */
   private readonly spentUntil = new Map<string, number>();
-  private readonly seen = new Map<string, SeenMessages>();
+  private readonly senders = new Map<string, Sender>();
   private stretch: { readonly began: number; readonly over: Promise<void> } | undefined;
 
   constructor(
@@ -46,9 +52,9 @@ export class HeadBus {
   ): Promise<void> {
     return this.transport.start(async (delivery) => {
       if (this.hasRunLong()) await this.stretch?.over;
-      const { sender } = delivery;
-      const seen = this.seenFrom(sender);
-      const envelopes = decodeFrame(delivery, this.types, (cause, detail) => this.drop(sender, cause, detail));
+      const { name: sender, seen } = this.senderCalled(delivery.sender);
+      const onDrop: OnDrop = (cause, detail) => this.drop(sender, cause, detail);
+      const envelopes = decodeFrame({ ...delivery, sender }, this.types, onDrop);
       for (const envelope of envelopes) {
         if (seen.has(envelope)) {
           this.dropped.duplicate += 1;
@@ -77,10 +83,12 @@ export class HeadBus {
     throw new BusError(`the reply from ${request.node} cannot be read`);
   }
 
-  private seenFrom(sender: string): SeenMessages {
-    const seen = this.seen.get(sender) ?? new SeenMessages();
-    this.seen.set(sender, seen);
-    return seen;
+  private senderCalled(name: string): Sender {
+    const known = this.senders.get(name);
+    if (known) return known;
+    const sender = { name, seen: new SeenMessages() };
+    this.senders.set(name, sender);
+    return sender;
   }
 
   /** The store answers at once, so a backlog would be handled in one go, and no timer or request served meanwhile. */

@@ -23,6 +23,10 @@ export function mergeChecks(
   reported: readonly CheckState[],
   complete: boolean,
 ): Merged {
+  if (areSameWithoutFault(known, reported)) {
+    // What has not changed is kept, so that the garbage collector need not move a copy of it each round.
+    return { checks: reported.map((check, index) => unlessChanged(known[index], check)), cleared: [] };
+  }
   const remaining = new Map(known.map((check) => [check.id, check]));
   const cleared: CheckState[] = [];
   const checks = reported.map((check): RememberedCheck => {
@@ -44,4 +48,21 @@ export function mergeChecks(
     for (const check of kept) checks.push({ ...check, latest: "unknown", inherited: true });
   }
   return { checks, cleared };
+}
+
+function areSameWithoutFault(known: readonly RememberedCheck[], reported: readonly CheckState[]): boolean {
+  if (known.length !== reported.length) return false;
+  return known.every(({ id, status }, index) => status !== "critical" && id === reported[index]?.id);
+}
+
+function unlessChanged(before: RememberedCheck | undefined, check: CheckState): RememberedCheck {
+  const isSame =
+    before?.message === check.message &&
+    before.status === check.status &&
+    before.latest === check.latest &&
+    before.since === check.since &&
+    before.settled === check.settled &&
+    before.clearable === check.clearable &&
+    !before.inherited;
+  return isSame ? before : check;
 }

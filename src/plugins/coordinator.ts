@@ -4,6 +4,7 @@ import { randomBytes } from "node:crypto";
 import { type Clock, onBoundaries, type Timer } from "../base/clock.ts";
 import { messageOf } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
+import { Memo } from "../base/memo.ts";
 import { nearest } from "../base/text.ts";
 import { type CreatorKind, type Envelope, isWithin, type MessageType } from "../contracts/envelope.ts";
 import type { EffectorCall } from "../contracts/plugin-protocol.ts";
@@ -43,6 +44,9 @@ export class Coordinator {
   private readonly hosted = new Map<string, Hosted>();
   private analyzers: HostedAnalyzer[] = [];
   private consumers: Hosted[] = [];
+  private readonly consumersOf = new Memo((type) =>
+    this.consumers.filter(({ plugin }) => plugin.consumes?.some((consumed) => isWithin(type, consumed))),
+  );
   private filters: readonly Filter[] = [];
   private tuning = new Map<string, Tuning>();
   private outgoing: Envelope[] = [];
@@ -88,6 +92,7 @@ export class Coordinator {
     this.hosted.set(plugin.name, host);
     this.analyzers = [...this.hosted.values()].filter(isAnalyzer);
     if (plugin.consumes?.length) this.consumers = [...this.consumers, host];
+    this.consumersOf.forget();
     this.tune(host);
     this.planWakeUps();
     host.contain(() => plugin.start?.(context));
@@ -99,6 +104,7 @@ export class Coordinator {
     this.hosted.delete(name);
     this.analyzers = this.analyzers.filter((analyzer) => analyzer !== host);
     this.consumers = this.consumers.filter((consumer) => consumer !== host);
+    this.consumersOf.forget();
     this.planWakeUps();
     host.contain(() => host.plugin.close?.());
   }
@@ -185,9 +191,8 @@ export class Coordinator {
 
   /** Hands a message, from here or from the bus, to the plugins that consume its type, but not to its creator. */
   deliver(envelope: Envelope, creator?: Hosted): void {
-    for (const host of this.consumers) {
-      if (host === creator || host.isOff) continue;
-      if (host.plugin.consumes?.some((type) => isWithin(envelope.type, type))) host.consume(envelope);
+    for (const host of this.consumersOf.of(envelope.type)) {
+      if (host !== creator && !host.isOff) host.consume(envelope);
     }
   }
 
