@@ -9,6 +9,8 @@ import "./styles/overview.css";
 import "./styles/node.css";
 import "./styles/repair.css";
 import "./styles/records.css";
+import "./styles/history.css";
+import "./styles/sites.css";
 import { render } from "preact";
 import { App } from "./frame/app.tsx";
 import { startTheme } from "./frame/theme.ts";

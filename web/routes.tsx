@@ -2,6 +2,9 @@
 
 import type { VNode } from "preact";
 import { EventsPage } from "./pages/events-page.tsx";
+import { HistoryPage } from "./pages/history/history-page.tsx";
+import { JobPage } from "./pages/history/job-page.tsx";
+import { JobsPage } from "./pages/history/jobs-page.tsx";
 import { IncidentPage } from "./pages/incidents/incident-page.tsx";
 import { IncidentsPage } from "./pages/incidents/incidents-page.tsx";
 import { InventoryPage } from "./pages/inventory/inventory-page.tsx";
@@ -13,6 +16,9 @@ import { MaintenancePage } from "./pages/power/maintenance-page.tsx";
 import { PowerPage } from "./pages/power/power-page.tsx";
 import { RepairsPage } from "./pages/repairs-page.tsx";
 import { SilencesPage } from "./pages/silences-page.tsx";
+import { NetworkPage } from "./pages/sites/network-page.tsx";
+import { SitesPage } from "./pages/sites/sites-page.tsx";
+import { SubClusterPage, SubClustersPage } from "./pages/sites/subclusters-page.tsx";
 
 export interface Route {
   /** What follows the `#`. A `*` stands for one segment, which `page` receives. */
@@ -28,10 +34,17 @@ export const ROUTES: readonly Route[] = [
   { path: "/incidents/*", page: (id) => <IncidentPage id={id} /> },
   { path: "/repairs", label: "Repairs", page: () => <RepairsPage /> },
   { path: "/events", label: "Events", page: () => <EventsPage /> },
+  { path: "/history", label: "History", page: () => <HistoryPage /> },
+  { path: "/history/jobs", page: () => <JobsPage /> },
+  { path: "/history/jobs/*", page: (id) => <JobPage id={id} /> },
   { path: "/power", label: "Power", page: () => <PowerPage /> },
   { path: "/maintenance", label: "Maintenance", page: () => <MaintenancePage /> },
   { path: "/silences", label: "Silences", page: () => <SilencesPage /> },
   { path: "/plugins", label: "Plugins", page: () => <PluginsPage /> },
   { path: "/plugins/*", page: (name) => <PluginPage name={name} /> },
   { path: "/inventory", label: "Inventory", page: () => <InventoryPage /> },
+  { path: "/sites", label: "Sites", page: () => <SitesPage /> },
+  { path: "/sites/subclusters", page: () => <SubClustersPage /> },
+  { path: "/sites/subclusters/*", page: (name) => <SubClusterPage name={name} /> },
+  { path: "/sites/network", page: () => <NetworkPage /> },
 ];

@@ -8,6 +8,7 @@ import { Notice, Panel } from "../components/panel.tsx";
 import { queryString } from "../data/api.ts";
 import { instancesOf, splitSeries } from "../data/format.ts";
 import { useSite } from "../data/live.ts";
+import { sourceOf } from "../data/nodes.ts";
 import { useResource } from "../data/use-resource.ts";
 import { type History, mergePoints, type Point, paceOf } from "./history.ts";
 import { Plot } from "./plot.tsx";
@@ -88,7 +89,9 @@ function Chart({ spec, history, node }: { spec: ChartSpec; history: History; nod
   if (lines[0] === undefined || hidden) return null;
 
   const fullScale = typeof spec.fullScale === "number" ? spec.fullScale : node.readings[spec.fullScale];
-  const paceMs = spec.everyMs ? paceOf(lines[0].points, Math.max(spec.everyMs, intervalMs)) : intervalMs;
+  // Another monitor measures at a pace of its own.
+  const everyMs = spec.everyMs ?? (sourceOf(node) && intervalMs);
+  const paceMs = everyMs ? paceOf(lines[0].points, Math.max(everyMs, intervalMs)) : intervalMs;
   const options = instances.map((name) => [name, name] as const);
   const tools = spec.instance ? (
     <Choice label={spec.instance} value={instance ?? ""} options={options} onChange={setChosen} />

@@ -3,7 +3,7 @@
 /** As many as the head keeps. */
 export const ROUNDS = 360;
 /** Two points further apart than this many intervals have a missed round between them. */
-const GAP = 1.75;
+export const GAP = 1.75;
 
 export type Point = readonly [timeMs: number, value: number];
 export type History = ReadonlyMap<string, readonly Point[]>;

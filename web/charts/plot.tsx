@@ -8,14 +8,11 @@ import { formatReading, formatTime } from "../data/format.ts";
 import { useSite } from "../data/live.ts";
 import { theme } from "../frame/theme.ts";
 import { alignLines, type Point, ROUNDS } from "./history.ts";
+import { axesFor, lineIn } from "./plot-style.ts";
 
 const HEIGHT = 150;
 const MIN_ROUNDS = 12;
 const DASHES = [[], [], [5, 3], [2, 3]];
-const TIME_STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21_600, 86_400].map(
-  (seconds) => seconds * 1000,
-);
-const BINARY_STEPS = Array.from({ length: 60 }, (_, power) => 2 ** power);
 
 interface Line {
   readonly metric: string;
@@ -90,19 +87,13 @@ function plotOptions(
   onPoint: (index: number | null) => void,
 ): uPlot.Options {
   const style = getComputedStyle(element);
-  const colour = (name: string): string => style.getPropertyValue(name);
-  const metric = lines[0]?.metric ?? "";
-  const axis = { stroke: colour("--muted"), font: `11px ${style.fontFamily}`, ticks: { show: false } };
-  const series = lines.map((_, number): uPlot.Series => {
-    const stroke = colour(`--line-${number}`);
-    return {
-      stroke,
-      width: 1.5,
+  const series = lines.map(
+    (_, number): uPlot.Series => ({
+      ...lineIn(style.getPropertyValue(`--line-${number}`)),
       dash: DASHES[number],
-      fill: number === 0 ? colour("--line-fill") : undefined,
-      points: { show: false, size: 4, fill: stroke, filter: lonePoints },
-    };
-  });
+      fill: number === 0 ? style.getPropertyValue("--line-fill") : undefined,
+    }),
+  );
   return {
     width: element.clientWidth,
     height: HEIGHT,
@@ -112,28 +103,7 @@ function plotOptions(
     cursor: { y: false, drag: { x: false, y: false }, bind: { dblclick: () => null } },
     scales: { y: { range: (_plot, _min, max) => [0, max > fullScale ? max * 1.05 : fullScale] } },
     series: [{}, ...series],
-    axes: [
-      { ...axis, size: 26, space: 64, incrs: TIME_STEPS, grid: { show: false }, values: timeLabels },
-      {
-        ...axis,
-        size: /_(bytes|hertz|rpm|watts|per_second)/.test(metric) ? 72 : 48,
-        space: 26,
-        grid: { stroke: colour("--border"), width: 1 },
-        ...(metric.includes("_bytes") && { incrs: BINARY_STEPS }),
-        values: (_plot, ticks) => ticks.map((tick) => formatReading(metric, tick)),
-      },
-    ],
+    axes: axesFor(style, lines[0]?.metric ?? ""),
     hooks: { setCursor: [({ cursor }) => onPoint(cursor.idx ?? null)] },
   };
-}
-
-function timeLabels(_plot: uPlot, ticks: number[], _axis: number, _space: number, stepMs: number): string[] {
-  return ticks.map((tick) => formatTime(tick).slice(0, stepMs < 60_000 ? undefined : -3));
-}
-
-/** A point with no neighbour makes no line, so it is drawn as a dot. */
-function lonePoints(plot: uPlot, line: number): number[] {
-  const values = Array.from(plot.data[line] ?? []);
-  const has = (index: number): boolean => typeof values[index] === "number";
-  return [...values.keys()].filter((index) => has(index) && !has(index - 1) && !has(index + 1));
 }

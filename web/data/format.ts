@@ -1,6 +1,6 @@
 // Readings and times as text.
 
-import { formatNumber, splitSeries } from "../../src/base/reading-text.ts";
+import { formatNumber, NO_VALUE, splitSeries } from "../../src/base/reading-text.ts";
 import { formatDuration } from "../../src/base/units.ts";
 
 export { formatNumber, formatReading, NO_VALUE, splitSeries } from "../../src/base/reading-text.ts";
@@ -27,4 +27,16 @@ export function formatTime(time: number, now = time): string {
 
 export function formatAge(time: number, now: number): string {
   return now - time < 5000 ? "just now" : `${formatDuration(now - time)} ago`;
+}
+
+/** As `formatTime`, for times that may lie in another year. */
+export function formatMoment(time: number, now: number): string {
+  const year = new Date(time).getFullYear();
+  return year === new Date(now).getFullYear()
+    ? formatTime(time, now)
+    : `${DAY.format(time)} ${year} ${CLOCK.format(time)}`;
+}
+
+export function formatCount(count: number | null): string {
+  return count === null ? NO_VALUE : formatNumber(count);
 }

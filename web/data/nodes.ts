@@ -3,7 +3,7 @@
 import { messageOf } from "../../src/base/errors.ts";
 import { compressHostlist, expandHostlist } from "../../src/base/hostlist.ts";
 import { oneLine } from "../../src/base/text.ts";
-import type { NodeSummary } from "../../src/contracts/api.ts";
+import type { NodeDetail, NodeSummary } from "../../src/contracts/api.ts";
 import type { Health } from "../../src/contracts/health.ts";
 
 const MIN_GROUP = 4;
@@ -42,6 +42,11 @@ function searchableText(node: NodeSummary): string {
 export function isSilent(node: NodeSummary, site: { now: number; status: { intervalMs: number } }): boolean {
   if (node.lastSeen === null) return true;
   return site.now - Date.parse(node.lastSeen) > Math.max(3 * site.status.intervalMs, 10_000);
+}
+
+/** Where a node without an agent is read from, such as Ganglia. */
+export function sourceOf({ facts }: NodeDetail): string | undefined {
+  return facts["source.from"];
 }
 
 export type Group<Item = NodeSummary> = [Item, ...Item[]];

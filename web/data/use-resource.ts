@@ -36,3 +36,11 @@ export function useResource<Body>(path: string, version: readonly unknown[] = []
   useEffect(() => void refresh(), [state, epoch, ...version]);
   return state.resource;
 }
+
+/** For a path that moves on with time. While the `subject` is the same, an answer stays until the next has come. */
+export function useSteadyResource<Body>(path: string, subject: string): Resource<Body> {
+  const resource = useResource<Body>(path);
+  const last = useMemo(() => ({ resource }), [subject]);
+  if (resource.body !== undefined || resource.error !== undefined) last.resource = resource;
+  return last.resource;
+}

@@ -18,9 +18,18 @@ addEventListener("hashchange", () => place.set(readPlace()));
 
 /** An empty value removes its name. Adds nothing to the browser's history. */
 export function changeQuery(changes: Place["query"]): void {
-  const { path, query } = place.value;
-  history.replaceState(null, "", `#${path}${queryString({ ...query, ...changes })}`);
+  history.replaceState(null, "", linkWith(changes));
   place.set(readPlace());
+}
+
+/** The present address with these changes, for a link or a step that the browser's Back undoes. */
+export function linkWith(changes: Place["query"]): string {
+  const { path, query } = place.value;
+  return `#${path}${queryString({ ...query, ...changes })}`;
+}
+
+export function historyLink(query: Place["query"]): string {
+  return `#/history${queryString(query)}`;
 }
 
 export function pluginLink(name: string): string {

@@ -40,7 +40,7 @@ export function TopBar(props: { identity: Identity; connection: Connection; path
         <span class={`connection ${connection.kind}`} role="status" aria-label="Connection">
           {CONNECTION_WORDS[connection.kind]}
         </span>
-        <span class="who">
+        <span class="who" title={`${identity.name} · ${identity.role}`}>
           {identity.name} · {identity.role}
         </span>
         <button type="button" class="plain" aria-label={themeLabel} title={themeLabel} onClick={toggleTheme}>

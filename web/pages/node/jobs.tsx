@@ -4,6 +4,7 @@ import type { VNode } from "preact";
 import { formatDuration } from "../../../src/base/units.ts";
 import type { NodeDetail } from "../../../src/contracts/api.ts";
 import type { JobRun } from "../../../src/contracts/jobs.ts";
+import { JobLink, Outcome, Phase } from "../../components/job.tsx";
 import { Notice, Panel, Placeholder, Table } from "../../components/panel.tsx";
 import { Time } from "../../components/time.tsx";
 import { queryString } from "../../data/api.ts";
@@ -16,7 +17,6 @@ const RECENT = 10;
 const MOST_RUNNING = 1000;
 /** The runs that have not ended by then are those that run now. */
 const END_OF_TIME = "9999-01-01T00:00:00Z";
-const FAILURES: readonly JobRun["outcome"][] = ["failed", "node-failed", "out-of-memory", "timed-out"];
 const USE = [
   ["CPU", "job.cpu_percent"],
   ["Memory", "job.memory_bytes"],
@@ -52,7 +52,9 @@ function RunningTable({ node, jobs }: { node: NodeDetail; jobs: NonNullable<Node
     <Table columns={["Job", "Name", "User", "State", "Started", ...more]}>
       {rows.map(({ job, use, phase }) => (
         <tr key={job.id}>
-          <td>{job.id}</td>
+          <td>
+            <JobLink id={job.id} />
+          </td>
           <td class="wraps">{job.name}</td>
           <td>{job.user}</td>
           <td>{job.state}</td>
@@ -75,17 +77,18 @@ export function RecentJobs({ node }: { node: NodeDetail }): VNode | null {
   if (ended.length === 0) return null;
   const phased = ended.some(({ phases }) => phases.length > 0);
   return (
-    <Panel title="Recent jobs">
+    <Panel title="Recent jobs" tools={<a href={`#/history/jobs${queryString({ node: node.name })}`}>All its jobs</a>}>
       {error && <Notice tone="critical">{error}</Notice>}
       <Table columns={["Job", "Name", "User", "Outcome", "Ended", "Took", ...(phased ? ["Phases"] : [])]}>
         {ended.map((run) => (
           <tr key={`${run.id} ${run.startedAt}`}>
-            <td>{run.id}</td>
+            <td>
+              <JobLink id={run.id} startedAt={run.startedAt} />
+            </td>
             <td class="wraps">{run.name}</td>
             <td>{run.user}</td>
-            <td class={FAILURES.includes(run.outcome) ? "alarm" : undefined}>
-              {run.outcome}
-              {run.exitCode ? ` (exit ${run.exitCode})` : ""}
+            <td>
+              <Outcome run={run} />
             </td>
             <td>{run.endedAt ? <Time time={run.endedAt} /> : NO_VALUE}</td>
             <td>{run.endedAt ? formatDuration(Date.parse(run.endedAt) - Date.parse(run.startedAt)) : NO_VALUE}</td>
@@ -100,13 +103,5 @@ export function RecentJobs({ node }: { node: NodeDetail }): VNode | null {
         ))}
       </Table>
     </Panel>
-  );
-}
-
-function Phase({ name, ms }: { name: string; ms: number }): VNode {
-  return (
-    <span>
-      {name} <span class="muted">{ms < 1000 ? "<1s" : formatDuration(ms)}</span>{" "}
-    </span>
   );
 }

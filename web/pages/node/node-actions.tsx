@@ -17,21 +17,23 @@ interface Props {
   node: NodeSummary;
 }
 
-export function NodeActions({ node }: Props): VNode {
+export function NodeActions({ node, hasAgent }: Props & { hasAgent: boolean }): VNode {
   const { name } = node;
   const held = useSiteWork().repairs.body?.nodes.some((repair) => repair.node === name && repair.held);
   return (
     <div class="node-tools">
       <ActionButton label="Verify" hint="Run the node's checks now" act={() => actOnNodes("verify", name)} />
-      <RunVerification node={name} />
-      <DialogButton label="Clear faults">
-        <Confirmation title={`Clear the faults of ${name}`} act={() => actOnNodes("clear", name)}>
-          <p>
-            Drover forgets the faults that it remembers, such as a line of the kernel log or a count of errors. A fault
-            that is still there comes back. A node that Drover drained for them can then return to service.
-          </p>
-        </Confirmation>
-      </DialogButton>
+      {hasAgent && <RunVerification node={name} />}
+      {hasAgent && (
+        <DialogButton label="Clear faults">
+          <Confirmation title={`Clear the faults of ${name}`} act={() => actOnNodes("clear", name)}>
+            <p>
+              Drover forgets the faults that it remembers, such as a line of the kernel log or a count of errors. A
+              fault that is still there comes back. A node that Drover drained for them can then return to service.
+            </p>
+          </Confirmation>
+        </DialogButton>
+      )}
       <DialogButton label="Silence">
         <NewSilence node={name} />
       </DialogButton>
@@ -43,9 +45,11 @@ export function NodeActions({ node }: Props): VNode {
           <DialogButton label="Resume">
             <Resume node={node} />
           </DialogButton>
-          <DialogButton label="Reboot">
-            <Reboot node={node} />
-          </DialogButton>
+          {hasAgent && (
+            <DialogButton label="Reboot">
+              <Reboot node={node} />
+            </DialogButton>
+          )}
         </>
       )}
       {held && <Release label="Release" nodes={[name]} />}

@@ -8,10 +8,17 @@ import { Badge } from "../../components/status.tsx";
 import { Time } from "../../components/time.tsx";
 import { useSite } from "../../data/live.ts";
 import { useResource } from "../../data/use-resource.ts";
-import { nodeLink } from "../../frame/location.ts";
+import { historyLink, nodeLink } from "../../frame/location.ts";
 import { NodeActions } from "./node-actions.tsx";
 
-export function NodeHeader({ node, overview }: { node: NodeSummary; overview: boolean }): VNode {
+interface NodeHeaderProps {
+  node: NodeSummary;
+  overview: boolean;
+  /** The monitor that speaks for a node without an agent. */
+  source: string | undefined;
+}
+
+export function NodeHeader({ node, overview, source }: NodeHeaderProps): VNode {
   const { now } = useSite();
   const story = useResource<NodeStory>(`/nodes/${encodeURIComponent(node.name)}/why`, [node.health, node.reason, now]);
   return (
@@ -25,7 +32,7 @@ export function NodeHeader({ node, overview }: { node: NodeSummary; overview: bo
           All about {node.name}
         </a>
       )}
-      {!overview && <NodeActions node={node} />}
+      {!overview && <NodeActions node={node} hasAgent={source === undefined} />}
       <div class="story">
         {story.body?.explanation.map((sentence) => (
           <p key={sentence}>
@@ -39,6 +46,8 @@ export function NodeHeader({ node, overview }: { node: NodeSummary; overview: bo
           <Item term="Reason" value={node.reason} />
           <Item term="Partitions" value={node.partitions.join(", ")} />
           <Item term="Last report" value={node.lastSeen ? <Time time={node.lastSeen} /> : "never"} />
+          <Item term="Without an agent, read from" value={source ?? null} />
+          <Item term="Archive" value={<a href={historyLink({ nodes: node.name })}>History of its readings</a>} />
         </dl>
       )}
     </section>

@@ -5,6 +5,7 @@ import type { NodeDetail, NodeSummary } from "../../../src/contracts/api.ts";
 import { Notice, Placeholder } from "../../components/panel.tsx";
 import { Silences } from "../../components/silences.tsx";
 import { useSite } from "../../data/live.ts";
+import { sourceOf } from "../../data/nodes.ts";
 import { useResource } from "../../data/use-resource.ts";
 import { Checks, Facts, FileSystems, LogEvents, NodeEvents, Readings } from "./details.tsx";
 import { Hardware } from "./hardware.tsx";
@@ -24,6 +25,7 @@ interface Section {
   readonly half?: boolean;
   /** Also shown on the overview of a site with one node. */
   readonly overview?: boolean;
+  readonly needsAgent?: boolean;
 }
 
 const SECTIONS: readonly Section[] = [
@@ -39,9 +41,9 @@ const SECTIONS: readonly Section[] = [
   { Body: HardwareCharts },
   { Body: FileSystems, half: true },
   { Body: Facts, half: true },
-  { Body: NodePlugins },
-  { Body: NodeInventory, half: true },
-  { Body: NodeSettings, half: true },
+  { Body: NodePlugins, needsAgent: true },
+  { Body: NodeInventory, half: true, needsAgent: true },
+  { Body: NodeSettings, half: true, needsAgent: true },
   { Body: NodeEvents },
   { Body: Readings },
 ];
@@ -49,10 +51,11 @@ const SECTIONS: readonly Section[] = [
 export function NodeSections({ node, overview = false }: { node: NodeSummary; overview?: boolean }): VNode {
   const { now } = useSite();
   const { body, error } = useResource<NodeDetail>(`/nodes/${encodeURIComponent(node.name)}`, [node, now]);
-  const sections = SECTIONS.filter((section) => section.overview || !overview);
+  const source = body && sourceOf(body);
+  const sections = SECTIONS.filter((section) => (section.overview || !overview) && !(section.needsAgent && source));
   return (
     <>
-      <NodeHeader node={node} overview={overview} />
+      <NodeHeader node={node} overview={overview} source={source} />
       {!overview && <Silences node={node.name} />}
       {error && <Notice tone="critical">This node's details could not be fetched. {error}</Notice>}
       {!body && !error && <Placeholder>Loading…</Placeholder>}
