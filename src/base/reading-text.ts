@@ -44,7 +44,7 @@ export function formatReading(series: string, value: number | null | undefined):
   if (metric.endsWith("_percent")) return formatPercent(value);
   if (metric.endsWith(".mtu_bytes")) return String(value);
   if (metric.endsWith("_bytes")) return formatSize(value);
-  if (metric.endsWith("_bytes_per_second")) return `${formatSize(value)}/s`;
+  if (/[._]bytes_per_second$/.test(metric)) return `${formatSize(value)}/s`;
   if (metric.endsWith("_bits_per_second")) return formatScaled(value, "b/s");
   if (metric.endsWith("_per_second")) return `${formatFinely(value)}/s`;
   if (metric.endsWith("_seconds")) return formatSeconds(value);

@@ -13,6 +13,7 @@ import type { CheckState } from "../contracts/health.ts";
 import type { PowerControl } from "../contracts/power-control.ts";
 import type { AskNode } from "../contracts/requests.ts";
 import type { Roster } from "../fleet/roster.ts";
+import type { Instruments } from "../network/instruments.ts";
 import type { Coordinator } from "../plugins/coordinator.ts";
 import type { Plugin } from "../plugins/plugin.ts";
 import type { Repairs } from "../repair/repairs.ts";
@@ -36,6 +37,8 @@ export interface HeadCore extends Pick<DaemonContext, "home" | "clock" | "log" |
   readonly batchView: BatchView;
   readonly repairs: Repairs;
   readonly power: PowerControl;
+  /** A simulated site's, in place of those that send packets. */
+  readonly networkInstruments?: Instruments;
   readonly coordinator: Coordinator;
   readonly desk: SettingsDesk;
   /** A node's own checks and those from outside it; undefined while its agent is silent. */

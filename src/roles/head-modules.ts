@@ -35,6 +35,7 @@ import { loadNodeRecords } from "../fleet/node-records.ts";
 import { Roster } from "../fleet/roster.ts";
 import { sampleRelay } from "../fleet/sample-relay.ts";
 import { SettingsRollout } from "../fleet/settings-rollout.ts";
+import type { Instruments } from "../network/instruments.ts";
 import { Coordinator } from "../plugins/coordinator.ts";
 import { batchSensors } from "../sensors/site/batch.ts";
 import type { Store } from "../store/store.ts";
@@ -56,7 +57,7 @@ export interface HeadParts {
   readonly site: string;
   readonly membership: { nodes(): ReadonlySet<string>; withdraw(node: string): Promise<void> };
   /** A simulated cluster's, in place of those that the configuration names. */
-  readonly equipment?: { readonly batch: BatchSystem; readonly power: PowerControl };
+  readonly equipment?: { readonly batch: BatchSystem; readonly power: PowerControl; readonly network: Instruments };
   /** Default: all. */
   readonly features?: readonly HeadFeature[];
 }
@@ -201,6 +202,7 @@ export async function startHeadModules(
   });
   const core: HeadCore = {
     ...context,
+    networkInstruments: parts.equipment?.network,
     ...known,
     ...extensions.hooks,
     readings,

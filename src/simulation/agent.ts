@@ -9,6 +9,7 @@ import { type DebounceState, debounce, USUAL_RULE } from "../checks/debounce.ts"
 import type { Envelope } from "../contracts/envelope.ts";
 import { HEALTH_REPORT } from "../contracts/health.ts";
 import { INVENTORY, type InventoryReading, READ_INVENTORY } from "../contracts/inventory-reading.ts";
+import { JOB_PHASE } from "../contracts/job-phase.ts";
 import {
   CLEAR_FAULTS,
   CONFIGURE,
@@ -21,6 +22,7 @@ import { CLEAR_JOBS, PERFORM_STEP, STOP_MACHINE } from "../contracts/steps.ts";
 import { END_JOB, LOCATE_DROVER, RUN_JOB } from "../contracts/verification-requests.ts";
 import type { Cluster, Machine } from "./cluster.ts";
 import { inventoryOf } from "./inventory.ts";
+import { type Job, phaseOf } from "./scheduler.ts";
 import { factsOf, runCheck, sample } from "./senses.ts";
 import { PROGRAM_SECONDS, runTestProgram } from "./test-programs.ts";
 import { SOUND_WIRE, type Wire } from "./wire.ts";
@@ -44,6 +46,7 @@ export class SimulatedAgent {
   private transport: NodeTransport | undefined;
   private wire = SOUND_WIRE;
   private run: Run | undefined;
+  private lastMark = "";
   private readonly firstBootId: string;
 
   constructor(
@@ -64,8 +67,8 @@ export class SimulatedAgent {
     transport.start({ connected: () => {}, request: (body) => this.answer(body) });
   }
 
-  /** `busy`: a job runs on the machine. Undefined sends no readings, which spares a long simulation their cost. */
-  round(busy: boolean | undefined): void {
+  /** `work`: what runs on the machine. Undefined sends no readings, which spares a long simulation their cost. */
+  round(work: { readonly job: Job | undefined } | undefined): void {
     const { cluster, machine } = this;
     const run = this.currentRun();
     if (!run) return;
@@ -73,13 +76,23 @@ export class SimulatedAgent {
     if (!this.isConnected()) return;
     if (run.introducedTo !== this.transport) {
       messages.unshift(...grouped("fact", factsOf(machine)));
-      if (busy !== undefined) messages.push([INVENTORY.name, this.inventory()]);
+      if (work) messages.push([INVENTORY.name, this.inventory()]);
     }
     run.introducedTo = this.transport;
-    if (busy !== undefined) messages.push(...grouped("metric", sample(cluster, machine, busy)));
+    if (work) messages.push(...grouped("metric", sample(cluster, machine, work.job)), ...this.markPhase(work.job));
     const checks = [...run.checks.values()].flatMap((state) => state?.check ?? []);
     const clockMs = Math.round(cluster.clock.monotonic());
     this.send(run, [...messages, [HEALTH_REPORT.name, { settingsVersion: run.settingsVersion, clockMs, checks }]]);
+  }
+
+  /** A job's script runs on its first node. */
+  private markPhase(job: Job | undefined): Message[] {
+    if (job?.nodes[0] !== this.machine.name) return [];
+    const phase = phaseOf(job, this.cluster.clock.now());
+    const mark = `${job.id} ${job.startedAt} ${phase}`;
+    if (mark === this.lastMark) return [];
+    this.lastMark = mark;
+    return [[JOB_PHASE.name, { job: job.id, phase }]];
   }
 
   private inventory(): InventoryReading {

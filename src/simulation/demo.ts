@@ -13,6 +13,7 @@ import type { HeadModules } from "../roles/head-modules.ts";
 import { claimHome } from "../roles/head-service.ts";
 import { serveHere } from "../roles/up.ts";
 import type { Store } from "../store/store.ts";
+import { settleNeighbours } from "./neighbours.ts";
 import { Operator } from "./operator.ts";
 import { demoPolicy, SITE, writeConfig } from "./site-config.ts";
 import { Story } from "./story.ts";
@@ -71,7 +72,9 @@ export async function stageDemo(
     longestJobMs: 600_000,
   });
   closers.add(() => world.close());
-  const config = writeConfig(home, world.cluster, demoPolicy(roundMs, nodes));
+  const policy = demoPolicy(roundMs, nodes);
+  const more = { ...policy.more, ...settleNeighbours(home, clock.now()) };
+  const config = writeConfig(home, world.cluster, { ...policy, more });
   const head = await world.startHead(context, config, store, SOUND_WIRE);
   const story = new Story(world, await Operator.of(head), log);
   closers.add(() => story.close());

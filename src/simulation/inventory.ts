@@ -10,6 +10,7 @@ const USUAL = {
   "bios.version": "2.4.1",
   "bmc.firmware": "7.10",
   "cpu.model": "Simulated CPU",
+  "cpu.mhz": "2600",
   "cpu.microcode": "0x2b000603",
   "memory.size": "256 GiB",
   "disk.count": "1",

@@ -22,6 +22,7 @@ const PROGRAMS = ["gromacs", "openfoam", "wrf", "lammps", "cp2k", "train"];
 const USERS = ["user1", "user2", "user3", "user4", "user5"];
 const SIZES = [1, 1, 1, 2, 2, 4, 4, 8];
 const INTERACTIVE_SHARE = 0.15;
+const COPYING_SHARE = 0.08;
 const REMEMBERED_MS = 600_000;
 
 export class Scheduler {
@@ -121,11 +122,17 @@ export class Scheduler {
     return job;
   }
 
-  private start(job: Job, nodes: string[]): void {
+  start(job: Job, nodes: string[]): void {
     Object.assign(job, { state: "running", nodes, startedAt: this.cluster.clock.now() });
     for (const node of nodes) this.onNode.set(node, job);
     this.cluster.tell({ kind: "job-started", nodes });
   }
+}
+
+export function phaseOf({ startedAt, runMs }: Job, now: number): "staging" | "running" | "saving" {
+  const done = (now - (startedAt ?? now)) / runMs;
+  if (done < COPYING_SHARE) return "staging";
+  return done < 1 - COPYING_SHARE ? "running" : "saving";
 }
 
 /** A job as the batch system shows it. */

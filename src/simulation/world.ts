@@ -1,6 +1,7 @@
 // A whole simulated site, and a real head started over it.
 
 import { onBoundaries, type Timer } from "../base/clock.ts";
+import { Random } from "../base/random.ts";
 import { InProcessBus } from "../bus/in-process.ts";
 import type { Config } from "../roles/config.ts";
 import type { DaemonContext } from "../roles/daemon.ts";
@@ -12,6 +13,7 @@ import { SimulatedBatch } from "./batch.ts";
 import { simulatedBmcs } from "./bmcs.ts";
 import { Cluster, type ClusterOptions } from "./cluster.ts";
 import { Controller, type ControllerOptions } from "./controller.ts";
+import { simulatedInstruments } from "./neighbours.ts";
 import { overheard, type Wire } from "./wire.ts";
 
 export interface WorldOptions extends ClusterOptions, ControllerOptions {
@@ -52,7 +54,12 @@ export class World {
       site: "simulated",
       features: this.options.features,
       membership: { nodes: () => names, withdraw: async () => {} },
-      equipment: { batch: new SimulatedBatch(cluster, controller, wire), power: simulatedBmcs(cluster, wire) },
+      equipment: {
+        batch: new SimulatedBatch(cluster, controller, wire),
+        power: simulatedBmcs(cluster, wire),
+        // Chance of its own, so that the seed alone decides what befalls the cluster.
+        network: simulatedInstruments(new Random(1)),
+      },
     });
   }
 
@@ -64,8 +71,8 @@ export class World {
   round(): void {
     this.controller.tick();
     for (const agent of this.agents) {
-      const busy = this.controller.scheduler.jobOn(agent.machine.name) !== undefined;
-      agent.round(this.options.readings ? busy : undefined);
+      const job = this.controller.scheduler.jobOn(agent.machine.name);
+      agent.round(this.options.readings ? { job } : undefined);
     }
   }
 

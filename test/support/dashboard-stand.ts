@@ -25,8 +25,11 @@ const HOUR_MS = 3_600_000;
 /** Must come out as it went in, wherever a person can type. */
 export const MARKUP = "<img src=x onerror=alert(1)> <b>&amp;</b>";
 
-/** Its idle nodes are cpu1 to cpu6, gpu1 and gpu2. `more` holds further keys of drover.yaml. */
-export async function startStand(browser: Browser, more: object = {}) {
+/**
+ * Its idle nodes are cpu1 to cpu6, gpu1 and gpu2. `more` holds further keys of drover.yaml. `prepare` runs before the
+ * head starts, which lists jobs only now and then.
+ */
+export async function startStand(browser: Browser, more: object = {}, prepare = (_world: World): void => {}) {
   const closers = new Closers();
   const home = scratchDir();
   onTestFinished(() => closers.close());
@@ -52,13 +55,15 @@ export async function startStand(browser: Browser, more: object = {}) {
     longestJobMs: HOUR_MS,
   });
   closers.add(() => world.close());
+  prepare(world);
   const repair = { max_drained: 4, max_reboots: "4/1h" };
   const policy = { roundMs: ROUND_MS, stepDeadline: "1s", bootDeadline: "1h", hungAfter: "1h", repair, more };
   const head = await world.startHead(context, writeConfig(home, world.cluster, policy), store, SOUND_WIRE);
   const { url } = await serveHere(context, store, head, SITE, { host: "127.0.0.1", port: 0 });
   const client = new Client(findConnection(home));
-  const sound = Array(8).fill({ health: "healthy", batchState: "idle" });
-  await eventually(async () => expect(await client.nodes()).toMatchObject(sound));
+  const sound = Array(8).fill({ health: "healthy", batchState: expect.stringMatching(/idle|alloc/) });
+  const inBatch = async () => (await client.nodes()).filter(({ batchState }) => batchState !== null);
+  await eventually(async () => expect(await inBatch()).toMatchObject(sound));
 
   const { cluster, controller } = world;
   return {

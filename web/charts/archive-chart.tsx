@@ -71,7 +71,7 @@ export function ChartPanel({ title, question, span, stretches, chart }: Props & 
       {body && plots.length > 0 && (
         <p class="footnote">
           Steps of {formatDuration(body.stepMs)}, from {RESOLUTIONS[body.resolution]}.
-          {plots[0]?.count === 1 && " Shaded: least to greatest."}
+          {plots[0]?.lines[0]?.band && " Shaded: least to greatest."}
         </p>
       )}
     </Panel>

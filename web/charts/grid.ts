@@ -42,16 +42,16 @@ export function bridged(values: Column): (number | null | undefined)[] {
   return result;
 }
 
-/** Of one metric. Where there are too many, those with the highest means. A line that is alone has its band. */
+/** Of one metric. Where there are too many, those with the highest means. A line that is alone has its range. */
 export function linesOf(all: readonly Series[], joinedLabel: string): GridLine[] {
   const ranked = all.map((series) => ({ series, mean: meanOf(series.values) })).sort((a, b) => b.mean - a.mean);
+  const isOneSeries = all.every(({ metric }) => metric === all[0]?.metric);
   const lines = ranked.slice(0, MOST_LINES).map(({ series: { node, metric, values, lows, highs } }): GridLine => {
-    const { instance } = splitSeries(metric);
     const who = node === ALL_NODES ? joinedLabel : node;
     return {
-      label: instance === undefined ? who : `${who} · ${instance}`,
+      label: isOneSeries ? who : `${who} · ${splitSeries(metric).instance ?? "all"}`,
       values,
-      band: all.length === 1 ? [lows, highs] : undefined,
+      band: all.length === 1 && lows.some((low, step) => low !== highs[step]) ? [lows, highs] : undefined,
     };
   });
   return lines.sort((a, b) => compareNodeNames(a.label, b.label));

@@ -24,7 +24,7 @@ export function axesFor(style: CSSStyleDeclaration, metric: string): uPlot.Axis[
     { ...axis, size: 26, space: 64, incrs: TIME_STEPS, grid: { show: false }, values: timeLabels },
     {
       ...axis,
-      size: /[._](bytes|hertz|rpm|watts|per_second|seconds)/.test(metric) ? 72 : 48,
+      size: /[._](bytes|hertz|rpm|watts|per_second|seconds)/.test(metric) ? 72 : 56,
       space: 26,
       grid: { stroke: style.getPropertyValue("--border"), width: 1 },
       ...(/[._]bytes/.test(metric) && { incrs: BINARY_STEPS }),

@@ -39,9 +39,9 @@ test("a node shows its own phases of a job, else those of the node that runs the
     { name: "saving", node: "b", time: at(1) },
     { name: "running", node: "a", time: at(2) },
   ];
-  expect(phasesOn("b", { phases, endedAt: null }, 9000)).toEqual([{ name: "saving", ms: 8000 }]);
+  expect(phasesOn("b", { phases, endedAt: null }, 9000)).toEqual([{ name: "saving", since: 1000, ms: 8000 }]);
   expect(phasesOn("c", { phases, endedAt: at(5) }, 9000)).toEqual([
-    { name: "staging", ms: 2000 },
-    { name: "running", ms: 3000 },
+    { name: "staging", since: 0, ms: 2000 },
+    { name: "running", since: 2000, ms: 3000 },
   ]);
 });

@@ -23,7 +23,7 @@ export const networkFeature: HeadFeature = {
       ...core,
       settings,
       slot,
-      instruments: realInstruments(home, settings, clock),
+      instruments: core.networkInstruments ?? realInstruments(home, settings, clock),
       standing: () => core.outside.of(HEAD),
       intervalMs: () => core.config().interval,
     });

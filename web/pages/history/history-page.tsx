@@ -40,6 +40,7 @@ export function HistoryPage(): VNode {
   const question = { name: metric, nodes, group, across: view === "each" ? undefined : view };
   const { body, error } = useChart(question, span);
   const instances = instancesOf(metric, new Set(body?.series.map((series) => series.metric)));
+  const only = instance || (instances.length === 1 ? instances[0] : undefined);
   const shown = useMemo(() => {
     if (!body || !instance) return body;
     return { ...body, series: body.series.filter((series) => splitSeries(series.metric).instance === instance) };
@@ -50,7 +51,7 @@ export function HistoryPage(): VNode {
       <Tabs of="History" />
       <PageHead title="History" about="What the archive holds of any reading" />
       <section class="panel" aria-label="Choice">
-        <div class="panel-head filters">
+        <div class="panel-head filters metric-filters">
           <Choice
             label="Metric"
             value={metric}
@@ -66,7 +67,7 @@ export function HistoryPage(): VNode {
             />
           )}
           <TextFilter label="Nodes" name="nodes" value={nodes} example="n[01-04]" />
-          <TextFilter label="Group" name="group" value={group} example="a partition" list="node-groups" />
+          <TextFilter label="Group" name="group" value={group} example="gpu" list="node-groups" />
           <datalist id="node-groups">
             {[...groups.keys()].map((name) => (
               <option key={name} value={name} />
@@ -78,7 +79,12 @@ export function HistoryPage(): VNode {
       </section>
       <ZoomTools span={span} />
       <div class="tall">
-        <ChartPanel title={metric} question={question} span={span} chart={{ body: shown, error }} />
+        <ChartPanel
+          title={only === undefined ? metric : `${metric}{${only}}`}
+          question={question}
+          span={span}
+          chart={{ body: shown, error }}
+        />
       </div>
     </>
   );

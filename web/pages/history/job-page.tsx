@@ -21,7 +21,7 @@ import { historyLink, place } from "../../frame/location.ts";
 import { formatRunTime, RunTable } from "./run-table.tsx";
 
 const CHARTS = [
-  ["The job's CPU use", "job.cpu_percent"],
+  ["The job's CPU use (100% is one CPU)", "job.cpu_percent"],
   ["The job's memory", "job.memory_bytes"],
   ["The job's GPU use", "job.gpu_percent"],
   ["The job's GPU memory", "job.gpu_memory_bytes"],

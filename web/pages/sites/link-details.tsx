@@ -2,6 +2,7 @@
 
 import type { VNode } from "preact";
 import { useEffect, useRef } from "preact/hooks";
+import { plural } from "../../../src/base/text.ts";
 import { formatLatency, formatRate } from "../../../src/base/units.ts";
 import type { Link } from "../../../src/contracts/links.ts";
 import { ArchiveChart } from "../../charts/archive-chart.tsx";
@@ -9,7 +10,7 @@ import { PeriodChoice, usePeriod, ZoomTools } from "../../charts/span-tools.tsx"
 import { Panel, Table } from "../../components/panel.tsx";
 import { Badge } from "../../components/status.tsx";
 import { Time } from "../../components/time.tsx";
-import { formatNumber, NO_VALUE } from "../../data/format.ts";
+import { NO_VALUE } from "../../data/format.ts";
 import { LINK_STATUS } from "../../data/links.ts";
 
 type Measured = NonNullable<Link["rttSeconds"]>;
@@ -78,5 +79,5 @@ function scoreOf({ error, naiveError, scored }: Measured): string {
   if (error === null || !naiveError) return "not scored yet";
   const percent = Math.round(100 * (1 - error / naiveError));
   const verdict = percent === 0 ? "no better" : `${Math.abs(percent)}% ${percent > 0 ? "better" : "worse"}`;
-  return `${verdict}, over ${formatNumber(scored)}`;
+  return `${verdict}, over ${plural(scored, "forecast")}`;
 }

@@ -34,7 +34,7 @@ export function SitesPage(): VNode {
   const search = (
     <SearchField
       label="Search sites"
-      hint="Name, place, MPI or state"
+      hint="Search sites"
       value={find}
       onInput={(text) => changeQuery({ find: text })}
     />
