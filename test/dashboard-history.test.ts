@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { needsChromium, region, sharedBrowser, shows } from "./support/browser.ts";
 import { expectTidy, MARKUP, startStand } from "./support/dashboard-stand.ts";
-import { cluster, gangliaXml, host, metric } from "./support/ganglia-xml.ts";
+import { element, gangliaXml, host, metric } from "./support/ganglia-xml.ts";
 import { describeWith } from "./support/peers.ts";
 import { scratchDir } from "./support/scratch.ts";
 import { sampleSite } from "./support/site-model.ts";
@@ -77,8 +77,12 @@ describeWith([needsChromium], "history and sites in the dashboard", () => {
     const links = [{ ...link, rttSeconds: { ...rttSeconds, error: 0.003, naiveError: 0.004 }, route: [MARKUP, null] }];
     const beta = sampleSite({ name: "beta", location: { place: MARKUP, latitude: 60, longitude: 20 }, links });
     const url = await serveHttp((_request, _body, response) => response.end(JSON.stringify(beta)));
-    const readings = [metric("load_one", 1.5), metric("cpu_num", 4), metric("cpu_idle", 60)];
-    const dir = scratchDir({ "ganglia.xml": gangliaXml(cluster("old", host("legacy1", {}, ...readings))) });
+    const times = { cpu_user: 35, cpu_nice: 0, cpu_system: 5, cpu_wio: 0, cpu_idle: 60 };
+    const cpu = Object.entries(times).map(([name, value]) => metric(name, value));
+    const readings = [metric("load_one", 1.5), metric("cpu_num", 4), ...cpu];
+    const now = Math.floor(Date.now() / 1000);
+    const legacy = host("legacy1", { REPORTED: now - 15, TN: 15 }, ...readings);
+    const dir = scratchDir({ "ganglia.xml": gangliaXml(element("CLUSTER", { NAME: "old", LOCALTIME: now }, legacy)) });
     const stand = await startStand(browser(), {
       info: { location: { latitude: 50, longitude: 9 }, subclusters: [{ name: MARKUP, nodes: "cpu[1-6]" }] },
       sites: [
@@ -119,7 +123,6 @@ describeWith([needsChromium], "history and sites in the dashboard", () => {
     await shows(region(page, "CPU"), /40%\s+4 CPUs/);
     expect(await region(page, "Health").getByRole("button").allInnerTexts()).toEqual(["Verify", "Silence…"]);
     await expectTidy(page);
-    await page.screenshot({ path: "/tmp/dash-ganglia.png", fullPage: true }); // SHOT
 
     await page.setViewportSize({ width: 1280, height: 720 });
     const bar = page.getByRole("navigation", { name: "Pages" });

@@ -7,12 +7,13 @@ import { Meter, Notice, Stat } from "../../components/panel.tsx";
 import { Time } from "../../components/time.tsx";
 import { formatReading } from "../../data/format.ts";
 import { useSite } from "../../data/live.ts";
-import { isSilent } from "../../data/nodes.ts";
+import { isSilent, sourceOf } from "../../data/nodes.ts";
 
 export function Vitals({ node }: { node: NodeDetail }): VNode | null {
   const site = useSite();
   if (node.lastSeen === null) return null;
-  if (isSilent(node, site)) {
+  // Another monitor reports at a pace of its own, so there the head is the judge.
+  if (sourceOf(node) ? node.conditions.some(({ id }) => id === "source") : isSilent(node, site)) {
     return (
       <Notice tone="warning">
         <strong>
