@@ -5,6 +5,7 @@ test("durations", () => {
   expect(["500ms", "1h30m", "2 Minutes", "1.5d", "0"].map(parseDuration)).toEqual([
     500, 5_400_000, 120_000, 129_600_000, 0,
   ]);
+  expect(["2 months", "1mo", "5y"].map((text) => parseDuration(text) / 86_400_000)).toEqual([61, 30.5, 1830]);
   for (const text of ["10", "-1s", "1x", "", "1constructor"]) expect(parseDuration(text)).toBeUndefined();
   expect([250, 45_000, 200_000, 3_600_000, 187_200_000].map(formatDuration)).toEqual([
     "250ms",

@@ -1,5 +1,8 @@
 // Durations, sizes and percentages as people write them. A parser gives undefined for what it cannot read.
 
+// 30.5 days, so that a year is never short of a calendar's.
+const MONTH_MS = 732 * 3_600_000;
+
 const DURATION_UNITS: Readonly<Record<string, number>> = {
   ms: 1,
   s: 1000,
@@ -14,6 +17,10 @@ const DURATION_UNITS: Readonly<Record<string, number>> = {
   day: 86_400_000,
   w: 604_800_000,
   week: 604_800_000,
+  mo: MONTH_MS,
+  month: MONTH_MS,
+  y: 12 * MONTH_MS,
+  year: 12 * MONTH_MS,
 };
 
 /** `90s`, `1h30m` or `2 minutes`, in milliseconds. A bare number has no meaning, except 0. */

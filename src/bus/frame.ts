@@ -67,7 +67,8 @@ export function decodeFrame(delivery: Delivery, types: TypeRegistry, onDrop: OnD
     const { length, time, sequence, creator, type } = header;
     const payload = readPayload(frame, start, start + length, type, types, onDrop);
     reader.offset = start + length + 1;
-    if (payload !== undefined) envelopes.push({ type, time, sender, creator, incarnation, sequence, payload, replayed });
+    if (payload !== undefined)
+      envelopes.push({ type, time, sender, creator, incarnation, sequence, payload, replayed });
   }
   return envelopes;
 }

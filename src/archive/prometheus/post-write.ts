@@ -3,7 +3,7 @@
 import { messageOf } from "../../base/errors.ts";
 import { httpRequest } from "../../base/http-request.ts";
 import { VERSION } from "../../base/package.ts";
-import { passwordOf, readSecretFile } from "../../base/secret.ts";
+import { authorization } from "../../base/secret.ts";
 import { oneLine } from "../../base/text.ts";
 import { readTypedFile } from "../../base/text-file.ts";
 import type { ReceiverSettings } from "./settings.ts";
@@ -38,11 +38,4 @@ export async function postWrite(receiver: ReceiverSettings, body: Buffer): Promi
   } catch (error) {
     return { kind: "try-again", why: messageOf(error) };
   }
-}
-
-function authorization(receiver: ReceiverSettings): Record<string, string> {
-  const { token_file, user } = receiver;
-  if (token_file !== undefined) return { authorization: `Bearer ${readSecretFile(token_file).trim()}` };
-  if (user === undefined) return {};
-  return { authorization: `Basic ${Buffer.from(`${user}:${passwordOf(receiver)}`).toString("base64")}` };
 }

@@ -57,6 +57,18 @@ onEachStore((stores) => {
     await stand.pass(DAY);
     expect(await tiersOf(stand)).toEqual([5]);
   });
+
+  test("so does one that was set ahead while the head was stopped", async () => {
+    const stand = await sampleStand(stores);
+    stand.add("n1", START, { "a.b": 1 });
+    await stand.archive.close();
+    stand.clock.stepWall(1000 * DAY);
+    stand.archive = await stand.open();
+    await stand.pass(HOUR);
+    expect(await tiersOf(stand)).toEqual([1, 3, 5]);
+    await stand.pass(DAY);
+    expect(await tiersOf(stand)).toEqual([5]);
+  });
 });
 
 test("jobs that come and go leave nothing behind, and the file stops growing", async () => {

@@ -6,6 +6,8 @@ import type { ArchiveSettings } from "./settings.ts";
 import { DAY_MS, floorTo, HOUR_MS, LEVELS, type Level, RAW } from "./tiers.ts";
 import type { Windows } from "./windows.ts";
 
+const LONG_PAUSE_MS = 2 * DAY_MS;
+
 export class Retention {
   private clockOffset: number;
   private doubtedUntil = Number.NEGATIVE_INFINITY;
@@ -21,6 +23,13 @@ export class Retention {
   /** Everything from this time on is kept. */
   horizon({ resolution }: Level): number {
     return floorTo(Math.max(this.clock.now() - this.settings().keep[resolution], 0), HOUR_MS);
+  }
+
+  /** At a start, a clock that was set ahead meanwhile looks like a long pause. */
+  async doubtAfterPause(): Promise<void> {
+    const newest = await this.windows.newestStart([RAW.young, RAW.old]);
+    if (newest === undefined || this.clock.now() - newest <= LONG_PAUSE_MS) return;
+    this.doubtedUntil = this.clock.monotonic() + DAY_MS;
   }
 
   async expire(): Promise<void> {

@@ -80,6 +80,7 @@ export class SampleArchive implements SampleReader {
     const complaints = new Complaints(options.events, options.clock);
     const [catalogue, windows] = [await Catalogue.load(store), await Windows.open(store, complaints)];
     const archive = new SampleArchive(options, catalogue, windows, complaints);
+    await archive.retention.doubtAfterPause();
     await archive.recover();
     return archive;
   }

@@ -5,14 +5,10 @@ import { flag, listOf, parsedValue, size, text, whenGiven } from "../../base/con
 import { parseDuration } from "../../base/units.ts";
 
 const HOUR_MS = 3_600_000;
-const MONTH_MS = 732 * HOUR_MS;
 const MAX_EXCLUDED = 200;
 
 function parseLifetime(typed: string): number | undefined {
-  if (/^\s*for\s*ever\s*$/i.test(typed)) return Number.POSITIVE_INFINITY;
-  const [, amount, unit] = /^\s*(\d+(?:\.\d+)?)\s*(mo|months?|y|years?)\s*$/i.exec(typed) ?? [];
-  if (unit === undefined) return parseDuration(typed);
-  return Number(amount) * (/^y/i.test(unit) ? 12 : 1) * MONTH_MS;
+  return /^\s*for\s*ever\s*$/i.test(typed) ? Number.POSITIVE_INFINITY : parseDuration(typed);
 }
 
 function archive() {

@@ -55,6 +55,12 @@ export class Windows {
     return ofTier.select(["sensor", "block", "start"]).distinct().orderBy("start").execute();
   }
 
+  async newestStart(tiers: readonly Tier[]): Promise<number | undefined> {
+    const ids = tiers.map(({ id }) => id);
+    const starts = this.store.selectFrom("sample_windows").where("tier", "in", ids).select("start");
+    return (await starts.orderBy("start", "desc").limit(1).executeTakeFirst())?.start;
+  }
+
   /** Those that start from `start` and before `until`. */
   find(tiers: readonly Tier[], { sensor, block, start }: Place, until: number): Promise<Window[]> {
     const ids = tiers.map(({ id }) => id);
