@@ -1,0 +1,76 @@
+// One attempt to run a job at one site: what the site is told, and what it tells.
+//
+// At the site an attempt is a folder, named by its id:
+//
+//     order.json    an AttemptOrder
+//     work/         the input sandbox; the job runs here
+//     claim         made once, atomically, with its content: "runner" or "revoked". Only the first to make it counts
+//     record.json   a RunRecord, replaced atomically by the runner
+//     stdout stderr the payload's streams as they are written, also where it has given them other names
+//     batch.log     what the batch system and the runner say
+
+import * as z from "zod";
+import { JOB_LIMITS, payload, resources, sandboxFile } from "./job-spec.ts";
+
+/** A job's id and the attempt's number. */
+export const attemptId = z.string().regex(/^[a-z0-9]{6,32}-\d{1,4}$/);
+
+export const attemptOrder = z.object({
+  id: attemptId,
+  jobId: z.string().max(32),
+  name: z.string().max(256),
+  queue: z.string().max(256),
+  subCluster: z.string().max(256).nullable(),
+  hostlist: z.string().max(1_000_000).nullable().describe("The only nodes that it may get; null: any of the queue"),
+  vo: z.string().max(256).nullable(),
+  resources,
+  payload,
+  inputs: z.array(sandboxFile).max(JOB_LIMITS.files),
+});
+export type AttemptOrder = z.infer<typeof attemptOrder>;
+
+export const MPI_STAGES = ["scheduler", "flavour", "pre-hook", "distribute", "launch", "collect", "post-hook"] as const;
+export const RUN_STAGES = ["stage-in", "prologue", "payload", ...MPI_STAGES, "epilogue", "stage-out"] as const;
+
+export const stageOutcome = z.object({
+  stage: z.enum(RUN_STAGES),
+  status: z.enum(["running", "ok", "warning", "failed", "skipped"]),
+  message: z.string().max(2000),
+  time: z.iso.datetime().describe("When it began"),
+});
+export type StageOutcome = z.infer<typeof stageOutcome>;
+
+const runEnd = z.discriminatedUnion("kind", [
+  /** The payload's own result, whatever it is. A signal of its own making counts as 128 and its number. */
+  z.object({ kind: z.literal("exited"), exitCode: z.number().int() }),
+  /** Shallow or deep, as `payloadStarted` says. */
+  z.object({ kind: z.literal("failed"), reason: z.string().max(2000) }),
+]);
+
+export const runRecord = z.object({
+  hosts: z.string().max(1_000_000).describe("A hostlist"),
+  payloadStarted: z.boolean().describe("Recorded before it starts"),
+  stages: z.array(stageOutcome).max(50),
+  end: runEnd.nullable().describe("Recorded last, when no process of the job is left"),
+  outputs: z.array(sandboxFile).max(JOB_LIMITS.files),
+  warnings: z.array(z.string().max(2000)).max(100).describe("Such as an output that was not made"),
+});
+export type RunRecord = z.infer<typeof runRecord>;
+
+export const BATCH_ENDS = ["completed", "failed", "node-failed", "out-of-memory", "timed-out", "cancelled"] as const;
+
+/** The batch system is read before the folder, so a job that is over there has left all that it ever will. */
+export const attemptReport = z.object({
+  id: attemptId,
+  batchId: z.string().max(256).nullable().describe("Also where the broker has lost it"),
+  batch: z
+    .enum(["pending", "running", ...BATCH_ENDS, "absent"])
+    .describe("absent: the batch system answers, and has never had it or has forgotten it"),
+  detail: z.string().max(2000).describe("Why it is pending, or the last of batch.log"),
+  claim: z.enum(["none", "runner", "revoked"]),
+  record: runRecord.nullable(),
+});
+export type AttemptReport = z.infer<typeof attemptReport>;
+
+export const LOG_STREAMS = ["stdout", "stderr"] as const;
+export type LogStream = (typeof LOG_STREAMS)[number];

@@ -1,0 +1,103 @@
+// The broker's API under /api/v1/broker. A head and a user's own broker serve the same.
+
+import * as z from "zod";
+import { stageOutcome } from "./attempt.ts";
+import { JOB_LIMITS, jobSpec, sandboxFile } from "./job-spec.ts";
+
+const time = z.string().describe("ISO 8601 UTC");
+
+export const JOB_STATES = ["submitted", "waiting", "scheduled", "running", "done", "aborted", "cancelled"] as const;
+export type JobState = (typeof JOB_STATES)[number];
+
+export function isOver(state: JobState): boolean {
+  return state === "done" || state === "aborted" || state === "cancelled";
+}
+
+/** Whose a job is. */
+export interface Owner {
+  /** Stands for the issuer, kind and name of the identity. Jobs with the same key belong to the same person. */
+  readonly key: string;
+  /** For people. */
+  readonly name: string;
+  /** On the broker's machine; null for someone who has none. */
+  readonly account: string | null;
+  /** The account that runs the broker, which alone may use directly reached sites. */
+  readonly runsBroker: boolean;
+}
+
+/** POST /broker/jobs, once each input has been sent with PUT /broker/files/SHA256. */
+export const submission = z.object({
+  key: z.string().min(8).max(64).describe("Chosen by the client; the same key again gives the same jobs"),
+  jobs: z
+    .array(z.object({ spec: jobSpec, inputs: z.array(sandboxFile).max(JOB_LIMITS.files) }))
+    .min(1)
+    .max(JOB_LIMITS.jobsASubmission),
+});
+export type Submission = z.infer<typeof submission>;
+
+export const submitted = z.object({
+  id: z.string().describe("The job, or for several their group"),
+  jobs: z.array(z.string()),
+});
+export type Submitted = z.infer<typeof submitted>;
+
+export const attemptView = z.object({
+  number: z.number(),
+  site: z.string(),
+  queue: z.string(),
+  subCluster: z.string().nullable(),
+  batchId: z.string().nullable(),
+  hosts: z.string().nullable(),
+  outcome: z
+    .enum(["open", "exited", "shallow", "deep", "withdrawn", "cancelled"])
+    .describe(
+      "shallow: it failed before the payload started; deep: after; withdrawn: it never ran, and is not counted",
+    ),
+  reason: z.string().nullable(),
+  startedAt: time,
+  endedAt: time.nullable(),
+  stages: z.array(stageOutcome),
+});
+export type AttemptView = z.infer<typeof attemptView>;
+
+export const jobSummary = z.object({
+  id: z.string(),
+  group: z.string().nullable().describe("Of the jobs that were submitted together"),
+  name: z.string(),
+  owner: z.string(),
+  state: z.enum(JOB_STATES),
+  exitCode: z.number().nullable(),
+  reason: z.string().nullable().describe("Why it waits, is unknown, or was aborted"),
+  unknown: z.boolean().describe("Its site cannot be reached; the state is the last that was seen"),
+  site: z.string().nullable(),
+  cpus: z.number(),
+  submittedAt: time,
+  endedAt: time.nullable(),
+});
+export type JobSummary = z.infer<typeof jobSummary>;
+
+export const jobDetail = jobSummary.extend({
+  executable: z.string(),
+  arguments: z.array(z.string()),
+  attempts: z.array(attemptView),
+  timeline: z.array(z.object({ time, state: z.enum(JOB_STATES), attempt: z.number().nullable(), message: z.string() })),
+  transfer: z.object({ direction: z.enum(["in", "out"]), bytes: z.number(), totalBytes: z.number() }).nullable(),
+  outputs: z.array(sandboxFile).describe("Those that can be retrieved"),
+  warnings: z.array(z.string()),
+});
+export type JobDetail = z.infer<typeof jobDetail>;
+
+const place = z.object({ id: z.string(), site: z.string(), queue: z.string(), subCluster: z.string().nullable() });
+
+/** POST /broker/match, with a JobSpec. */
+export const matchAnswer = z.object({
+  matches: z.array(place.extend({ rank: z.number().nullable() })).describe("Best first; null: Rank is no number"),
+  rejected: z.array(
+    place.extend({
+      failed: z.array(z.object({ clause: z.string(), because: z.string() })).describe("Each clause that is not true"),
+    }),
+  ),
+  cpuMs: z.number().describe("For Requirements and Rank alone"),
+  warnings: z.array(z.string()),
+});
+export type MatchAnswer = z.infer<typeof matchAnswer>;

@@ -1,0 +1,48 @@
+// What the API asks of the broker. Another owner's job is not found, as if there were none.
+
+import type { Readable } from "node:stream";
+import type { LogStream } from "../../contracts/attempt.ts";
+import type {
+  JobDetail,
+  JobState,
+  JobSummary,
+  MatchAnswer,
+  Owner,
+  Submission,
+  Submitted,
+} from "../../contracts/broker.ts";
+import type { JobSpec } from "../../contracts/job-spec.ts";
+
+export interface Asker {
+  readonly owner: Owner;
+  /** An operator sees and cancels everyone's jobs, but reads nobody else's files. */
+  readonly oversees: boolean;
+}
+
+export interface JobFilter {
+  readonly group?: string;
+  readonly states?: readonly JobState[];
+  readonly everyone?: boolean;
+  readonly limit: number;
+}
+
+export interface JobDesk {
+  /** Whether this owner has sent a file with that sum, and it is still kept. */
+  hasInput(owner: Owner, sha256: string): Promise<boolean>;
+  /** Refuses content that has another sum, or is too large. */
+  takeInput(owner: Owner, sha256: string, content: Readable): Promise<void>;
+  submit(owner: Owner, submission: Submission): Promise<Submitted>;
+  match(owner: Owner, spec: JobSpec): Promise<MatchAnswer>;
+  /** Newest first. */
+  list(asker: Asker, filter: JobFilter): Promise<JobSummary[]>;
+  show(asker: Asker, id: string): Promise<JobDetail>;
+  /** A job or a group. Gives the jobs that were not over yet. */
+  cancel(asker: Asker, id: string): Promise<JobSummary[]>;
+  /** From the site while it runs, and from the broker afterwards. Default: of the latest attempt. */
+  readLog(owner: Owner, id: string, part: { stream: LogStream; offset: number; attempt?: number }): Promise<Readable>;
+  readOutput(owner: Owner, id: string, path: string): Promise<Readable>;
+  /** Hears the id of each job that changes. Call the result to stop. */
+  listen(listener: (id: string) => void): () => void;
+  /** No job is open, and nothing is left to clean up. */
+  isIdle(): boolean;
+}

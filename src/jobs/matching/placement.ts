@@ -1,0 +1,28 @@
+// What a job's lifecycle asks of matching.
+
+import type { MatchAnswer, Owner } from "../../contracts/broker.ts";
+import type { JobSpec } from "../../contracts/job-spec.ts";
+
+export interface Placement {
+  readonly site: string;
+  readonly queue: string;
+  readonly subCluster: string | null;
+  /** The nodes that it matched, where they are not all of the queue's. */
+  readonly hostlist: string | null;
+}
+
+export interface Wish {
+  readonly spec: JobSpec;
+  readonly owner: Owner;
+  /** Sites that are out of the question now, each with the cause. */
+  readonly barred: ReadonlyMap<string, string>;
+  /** Where it has failed, oldest first. Those come last. */
+  readonly tried: readonly Placement[];
+}
+
+export interface Placer {
+  /** Counts the job against the queue until the site's own figures include it, so that a burst is spread. */
+  place(wish: Wish): Promise<Placement | { readonly unmatched: string }>;
+  /** Changes nothing. */
+  explain(wish: Wish): Promise<MatchAnswer>;
+}

@@ -1,0 +1,56 @@
+// A site that runs attempts for one owner, whether it is reached directly or through its head.
+// Every call may be made again after a crash.
+
+import type { Readable } from "node:stream";
+import { DroverError } from "../../base/errors.ts";
+import type { AttemptOrder, AttemptReport, LogStream } from "../../contracts/attempt.ts";
+import type { Owner } from "../../contracts/broker.ts";
+import type { SandboxFile } from "../../contracts/job-spec.ts";
+
+export interface AttemptRef {
+  readonly id: string;
+  readonly batchId: string | null;
+}
+
+export interface JobSite {
+  readonly name: string;
+  /**
+   * Makes the attempt's folder, streams its inputs there, checks their sums, and submits it so that it is never requeued.
+   * Gives the batch system's id. An attempt that has been claimed or revoked is not submitted again.
+   */
+  submit(order: AttemptOrder, open: (input: SandboxFile) => Readable): Promise<string>;
+  /** One report for each, at a cost that does not grow with their number. */
+  poll(attempts: readonly AttemptRef[]): Promise<AttemptReport[]>;
+  /** Takes the claim unless a runner has it, also before the folder is made. Says who has it now. */
+  revoke(id: string): Promise<"revoked" | "runner">;
+  /** Revokes them, and ends their batch jobs. One that is over already is no error. */
+  cancel(attempts: readonly AttemptRef[]): Promise<void>;
+  /** What has been written so far from that byte on; empty if that is nothing. */
+  readLog(id: string, stream: LogStream, offset: number): Promise<Readable>;
+  /** A file of the record's `outputs`. The caller checks its sum. */
+  readOutput(id: string, path: string): Promise<Readable>;
+  /** Removes their folders. A runner that comes late still cannot claim one. */
+  clean(ids: readonly string[]): Promise<void>;
+}
+
+/** The sites of a broker. */
+export interface JobSites {
+  /** Why this owner cannot send jobs there at all; undefined if that can be tried. */
+  whyNot(site: string, owner: Owner): string | undefined;
+  /** Throws SiteUnreachable for a site that is no longer configured. */
+  open(site: string, owner: Owner): JobSite;
+}
+
+/** The site has answered, and has not done it. Any other error leaves unknown what it has done. */
+export class SiteRefused extends DroverError {
+  constructor(
+    message: string,
+    /** site: it would refuse anyone. owner: it does not let this person in. job: this job asks what it will not give. */
+    readonly fault: "site" | "owner" | "job",
+    options?: ErrorOptions,
+  ) {
+    super(message, options);
+  }
+}
+
+export class SiteUnreachable extends DroverError {}
