@@ -3,6 +3,8 @@
 const assembly = ["cli", "simulation", "roles", "api"];
 /** Each capability, with the other capabilities that it may import. */
 const capabilities = {
+  jobs: ["runner", "info", "archive"],
+  runner: [],
   info: ["archive"],
   network: ["archive"],
   fleet: [],
@@ -46,7 +48,11 @@ module.exports = {
       name: "agent-loads-nothing-of-the-head",
       severity: "error",
       from: { path: "^src/roles/agent\\.ts$" },
-      to: { path: "^src/(api|store|archive|notify|info|network)/", pathNot: "/settings\\.ts$", reachable: true },
+      to: {
+        path: "^src/(api|store|archive|notify|info|network|jobs|runner)/",
+        pathNot: "/settings\\.ts$",
+        reachable: true,
+      },
     },
   ],
   options: {
