@@ -13,6 +13,8 @@ _SECONDS = {
     **dict.fromkeys(["h", "hour", "hours"], 3600),
     **dict.fromkeys(["d", "day", "days"], 86400),
     **dict.fromkeys(["w", "week", "weeks"], 604800),
+    **dict.fromkeys(["mo", "month", "months"], 732 * 3600),
+    **dict.fromkeys(["y", "year", "years"], 366 * 86400),
 }
 
 
