@@ -16,6 +16,7 @@ import { registerImport } from "./import.ts";
 import { registerIncident } from "./incident.ts";
 import { registerInfo } from "./info.ts";
 import { registerInventory } from "./inventory.ts";
+import { registerJob } from "./job.ts";
 import { registerMetrics } from "./metrics.ts";
 import { registerNetwork } from "./network.ts";
 import { registerNode } from "./node.ts";
@@ -55,6 +56,7 @@ const groups = [
   registerNetwork,
   registerMetrics,
   registerSite,
+  registerJob,
   registerNotify,
   registerPower,
   registerPlugin,

@@ -1,0 +1,11 @@
+// `drover job`: the group of commands for the broker's jobs.
+
+import type { Command } from "commander";
+
+export function registerJob(program: Command): void {
+  const job = program.command("job").description("run jobs on the best of the sites");
+  const commands: ((job: Command) => void)[] = [
+    // In the order of a job's life.
+  ];
+  for (const register of commands) register(job);
+}
