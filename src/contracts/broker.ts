@@ -101,3 +101,24 @@ export const matchAnswer = z.object({
   warnings: z.array(z.string()),
 });
 export type MatchAnswer = z.infer<typeof matchAnswer>;
+
+/** POST /broker/files/missing takes checksums, and gives those that still have to be sent. */
+export const checksums = z.object({ sums: z.array(sandboxFile.shape.sha256).max(JOB_LIMITS.files) });
+export type Checksums = z.infer<typeof checksums>;
+
+/** GET /broker/jobs */
+export const brokerJobQuery = z.object({
+  group: z.string().max(64).optional(),
+  state: z
+    .string()
+    .transform((typed) => typed.split(","))
+    .pipe(z.array(z.enum(JOB_STATES)))
+    .optional()
+    .describe("States, with commas between"),
+  everyone: z.stringbool().optional().describe("For operators"),
+  limit: z.coerce.number().int().min(1).max(100_000).default(100),
+});
+
+/** GET /broker/jobs/ID/next?seen=VERSION answers once the job differs from that version, or after 25 s. */
+export const jobNews = z.object({ version: z.string(), job: jobDetail });
+export type JobNews = z.infer<typeof jobNews>;
