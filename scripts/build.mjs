@@ -64,6 +64,24 @@ async function buildProgram() {
   replaceFile("dist/drover.js", launcher.code, 0o755);
 }
 
+/** What is copied to sites, and runs on their compute nodes: one script that needs nothing but Node. */
+async function buildRunner() {
+  const { outputFiles } = await bundle({
+    ...FOR_NODE,
+    absWorkingDir: process.cwd(),
+    entryPoints: ["src/cli/runner-main.ts"],
+    bundle: true,
+    format: "cjs",
+    define: { "import.meta.url": "importMetaUrl" },
+    banner: { js: '"use strict";const importMetaUrl=require("node:url").pathToFileURL(__filename).href;' },
+    minifyWhitespace: true,
+    minifySyntax: true,
+    lineLimit: 200,
+    write: false,
+  });
+  replaceFile("dist/runner.cjs", outputFiles[0].text);
+}
+
 /** `drover-hpc/plugin`: one module that needs nothing else, and its declarations. */
 async function buildPluginSdk() {
   const { outputFiles } = await bundle({
@@ -97,6 +115,7 @@ function writeCodeCache() {
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 await buildProgram();
+await buildRunner();
 await buildPluginSdk();
 writeCodeCache();
 if (existsSync("web/index.html") && !process.argv.includes("--no-web")) {

@@ -1,0 +1,45 @@
+// dist/runner.cjs: all that Drover runs at a site on a job's behalf. Each verb loads its own work.
+
+import { parseArgs } from "node:util";
+import { codeOf, DroverError, InputError, messageOf } from "../base/errors.ts";
+import { oneLine } from "../base/text.ts";
+
+/** Gives the exit status. */
+type Verb = (words: string[]) => Promise<number>;
+
+const VERBS = new Map<string, Verb>([
+  // run ATTEMPT_DIR [--scratch DIR]
+  ["run", run],
+]);
+
+async function run(words: string[]): Promise<never> {
+  const { values, positionals } = parseArgs({
+    args: words,
+    options: { scratch: { type: "string" } },
+    allowPositionals: true,
+  });
+  const [folder, ...more] = positionals;
+  if (folder === undefined || more.length > 0) throw new InputError("usage: run ATTEMPT_DIR [--scratch DIR]");
+  const { runAttempt } = await import("../runner/run-attempt.ts");
+  // A process that cannot be killed must not keep the allocation.
+  process.exit(await runAttempt(folder, values.scratch).catch(explain));
+}
+
+function explain(error: unknown): number {
+  const isUsage = error instanceof InputError || codeOf(error)?.startsWith("ERR_PARSE_ARGS");
+  if (!(isUsage || error instanceof DroverError || (error instanceof Error && "syscall" in error))) throw error;
+  process.stderr.write(`drover: ${oneLine(messageOf(error), 2000)}\n`);
+  return isUsage ? 2 : 1;
+}
+
+async function main([name = "", ...words]: string[]): Promise<number> {
+  const verb = VERBS.get(name);
+  if (!verb) throw new InputError(`give one of the verbs ${[...VERBS.keys()].join(", ")}`);
+  return verb(words);
+}
+
+void main(process.argv.slice(2))
+  .catch(explain)
+  .then((status) => {
+    process.exitCode = status;
+  });

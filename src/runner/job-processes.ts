@@ -1,0 +1,89 @@
+// Finds the processes that a job has on this host, and ends them: also those that have detached themselves.
+
+import { type ChildProcess, spawn } from "node:child_process";
+import { type Clock, sleep } from "../base/clock.ts";
+import { ATTEMPT_MARK, batchJobOf } from "./job-environment.ts";
+import { environmentOf, listProcesses, type ProcessEntry } from "./process-table.ts";
+
+// Well within Slurm's default KillWait of 30 s, which must also do for the outputs.
+const TERM_GRACE_MS = 10_000;
+const KILL_GRACE_MS = 10_000;
+const LONGEST_PAUSE_MS = 250;
+
+/** Kills the process group unless the runner says goodbye. It outlives what is sent to the whole group. */
+const GUARD_SCRIPT = 'trap "" HUP INT QUIT TERM USR1 USR2 XCPU; read -r goodbye || kill -s KILL 0';
+
+const identityOf = ({ pid, started }: ProcessEntry) => `${pid} ${started}`;
+
+export class JobProcesses {
+  /** What ran before the job did is never the job's, even in the same group. */
+  private readonly earlier: ReadonlySet<string>;
+  /** Once found, a process stays the job's, also when its parent has gone. */
+  private readonly found = new Set<string>();
+  private readonly leadsGroup: boolean;
+  private readonly guard: ChildProcess | undefined;
+
+  constructor(
+    private readonly mark: string,
+    private readonly clock: Clock,
+  ) {
+    const all = listProcesses();
+    this.earlier = new Set(all.map(identityOf));
+    this.leadsGroup = all.some(({ pid, group }) => pid === process.pid && group === pid);
+    // Without a batch system, a job whose runner was killed would go on beside its own retry.
+    if (this.leadsGroup && batchJobOf(process.env) === undefined) {
+      this.guard = spawn("/bin/sh", ["-c", GUARD_SCRIPT], { stdio: ["pipe", "ignore", "ignore"], cwd: "/" });
+      this.guard.on("error", () => {}).stdin?.on("error", () => {});
+    }
+  }
+
+  /** SIGTERM, and SIGKILL after a while. Says how many there were, and how many even that has not ended. */
+  async end(): Promise<{ found: number; stuck: number }> {
+    const first = this.list();
+    // A stopped process would not act on SIGTERM.
+    for (const signal of ["SIGTERM", "SIGCONT"] as const) send(signal, first);
+    const began = this.clock.monotonic();
+    let left = first;
+    for (let pause = 5; left.length > 0; pause = Math.min(2 * pause, LONGEST_PAUSE_MS)) {
+      const waited = this.clock.monotonic() - began;
+      if (waited > TERM_GRACE_MS + KILL_GRACE_MS) break;
+      if (waited >= TERM_GRACE_MS) send("SIGKILL", left);
+      await sleep(this.clock, pause);
+      left = this.list();
+    }
+    return { found: first.length, stuck: left.length };
+  }
+
+  close(): void {
+    this.guard?.stdin?.end("\n");
+  }
+
+  private list(): number[] {
+    const later = listProcesses().filter(
+      (entry) => !this.earlier.has(identityOf(entry)) && entry.pid !== this.guard?.pid,
+    );
+    const members = new Set(later.filter((entry) => this.isJobs(entry)));
+    // A set's iteration also visits what is added meanwhile, so this reaches all descendants.
+    for (const { pid } of members) for (const entry of later) if (entry.parent === pid) members.add(entry);
+    for (const entry of members) this.found.add(identityOf(entry));
+    return [...members].map(({ pid }) => pid);
+  }
+
+  private isJobs(entry: ProcessEntry): boolean {
+    if (entry.parent === process.pid || this.found.has(identityOf(entry))) return true;
+    if (this.leadsGroup && entry.group === process.pid) return true;
+    // A batch job that this one has submitted inherits the mark, and may run on the same node.
+    const environment = environmentOf(entry.pid);
+    return environment[ATTEMPT_MARK] === this.mark && batchJobOf(environment) === batchJobOf(process.env);
+  }
+}
+
+function send(signal: NodeJS.Signals, pids: readonly number[]): void {
+  for (const pid of pids) {
+    try {
+      process.kill(pid, signal);
+    } catch {
+      // It has ended meanwhile, or has become another user's.
+    }
+  }
+}
