@@ -6,7 +6,7 @@ import { builtinNamed } from "./functions/table.ts";
 import { LimitExceeded, MAX_TEXT } from "./limits.ts";
 import { BINARY, UNARY } from "./operators.ts";
 import { follow, lookup, rootOf, select, subscript } from "./scope.ts";
-import type { Node, NodeOf } from "./syntax.ts";
+import type { Definition, Node, NodeOf } from "./syntax.ts";
 import { ABSENT, ClassAd, ERROR, type Evaluation, type Evaluator, truthOf, type Value } from "./values.ts";
 
 export function compile(node: Node): Evaluator {
@@ -59,7 +59,7 @@ export function compile(node: Node): Evaluator {
 }
 
 /** The value of a literal, or of a flat list of them. */
-function constantOf(node: Node): Value | typeof ABSENT {
+export function constantOf(node: Node): Value | typeof ABSENT {
   if (node.kind === "literal") return node.value;
   if (node.kind !== "list" || !node.items.every((item) => item.kind === "literal")) return ABSENT;
   return node.items.map((item) => item.value);
@@ -99,8 +99,14 @@ function compileCall(node: NodeOf<"call">): Evaluator {
   const special = SPECIAL_FORMS.get(key);
   if (special !== undefined) return special(node.args, compile) ?? (() => ERROR);
   const builtin = builtinNamed(key);
-  if (builtin === undefined || node.args.length < builtin.least || node.args.length > builtin.most) return () => ERROR;
   const args = node.args.map(compile);
+  if (builtin === undefined) {
+    return (scope, evaluation) => {
+      const extra = evaluation.functions?.get(key);
+      return extra ? extra(evaluateAll(args, scope, evaluation), evaluation.other) : ERROR;
+    };
+  }
+  if (args.length < builtin.least || args.length > builtin.most) return () => ERROR;
   return (scope, evaluation) => {
     const result = builtin.call(evaluateAll(args, scope, evaluation), evaluation);
     if (typeof result !== "string") return result;
@@ -110,9 +116,10 @@ function compileCall(node: NodeOf<"call">): Evaluator {
   };
 }
 
-interface Attribute {
+export interface Attribute {
   readonly name: string;
-  readonly syntax: Node;
+  /** May be left out for a constant. */
+  readonly syntax: Node | undefined;
   /**
    * The length of its text, and some for the call. No value is remembered, so each use of a value has paid for it,
    * and operators that take time in proportion to their operands need no accounting of their own.
@@ -123,15 +130,22 @@ interface Attribute {
   evaluator: Evaluator | undefined;
 }
 
-const REFERENCE_COST = 10;
+export const REFERENCE_COST = 10;
+
+export function attributeOf({ name, value: syntax }: Definition): Attribute {
+  const cost = REFERENCE_COST + syntax.end - syntax.start;
+  return { name, syntax, cost, constant: constantOf(syntax), evaluator: undefined };
+}
+
+export function readAttribute(attribute: Attribute, ad: ClassAd, evaluation: Evaluation): Value | typeof ABSENT {
+  evaluation.spend(attribute.cost);
+  if (attribute.constant !== ABSENT || attribute.syntax === undefined) return attribute.constant;
+  attribute.evaluator ??= compile(attribute.syntax);
+  return follow(attribute.evaluator, ad, evaluation);
+}
 
 function attributesOf(node: NodeOf<"ad">): ReadonlyMap<string, Attribute> {
-  const attributes = new Map<string, Attribute>();
-  for (const { name, value: syntax } of node.definitions) {
-    const cost = REFERENCE_COST + syntax.end - syntax.start;
-    attributes.set(lowerCase(name), { name, syntax, cost, constant: constantOf(syntax), evaluator: undefined });
-  }
-  return attributes;
+  return new Map(node.definitions.map((definition) => [lowerCase(definition.name), attributeOf(definition)]));
 }
 
 class ParsedAd extends ClassAd {
@@ -149,11 +163,7 @@ class ParsedAd extends ClassAd {
 
   read(key: string, _name: string, evaluation: Evaluation): Value | typeof ABSENT {
     const attribute = this.attributes.get(key);
-    if (attribute === undefined) return ABSENT;
-    evaluation.spend(attribute.cost);
-    if (attribute.constant !== ABSENT) return attribute.constant;
-    attribute.evaluator ??= compile(attribute.syntax);
-    return follow(attribute.evaluator, this, evaluation);
+    return attribute === undefined ? ABSENT : readAttribute(attribute, this, evaluation);
   }
 
   syntaxOf(name: string): Node | undefined {

@@ -13,7 +13,7 @@ export const MAX_PATTERN = 10_000;
 export class LimitExceeded extends Error {}
 
 export class Budget {
-  private left = MAX_WORK;
+  protected left = MAX_WORK;
 
   spend(steps: number): void {
     this.left -= steps;

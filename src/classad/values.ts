@@ -1,7 +1,7 @@
 // What expressions evaluate to. The common kinds are JavaScript's own, so that evaluating them allocates nothing.
 
 import type { Clock } from "../base/clock.ts";
-import { Budget } from "./limits.ts";
+import { Budget, MAX_WORK } from "./limits.ts";
 import { Real } from "./real.ts";
 import type { Node } from "./syntax.ts";
 
@@ -49,16 +49,29 @@ export abstract class ClassAd {
 export type Value =
   undefined | ErrorValue | boolean | Integer | Real | string | AbsoluteTime | RelativeTime | ClassAd | readonly Value[];
 
+/** Functions beyond the language's, by name in lower case. Each gets its arguments, and the other ad. */
+export type ExtraFunctions = ReadonlyMap<string, (args: readonly Value[], other: ClassAd | undefined) => Value>;
+
 /** The state of one evaluation. */
 export class Evaluation extends Budget {
   depth = 0;
 
   constructor(
     readonly my: ClassAd,
-    readonly other: ClassAd | undefined,
+    public other: ClassAd | undefined,
     readonly clock: Pick<Clock, "now">,
+    readonly functions?: ExtraFunctions,
   ) {
     super();
+  }
+
+  /** Begins anew against another ad. Gives the steps taken until now. */
+  restart(other: ClassAd): number {
+    const spent = MAX_WORK - this.left;
+    this.left = MAX_WORK;
+    this.depth = 0;
+    this.other = other;
+    return spent;
   }
 }
 
