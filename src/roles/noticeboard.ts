@@ -5,6 +5,7 @@ import type { OpenIncident } from "../contracts/incidents.ts";
 import type { Link } from "../contracts/links.ts";
 import type { Observation } from "../contracts/observed.ts";
 import type { SiteModel } from "../contracts/site-model.ts";
+import type { ParameterAnswer, ParameterQuery } from "../contracts/site-parameters.ts";
 import type { KnownSite } from "../info/directory/known-site.ts";
 
 export class Noticeboard {
@@ -17,6 +18,8 @@ export class Noticeboard {
   agentless: AgentlessNodes = NO_AGENTLESS_NODES;
   /** Those that this head measures. */
   links: () => readonly Link[] = () => [];
+  /** A metric over this site's queues and links. */
+  parameter: (query: ParameterQuery) => Promise<ParameterAnswer> = async () => ({ parts: [], links: [] });
   /** From a cache. Undefined before it is first made, and once it is withdrawn. */
   ownSite: () => SiteModel | undefined = () => undefined;
   /** What other sites' heads say of themselves, from a cache, without those that are withdrawn. */

@@ -20,9 +20,15 @@ export interface Wish {
   readonly tried: readonly Placement[];
 }
 
+export interface Unmatched {
+  readonly unmatched: string;
+  /** Its own expressions are at fault, so waiting will not help. */
+  readonly hopeless?: true;
+}
+
 export interface Placer {
   /** Counts the job against the queue until the site's own figures include it, so that a burst is spread. */
-  place(wish: Wish): Promise<Placement | { readonly unmatched: string }>;
+  place(wish: Wish): Promise<Placement | Unmatched>;
   /** Changes nothing. */
   explain(wish: Wish): Promise<MatchAnswer>;
 }

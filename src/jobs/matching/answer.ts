@@ -1,0 +1,39 @@
+// The outcome of matching as the API and `job match` give it.
+
+import { oneLine, plural } from "../../base/text.ts";
+import type { MatchAnswer } from "../../contracts/broker.ts";
+import type { Candidate } from "./candidate.ts";
+import type { Match, Rejection } from "./job-match.ts";
+
+const SHOWN_CAUSES = 3;
+
+/** The CPU time of the whole process while `work` runs, so with its compiler and garbage collector. */
+export function timed<T>(work: () => T): { readonly result: T; readonly cpuMs: number } {
+  const before = process.cpuUsage();
+  const result = work();
+  const { user, system } = process.cpuUsage(before);
+  return { result, cpuMs: (user + system) / 1000 };
+}
+
+export function placesOf(
+  matches: readonly Match[],
+  rejections: readonly Rejection[],
+): Pick<MatchAnswer, "matches" | "rejected"> {
+  const placeOf = ({ id, site, queue, subCluster }: Candidate) => ({ id, site, queue, subCluster });
+  return {
+    matches: matches.map(({ candidate, rank }) => ({ ...placeOf(candidate), rank: rank === null ? null : rank + 0 })),
+    rejected: rejections.map(({ candidate, failed }) => ({ ...placeOf(candidate), failed })),
+  };
+}
+
+/** One line for a job that waits: the nearest misses, then the sites that could not be asked. */
+export function whyUnmatched(rejections: readonly Rejection[], absent: readonly string[]): string {
+  const nearest = rejections.toSorted((a, b) => a.failed.length - b.failed.length);
+  const causes = nearest.slice(0, SHOWN_CAUSES).map(({ candidate: { site, queue }, failed }) => {
+    const clauses = failed.slice(0, 2).map(({ clause, because }) => `${clause} (${because})`);
+    return `${site}/${queue} fails: ${clauses.join(", ")}`;
+  });
+  const more = nearest.length - SHOWN_CAUSES;
+  const parts = [...causes, ...(more > 0 ? [plural(more, "other queue")] : []), ...absent.slice(0, SHOWN_CAUSES)];
+  return oneLine(parts.length === 0 ? "no site offers a queue" : `no queue matches: ${parts.join("; ")}`, 1500);
+}

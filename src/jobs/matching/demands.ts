@@ -1,0 +1,191 @@
+// What the broker asks of a candidate on a job's behalf, beside the job's own Requirements.
+// A limit that a site does not publish is no limit. Only GPUs must be published to count.
+
+import { oneLine, plural } from "../../base/text.ts";
+import { formatDuration, formatSize } from "../../base/units.ts";
+import type { JobSpec, Resources } from "../../contracts/job-spec.ts";
+import { type AdView, KEYS } from "./ad-view.ts";
+import { admits } from "./vo-access.ts";
+
+export interface Demand {
+  readonly clause: string;
+  /** All that `refusal` reads. */
+  readonly keys: readonly string[];
+  /** Undefined where it is met. */
+  refusal(ad: AdView): string | undefined;
+}
+
+const MIB = 2 ** 20;
+const SHOWN_RULES = 200;
+
+const FLAVOURS = {
+  openmpi: { title: "Open MPI", tag: /^OPENMPI(-|$)/i },
+  mpich: { title: "MPICH", tag: /^(MPICH\d?|MVAPICH\d?|INTELMPI)(-|$)/i },
+  mpi: { title: "an MPI", tag: /^(OPENMPI|MPICH\d?|MVAPICH\d?|INTELMPI)(-|$)/i },
+} as const;
+
+export function demandsOf(spec: JobSpec): Demand[] {
+  const { resources } = spec;
+  const all = [
+    IN_PRODUCTION,
+    access(spec),
+    ...cpus(resources.cpus),
+    ...geometry(resources),
+    wallTime(resources),
+    memory(resources),
+    gpus(resources),
+    flavour(spec),
+    room("jobs", KEYS.jobs, KEYS.maxJobs),
+    room("waiting jobs", KEYS.waitingJobs, KEYS.maxWaitingJobs),
+  ];
+  return all.filter((demand) => demand !== undefined);
+}
+
+const IN_PRODUCTION: Demand = {
+  clause: "the queue is in production",
+  keys: [KEYS.status],
+  refusal(ad) {
+    const status = ad.text(KEYS.status) ?? "Production";
+    return status.toLowerCase() === "production" ? undefined : `it is ${oneLine(status, 50) || "in no known state"}`;
+  },
+};
+
+/** A partition that admits only some accounts publishes them as its VOs, so the job's account counts too. */
+function access({ vo, resources: { account } }: JobSpec): Demand {
+  const names = [vo, account].filter((name) => name !== null);
+  return {
+    clause:
+      vo === null ? "the queue is open to a job without a VirtualOrganisation" : `the VO ${oneLine(vo)} may use it`,
+    keys: [KEYS.access],
+    refusal(ad) {
+      const rules = ad.texts(KEYS.access) ?? [];
+      if ((names.length === 0 ? [""] : names).some((name) => admits(rules, name))) return undefined;
+      return `its access rules are ${oneLine(rules.join(", "), SHOWN_RULES)}`;
+    },
+  };
+}
+
+function cpus(wanted: number): Demand[] {
+  return [
+    {
+      clause: `it has ${plural(wanted, "CPU")}`,
+      keys: [KEYS.cpus, KEYS.usableCpus],
+      refusal: (ad) => shortage(wanted, ad.figure(KEYS.cpus), ad.figure(KEYS.usableCpus)),
+    },
+    {
+      clause: `a job may have ${plural(wanted, "CPU")}`,
+      keys: [KEYS.maxCpus],
+      refusal: (ad) => beyond(wanted, ad.limit(KEYS.maxCpus), (most) => `the limit is ${most}`),
+    },
+  ];
+}
+
+function shortage(wanted: number, total: number | undefined, usable: number | undefined): string | undefined {
+  const unusable = (some: number): string => `only ${some} of ${total ?? "them"} are healthy and in service`;
+  return beyond(wanted, total, (all) => `it has ${all}`) ?? beyond(wanted, usable, unusable);
+}
+
+function beyond(wanted: number, most: number | undefined, words: (most: number) => string): string | undefined {
+  return most !== undefined && wanted > most ? words(most) : undefined;
+}
+
+function geometry({ cpus, hosts, cpusAHost }: Resources): Demand[] {
+  const onEach = cpusAHost ?? Math.ceil(cpus / (hosts ?? cpus));
+  const size: Demand = {
+    clause: `a host has ${plural(onEach, "CPU")}`,
+    keys: [KEYS.cpusAHost],
+    refusal: (ad) => beyond(onEach, ad.limit(KEYS.cpusAHost), (most) => `its hosts have ${most}`),
+  };
+  const count = hosts ?? (cpusAHost === null ? undefined : Math.ceil(cpus / cpusAHost));
+  if (count === undefined) return [hostLimit(cpus)];
+  const number: Demand = {
+    clause: `it has ${plural(count, "host")} for one job`,
+    keys: [KEYS.hosts, KEYS.usableHosts, KEYS.maxHosts],
+    refusal: (ad) =>
+      shortage(count, ad.figure(KEYS.hosts), ad.figure(KEYS.usableHosts)) ??
+      beyond(count, ad.limit(KEYS.maxHosts), (most) => `the limit is ${most}`),
+  };
+  return [size, number];
+}
+
+/** For a job that leaves its hosts to the batch system. */
+function hostLimit(cpus: number): Demand {
+  return {
+    clause: `the hosts that a job may have hold ${plural(cpus, "CPU")}`,
+    keys: [KEYS.maxHosts, KEYS.cpusAHost],
+    refusal(ad) {
+      const [hosts, each] = [ad.limit(KEYS.maxHosts), ad.limit(KEYS.cpusAHost)];
+      if (hosts === undefined || each === undefined || cpus <= hosts * each) return undefined;
+      return `the limit is ${plural(hosts, "host")} of ${plural(each, "CPU")}`;
+    },
+  };
+}
+
+function wallTime({ wallSeconds }: Resources): Demand | undefined {
+  if (wallSeconds === null) return undefined;
+  return {
+    clause: `a job may run for ${formatDuration(wallSeconds * 1000)}`,
+    keys: [KEYS.maxSeconds, KEYS.maxMinutes],
+    refusal(ad) {
+      const minutes = ad.limit(KEYS.maxMinutes);
+      const seconds = ad.limit(KEYS.maxSeconds) ?? (minutes && minutes * 60);
+      return beyond(wallSeconds, seconds, (most) => `the limit is ${formatDuration(most * 1000)}`);
+    },
+  };
+}
+
+function memory({ memoryBytes }: Resources): Demand | undefined {
+  if (memoryBytes === null) return undefined;
+  return {
+    clause: `a host has ${formatSize(memoryBytes)} of memory`,
+    keys: [KEYS.mebibytes],
+    refusal: (ad) =>
+      beyond(memoryBytes / MIB, ad.limit(KEYS.mebibytes), (most) => `its hosts have ${formatSize(most * MIB)}`),
+  };
+}
+
+function gpus({ gpus: wanted, gpuModel }: Resources): Demand | undefined {
+  if (wanted === 0) return undefined;
+  return {
+    clause: `a host has ${plural(wanted, gpuModel === null ? "GPU" : `${gpuModel} GPU`)}`,
+    keys: [KEYS.gpus, KEYS.gpuModel],
+    refusal(ad) {
+      const count = ad.figure(KEYS.gpus) ?? 0;
+      if (count < wanted) return count === 0 ? "it publishes none" : `its hosts have ${count}`;
+      const model = ad.text(KEYS.gpuModel);
+      if (gpuModel === null || model === undefined || isOfModel(model, gpuModel)) return undefined;
+      return `they are ${oneLine(model, 100)}`;
+    },
+  };
+}
+
+/** A batch system's a100 is a driver's NVIDIA A100-SXM4-80GB, and its a10 is not. */
+function isOfModel(published: string, wanted: string): boolean {
+  const partsOf = (name: string): string => ` ${(name.toLowerCase().match(/[a-z]+|\d+/g) ?? []).join(" ")} `;
+  return partsOf(published).includes(partsOf(wanted));
+}
+
+function flavour({ payload: { launch } }: JobSpec): Demand | undefined {
+  if (launch === "once") return undefined;
+  const { title, tag } = FLAVOURS[launch];
+  return {
+    clause: `it has ${title}`,
+    keys: [KEYS.tags, KEYS.source],
+    refusal(ad) {
+      const found = ad.texts(KEYS.tags)?.filter((name) => FLAVOURS.mpi.tag.test(name));
+      if (found === undefined || found.some((name) => tag.test(name))) return undefined;
+      if (found.length > 0) return `it publishes only ${oneLine(found.join(", "), SHOWN_RULES)}`;
+      // Nobody has looked at the compute nodes of a site that is reached directly.
+      return ad.text(KEYS.source) === "direct" ? undefined : "it publishes no MPI";
+    },
+  };
+}
+
+function room(what: string, countKey: string, limitKey: string): Demand {
+  return {
+    clause: `the queue has room for more ${what}`,
+    keys: [countKey, limitKey],
+    refusal: (ad) =>
+      beyond((ad.figure(countKey) ?? 0) + 1, ad.limit(limitKey), (most) => `it is at its limit of ${most}`),
+  };
+}

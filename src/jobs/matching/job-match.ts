@@ -1,0 +1,139 @@
+// One job against offers: which candidates match and how they rank, and why each of the others does not.
+
+import type { Clock } from "../../base/clock.ts";
+import { InputError } from "../../base/errors.ts";
+import { oneLine } from "../../base/text.ts";
+import type { TableAd } from "../../classad/ad-table.ts";
+import { unparse } from "../../classad/index.ts";
+import { ExpressionTooCostly, type Formula, Pairing } from "../../classad/pairing.ts";
+import { ABSENT, type ExtraFunctions, numberOf, truthOf } from "../../classad/values.ts";
+import type { JobSpec } from "../../contracts/job-spec.ts";
+import { AdView, KEYS } from "./ad-view.ts";
+import { Because } from "./because.ts";
+import type { Candidate, Offer } from "./candidate.ts";
+import { type Demand, demandsOf } from "./demands.ts";
+import { type Clause, expressionsOf, type JobExpressions } from "./job-expressions.ts";
+
+export interface Match {
+  readonly candidate: Candidate;
+  /** Null where Rank is no number. */
+  readonly rank: number | null;
+}
+
+export interface Failure {
+  readonly clause: string;
+  readonly because: string;
+}
+
+export interface Rejection {
+  readonly candidate: Candidate;
+  readonly failed: Failure[];
+}
+
+interface Test {
+  readonly clause: string;
+  /** The attributes that alone decide it, where that is known. */
+  readonly keys: readonly string[] | undefined;
+  holds(ad: TableAd): boolean;
+  because(ad: TableAd): string;
+}
+
+export class JobMatch {
+  private readonly expressions: JobExpressions;
+  private readonly pairing: Pairing;
+  private readonly tests: readonly Test[];
+
+  /** Here and below, InputError means that the job's own expressions are at fault. */
+  constructor(spec: JobSpec, clock: Pick<Clock, "now">, functions?: ExtraFunctions) {
+    this.expressions = expressionsOf(spec);
+    this.pairing = new Pairing(this.expressions.ad, clock, functions);
+    this.tests = [
+      ...demandsOf(spec).map((demand) => this.testOfDemand(demand)),
+      ...this.expressions.clauses.map((clause) => this.testOfClause(clause)),
+      this.testOfAd(),
+    ];
+  }
+
+  /** In the order of the offer. */
+  matches({ table, candidates }: Offer): Match[] {
+    // Tests with the fewest answers to work out go first, which leaves few ads for those that must look at each.
+    const cost = ({ keys }: Test): number => Math.min(table.variety(keys), candidates.length);
+    const tests = this.tests.map((test) => ({ test, cost: cost(test) })).sort((a, b) => a.cost - b.cost);
+    let rows: readonly number[] = [...candidates.keys()];
+    for (const { test } of tests) rows = table.keep(rows, test.keys, test.holds);
+    return rows.map((row) => {
+      const candidate = candidates[row] as Candidate;
+      const rank = numberOf(this.evaluate("Rank", this.expressions.rank, candidate.ad));
+      return { candidate, rank: rank !== undefined && Number.isFinite(rank) ? rank : null };
+    });
+  }
+
+  /** Of those that are not among the `matches`, with every clause that fails. */
+  rejections({ candidates }: Offer, matches: readonly Match[]): Rejection[] {
+    const matched = new Set(matches.map(({ candidate }) => candidate));
+    const failuresOf = (ad: TableAd): Failure[] =>
+      this.tests.filter((test) => !test.holds(ad)).map(({ clause, because }) => ({ clause, because: because(ad) }));
+    return candidates
+      .filter((candidate) => !matched.has(candidate))
+      .map((candidate) => ({ candidate, failed: failuresOf(candidate.ad) }));
+  }
+
+  warnings(matches: readonly Match[]): string[] {
+    const { unknownFunctions, rank } = this.expressions;
+    const warnings = unknownFunctions.map((name) => `there is no function ${oneLine(name, 100)}()`);
+    const unranked = matches.filter((match) => match.rank === null);
+    const [first] = unranked;
+    if (first === undefined) return warnings;
+    const why = new Because(rank, this.pairing).of(first.candidate.ad);
+    return [...warnings, `Rank is no number for ${unranked.length} of the matches, which come last: ${why}`];
+  }
+
+  view({ ad }: Candidate): AdView {
+    return new AdView(this.pairing, ad);
+  }
+
+  private evaluate(place: string, formula: Formula, ad: TableAd) {
+    try {
+      return this.pairing.evaluate(formula, ad);
+    } catch (error) {
+      if (!(error instanceof ExpressionTooCostly)) throw error;
+      const text = oneLine(unparse(formula.syntax), 200);
+      const advice = /regexp|replace/i.test(text) ? "; simplify the regular expression" : "";
+      throw new InputError(`${place} passes a limit at ${text}: ${error.message}${advice}`, { cause: error });
+    }
+  }
+
+  private testOfDemand({ clause, keys, refusal }: Demand): Test {
+    const refusalOf = (ad: TableAd): string | undefined => refusal(new AdView(this.pairing, ad));
+    return { clause, keys, holds: (ad) => refusalOf(ad) === undefined, because: (ad) => refusalOf(ad) ?? "" };
+  }
+
+  private testOfClause({ text, formula }: Clause): Test {
+    let because: Because | undefined;
+    return {
+      clause: text,
+      keys: this.pairing.keysOf(formula),
+      holds: (ad) => truthOf(this.evaluate("Requirements", formula, ad)) === true,
+      because: (ad) => {
+        because ??= new Because(formula, this.pairing);
+        return because.of(ad);
+      },
+    };
+  }
+
+  /** A match goes both ways. */
+  private testOfAd(): Test {
+    return {
+      clause: "the job meets the queue's own Requirements",
+      keys: [KEYS.requirements],
+      holds: (ad) => {
+        const value = this.pairing.read(ad, KEYS.requirements);
+        return value === ABSENT || truthOf(value) === true;
+      },
+      because(ad) {
+        const syntax = ad.syntaxOf(KEYS.requirements);
+        return syntax ? `they are ${oneLine(unparse(syntax), 300)}` : "they admit no job";
+      },
+    };
+  }
+}

@@ -1,0 +1,164 @@
+// Places jobs on the sites of a directory. It answers from what was last read; only a job that asks for monitoring
+// data waits for a site.
+
+import type { Clock } from "../../base/clock.ts";
+import { InputError } from "../../base/errors.ts";
+import { oneLine } from "../../base/text.ts";
+import type { MatchAnswer } from "../../contracts/broker.ts";
+import type { KnownSite } from "../../info/directory/known-site.ts";
+import type { JobSites } from "../sites/job-site.ts";
+import { placesOf, timed, whyUnmatched } from "./answer.ts";
+import { JobMatch, type Match, type Rejection } from "./job-match.ts";
+import { MonitorFunctions } from "./monitor-functions.ts";
+import { type AskSite, Monitoring } from "./monitoring.ts";
+import type { Placement, Placer, Unmatched, Wish } from "./placement.ts";
+import { byPreference, fuzzyChoice } from "./preference.ts";
+import { SiteOffer } from "./site-offer.ts";
+
+export interface PlacerOptions {
+  readonly clock: Clock;
+  /** From a cache: `Directory.sites`, or a head's `board.sites`. */
+  sites(): readonly KnownSite[];
+  /** Says which sites take no jobs from an owner. Default: all do. */
+  readonly jobSites?: Pick<JobSites, "whyNot">;
+  /** For the ppt_ functions; see `askSites`. Without it they know only the latest figures of links. */
+  readonly askSite?: AskSite;
+  /** From 0 up to 1, for FuzzyRank. */
+  readonly random?: () => number;
+}
+
+interface Round {
+  readonly job: JobMatch;
+  readonly sites: readonly SiteOffer[];
+  /** Of the sites that were matched. */
+  readonly found: ReadonlyMap<SiteOffer, readonly Match[]>;
+  readonly warnings: ReadonlySet<string>;
+  readonly cpuMs: number;
+}
+
+/** Requirements may ask monitoring, then Rank, and one answer may lead to another question. */
+const MAX_ASKINGS = 16;
+/** A waiting job's reason is drawn from this many rejections at most. */
+const MAX_EXPLAINED = 200;
+
+export function createPlacer(options: PlacerOptions): Placer {
+  return new DirectoryPlacer(options);
+}
+
+class DirectoryPlacer implements Placer {
+  private known = new Map<string, SiteOffer>();
+  private readonly monitoring: Monitoring | undefined;
+
+  constructor(private readonly options: PlacerOptions) {
+    this.monitoring = options.askSite && new Monitoring(options.askSite, options.clock);
+  }
+
+  async place(wish: Wish): Promise<Placement | Unmatched> {
+    const isOpen = (site: KnownSite): boolean => this.whyNot(site, wish) === undefined;
+    try {
+      return await this.match(wish, isOpen, (round) => this.choose(round, wish));
+    } catch (error) {
+      if (error instanceof InputError) return { unmatched: error.message, hopeless: true };
+      throw error;
+    }
+  }
+
+  explain(wish: Wish): Promise<MatchAnswer> {
+    const isListed = (site: KnownSite): boolean =>
+      site.source === "ldap" || site.source === "ldif" || this.whyNot(site, wish) === undefined;
+    return this.match(wish, isListed, (round) => this.answerOf(round, wish));
+  }
+
+  /** `conclude` is called in the same turn as the last matching, so that no other job is placed in between. */
+  private async match<T>(wish: Wish, wanted: (site: KnownSite) => boolean, conclude: (round: Round) => T): Promise<T> {
+    let sites = this.currentSites();
+    const functions = new MonitorFunctions(sites, this.monitoring);
+    const job = new JobMatch(wish.spec, this.options.clock, functions.table);
+    for (let askings = 0; ; askings++) {
+      const offers = sites.filter(({ site }) => wanted(site));
+      const { result: found, cpuMs } = timed(() => new Map(offers.map((site) => [site, job.matches(site.offer)])));
+      const round = { job, sites, found, cpuMs, warnings: functions.warnings };
+      if (askings === MAX_ASKINGS) return conclude(round);
+      if (!functions.hasQuestions) {
+        // Explaining a rejection evaluates clauses that matching passed over, and those may ask too.
+        const result = conclude(round);
+        if (!functions.hasQuestions) return result;
+      }
+      await functions.learn(() => {
+        sites = this.currentSites();
+        return sites;
+      });
+    }
+  }
+
+  private currentSites(): SiteOffer[] {
+    const { clock, sites } = this.options;
+    const before = this.known;
+    this.known = new Map();
+    for (const site of sites()) {
+      const offer = before.get(site.name) ?? new SiteOffer(site);
+      // `readAt` is by this machine's clock.
+      offer.refresh(site, clock.monotonic() - (clock.now() - Date.parse(site.readAt ?? "")));
+      this.known.set(site.name, offer);
+    }
+    return [...this.known.values()];
+  }
+
+  private whyNot({ name }: KnownSite, { barred, owner }: Wish): string | undefined {
+    return barred.get(name) ?? this.options.jobSites?.whyNot(name, owner);
+  }
+
+  private preferred({ job, found }: Round, { spec, tried }: Wish) {
+    return byPreference([...found.values()].flat(), { spec, tried, view: (candidate) => job.view(candidate) });
+  }
+
+  private choose(round: Round, wish: Wish): Placement | Unmatched {
+    const { clock, random = Math.random } = this.options;
+    const preferred = this.preferred(round, wish);
+    const chosen = wish.spec.fuzzyRank ? fuzzyChoice(preferred, random()) : preferred[0];
+    if (chosen === undefined) return { unmatched: this.whyNone(round, wish) };
+    const { site, queue, subCluster, hostlist } = chosen.candidate;
+    this.known.get(site)?.count(chosen.candidate, wish.spec.resources, clock.monotonic());
+    return { site, queue, subCluster, hostlist };
+  }
+
+  private whyNone({ job, sites, found, warnings }: Round, wish: Wish): string {
+    const rejections: Rejection[] = [];
+    for (const { offer } of found.keys()) {
+      const candidates = offer.candidates.slice(0, MAX_EXPLAINED - rejections.length);
+      rejections.push(...job.rejections({ ...offer, candidates }, []));
+    }
+    const absent = sites.flatMap(({ site }) => {
+      const why = this.whyNot(site, wish);
+      return why === undefined ? (whyEmpty(site) ?? []) : `${site.name}: ${why}`;
+    });
+    return whyUnmatched(rejections, [...job.warnings([]), ...warnings, ...absent]);
+  }
+
+  private answerOf(round: Round, wish: Wish): MatchAnswer {
+    const { job, sites, found, cpuMs } = round;
+    const matches = this.preferred(round, wish);
+    const remarks = sites.flatMap(({ site }) => whyEmpty(site) ?? []);
+    const rejections = sites.flatMap((known) => {
+      const { site, offer } = known;
+      const because = this.whyNot(site, wish);
+      const matched = found.get(known);
+      if (matched === undefined) {
+        const failed = [{ clause: "the site takes this job", because: because ?? "" }];
+        return offer.candidates.map((candidate) => ({ candidate, failed }));
+      }
+      if (matched.length > 0 && because !== undefined)
+        remarks.push(`${site.name} matches, but takes no job: ${because}`);
+      if (matched.length > 0 && site.freshness === "stale")
+        remarks.push(`${site.name} comes last, as its data is stale`);
+      return job.rejections(offer, matched);
+    });
+    const warnings = [...job.warnings(matches), ...round.warnings, ...remarks].map((text) => oneLine(text));
+    return { ...placesOf(matches, rejections), cpuMs, warnings };
+  }
+}
+
+function whyEmpty({ name, ads, freshness, error }: KnownSite): string | undefined {
+  if (ads.length > 0) return undefined;
+  return `${name} offers no queue: ${error ?? (freshness === "unread" ? "it has not been read yet" : "it publishes none")}`;
+}
