@@ -1,7 +1,7 @@
 // One call of a built-in NHC check: what its translation is given, and NHC's ways of writing options and amounts.
 
 import { InputError } from "../../base/errors.ts";
-import { bashInteger } from "./arithmetic.ts";
+import { bashInteger } from "../../base/shell-arithmetic.ts";
 
 export interface Call {
   readonly words: readonly string[];

@@ -1,6 +1,6 @@
 // What the lines so far have done to NHC's shell, which a later line may rely on.
 
-import { ASSIGNMENT, shellWords } from "./shell-words.ts";
+import { ASSIGNMENT, shellWords } from "../../base/shell-words.ts";
 
 interface Change {
   readonly target: string;

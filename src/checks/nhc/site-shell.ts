@@ -1,6 +1,7 @@
 // Runs a line of an nhc.conf in Bash, with the site's scripts and what they expect of NHC's driver.
 
 import { type CommandResult, describeFailure } from "../../base/command.ts";
+import { shellQuote } from "../../base/shell-words.ts";
 import { oneLine } from "../../base/text.ts";
 import { Turns } from "../../base/turns.ts";
 import { Topology } from "../../sensors/node/board/topology.ts";
@@ -11,7 +12,6 @@ import { type LoneChild, linesOf } from "../kinds/system/lone-child.ts";
 import type { Match } from "../match-string.ts";
 import { BUILTINS } from "./builtins/index.ts";
 import { DRIVER, LOAD_SCRIPTS } from "./shell-driver.ts";
-import { shellQuote } from "./shell-words.ts";
 
 export interface ShellLine {
   readonly line: string;

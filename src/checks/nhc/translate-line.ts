@@ -1,10 +1,10 @@
 // The check of one nhc.conf line as entries of `checks:`: native ones where its words are known, else a line of shell.
 
+import { shellWords } from "../../base/shell-words.ts";
 import { BUILTINS } from "./builtins/index.ts";
 import { loadLimits } from "./builtins/processes.ts";
 import type { Entry } from "./call.ts";
 import type { ShellState } from "./shell-state.ts";
-import { shellWords } from "./shell-words.ts";
 import { USUAL_SCRIPTS } from "./site-scripts.ts";
 
 export interface LineContext {

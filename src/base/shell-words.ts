@@ -1,6 +1,6 @@
 // Splits one simple shell command into its words, where that needs no shell. Nothing is ever run.
 
-import { evaluateArithmetic } from "./arithmetic.ts";
+import { evaluateArithmetic } from "./shell-arithmetic.ts";
 
 export const ASSIGNMENT = /^([A-Za-z_]\w*)=(.*)$/s;
 
