@@ -16,6 +16,7 @@ import { INVENTORY_KEYS } from "../fleet/inventory/settings.ts";
 import { DIRECTORY_KEYS } from "../info/directory/settings.ts";
 import { LDAP_KEYS } from "../info/ldap/settings.ts";
 import { INFO_KEYS } from "../info/settings.ts";
+import { BROKER_KEYS } from "../jobs/settings.ts";
 import { NETWORK_KEYS, peerFaults } from "../network/settings.ts";
 
 import { NOTIFY_KEYS } from "../notify/settings.ts";
@@ -73,6 +74,7 @@ const keys = z.strictObject({
   ...NETWORK_KEYS,
   ...DIRECTORY_KEYS,
   ...LDAP_KEYS,
+  ...BROKER_KEYS,
   repair: repairSettings.prefault({}),
   agent: z
     .strictObject({

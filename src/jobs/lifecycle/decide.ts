@@ -1,0 +1,236 @@
+// A job's state machine: from a job and what has happened, the job as it is now. It does no I/O.
+//
+// A job has at most one open attempt, and that ends only when it is over at the site or has lost its claim.
+// News that is late or repeated changes nothing.
+
+import { isDeepStrictEqual } from "node:util";
+import { oneLine, plural } from "../../base/text.ts";
+import type { AttemptReport } from "../../contracts/attempt.ts";
+import { isOver } from "../../contracts/broker.ts";
+import type { Placement } from "../matching/placement.ts";
+import { type Attempt, type Job, needsPlace, openAttempt, type Phase, type Verdict } from "./job.ts";
+import { judge, NEVER_ARRIVED } from "./judge.ts";
+
+export type AttemptNews =
+  | { readonly kind: "accepted"; readonly batchId: string }
+  | { readonly kind: "refused"; readonly fault: "site" | "owner" | "job"; readonly reason: string }
+  /** A call has failed while it is not known whether the site has the attempt. */
+  | { readonly kind: "send-failed" | "poll-failed"; readonly reason: string }
+  | { readonly kind: "reported"; readonly report: AttemptReport; readonly startTimeoutMs: number }
+  | { readonly kind: "claim"; readonly holder: "revoked" | "runner" }
+  | { readonly kind: "told" }
+  /** `leftBecause` says why some of its results stay at the site. */
+  | { readonly kind: "collected"; readonly leftBecause: string | null }
+  | { readonly kind: "cleaned" };
+
+export type News =
+  | { readonly kind: "placed"; readonly placement: Placement }
+  | { readonly kind: "unmatched" | "impossible"; readonly reason: string }
+  | { readonly kind: "cancel"; readonly by: string }
+  | { readonly kind: "cleared" }
+  | (AttemptNews & { readonly attempt: number });
+
+export interface Decision {
+  /** The same object if nothing has changed. */
+  readonly job: Job;
+  /** For the timeline. */
+  readonly note?: string;
+}
+
+const DEFAULT_WAIT_MS = 86_400_000;
+/** Withdrawn attempts use up no retry, but they too must end. */
+export const MOST_WITHDRAWN = 20;
+
+export function decide(job: Job, news: News, now: number): Decision {
+  const decision = "attempt" in news ? decideAttempt(job, news, now) : decideJob(job, news, now);
+  return isDeepStrictEqual(decision.job, job) ? { job } : decision;
+}
+
+function decideJob(job: Job, news: Exclude<News, { attempt: number }>, now: number): Decision {
+  if (news.kind === "cleared") return isOver(job.state) ? clear(job) : { job };
+  if (news.kind === "cancel") {
+    if (isOver(job.state)) return { job };
+    const reason = `cancelled by ${news.by}`;
+    return { job: { ...job, state: "cancelled", reason, endedAt: now }, note: reason };
+  }
+  if (!needsPlace(job)) return { job };
+  if (news.kind === "placed") return begin(job, news.placement, now);
+  const reason = oneLine(news.reason, 2000);
+  if (news.kind === "impossible") return abort(job, reason, now);
+  if (now >= expiryOf(job)) return abort(job, `it expired while waiting: ${reason}`, now);
+  const isFirst = job.state === "submitted" || job.reason === job.attempts.at(-1)?.verdict?.reason;
+  return { job: { ...job, state: "waiting", reason }, note: isFirst ? reason : undefined };
+}
+
+/** When it stops waiting for a queue that matches. */
+export function expiryOf(job: Job): number {
+  return job.expiresAt ?? (job.attempts.at(-1)?.endedAt ?? job.submittedAt) + DEFAULT_WAIT_MS;
+}
+
+function begin(job: Job, { site, queue, subCluster }: Placement, now: number): Decision {
+  const attempt: Attempt = {
+    number: job.attempts.length + 1,
+    site,
+    queue,
+    subCluster,
+    // It can be long, and only the order needs it.
+    hostlist: null,
+    phase: "sending",
+    batchId: null,
+    hosts: null,
+    stages: [],
+    outputs: [],
+    warnings: [],
+    claimed: false,
+    told: false,
+    odd: null,
+    verdict: null,
+    startedAt: now,
+    endedAt: null,
+  };
+  const reason = `being sent to ${site}`;
+  return {
+    job: { ...job, state: "waiting", reason, attempts: [...job.attempts, attempt] },
+    note: `matched the queue ${queue} at ${site}`,
+  };
+}
+
+function abort(job: Job, reason: string, now: number): Decision {
+  return { job: { ...job, state: "aborted", reason, endedAt: now }, note: reason };
+}
+
+/** What was left at a site is removed now; a site that has not answered in all that time is given up. */
+function clear(job: Job): Decision {
+  const attempts = job.attempts.map((attempt): Attempt => {
+    return { ...attempt, outputs: [], phase: attempt.phase === "left" ? "cleaning" : "closed" };
+  });
+  return job.cleared ? { job } : { job: { ...job, cleared: true, attempts }, note: "its output was removed" };
+}
+
+function decideAttempt(job: Job, news: Extract<News, { attempt: number }>, now: number): Decision {
+  const attempt = job.attempts[news.attempt - 1];
+  if (attempt === undefined) return { job };
+  const { phase, verdict } = attempt;
+  const change = (changes: Partial<Attempt>): Decision => ({ job: withAttempt(job, { ...attempt, ...changes }) });
+  switch (news.kind) {
+    case "accepted":
+      if (phase !== "sending") break;
+      return schedule(job, { ...attempt, phase: "following", batchId: news.batchId });
+    case "refused":
+      if (phase !== "sending") break;
+      return conclude(job, attempt, refusal(news), news.fault === "owner" ? "closed" : "cleaning", now);
+    case "send-failed":
+      if (phase !== "sending") break;
+      return change({ verdict: { outcome: "withdrawn", reason: oneLine(news.reason, 2000), blamesSite: true } });
+    case "poll-failed":
+      // The folder may be within reach though the batch system is not, and then the job can go elsewhere.
+      if (phase !== "sending") break;
+      return change({ phase: "revoking", verdict: verdict ?? { outcome: "withdrawn", reason: NEVER_ARRIVED } });
+    case "reported":
+      if (phase !== "sending" && phase !== "following") break;
+      return follow(job, attempt, news, now);
+    case "claim":
+      if (phase !== "revoking" || verdict === null) break;
+      if (news.holder === "runner") return change({ phase: "following", claimed: true, verdict: null, odd: null });
+      return conclude(job, attempt, verdict, "dismissing", now);
+    case "told":
+      if (phase === "dismissing") return change({ phase: "cleaning" });
+      return attempt.endedAt === null ? change({ told: true }) : { job };
+    case "collected": {
+      if (phase !== "collecting" || verdict === null) break;
+      if (news.leftBecause === null) return conclude(job, attempt, verdict, "cleaning", now);
+      const warning = `its output stays at ${attempt.site}, and is read from there: ${oneLine(news.leftBecause)}`;
+      return conclude(job, { ...attempt, warnings: [...attempt.warnings, warning] }, verdict, "left", now);
+    }
+    case "cleaned":
+      if (phase === "cleaning") return change({ phase: "closed" });
+  }
+  return { job };
+}
+
+function withAttempt(job: Job, attempt: Attempt): Job {
+  return { ...job, attempts: job.attempts.with(attempt.number - 1, attempt) };
+}
+
+function refusal({ fault, reason: given }: Extract<AttemptNews, { kind: "refused" }>): Verdict {
+  const reason = oneLine(given, 2000);
+  if (fault === "site") return { outcome: "shallow", reason, blamesSite: true };
+  return { outcome: "withdrawn", reason, refusedBy: fault === "owner" ? "site" : "queue" };
+}
+
+function follow(job: Job, before: Attempt, news: Extract<News, { kind: "reported" }>, now: number): Decision {
+  const { report } = news;
+  const { record } = report;
+  const finding = judge(before, report, now, news.startTimeoutMs);
+  const attempt: Attempt = {
+    ...before,
+    batchId: before.batchId ?? report.batchId,
+    claimed: before.claimed || report.claim === "runner" || record !== null,
+    hosts: record?.hosts || before.hosts,
+    stages: record?.stages ?? before.stages,
+    warnings: record?.warnings ?? before.warnings,
+  };
+  if (finding.kind === "not-started") {
+    // Cancelling it has taken the claim already.
+    if (attempt.told && report.claim === "revoked") return conclude(job, attempt, finding.verdict, "cleaning", now);
+    return { job: withAttempt(job, { ...attempt, phase: "revoking", verdict: finding.verdict }) };
+  }
+  if (finding.kind === "over") {
+    const verdict = attempt.told ? cancelled(job) : finding.verdict;
+    // Of an attempt that is followed by another, only the logs are worth their transfer.
+    const outputs = isRetried(job, verdict) ? [] : (record?.outputs ?? []);
+    return run(job, { ...attempt, phase: "collecting", verdict, outputs });
+  }
+  const next: Attempt = { ...attempt, phase: "following", verdict: null, odd: finding.odd };
+  return next.claimed ? run(job, next) : schedule(job, next, oneLine(report.detail) || null);
+}
+
+function schedule(job: Job, attempt: Attempt, reason: string | null = null): Decision {
+  const next = withAttempt(job, attempt);
+  if (isOver(job.state)) return { job: next };
+  const note = `queued at ${attempt.site} as batch job ${attempt.batchId ?? "unknown"}`;
+  return { job: { ...next, state: "scheduled", reason }, note: job.state === "scheduled" ? undefined : note };
+}
+
+function run(job: Job, attempt: Attempt): Decision {
+  const next = withAttempt(job, attempt);
+  if (isOver(job.state)) return { job: next };
+  const note = `started at ${attempt.site}${attempt.hosts === null ? "" : ` on ${oneLine(attempt.hosts)}`}`;
+  return { job: { ...next, state: "running", reason: null }, note: job.state === "running" ? undefined : note };
+}
+
+function cancelled(job: Job): Verdict {
+  return { outcome: "cancelled", reason: job.reason };
+}
+
+function conclude(before: Job, attempt: Attempt, found: Verdict, phase: Phase, now: number): Decision {
+  const verdict = before.state === "cancelled" && found.outcome !== "exited" ? cancelled(before) : found;
+  const job = withAttempt(before, { ...attempt, phase, verdict, odd: null, endedAt: now });
+  if (isOver(job.state)) return { job, note: `it is over at ${attempt.site}` };
+  if (verdict.exitCode !== undefined) {
+    const { exitCode } = verdict;
+    return { job: { ...job, state: "done", reason: null, exitCode, endedAt: now }, note: `exited with ${exitCode}` };
+  }
+  const failure = `${describeFailure(verdict, attempt.site)}: ${verdict.reason}`;
+  if (isRetried(before, verdict)) return { job: { ...job, state: "waiting", reason: verdict.reason }, note: failure };
+  return abort(job, `${failure} (${describeLimit(job, verdict)})`, now);
+}
+
+/** `job` still has the attempt open. */
+function isRetried(job: Job, { outcome }: Verdict): boolean {
+  if (isOver(job.state) || outcome === "exited" || outcome === "cancelled") return false;
+  const earlier = job.attempts.filter((other) => other !== openAttempt(job) && other.verdict?.outcome === outcome);
+  return earlier.length < (outcome === "withdrawn" ? MOST_WITHDRAWN - 1 : job.retries[outcome]);
+}
+
+function describeFailure({ outcome, refusedBy }: Verdict, site: string): string {
+  if (refusedBy !== undefined) return `refused by ${site}`;
+  if (outcome === "withdrawn") return `withdrawn from ${site}`;
+  return `failed at ${site} ${outcome === "deep" ? "after" : "before"} the payload started`;
+}
+
+function describeLimit({ retries }: Job, { outcome }: Verdict): string {
+  if (outcome === "deep") return `RetryCount allows ${plural(retries.deep, "retry", "retries")}`;
+  if (outcome === "shallow") return `ShallowRetryCount allows ${plural(retries.shallow, "retry", "retries")}`;
+  return `no site took it in ${MOST_WITHDRAWN} attempts`;
+}

@@ -1,0 +1,97 @@
+// Hears each change in the book, and hands the job to the dispatcher or its attempts to their lanes.
+
+import { DroverError } from "../../base/errors.ts";
+import type { Owner } from "../../contracts/broker.ts";
+import { pauseAfter } from "./chore.ts";
+import type { BrokerContext } from "./context.ts";
+import { Dispatcher } from "./dispatcher.ts";
+import { type Job, needsPlace, openAttempt } from "./job.ts";
+import { Lane } from "./lane.ts";
+
+/** Before a job is placed again whose attempt could not be stored. */
+const STORE_PAUSE_MS = 5000;
+
+export class Engine {
+  /** By owner's key, then by site. */
+  private readonly lanes = new Map<string, Map<string, Lane>>();
+  private readonly dispatcher: Dispatcher;
+  private readonly stopListening: () => void;
+
+  constructor(
+    private readonly context: BrokerContext,
+    /** Tells of a change that is not stored. */
+    private readonly announce: (jobId: string) => void,
+  ) {
+    this.dispatcher = new Dispatcher(context, {
+      barredFor: (owner) => this.barredFor(owner),
+      send: (job, placement) => this.laneFor(placement.site, job.owner).send(job, placement),
+    });
+    this.stopListening = context.book.listen((job, before) => this.heard(job, before));
+  }
+
+  barredFor(owner: Owner): Map<string, string> {
+    const barred = new Map<string, string>();
+    for (const { site, whyBarred } of this.lanes.get(owner.key)?.values() ?? []) {
+      if (whyBarred !== undefined) barred.set(site, whyBarred);
+    }
+    return barred;
+  }
+
+  /** Where it has an attempt that is not over. */
+  laneOf(job: Job): Lane | undefined {
+    const attempt = openAttempt(job);
+    return attempt && this.lanes.get(job.owner.key)?.get(attempt.site);
+  }
+
+  reconsider(): void {
+    this.dispatcher.reconsider();
+  }
+
+  isIdle(): boolean {
+    return !this.context.book.jobs().some(needsPlace) && this.allLanes().every((lane) => lane.isIdle);
+  }
+
+  close(): void {
+    this.stopListening();
+    this.dispatcher.close();
+    for (const lane of this.allLanes()) lane.close();
+    this.context.transfers.stopAll(new DroverError("the broker stopped"));
+  }
+
+  private heard(job: Job, before: Job | undefined): void {
+    for (const [index, attempt] of job.attempts.entries()) {
+      const earlier = before?.attempts[index];
+      if (attempt === earlier && job.state === before?.state) continue;
+      this.laneFor(attempt.site, job.owner).track(job, attempt, earlier);
+    }
+    if (job.state === "cancelled") this.context.transfers.stopSending(job.id, new DroverError("it was cancelled"));
+    if (!needsPlace(job)) this.dispatcher.forget(job.id);
+    else if (before === undefined) this.dispatcher.add(job.id);
+    else if (!needsPlace(before)) this.dispatcher.add(job.id, pauseBeforeRetry(job));
+  }
+
+  private allLanes(): Lane[] {
+    return [...this.lanes.values()].flatMap((bySite) => [...bySite.values()]);
+  }
+
+  private laneFor(site: string, owner: Owner): Lane {
+    const bySite = this.lanes.get(owner.key) ?? new Map<string, Lane>();
+    const known = bySite.get(site);
+    if (known) return known;
+    const lane: Lane = new Lane(this.context, site, owner, {
+      giveBack: (jobId, afterFailure) => this.dispatcher.add(jobId, afterFailure ? STORE_PAUSE_MS : 0),
+      onReachChanged: () => this.reachChanged(lane),
+    });
+    this.lanes.set(owner.key, bySite.set(site, lane));
+    return lane;
+  }
+
+  private reachChanged(lane: Lane): void {
+    for (const job of this.context.book.jobs()) if (this.laneOf(job) === lane) this.announce(job.id);
+    if (lane.whyUnreachable === undefined) this.dispatcher.reconsider();
+  }
+}
+
+function pauseBeforeRetry({ attempts }: Job): number {
+  return attempts.length === 1 ? 0 : pauseAfter(attempts.length - 1);
+}

@@ -1,0 +1,117 @@
+// All that is stored of a job's course. What the broker does next follows from this alone, also after a crash.
+
+import type { StageOutcome } from "../../contracts/attempt.ts";
+import { type AttemptView, isOver, type JobState, type Owner } from "../../contracts/broker.ts";
+import type { JobSpec, SandboxFile } from "../../contracts/job-spec.ts";
+import type { Placement } from "../matching/placement.ts";
+
+export type Phase =
+  /** The id is committed. The site may have heard of it, or not. */
+  | "sending"
+  | "following"
+  /** It seems never to have started, which taking its claim makes sure. */
+  | "revoking"
+  | "collecting"
+  /** It has lost its claim, but may still have a batch job. */
+  | "dismissing"
+  | "cleaning"
+  /** Its folder holds results that the broker could not take. */
+  | "left"
+  | "closed";
+
+export interface Verdict {
+  readonly outcome: Exclude<AttemptView["outcome"], "open">;
+  readonly reason: string | null;
+  readonly exitCode?: number;
+  /** It counts towards putting the site aside. */
+  readonly blamesSite?: boolean;
+  /** What will not take this job, however often it is asked. */
+  readonly refusedBy?: "site" | "queue";
+}
+
+export interface Attempt extends Placement {
+  readonly number: number;
+  readonly phase: Phase;
+  readonly batchId: string | null;
+  readonly hosts: string | null;
+  readonly stages: readonly StageOutcome[];
+  readonly outputs: readonly SandboxFile[];
+  readonly warnings: readonly string[];
+  /** A runner has it, so there may be logs. */
+  readonly claimed: boolean;
+  /** The site has taken the order to cancel it. */
+  readonly told: boolean;
+  /** Since when its batch job has run without a runner, or has been over without a recorded end. */
+  readonly odd: { readonly kind: "no-runner" | "no-end"; readonly since: number } | null;
+  /** Until `endedAt`, what it is about to come to. */
+  readonly verdict: Verdict | null;
+  readonly startedAt: number;
+  readonly endedAt: number | null;
+}
+
+export interface Job {
+  readonly id: string;
+  /** The job's own id, or its group's. */
+  readonly submission: string;
+  readonly owner: Owner;
+  readonly name: string;
+  readonly cpus: number;
+  readonly retries: JobSpec["retries"];
+  readonly expiresAt: number | null;
+  readonly submittedAt: number;
+  readonly state: JobState;
+  readonly reason: string | null;
+  readonly exitCode: number | null;
+  readonly endedAt: number | null;
+  /** Its output has been kept for as long as it should be. */
+  readonly cleared: boolean;
+  readonly attempts: readonly Attempt[];
+}
+
+/** What was submitted. It is large and never changes, so it is read only when needed. */
+export interface JobOrder {
+  readonly spec: JobSpec;
+  readonly inputs: readonly SandboxFile[];
+}
+
+export const STEPS = ["poll", "revoke", "cancel", "collect", "clean"] as const;
+export type Step = (typeof STEPS)[number];
+
+export function idOfAttempt(job: Pick<Job, "id">, attempt: Pick<Attempt, "number">): string {
+  return `${job.id}-${attempt.number}`;
+}
+
+export function openAttempt(job: Job): Attempt | undefined {
+  const last = job.attempts.at(-1);
+  return last?.endedAt === null ? last : undefined;
+}
+
+export function needsPlace(job: Job): boolean {
+  return !isOver(job.state) && openAttempt(job) === undefined;
+}
+
+/** What its site is to be asked next. Never to submit it: that is done once, straight after its id is committed. */
+export function nextStep(job: Job, attempt: Attempt): Step | undefined {
+  const mustCancel = job.state === "cancelled" && !attempt.told;
+  switch (attempt.phase) {
+    case "sending":
+    case "following":
+      return mustCancel ? "cancel" : "poll";
+    case "revoking":
+      return mustCancel ? "cancel" : "revoke";
+    case "collecting":
+      return "collect";
+    case "dismissing":
+      return "cancel";
+    case "cleaning":
+      return "clean";
+    case "left":
+    case "closed":
+      return undefined;
+  }
+}
+
+/** Whether the broker has anything left to do for it. */
+export function isActive(job: Job): boolean {
+  return !isOver(job.state) || job.attempts.some((attempt) => nextStep(job, attempt) !== undefined);
+}

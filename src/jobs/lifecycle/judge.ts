@@ -1,0 +1,80 @@
+// What a site's report says of an attempt that has not ended.
+
+import { oneLine } from "../../base/text.ts";
+import { formatDuration } from "../../base/units.ts";
+import type { AttemptReport, RunRecord } from "../../contracts/attempt.ts";
+import type { Attempt, Verdict } from "./job.ts";
+
+export type Finding =
+  | { readonly kind: "under-way"; readonly odd: Attempt["odd"] }
+  /** No runner has been seen. The verdict holds only once the claim is taken. */
+  | { readonly kind: "not-started"; readonly verdict: Verdict }
+  | { readonly kind: "over"; readonly verdict: Verdict };
+
+type BatchEnd = Exclude<AttemptReport["batch"], "pending" | "running">;
+
+const BATCH_CAUSES: Readonly<Record<BatchEnd, string>> = {
+  completed: "the batch job ended",
+  failed: "the batch job failed",
+  "node-failed": "a node failed",
+  "out-of-memory": "it ran out of memory",
+  "timed-out": "it reached its time limit",
+  cancelled: "it was cancelled at the site",
+  absent: "the batch system no longer knows it",
+};
+
+/** How long the runner's last record is waited for. NFS can hide a new file for a minute. */
+const PATIENCE_MS: Readonly<Record<BatchEnd, number>> = {
+  completed: 75_000,
+  failed: 15_000,
+  absent: 15_000,
+  "node-failed": 1000,
+  "out-of-memory": 1000,
+  "timed-out": 1000,
+  cancelled: 1000,
+};
+
+export const NEVER_ARRIVED = "it did not reach the batch system";
+
+export function judge(attempt: Attempt, report: AttemptReport, now: number, startTimeoutMs: number): Finding {
+  const { batch, record } = report;
+  if (record?.end) return { kind: "over", verdict: recordedVerdict(record, record.end) };
+  const hasRunner = report.claim === "runner" || attempt.claimed;
+  if (batch === "pending" || batch === "running") {
+    if (hasRunner || batch === "pending") return { kind: "under-way", odd: null };
+    const odd = oddSince(attempt, "no-runner", now);
+    if (now - odd.since < startTimeoutMs) return { kind: "under-way", odd };
+    const reason = `the batch job ran for ${formatDuration(startTimeoutMs)} without starting Drover's runner`;
+    return { kind: "not-started", verdict: { outcome: "shallow", reason, blamesSite: true } };
+  }
+  if (!hasRunner) return { kind: "not-started", verdict: unstartedVerdict(attempt, batch, report.detail) };
+  const odd = oddSince(attempt, "no-end", now);
+  if (now - odd.since < PATIENCE_MS[batch]) return { kind: "under-way", odd };
+  // Without a record nothing shows that the payload did not start, and only a deep retry may run it again.
+  const outcome = record?.payloadStarted === false ? "shallow" : "deep";
+  const blamesSite = !["out-of-memory", "timed-out", "cancelled"].includes(batch);
+  return { kind: "over", verdict: { outcome, reason: withDetail(BATCH_CAUSES[batch], report.detail), blamesSite } };
+}
+
+function oddSince({ odd }: Attempt, kind: "no-runner" | "no-end", now: number): NonNullable<Attempt["odd"]> {
+  return odd?.kind === kind && odd.since <= now ? odd : { kind, since: now };
+}
+
+function recordedVerdict(record: RunRecord, end: NonNullable<RunRecord["end"]>): Verdict {
+  if (end.kind === "exited") return { outcome: "exited", reason: null, exitCode: end.exitCode };
+  // The other stages run what the user gave, so their failure says little of the site.
+  const blamesSite = record.stages.some(({ stage, status }) => stage === "stage-in" && status === "failed");
+  return { outcome: record.payloadStarted ? "deep" : "shallow", reason: oneLine(end.reason, 2000), blamesSite };
+}
+
+function unstartedVerdict(attempt: Attempt, batch: BatchEnd, detail: string): Verdict {
+  if (attempt.phase === "sending" && batch === "absent") {
+    return attempt.verdict ?? { outcome: "withdrawn", reason: NEVER_ARRIVED };
+  }
+  const reason = withDetail(`${BATCH_CAUSES[batch]} before Drover's runner started`, detail);
+  return { outcome: "shallow", reason, blamesSite: batch !== "cancelled" };
+}
+
+function withDetail(cause: string, detail: string): string {
+  return detail.trim() === "" ? cause : `${cause}: ${oneLine(detail, 1000)}`;
+}

@@ -1,0 +1,78 @@
+// Jobs as the API shows them.
+
+import type { AttemptView, JobDetail, JobSummary } from "../../contracts/broker.ts";
+import { type Attempt, type Job, type JobOrder, openAttempt } from "./job.ts";
+import type { TimelineRow } from "./job-rows.ts";
+
+const iso = (time: number): string => new Date(time).toISOString();
+
+/** `silence` says why the site of its open attempt cannot be reached. */
+export function summaryOf(job: Job, silence: string | undefined): JobSummary {
+  return {
+    id: job.id,
+    group: job.submission === job.id ? null : job.submission,
+    name: job.name,
+    owner: job.owner.name,
+    state: job.state,
+    exitCode: job.exitCode,
+    reason: reasonOf(job, silence),
+    unknown: silence !== undefined,
+    site: job.attempts.at(-1)?.site ?? null,
+    cpus: job.cpus,
+    submittedAt: iso(job.submittedAt),
+    endedAt: job.endedAt === null ? null : iso(job.endedAt),
+  };
+}
+
+function reasonOf(job: Job, silence: string | undefined): string | null {
+  const attempt = openAttempt(job);
+  if (attempt === undefined) return job.reason;
+  const unreachable = silence === undefined ? undefined : `${attempt.site} cannot be reached: ${silence}`;
+  if (job.state !== "cancelled") return unreachable ?? job.reason;
+  if (attempt.told || attempt.phase === "collecting") return job.reason;
+  return `${job.reason}, but it may still run: ${unreachable ?? `${attempt.site} has not confirmed it`}`;
+}
+
+export function detailOf(
+  job: Job,
+  summary: JobSummary,
+  more: { order: JobOrder; timeline: readonly TimelineRow[]; transfer: JobDetail["transfer"] },
+): JobDetail {
+  const last = job.attempts.at(-1);
+  const { executable, arguments: words } = more.order.spec.payload;
+  return {
+    ...summary,
+    executable,
+    arguments: words,
+    attempts: job.attempts.map(viewOf),
+    timeline: more.timeline.map(({ time, state, attempt = null, message }) => ({
+      time: iso(time),
+      state,
+      attempt,
+      message,
+    })),
+    transfer: more.transfer,
+    outputs: last && last.endedAt !== null ? [...last.outputs] : [],
+    warnings: job.cleared ? [CLEARED] : [...(last?.warnings ?? [])],
+  };
+}
+
+export const CLEARED = "its logs and output have been removed (broker.keep_outputs)";
+
+function viewOf(attempt: Attempt): AttemptView {
+  const { number, site, queue, subCluster, batchId, hosts, endedAt } = attempt;
+  const verdict = endedAt === null ? null : attempt.verdict;
+  return {
+    number,
+    site,
+    queue,
+    subCluster,
+    batchId,
+    hosts,
+    outcome: verdict?.outcome ?? "open",
+    reason: verdict?.reason ?? null,
+    startedAt: iso(attempt.startedAt),
+    endedAt: endedAt === null ? null : iso(endedAt),
+    stages: [...attempt.stages],
+  };
+}

@@ -1,0 +1,64 @@
+// The `broker` key of the configuration.
+
+import * as z from "zod";
+import { count, duration, size, whenGiven } from "../base/config-values.ts";
+
+/** Sizes in bytes, durations in milliseconds. */
+export interface BrokerSettings {
+  /** Of one job. */
+  readonly max_input_size: number;
+  /** The next three are for each owner. */
+  readonly input_quota: number;
+  readonly output_quota: number;
+  readonly max_open_jobs: number;
+  readonly keep_inputs: number;
+  readonly keep_outputs: number;
+  readonly keep_jobs: number;
+  readonly poll_interval: number;
+  readonly start_timeout: number;
+  readonly put_aside_after: number;
+  readonly put_aside_for: number;
+}
+
+const GIB = 2 ** 30;
+const MINUTE_MS = 60_000;
+const HOUR_MS = 60 * MINUTE_MS;
+const DAY_MS = 24 * HOUR_MS;
+
+export const DEFAULT_BROKER_SETTINGS: BrokerSettings = {
+  max_input_size: 10 * GIB,
+  input_quota: 50 * GIB,
+  output_quota: 50 * GIB,
+  max_open_jobs: 50_000,
+  keep_inputs: DAY_MS,
+  keep_outputs: 30 * DAY_MS,
+  keep_jobs: 365 * DAY_MS,
+  poll_interval: 30_000,
+  start_timeout: 30 * MINUTE_MS,
+  put_aside_after: 3,
+  put_aside_for: 10 * MINUTE_MS,
+};
+
+function brokerSchema(): z.ZodType<BrokerSettings> {
+  const positive = count.refine((value) => value >= 1, "expected at least 1");
+  const keep = duration.refine((ms) => ms >= HOUR_MS, "expected at least 1h");
+  const wait = duration.refine((ms) => ms >= 1000 && ms <= DAY_MS, "expected from 1s to 1d");
+  return z
+    .strictObject({
+      max_input_size: size,
+      input_quota: size,
+      output_quota: size,
+      max_open_jobs: positive,
+      keep_inputs: keep,
+      keep_outputs: keep,
+      keep_jobs: keep,
+      poll_interval: wait,
+      start_timeout: wait,
+      put_aside_after: positive,
+      put_aside_for: wait,
+    })
+    .partial()
+    .transform((typed) => ({ ...DEFAULT_BROKER_SETTINGS, ...typed }));
+}
+
+export const BROKER_KEYS = { broker: whenGiven(brokerSchema) };
