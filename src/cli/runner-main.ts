@@ -10,6 +10,8 @@ type Verb = (words: string[]) => Promise<number>;
 const VERBS = new Map<string, Verb>([
   // run ATTEMPT_DIR [--scratch DIR]
   ["run", run],
+  // porter, with a broker's request as its input
+  ["porter", porter],
 ]);
 
 async function run(words: string[]): Promise<never> {
@@ -23,6 +25,11 @@ async function run(words: string[]): Promise<never> {
   const { runAttempt } = await import("../runner/run-attempt.ts");
   // A process that cannot be killed must not keep the allocation.
   process.exit(await runAttempt(folder, values.scratch).catch(explain));
+}
+
+async function porter(): Promise<number> {
+  await (await import("../jobs/sites/porter/porter.ts")).runPorter();
+  return 0;
 }
 
 function explain(error: unknown): number {

@@ -24,7 +24,7 @@ const batchMachine = z
   .partial();
 export type BatchMachine = z.infer<typeof batchMachine>;
 
-const batchNode = z.object({
+export const batchNode = z.object({
   name: z.string(),
   /** For people: idle, mixed, allocated, completing, draining, drained, down, powered-down, unknown, ... */
   state: z.string(),
@@ -57,7 +57,7 @@ const batchNode = z.object({
 });
 export type BatchNode = z.infer<typeof batchNode>;
 
-const batchPartition = z.object({
+export const batchPartition = z.object({
   name: z.string(),
   /** up, down, drain or inactive. */
   state: z.string(),
@@ -85,7 +85,7 @@ const batchPartition = z.object({
 });
 export type BatchPartition = z.infer<typeof batchPartition>;
 
-const batchJob = z.object({
+export const batchJob = z.object({
   id: z.string(),
   name: z.string(),
   user: z.string(),

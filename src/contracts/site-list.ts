@@ -1,8 +1,11 @@
 // The `sites` key: the other sites that this one knows, and how each is reached.
 
 import * as z from "zod";
-import { httpUrl, listOf, parsedValue, text, whenGiven } from "../base/config-values.ts";
+import { choice, count, httpUrl, listOf, parsedValue, text, whenGiven } from "../base/config-values.ts";
 import { NODE_NAME } from "../base/hostlist.ts";
+
+export const BATCH_KINDS = ["slurm", "pbs", "local"] as const;
+export type BatchKind = (typeof BATCH_KINDS)[number];
 
 export interface SiteEntry {
   readonly name: string;
@@ -15,12 +18,49 @@ export interface SiteEntry {
   readonly ldap?: string;
   /** A file. */
   readonly ldif?: string;
+  /** Jobs are handed to this batch system directly. Its queues are read so too, unless `ldap` or `ldif` is given. */
+  readonly batch?: BatchKind;
+  /** The words before each command that is run there, such as `[sudo, -u, grid]`. */
+  readonly exec?: readonly string[];
+  /** For the attempts' folders; the compute nodes must see it. It may start with ~/ and hold $USER. */
+  readonly workdir?: string;
+  /** Node.js there. */
+  readonly node?: string;
+  /** A folder on each compute node in which jobs run, or a variable that names one there. */
+  readonly scratch?: string;
+  /** How many of its CPUs a `local` site gives to jobs. */
+  readonly cpus?: number;
 }
 
 const MAX_SITES = 1000;
 /** A server and perhaps a base; no account, attributes, scope or filter. */
 const LDAP_URL = /^ldaps?:\/\/[^/@?#\s]+(\/([^?#%]|%[0-9a-f]{2})*)?$/i;
-const WAYS = ["url", "ldap", "ldif"] as const;
+const SOURCES = ["url", "ldap", "ldif"] as const;
+const DIRECT_KEYS = ["exec", "workdir", "node", "scratch", "cpus"] as const;
+/** The same to a prefix that passes its words on and to one that joins them for a shell, as ssh does. */
+const PLAIN_WORD = /^[\w@+=:,./][\w@+=:,./-]*$/;
+
+function checkWays(site: SiteEntry, context: z.RefinementCtx): void {
+  const fault = (message: string, ...path: string[]): void => context.addIssue({ code: "custom", path, message });
+  const sources = SOURCES.filter((key) => site[key] !== undefined);
+  if (sources.length > 1) fault(`expected one of ${SOURCES.join(", ")}`);
+  const directKey = DIRECT_KEYS.find((key) => site[key] !== undefined);
+  if (site.url !== undefined) {
+    const key = site.batch === undefined ? directKey : "batch";
+    if (key) fault("a site with a url takes jobs through its head, and is set up there", key);
+  } else if (site.batch === undefined) {
+    if (directKey) fault(`it needs batch: ${BATCH_KINDS.join(" or ")} beside it`, directKey);
+    else if (sources.length === 0) fault(`expected one of ${SOURCES.join(", ")}, batch`);
+  } else if (site.cpus !== undefined && site.batch !== "local") {
+    fault("only a site with batch: local has it", "cpus");
+  }
+}
+
+function prefixWords(): z.ZodType<string[]> {
+  return listOf(text.refine((word) => !word.includes("\0"), "expected text without NUL"))
+    .refine((words) => Boolean(words[0]), "expected a command, such as [sudo, -u, grid]")
+    .refine(([program = ""]) => !/^[^/\s]+\s|\s-/.test(program), "expected a list of words, such as [sudo, -u, grid]");
+}
 
 function siteList(): z.ZodType<SiteEntry[]> {
   const entry = z
@@ -33,8 +73,20 @@ function siteList(): z.ZodType<SiteEntry[]> {
         LDAP_URL.test(typed) && URL.canParse(typed) ? typed : undefined,
       ).optional(),
       ldif: text.optional(),
+      batch: choice(BATCH_KINDS).optional(),
+      exec: prefixWords().optional(),
+      workdir: parsedValue("a path that starts with / or ~/, with no variable but $USER", (typed) =>
+        /^~?\/([^$\p{Cc}]|\$USER\b|\$\{USER\})*$/u.test(typed) ? typed : undefined,
+      ).optional(),
+      node: parsedValue("the path of Node.js, without spaces or quotes", (typed) =>
+        PLAIN_WORD.test(typed) && (typed.startsWith("/") || !typed.includes("/")) ? typed : undefined,
+      ).optional(),
+      scratch: parsedValue("an absolute path, or a variable such as $TMPDIR", (typed) =>
+        /^[/$]\P{Cc}*$/u.test(typed) ? typed : undefined,
+      ).optional(),
+      cpus: count.refine((cpus) => cpus >= 1, "expected at least 1").optional(),
     })
-    .refine((site) => WAYS.filter((way) => site[way] !== undefined).length === 1, `expected one of ${WAYS.join(", ")}`);
+    .superRefine(checkWays);
   return listOf(entry)
     .refine((sites) => sites.length <= MAX_SITES, `expected up to ${MAX_SITES} sites`)
     .superRefine((sites, context) => {

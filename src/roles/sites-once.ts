@@ -7,7 +7,7 @@ import { Directory } from "../info/directory/directory.ts";
 import { glanceOf } from "../info/directory/known-site.ts";
 import { timingOf } from "../info/directory/settings.ts";
 import { readingOfModel, type SiteSource } from "../info/directory/source.ts";
-import { sourcesOf } from "../info/directory/sources.ts";
+import { siteSources } from "../jobs/sites/site-sources.ts";
 import { loadConfig } from "./config.ts";
 import { findHeadDetails } from "./head-details.ts";
 import { siteIdentity } from "./site-identity.ts";
@@ -25,7 +25,7 @@ export async function readSitesOnce(home: string, configFile: string | undefined
   const others = (config.sites ?? []).filter((site) => site.name.toLowerCase() !== name.toLowerCase());
   const directory = new Directory({ clock, log: silentLog });
   const timing = timingOf(config.directory, config.interval);
-  await directory.follow([here, ...sourcesOf(others, home, clock)], timing);
+  await directory.follow([here, ...siteSources(others, home, clock)], timing);
   directory.close();
   return directory.sites().map(glanceOf);
 }

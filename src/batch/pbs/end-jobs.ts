@@ -10,7 +10,7 @@ import type { Operator } from "./changes.ts";
 const JOB_ID = /^\d+(\[\d+\])?(\.[\w.-]+)?$/;
 const ENDED_ALREADY = /Unknown Job Id|nonexistent job id|Job has finished/;
 // qdel says this only of a job that is ending or has ended.
-const ENDED_OR_ENDING = new RegExp(`${ENDED_ALREADY.source}|Request invalid for state of job`);
+export const ENDED_OR_ENDING = new RegExp(`${ENDED_ALREADY.source}|Request invalid for state of job`);
 const NOT_REQUEUEABLE = /not rerunn?able/i;
 const IDS_IN_A_COMMAND = 100;
 

@@ -5,7 +5,7 @@ import { onBoundaries } from "../../base/clock.ts";
 import { Directory } from "../../info/directory/directory.ts";
 import { glanceOf } from "../../info/directory/known-site.ts";
 import { timingOf } from "../../info/directory/settings.ts";
-import { sourcesOf } from "../../info/directory/sources.ts";
+import { siteSources } from "../../jobs/sites/site-sources.ts";
 import type { HeadFeature } from "../head-feature.ts";
 
 const JUDGE_MS = 1000;
@@ -19,7 +19,7 @@ export const sitesFeature: HeadFeature = {
       // The desk also changes with each release of a plugin.
       if (config() === followed) return;
       followed = config();
-      void directory.follow(sourcesOf(config().sites ?? [], home, clock), timing());
+      void directory.follow(siteSources(config().sites ?? [], home, clock), timing());
     };
     follow();
     desk.onChange(follow);

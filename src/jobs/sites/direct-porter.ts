@@ -1,0 +1,90 @@
+// The porter of a directly reached site. Behind a prefix it cannot count on reading Drover's files, so the first call
+// sends Node a script that puts the runner in the workdir, and later calls run that copy.
+
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { detectBatchKind } from "../../batch/open.ts";
+import type { SiteEntry } from "../../contracts/site-list.ts";
+import { runnerScriptPath } from "../../runner/script.ts";
+import { SiteUnreachable } from "./job-site.ts";
+import type { PorterSettings } from "./porter/protocol.ts";
+import { callPorter, NoPorter, type Porter } from "./porter-call.ts";
+
+const NO_PROGRAM = /not found|no such file/i;
+const RUNNER_GONE = /Cannot find module/;
+
+/** What the porter is told of an entry of `sites:`. */
+export function porterSettingsOf({ batch, workdir, node, scratch, cpus }: Omit<SiteEntry, "name">): PorterSettings {
+  return { batch, workdir, node, scratch, cpus };
+}
+
+/** `home` is the broker's DROVER_HOME. */
+export function directPorter(site: SiteEntry, home: string): Porter {
+  const settings = porterSettingsOf(site);
+  if (site.exec !== undefined) return porterBehind(site.exec, settings);
+  const batch = site.batch ?? detectBatchKind() ?? "local";
+  const workdir = site.workdir ?? (batch === "local" ? join(home, "jobs") : undefined);
+  return (call) => {
+    const argv = [process.execPath, runnerScriptPath(), "porter"];
+    return callPorter({ argv, settings: { ...settings, batch, workdir } }, call);
+  };
+}
+
+function porterBehind(prefix: readonly string[], settings: PorterSettings): Porter {
+  let installed: Promise<string[]> | undefined;
+  const command = (): Promise<string[]> => {
+    installed ??= install(prefix, settings).catch((error: unknown) => {
+      installed = undefined;
+      throw error;
+    });
+    return installed;
+  };
+  return async (call) => {
+    const used = command();
+    try {
+      return await callPorter({ argv: await used, settings }, call);
+    } catch (error) {
+      // Sites purge their scratch space.
+      if (!(error instanceof NoPorter && RUNNER_GONE.test(error.said))) throw error;
+      if (installed === used) installed = undefined;
+      return await callPorter({ argv: await command(), settings }, call);
+    }
+  };
+}
+
+/** Gives the words that run the porter. */
+async function install(prefix: readonly string[], settings: PorterSettings): Promise<string[]> {
+  // sudo's PATH lacks a Node that a version manager has installed.
+  const nodes = settings.node === undefined ? ["node", process.execPath] : [settings.node];
+  let missing: NoPorter | undefined;
+  for (const node of nodes) {
+    try {
+      const command = { argv: [...prefix, node, "-"], settings, wrap: installer };
+      const { value } = await callPorter(command, { errand: { verb: "install" } });
+      return [...prefix, node, String(value), "porter"];
+    } catch (error) {
+      if (!(error instanceof NoPorter && error.said.includes(node) && NO_PROGRAM.test(error.said))) throw error;
+      missing ??= error;
+    }
+  }
+  throw new SiteUnreachable(`${missing?.message}; give the site's Node.js as node: PATH`, { cause: missing });
+}
+
+/** Runs the porter once from a temporary file. It is written so that any Node can at least say that it is too old. */
+function installer(requestLine: string): string {
+  return `
+    if (parseInt(process.versions.node, 10) < 20) {
+      console.error("Node.js is " + process.version + " there, and Drover needs 20; give another as node: PATH");
+      process.exit(1);
+    }
+    var fs = require("fs");
+    var folder = fs.mkdtempSync(require("os").tmpdir() + "/drover-");
+    try {
+      fs.writeFileSync(folder + "/runner.cjs", ${JSON.stringify(readFileSync(runnerScriptPath(), "utf8"))});
+      var options = { input: ${JSON.stringify(requestLine)}, stdio: ["pipe", "inherit", "inherit"] };
+      process.exitCode = require("child_process").spawnSync(process.execPath, [folder + "/runner.cjs", "porter"], options).status;
+    } finally {
+      fs.rmSync(folder, { recursive: true });
+    }
+  `;
+}

@@ -1,0 +1,124 @@
+// The local machine as a batch system: first come, first served, within its CPUs. It has no daemon. Each call of the
+// porter starts what now fits, and a job that ends makes such a call.
+
+import { appendFileSync, existsSync } from "node:fs";
+import { cpus as machineCpus } from "node:os";
+import { messageOf } from "../../../base/errors.ts";
+import { localNodeName, userName } from "../../../base/home.ts";
+import { plural } from "../../../base/text.ts";
+import { LOCAL, localBatchState } from "../../../info/model/batch-state.ts";
+import type { BatchState } from "../../../info/model/inputs.ts";
+import { type AttemptRef, SiteRefused } from "../job-site.ts";
+import { LocalProcess } from "./local-process.ts";
+import { LocalQueue, type QueueEntry } from "./local-queue.ts";
+import type { PorterRequest, PorterSettings } from "./protocol.ts";
+import { type BatchSighting, jobName, type Launch, type Scheduler } from "./scheduler.ts";
+import type { Workdir } from "./workdir.ts";
+
+export class LocalScheduler implements Scheduler {
+  private readonly cpus: number;
+  private readonly queue: LocalQueue;
+
+  constructor(
+    private readonly workdir: Workdir,
+    private readonly settings: PorterSettings,
+  ) {
+    this.cpus = settings.cpus ?? (machineCpus().length || 1);
+    this.queue = new LocalQueue(workdir.own);
+  }
+
+  async state(): Promise<BatchState> {
+    const node = localNodeName();
+    const jobs = (await this.advance()).map(({ id, cpus, startedAt }) => ({
+      id,
+      name: jobName(id),
+      user: userName(),
+      partition: LOCAL,
+      state: startedAt === null ? "pending" : "running",
+      nodes: startedAt === null ? [] : [node],
+      cpus,
+      startedAt,
+    }));
+    const state = localBatchState(node, jobs);
+    return { ...state, nodes: state.nodes.map((only) => ({ ...only, cpus: this.cpus })) };
+  }
+
+  async submit({ order, script }: Launch): Promise<string> {
+    const { id, resources } = order;
+    if ((resources.hosts ?? 1) > 1) throw new SiteRefused(`it asks for ${resources.hosts} hosts of this one`, "job");
+    if (resources.cpus > this.cpus) {
+      throw new SiteRefused(`it asks for ${resources.cpus} CPUs, and this machine gives ${this.cpus}`, "job");
+    }
+    const settings = { ...this.settings, batch: "local", workdir: this.workdir.path } as const;
+    const request: PorterRequest = { marker: "unread", settings, errand: { verb: "poll", attempts: [] } };
+    const argv = [process.execPath, this.workdir.runner(), "porter"];
+    this.processOf(id).prepare(script, { argv, input: JSON.stringify(request) });
+    const entry = { id, cpus: resources.wholeNodes ? this.cpus : resources.cpus, startedAt: null };
+    await this.advance((queue) => (queue.some((other) => other.id === id) ? queue : [...queue, entry]));
+    return id;
+  }
+
+  async look(attempts: readonly AttemptRef[]): Promise<Map<string, BatchSighting>> {
+    const queue = await this.advance();
+    const places = new Map(queue.map((entry, place) => [entry.id, { ...entry, place }]));
+    const sightings = new Map<string, BatchSighting>();
+    for (const { id } of attempts) {
+      const entry = places.get(id);
+      const seen = entry ? presence(entry) : this.processOf(id).ending();
+      if (seen) sightings.set(id, { ...seen, batchId: id });
+    }
+    return sightings;
+  }
+
+  async cancel(attempts: readonly AttemptRef[]): Promise<void> {
+    const ids = new Set(attempts.map(({ id }) => id));
+    await this.advance((queue) => {
+      for (const { id } of queue) if (ids.has(id)) this.processOf(id).cancel();
+      return queue.filter(({ id }) => !ids.has(id) || this.processOf(id).isAlive());
+    });
+  }
+
+  /** Forgets the jobs that have ended, and starts the first of those that wait for as long as they fit. */
+  private async advance(edit = (queue: readonly QueueEntry[]) => queue): Promise<QueueEntry[]> {
+    if (!existsSync(this.workdir.own)) return [];
+    return await this.queue.change(async (before) => {
+      const edited = edit(before);
+      const running = edited.filter(({ id, startedAt }) => startedAt !== null && this.processOf(id).isAlive());
+      for (const { id } of running) this.processOf(id).killIfOverdue();
+      const waiting = edited.filter(({ startedAt }) => startedAt === null);
+      let free = running.reduce((left, { cpus }) => left - cpus, this.cpus);
+      // One that was taken before `cpus` was lowered gets the machine to itself.
+      for (let next = waiting[0]; next && Math.min(next.cpus, this.cpus) <= free; next = waiting[0]) {
+        waiting.shift();
+        if (!(await this.start(next.id))) continue;
+        running.push({ ...next, startedAt: Date.now() });
+        free -= next.cpus;
+      }
+      return [...running, ...waiting];
+    });
+  }
+
+  /** False if it does not run. It may have been started by a porter that died before it could note that. */
+  private async start(id: string): Promise<boolean> {
+    const job = this.processOf(id);
+    if (job.isAlive()) return true;
+    const folder = this.workdir.folder(id);
+    if (job.ending() !== undefined || !existsSync(folder.path)) return false;
+    try {
+      await job.start();
+      return true;
+    } catch (error) {
+      appendFileSync(folder.batchLog, `it cannot be started: ${messageOf(error)}\n`);
+      return false;
+    }
+  }
+
+  private processOf(id: string): LocalProcess {
+    return new LocalProcess(this.workdir.folder(id).path);
+  }
+}
+
+function presence({ startedAt, place }: QueueEntry & { place: number }): Omit<BatchSighting, "batchId"> {
+  if (startedAt !== null) return { batch: "running", detail: "" };
+  return { batch: "pending", detail: `it waits for CPUs behind ${plural(place, "job")}` };
+}

@@ -1,0 +1,121 @@
+// The porter: runs at a site as the jobs' owner, does one errand, and exits. protocol.ts has what it reads and writes.
+
+import { hostname } from "node:os";
+import type { Readable, Writable } from "node:stream";
+import { pipeline } from "node:stream/promises";
+import { InputError, messageOf } from "../../../base/errors.ts";
+import { detectBatchKind } from "../../../batch/open.ts";
+import { type AttemptRef, SiteRefused } from "../job-site.ts";
+import { ByteReader } from "./byte-reader.ts";
+import { LocalScheduler } from "./local.ts";
+import { PbsScheduler } from "./pbs.ts";
+import {
+  type Description,
+  type Errand,
+  MAX_LINE_BYTES,
+  type PorterSettings,
+  porterRequest,
+  type Reply,
+} from "./protocol.ts";
+import { type Content, openLog, openOutput } from "./read-file.ts";
+import { poll, withRecordedIds } from "./reports.ts";
+import type { Scheduler } from "./scheduler.ts";
+import { findMpi } from "./site-mpi.ts";
+import { SlurmScheduler } from "./slurm.ts";
+import { type Post, submit } from "./submit.ts";
+import { Workdir } from "./workdir.ts";
+
+export interface PorterProcess {
+  readonly input: Readable;
+  readonly output: Writable;
+  /** The runner's script, which holds the porter too. */
+  readonly script: string;
+}
+
+/** Throws only if there is no request to answer, or nobody takes the answer. */
+export async function runPorter(own: Partial<PorterProcess> = {}): Promise<void> {
+  const { input = process.stdin, output = process.stdout, script = process.argv[1] ?? "" } = own;
+  const reader = new ByteReader(input[Symbol.asyncIterator]());
+  try {
+    const line = await reader.line(MAX_LINE_BYTES);
+    const marker = /^\{"marker":"([\w-]+)"/.exec(line ?? "")?.[1];
+    if (line === undefined || marker === undefined)
+      throw new InputError("the porter takes a broker's request as input");
+    const { reply, content } = await answer(line, reader, script);
+    await pipeline(async function* () {
+      yield `\n${marker}\n${JSON.stringify(reply)}\n`;
+      if (content) yield* content.stream;
+    }, output);
+  } finally {
+    input.destroy();
+  }
+}
+
+async function answer(line: string, reader: ByteReader, script: string): Promise<{ reply: Reply; content?: Content }> {
+  try {
+    const { data, error } = porterRequest.safeParse(JSON.parse(line));
+    if (!data)
+      throw new SiteRefused(`a bad request: ${error.issues[0]?.path.join(".")}: ${error.issues[0]?.message}`, "job");
+    const { settings, errand } = data;
+    const workdir = new Workdir(settings.workdir, script);
+    const { value = null, content } = await perform(
+      { workdir, settings, scheduler: schedulerOf(workdir, settings) },
+      errand,
+      reader,
+    );
+    return { reply: { kind: "done", value, bytes: content?.bytes ?? 0 }, content };
+  } catch (error) {
+    const message = messageOf(error);
+    return {
+      reply:
+        error instanceof SiteRefused ? { kind: "refused", message, fault: error.fault } : { kind: "failed", message },
+    };
+  }
+}
+
+function schedulerOf(workdir: Workdir, settings: PorterSettings): Scheduler {
+  const kind = settings.batch ?? detectBatchKind();
+  if (kind === "slurm") return new SlurmScheduler();
+  return kind === "pbs" ? new PbsScheduler() : new LocalScheduler(workdir, settings);
+}
+
+async function perform(
+  post: Post,
+  errand: Errand,
+  reader: ByteReader,
+): Promise<{ value?: unknown; content?: Content }> {
+  const { workdir, scheduler } = post;
+  switch (errand.verb) {
+    case "install":
+      return { value: workdir.runner() };
+    case "describe": {
+      const [batch, mpi] = await Promise.all([scheduler.state(), findMpi()]);
+      return { value: { host: hostname(), batch, mpi } satisfies Description };
+    }
+    case "submit":
+      return { value: await submit(post, errand.order, reader) };
+    case "poll":
+      return { value: await poll(post, errand.attempts) };
+    case "revoke":
+      return { value: workdir.revoke(errand.id) };
+    case "cancel":
+      await cancel(post, errand.attempts);
+      return {};
+    case "read-log":
+      return { content: openLog(workdir.folder(errand.id), errand.stream, errand.offset) };
+    case "read-output":
+      return { content: openOutput(workdir.folder(errand.id), errand.path) };
+    case "clean":
+      workdir.clean(errand.ids);
+      return {};
+  }
+}
+
+/** The jobs are ended also where a full disk lets nothing be revoked. */
+async function cancel({ workdir, scheduler }: Post, attempts: readonly AttemptRef[]): Promise<void> {
+  try {
+    for (const { id } of attempts) workdir.revoke(id);
+  } finally {
+    await scheduler.cancel(withRecordedIds(workdir, attempts));
+  }
+}

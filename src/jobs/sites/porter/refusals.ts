@@ -1,0 +1,33 @@
+// What it means when sbatch or qsub fails: whose fault it is, or that a job may have been made all the same.
+
+import { type CommandResult, describeFailure } from "../../../base/command.ts";
+import { DroverError } from "../../../base/errors.ts";
+import { oneLine } from "../../../base/text.ts";
+import type { AttemptOrder } from "../../../contracts/attempt.ts";
+import { SiteRefused } from "../job-site.ts";
+
+const ANSWER_LOST =
+  /timed out|zero bytes|(send|receive|shutdown) failure|connection reset|broken pipe|end of file|premature end|protocol error/i;
+const OF_THE_SITE =
+  /unable to contact|cannot connect|connection refused|munge|credential|configuration (file|source)|slurm\.conf|invalid partition|unknown queue|not enabled|partition not available|submissions? disabled|temporarily (unavailable|unable)|I\/O error/i;
+const OF_THE_OWNER =
+  /MaxSubmit|permission denied|not permitted|unauthorized|bad UID|access (from host )?(denied|not allowed)|invalid user|maximum number of jobs|would exceed .* limit/i;
+const NO_ACCOUNT = /invalid account/i;
+
+export function submissionError(program: string, result: CommandResult, order: AttemptOrder): DroverError {
+  if (result.kind === "not-started") return new SiteRefused(result.cause, "site");
+  if (result.kind !== "exited") return new DroverError(describeFailure(program, result));
+  // A site's greeting comes first, and the cause last.
+  const said = (result.stderr.trim() || result.stdout.trim()).split("\n").slice(-3).join(" ");
+  const message = oneLine(said) || describeFailure(program, result);
+  if (said === "" || ANSWER_LOST.test(said)) return new DroverError(message);
+  if (OF_THE_SITE.test(said)) return new SiteRefused(message, "site");
+  const isOwners = OF_THE_OWNER.test(said) || (NO_ACCOUNT.test(said) && order.resources.account === null);
+  return new SiteRefused(message, isOwners ? "owner" : "job");
+}
+
+/** A queue's name that no batch system takes for a list, an option or another server. */
+export function plainQueue({ queue }: AttemptOrder): string {
+  if (/^\w[\w.+-]{0,127}$/.test(queue)) return queue;
+  throw new SiteRefused(`"${oneLine(queue, 80)}" is not the name of a queue`, "job");
+}

@@ -1,0 +1,72 @@
+// Joins what the batch system says of attempts with what their folders hold.
+
+import { closeSync, constants, fstatSync, openSync, readdirSync, readSync } from "node:fs";
+import { codeOf, messageOf } from "../../../base/errors.ts";
+import { oneLine } from "../../../base/text.ts";
+import type { AttemptReport } from "../../../contracts/attempt.ts";
+import type { AttemptFolder } from "../../../runner/attempt-folder.ts";
+import type { AttemptRef } from "../job-site.ts";
+import { type BatchSighting, isAlive } from "./scheduler.ts";
+import { type Post, recordedBatchId } from "./submit.ts";
+import type { Workdir } from "./workdir.ts";
+
+const TAIL_BYTES = 1000;
+const MAX_DETAIL_LENGTH = 2000;
+
+/** The folder may know an id that never reached the broker, and with it the cluster that has the job. */
+export function withRecordedIds(workdir: Workdir, attempts: readonly AttemptRef[]): AttemptRef[] {
+  return attempts.map(({ id, batchId }) => ({ id, batchId: batchId ?? recordedBatchId(workdir.folder(id)) }));
+}
+
+export async function poll({ workdir, scheduler }: Post, asked: readonly AttemptRef[]): Promise<AttemptReport[]> {
+  const attempts = withRecordedIds(workdir, asked);
+  const sightings = await scheduler.look(attempts);
+  return attempts.map((attempt) => reportOn(workdir, attempt, sightings.get(attempt.id)));
+}
+
+function reportOn(workdir: Workdir, { id, batchId }: AttemptRef, seen: BatchSighting | undefined): AttemptReport {
+  const folder = workdir.folder(id);
+  const isOver = seen === undefined || !isAlive(seen);
+  // To list the folder also makes NFS forget that a file was not there a moment ago.
+  const files = isOver ? listed(folder.path) : [];
+  const claim = workdir.claimant(id);
+  const { record, damage } = claim === "runner" ? recordIn(folder) : { record: null };
+  const remarks = [seen?.detail, damage, files.includes("batch.log") ? lastLines(folder.batchLog) : undefined];
+  const detail = oneLine(remarks.filter(Boolean).join("; "), MAX_DETAIL_LENGTH);
+  return { id, batchId: seen?.batchId ?? batchId, batch: seen?.batch ?? "absent", detail, claim, record };
+}
+
+function listed(folder: string): string[] {
+  try {
+    return readdirSync(folder);
+  } catch (error) {
+    if (codeOf(error) === "ENOENT") return [];
+    throw error;
+  }
+}
+
+/** A job can damage its own record, which must not hide the others. A file system that fails leaves all unknown. */
+function recordIn(folder: AttemptFolder): { record: AttemptReport["record"]; damage?: string } {
+  try {
+    return { record: folder.readRecord() ?? null };
+  } catch (error) {
+    const code = error instanceof Error ? codeOf(error.cause) : undefined;
+    if (code !== undefined && !["EISDIR", "EACCES", "ELOOP"].includes(code)) throw error;
+    return { record: null, damage: messageOf(error) };
+  }
+}
+
+function lastLines(path: string): string {
+  let file: number | undefined;
+  try {
+    file = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+    const start = Math.max(0, fstatSync(file).size - TAIL_BYTES);
+    const tail = Buffer.alloc(TAIL_BYTES);
+    const text = tail.toString("utf8", 0, readSync(file, tail, 0, TAIL_BYTES, start));
+    return text.trim().split("\n").slice(-3).join("; ");
+  } catch {
+    return "";
+  } finally {
+    if (file !== undefined) closeSync(file);
+  }
+}

@@ -1,0 +1,34 @@
+// Where the directory reads each entry of `sites:`. A directly reached site is described by its porter.
+
+import type { Clock } from "../../base/clock.ts";
+import type { SiteEntry } from "../../contracts/site-list.ts";
+import { readingOfModel, type SiteSource } from "../../info/directory/source.ts";
+import { sourcesOf } from "../../info/directory/sources.ts";
+import { buildSiteModel } from "../../info/model/build.ts";
+import { directPorter } from "./direct-porter.ts";
+import { description } from "./porter/protocol.ts";
+import { ask } from "./porter-site.ts";
+
+/** `home` is the broker's DROVER_HOME. */
+export function siteSources(sites: readonly SiteEntry[], home: string, clock: Clock): SiteSource[] {
+  return sites.map((site) => sourcesOf([site], home, clock)[0] ?? directSource(site, home, clock));
+}
+
+/** Without `batch` it reads the batch system that is detected here, or else the local machine. */
+export function directSource(site: SiteEntry, home: string, clock: Clock): SiteSource {
+  const { name, batch = "this machine", exec = [] } = site;
+  const porter = directPorter(site, home);
+  return {
+    name,
+    kind: "direct",
+    address: [batch, ...(exec.length > 0 ? ["behind", ...exec] : [])].join(" "),
+    async read({ signal }) {
+      const time = clock.now();
+      const there = await ask(porter, { errand: { verb: "describe" }, signal }, description);
+      return readingOfModel(
+        name,
+        buildSiteModel({ name, time, host: there.host, batch: there.batch, assumedMpi: there.mpi }),
+      );
+    },
+  };
+}

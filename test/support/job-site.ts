@@ -1,0 +1,63 @@
+// Orders for a JobSite, and the waiting that its tests share.
+
+import { createHash } from "node:crypto";
+import { Readable } from "node:stream";
+import { expect } from "vitest";
+import type { AttemptOrder, AttemptReport } from "../../src/contracts/attempt.ts";
+import type { Owner } from "../../src/contracts/broker.ts";
+import type { Resources } from "../../src/contracts/job-spec.ts";
+import type { JobSite } from "../../src/jobs/sites/job-site.ts";
+import { eventually } from "./wait.ts";
+
+export const BROKER_OWNER: Owner = { key: "own", name: "own", account: "own", runsBroker: true };
+
+export interface OrderParts extends Partial<Pick<AttemptOrder, "id" | "queue" | "hostlist">> {
+  readonly resources?: Partial<Resources>;
+  readonly files?: Readonly<Record<string, string | Buffer>>;
+  readonly outputs?: string[];
+}
+
+let orders = 0;
+
+/** One that runs `script` with /bin/sh, and the arguments of `submit` for it. */
+export function shellOrder(script: string, parts: OrderParts = {}): Parameters<JobSite["submit"]> {
+  const { id = `attempt${++orders}-1`, queue = "main", hostlist = null, files = {}, outputs = [] } = parts;
+  const unasked = { hosts: null, cpusAHost: null, wallSeconds: null, memoryBytes: null, gpuModel: null, account: null };
+  const unnamed = { stdin: null, stdout: null, stderr: null, prologue: null, epilogue: null };
+  const order: AttemptOrder = {
+    ...{ id, jobId: id.replace(/-.*/, ""), name: "a job", queue, subCluster: null, hostlist, vo: null },
+    resources: { cpus: 1, wholeNodes: false, gpus: 0, ...unasked, ...parts.resources },
+    payload: { executable: "/bin/sh", arguments: ["-c", script], launch: "once", environment: [], outputs, ...unnamed },
+    inputs: Object.entries(files).map(([path, content]) => ({
+      path,
+      bytes: Buffer.byteLength(content),
+      sha256: createHash("sha256").update(content).digest("hex"),
+      executable: path.endsWith(".sh"),
+    })),
+  };
+  return [order, ({ path }) => Readable.from([Buffer.from(files[path])])];
+}
+
+/** Gives the attempt's id. */
+export async function submitShell(site: JobSite, script: string, parts: OrderParts = {}): Promise<string> {
+  const [order, open] = shellOrder(script, parts);
+  await site.submit(order, open);
+  return order.id;
+}
+
+/** Asked as by a broker that has lost the batch id. */
+export async function reportOn(site: JobSite, id: string): Promise<AttemptReport> {
+  return (await site.poll([{ id, batchId: null }]))[0];
+}
+
+export function untilOver(site: JobSite, id: string): Promise<AttemptReport> {
+  return eventually(async () => {
+    const report = await reportOn(site, id);
+    expect(["pending", "running"]).not.toContain(report.batch);
+    return report;
+  });
+}
+
+export function untilStarted(site: JobSite, id: string): Promise<void> {
+  return eventually(async () => expect((await reportOn(site, id)).record?.payloadStarted).toBe(true));
+}
