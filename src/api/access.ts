@@ -4,6 +4,7 @@ import type { FastifyReply, FastifyRequest } from "fastify";
 import * as z from "zod";
 import { identityBody, issuedToken, tokenRecord, tokenRequest } from "../contracts/api.ts";
 import { roleAllows, type Tokens } from "../identity/tokens.ts";
+import type { Asker } from "../jobs/lifecycle/job-desk.ts";
 import type { EventWriter } from "../store/event-writer.ts";
 import { type App, HttpError } from "./app.ts";
 
@@ -51,6 +52,11 @@ export function requireRoles(api: App, tokens: Tokens): void {
     }
     request.caller = { ...identity, token };
   });
+}
+
+/** For a route that needs a role: whose jobs the caller's are. */
+export function askerOf({ caller }: FastifyRequest): Asker {
+  return { owner: caller.owner, oversees: caller.role === "operator" };
 }
 
 /** The link that `drover up` and `drover login` print. It moves the token from the address into a cookie. */

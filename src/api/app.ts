@@ -8,7 +8,8 @@ import type {
   RawServerDefault,
 } from "fastify";
 import type { ZodTypeProvider } from "fastify-type-provider-zod";
-import type { Identity, Role } from "../contracts/api.ts";
+import type { Role } from "../contracts/api.ts";
+import type { Caller } from "../identity/caller.ts";
 
 export type App = FastifyInstance<
   RawServerDefault,
@@ -22,10 +23,12 @@ declare module "fastify" {
   interface FastifyContextConfig {
     /** The least role that may use the route. One that names none is for operators. */
     role?: Role | "anyone";
+    /** Its body is a Readable of any length, sent as application/octet-stream, and may take any time while it flows. */
+    streamed?: boolean;
   }
   interface FastifyRequest {
     /** Set for every route that needs a role. */
-    caller: Identity & { readonly token: string };
+    caller: Caller & { readonly token: string };
     /** For an answer that goes on and on: whether the caller's token is still valid. Never rejects. */
     isStillSignedIn(): Promise<boolean>;
   }

@@ -18,6 +18,7 @@ import { linkRoute, requireRoles, sessionRoutes, tokenRoutes } from "./access.ts
 import { actionRoutes, type NodeActions } from "./action-routes.ts";
 import type { App } from "./app.ts";
 import { type Admit, joinRoute } from "./join-route.ts";
+import { receiveBodies } from "./request-bodies.ts";
 import { siteRoutes } from "./site-routes.ts";
 import type { SiteView } from "./site-view.ts";
 import { streamRoute } from "./stream-route.ts";
@@ -42,6 +43,26 @@ const HEADERS = {
   "cache-control": "no-store",
 };
 
+/** With the limits, headers and errors of every Drover server, and no routes. */
+export function bareServer(tls: ServerOptions["tls"], log: Log): App {
+  const options = {
+    bodyLimit: MAX_BODY_BYTES,
+    forceCloseConnections: true,
+    routerOptions: { maxParamLength: 200 },
+    // Where Prometheus looks unless it is told otherwise.
+    rewriteUrl: ({ url = "/" }: { url?: string }) => (/^\/metrics(\?|$)/.test(url) ? `/api/v1${url}` : url),
+  };
+  const app = Fastify({ ...options, https: tls ?? null }).withTypeProvider<ZodTypeProvider>() as unknown as App;
+  app.setValidatorCompiler(validatorCompiler).setSerializerCompiler(serializerCompiler);
+  app.addHook("onRequest", async (_, reply) => void reply.headers(HEADERS));
+  receiveBodies(app);
+  app.setErrorHandler((error: FastifyError, _, reply) => sendError(error, reply, log));
+  app.setNotFoundHandler((_, reply) =>
+    reply.code(404).send({ error: "there is no such route; see /api/v1/openapi.json" }),
+  );
+  return app;
+}
+
 export async function createServer({
   view,
   actions,
@@ -51,22 +72,7 @@ export async function createServer({
   tls,
   log,
 }: ServerOptions): Promise<App> {
-  const options = {
-    bodyLimit: MAX_BODY_BYTES,
-    requestTimeout: 30_000,
-    forceCloseConnections: true,
-    routerOptions: { maxParamLength: 200 },
-    // Where Prometheus looks unless it is told otherwise.
-    rewriteUrl: ({ url = "/" }: { url?: string }) => (/^\/metrics(\?|$)/.test(url) ? `/api/v1${url}` : url),
-  };
-  const app = Fastify({ ...options, https: tls ?? null }).withTypeProvider<ZodTypeProvider>() as unknown as App;
-  app.setValidatorCompiler(validatorCompiler).setSerializerCompiler(serializerCompiler);
-  app.addHook("onRequest", async (_, reply) => void reply.headers(HEADERS));
-  app.setErrorHandler((error: FastifyError, _, reply) => sendError(error, reply, log));
-  app.setNotFoundHandler((_, reply) =>
-    reply.code(404).send({ error: "there is no such route; see /api/v1/openapi.json" }),
-  );
-
+  const app = bareServer(tls, log);
   await app.register(fastifySwagger, {
     openapi: {
       info: { title: "Drover", version: VERSION },

@@ -13,6 +13,9 @@ export interface Connection {
   readonly token?: string;
   /** The authority to trust, in PEM. Default: the system's. */
   readonly ca?: string;
+  /** The certificate to show, and its key, in PEM. A token counts before it. */
+  readonly cert?: string;
+  readonly key?: string;
 }
 
 export class NoHeadError extends DroverError {}

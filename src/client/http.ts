@@ -1,12 +1,13 @@
 // Requests to a head. Node's own client, since `fetch` cannot be given a private authority.
 
-import type { IncomingMessage } from "node:http";
+import type { ClientRequest, IncomingMessage, OutgoingHttpHeaders } from "node:http";
+import { finished, Readable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { codeOf, DroverError, InputError, messageOf } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
 import type { Connection } from "./connection.ts";
 
-type Method = "GET" | "POST" | "DELETE";
+type Method = "GET" | "POST" | "PUT" | "DELETE";
 
 // Longer than any verification, and than the stream's heartbeat.
 const IDLE_TIMEOUT_MS = 150_000;
@@ -34,31 +35,65 @@ export async function readJson<Reply>(head: Connection, response: IncomingMessag
   }
 }
 
-/** The response, once it is known to be a success. */
+/** The response as a stream, once it is known to be a success. */
 export async function open(head: Connection, method: Method, path: string, body?: unknown): Promise<IncomingMessage> {
-  const response = await send(head, method, path, body).catch((cause: unknown) => {
-    throw new UnreachableError(`cannot reach the head at ${head.url}: ${explain(cause)}`, { cause });
-  });
+  const response = await exchange(head, method, path, body);
   const status = response.statusCode ?? 0;
   if (status < 300) return response;
   const cause = oneLine(errorIn(await text(response).catch(() => "")) ?? `${head.url} answered with status ${status}`);
   throw status === 400 || status === 404 ? new InputError(cause) : new DroverError(cause);
 }
 
-async function send(head: Connection, method: Method, path: string, body: unknown): Promise<IncomingMessage> {
+/**
+ * The response, whatever its status. A `body` that is a Readable is streamed as application/octet-stream, and if it
+ * fails, that is the error; any other is sent as JSON.
+ */
+export async function exchange(
+  head: Connection,
+  method: Method,
+  path: string,
+  body?: unknown,
+): Promise<IncomingMessage> {
   const client = head.url.startsWith("https:") ? await import("node:https") : await import("node:http");
-  const headers = {
-    ...(head.token ? { authorization: `Bearer ${head.token}` } : {}),
-    ...(body === undefined ? {} : { "content-type": "application/json" }),
-  };
+  const { ca, cert, key } = head;
+  const options = { method, headers: headersFor(head, body), ca, cert, key, agent: false, timeout: CONNECT_TIMEOUT_MS };
   return await new Promise((resolve, reject) => {
-    const options = { method, headers, ca: head.ca, agent: false, timeout: CONNECT_TIMEOUT_MS };
     const outgoing = client.request(`${head.url}/api/v1${path}`, options, resolve);
     // This takes over once the connection is made.
     outgoing.setTimeout(IDLE_TIMEOUT_MS);
     outgoing.on("timeout", () => outgoing.destroy(new Error("it does not answer")));
-    outgoing.on("error", reject).end(body === undefined ? undefined : JSON.stringify(body));
+    outgoing.on("error", (cause) => {
+      reject(new UnreachableError(`cannot reach the head at ${head.url}: ${explain(cause)}`, { cause }));
+    });
+    if (body instanceof Readable) streamBody(body, outgoing, reject);
+    else outgoing.end(body === undefined ? undefined : JSON.stringify(body));
   });
+}
+
+function headersFor({ token, cert }: Connection, body: unknown): OutgoingHttpHeaders {
+  const headers: OutgoingHttpHeaders = {};
+  if (token) headers.authorization = `Bearer ${token}`;
+  if (cert) headers["x-drover-request"] = "1";
+  if (body instanceof Readable) {
+    headers["content-type"] = "application/octet-stream";
+    // Or a head that refuses the body halfway would close the connection, and its answer be lost.
+    headers.connection = "keep-alive";
+  } else if (body !== undefined) headers["content-type"] = "application/json";
+  return headers;
+}
+
+function streamBody(body: Readable, outgoing: ClientRequest, fail: (error: unknown) => void): void {
+  finished(body, (error) => {
+    if (!error || !body.errored) return;
+    fail(error);
+    outgoing.destroy();
+  });
+  outgoing.once("response", (response) => {
+    body.unpipe(outgoing);
+    response.once("close", () => outgoing.destroy());
+  });
+  outgoing.once("close", () => body.destroy());
+  body.pipe(outgoing);
 }
 
 /** The message in a head's answer of failure. */

@@ -11,6 +11,7 @@ import {
   type TokenRequest,
 } from "../contracts/api.ts";
 import type { Migrations, Store } from "../store/store.ts";
+import { accountOwner, type Caller } from "./caller.ts";
 import { digestOf, newSecret } from "./keys.ts";
 
 type TokenRow = {
@@ -84,9 +85,12 @@ export class Tokens {
     return token;
   }
 
-  async identify(token: string): Promise<Identity | undefined> {
+  async identify(token: string): Promise<Caller | undefined> {
     const digest = digestOf(token);
-    return this.untilExit.get(digest) ?? (await this.lookUp(digest));
+    const own = this.untilExit.get(digest);
+    if (own) return { ...own, owner: accountOwner(own.name) };
+    const held = await this.lookUp(digest);
+    return held && { ...held, owner: { key: `token:${held.name}`, name: held.name, account: null, runsBroker: false } };
   }
 
   async list(): Promise<TokenRecord[]> {

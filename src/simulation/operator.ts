@@ -6,6 +6,7 @@ import { actionRoutes } from "../api/action-routes.ts";
 import type { App } from "../api/app.ts";
 import { DroverError } from "../base/errors.ts";
 import type { ActionResult, NodeAction } from "../contracts/api.ts";
+import { accountOwner } from "../identity/caller.ts";
 import type { HeadModules } from "../roles/head-modules.ts";
 
 const CALLER = { name: "simulated-operator", role: "operator", token: "" } as const;
@@ -17,7 +18,7 @@ export class Operator {
     const app = Fastify() as unknown as App;
     app.setValidatorCompiler(validatorCompiler).setSerializerCompiler(serializerCompiler);
     app.addHook("onRequest", async (request) => {
-      request.caller = CALLER;
+      request.caller = { ...CALLER, owner: accountOwner(CALLER.name) };
     });
     actionRoutes(app, head.view, head.actions);
     for (const routes of head.routes) routes(app);
