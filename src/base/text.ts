@@ -35,7 +35,7 @@ export function didYouMean(word: string, candidates: Iterable<string>): string {
   return likely === undefined ? "" : `; did you mean ${oneLine(likely)}?`;
 }
 
-function editDistance(from: string, to: string): number {
+export function editDistance(from: string, to: string): number {
   let above = Array.from({ length: to.length + 1 }, (_, column) => column);
   for (let row = 1; row <= from.length; row++) {
     const current = [row];

@@ -1,11 +1,13 @@
 // `drover job`: the group of commands for the broker's jobs.
 
 import type { Command } from "commander";
+import { registerJobCheck } from "./job-check.ts";
 
 export function registerJob(program: Command): void {
   const job = program.command("job").description("run jobs on the best of the sites");
   const commands: ((job: Command) => void)[] = [
     // In the order of a job's life.
+    registerJobCheck,
   ];
   for (const register of commands) register(job);
 }

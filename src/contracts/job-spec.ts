@@ -2,7 +2,7 @@
 
 import * as z from "zod";
 
-export const JOB_LIMITS = { files: 10_000, words: 10_000, text: 65_536, jobsASubmission: 10_000 } as const;
+export const JOB_LIMITS = { files: 10_000, words: 10_000, text: 65_536, ad: 262_144, jobsASubmission: 10_000 } as const;
 
 export const MPI_FLAVOURS = ["openmpi", "mpich"] as const;
 export type MpiFlavour = (typeof MPI_FLAVOURS)[number];
@@ -33,7 +33,7 @@ export const sandboxFile = z.object({
 });
 export type SandboxFile = z.infer<typeof sandboxFile>;
 
-/** `executable` is absolute, or a file of the input sandbox. */
+/** `executable` is absolute, or a file in the job's folder, or failing that a bare name on the PATH. */
 const command = z.object({ executable: text.min(1), arguments: words });
 export type JobCommand = z.infer<typeof command>;
 
@@ -76,7 +76,7 @@ export const jobSpec = z.object({
   requirements: text.nullable().describe("The user's own, as a ClassAd expression; the broker adds to it"),
   rank: text.nullable(),
   fuzzyRank: z.boolean(),
-  ad: z.string().max(262_144).describe("The job's attributes as a ClassAd, which those two may refer to"),
+  ad: z.string().max(JOB_LIMITS.ad).describe("The job's attributes as a ClassAd, which those two may refer to"),
   retries: z.object({ deep: z.number().int().min(0).max(100), shallow: z.number().int().min(0).max(100) }),
   expiresAt: z.iso.datetime().nullable().describe("When it stops waiting for a queue that matches; null: after a day"),
 });

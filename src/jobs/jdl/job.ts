@@ -1,0 +1,81 @@
+// One description, with nothing left to expand or inherit, as the job that a broker takes.
+
+import { oneLine } from "../../base/text.ts";
+import { parseDuration } from "../../base/units.ts";
+import type { JobSpec } from "../../contracts/job-spec.ts";
+import type { Description } from "./description.ts";
+import { readLaunch } from "./job-type.ts";
+import { readPayload } from "./payload.ts";
+import { expressionOf, readRequirements } from "./requirements.ts";
+import { readResources } from "./resources.ts";
+import { type InputPattern, readInputs } from "./sandbox.ts";
+import { fail, quote } from "./source.ts";
+
+export interface DescribedJob {
+  readonly spec: JobSpec;
+  readonly inputs: readonly InputPattern[];
+}
+
+const RETRIES = { deep: 3, shallow: 5, most: 10 } as const;
+/** Seconds since 1970. A smaller number was meant as a duration, and a larger as milliseconds. */
+const EPOCH_SECONDS = { least: 1e9, most: 1e11 } as const;
+
+export function readJob(job: Description, name: string, now: number): DescribedJob {
+  const ad = job.written();
+  job.findings.spend(job.place, ad.length);
+  const inputs = readInputs(job);
+  const payload = readPayload(job, inputs, readLaunch(job));
+  const resources = readResources(job);
+  if (payload.launch !== "once" && resources.cpus === 1 && !job.get("CpuNumber") && !job.get("NodeNumber")) {
+    job.warn("JobType", "this MPI job has one rank; give CpuNumber");
+  }
+  const spec: JobSpec = {
+    name: oneLine(name, 256),
+    payload,
+    resources,
+    vo: readVo(job),
+    requirements: readRequirements(job),
+    rank: expressionOf(job, "Rank"),
+    fuzzyRank: job.flag("FuzzyRank") ?? false,
+    ad,
+    retries: {
+      deep: readRetries(job, "RetryCount") ?? RETRIES.deep,
+      shallow: readRetries(job, "ShallowRetryCount") ?? RETRIES.shallow,
+    },
+    expiresAt: readExpiry(job, now),
+  };
+  return { spec, inputs };
+}
+
+function readVo(job: Description): string | null {
+  const attribute = job.get("VirtualOrganisation") ? "VirtualOrganisation" : "VirtualOrganization";
+  const vo = job.text(attribute)?.trim() ?? null;
+  if (vo === null || /^[^\s\p{Cc}]{1,256}$/u.test(vo)) return vo;
+  return fail(job.at(attribute), `${attribute}: expected one word, found ${quote(vo)}`);
+}
+
+function readRetries(job: Description, attribute: string): number | undefined {
+  const count = job.integer(attribute, -1, 1_000_000);
+  if (count === undefined) return undefined;
+  if (count > RETRIES.most) job.warn(attribute, `${attribute} is cut to the limit of ${RETRIES.most}`);
+  return Math.max(0, Math.min(count, RETRIES.most));
+}
+
+function readExpiry(job: Description, now: number): string | null {
+  const text = job.text("ExpiryTime")?.trim();
+  if (text === undefined) return null;
+  const seconds = expiryOf(text, now) / 1000;
+  if (!(seconds >= EPOCH_SECONDS.least && seconds <= EPOCH_SECONDS.most)) {
+    const forms = 'seconds since 1970, a time such as "2030-01-31T12:00:00Z", or a duration such as "2h"';
+    fail(job.at("ExpiryTime"), `ExpiryTime: expected ${forms}; found ${quote(text)}`);
+  }
+  const time = new Date(Math.round(seconds * 1000));
+  if (time.getTime() < now) job.warn("ExpiryTime", `ExpiryTime is in the past: ${time.toISOString()}`);
+  return time.toISOString();
+}
+
+function expiryOf(text: string, now: number): number {
+  if (/^\d+$/.test(text)) return Number(text) * 1000;
+  if (/^\d{4}-\d\d-\d\d[T ]\d\d:\d\d.*(Z|[-+]\d\d:\d\d)$/.test(text)) return Date.parse(text);
+  return now + (parseDuration(text) ?? Number.NaN);
+}

@@ -1,0 +1,54 @@
+// Says which of a job's attributes have no effect, and refuses one that is plainly a slip for another.
+
+import { Memo } from "../../base/memo.ts";
+import { editDistance, nearest } from "../../base/text.ts";
+import { ATTRIBUTES } from "./attributes.ts";
+import type { Description } from "./description.ts";
+import { fail } from "./source.ts";
+
+/** What people who know a batch system write. */
+const ELSEWHERE: readonly (readonly [RegExp, string])[] = [
+  [/^(max)?(wall(clock)?)?time(limit)?$/, "WallTime"],
+  [/^(mem|ram|maxmemory|requestmemory)$/, "Memory"],
+  [/^(gpus?|gpucount|numberofgpus|requestgpus)$/, "GPUNumber"],
+  [/^(n?cpus|cores|ntasks|np|requestcpus)$/, "CpuNumber"],
+  [/^(queue|partition)$/, "QueueName"],
+  [/^stdout$/, "StdOutput"],
+  [/^stderr$/, "StdError"],
+  [/^stdin$/, "StdInput"],
+  [/^args$/, "Arguments"],
+  [/^env$/, "Environment"],
+  [/^name$/, "JobName"],
+  [/^project$/, "Account"],
+  [/^vo$/, "VirtualOrganisation"],
+];
+
+/** A search for the nearest name costs as much as reading this many characters. */
+const SEARCH_COST = 20_000;
+
+const likelyNames = new Memo((key): string | null => {
+  const names = Array.from(ATTRIBUTES.values(), ({ name }) => name);
+  return ELSEWHERE.find(([pattern]) => pattern.test(key))?.[1] ?? nearest(key, names) ?? null;
+});
+
+export function lintNames(job: Description, searched: Set<string>): void {
+  const { findings } = job;
+  for (const [key, setting] of job.settings) {
+    const known = ATTRIBUTES.get(key);
+    if (known?.ignoredBecause) findings.warnings.add(setting, `${known.name} is ignored: ${known.ignoredBecause}`);
+    if (known || /^parameter(s|start|step|factor)\./.test(key) || job.isReferredTo(key)) continue;
+    if (!searched.has(key)) findings.spend(setting, SEARCH_COST);
+    searched.add(key);
+    const likely = likelyNames.of(key);
+    if (likely !== null && isSlip(key, likely.toLowerCase())) {
+      fail(setting, `there is no attribute ${setting.name}; did you mean ${likely}?`);
+    }
+    const hint = likely === null ? "" : `; did you mean ${likely}?`;
+    findings.warnings.add(setting, `${setting.name} is ignored: Drover does not know it${hint}`);
+  }
+}
+
+/** Short names are too near each other to be sure. */
+function isSlip(typed: string, known: string): boolean {
+  return known.length >= 6 && editDistance(typed.slice(0, 100), known) <= (known.length >= 9 ? 2 : 1);
+}

@@ -1,0 +1,112 @@
+// What a job runs: its programs, their arguments, environment and streams.
+
+import { posix } from "node:path";
+import { unescape as percentDecoded } from "node:querystring";
+import { InputError } from "../../base/errors.ts";
+import { fileNameMatcher } from "../../base/file-pattern.ts";
+import { JOB_LIMITS, type JobCommand, type Payload } from "../../contracts/job-spec.ts";
+import type { Description, Text } from "./description.ts";
+import { type InputPattern, pathInFolder, readOutputs } from "./sandbox.ts";
+import { fail, quote } from "./source.ts";
+import { splitWords } from "./words.ts";
+
+type Inputs = readonly InputPattern[];
+
+export function readPayload(job: Description, inputs: Inputs, launch: Payload["launch"]): Payload {
+  const main = readCommand(job, inputs, "Executable", "Arguments");
+  if (!main) fail(job.at("Executable"), 'Executable is missing; name the program, as in Executable = "/bin/hostname";');
+  if (launch !== "once" && main.executable.endsWith(".sh")) {
+    job.warn("JobType", `every rank runs ${main.executable}; if it starts MPI itself, write JobType = "Normal"`);
+  }
+  return {
+    ...main,
+    launch,
+    environment: readEnvironment(job),
+    stdin: readFile(job, inputs, "StdInput") ?? null,
+    stdout: readStream(job, "StdOutput", "std.out"),
+    stderr: readStream(job, "StdError", "std.err"),
+    prologue: readCommand(job, inputs, "Prologue", "PrologueArguments") ?? null,
+    epilogue: readCommand(job, inputs, "Epilogue", "EpilogueArguments") ?? null,
+    outputs: readOutputs(job),
+  };
+}
+
+function readCommand(job: Description, inputs: Inputs, program: string, words: string): JobCommand | undefined {
+  const executable = readFile(job, inputs, program);
+  const given = readArguments(job, words);
+  if (executable !== undefined) return { executable, arguments: given };
+  if (program !== "Executable" && given.length > 0) fail(job.at(words), `${words} is given without ${program}`);
+  return undefined;
+}
+
+/** A file that is on the node already, or that comes with the inputs. */
+function readFile(job: Description, inputs: Inputs, attribute: string): string | undefined {
+  const written = job.text(attribute)?.trim();
+  if (written === undefined) return undefined;
+  const place = job.at(attribute);
+  if (/^~|\$[\w{]/.test(written)) {
+    job.findings.obstacles.add(place, `${attribute}: no shell expands ${quote(written)}; write the whole path`);
+    return written;
+  }
+  if (/\s-/.test(written)) job.warn(attribute, `${attribute}: all of ${quote(written)} is taken for the file's name`);
+  if (written.startsWith("/")) return written;
+
+  const isSent = (name: string): boolean =>
+    inputs.some((input) => input.name === name || fileNameMatcher(input.name)(name));
+  const name = posix.basename(written);
+  const [first = ""] = posix.normalize(written).split("/");
+  if (!isSent(first) && isSent(name)) {
+    fail(place, `${attribute}: inputs arrive in the job's folder without their own, so write ${quote(name)}`);
+  }
+  const path = pathInFolder(place, attribute, written);
+  if (isSent(first)) return path;
+  const onPath = attribute !== "StdInput" && !written.includes("/");
+  const missing = `${attribute}: ${quote(written)} is not in InputSandbox`;
+  if (onPath) job.warn(attribute, `${missing}, so it must be on the node's PATH`);
+  else if (attribute === "Prologue" || !job.get("Prologue"))
+    fail(place, `${missing}; add it, or give an absolute path`);
+  return path;
+}
+
+function readArguments(job: Description, attribute: string): string[] {
+  const texts = job.words(attribute);
+  const isList = texts.length > 1 || job.get(attribute)?.value.kind === "list";
+  const words = isList ? texts.map(({ text }) => text) : texts.flatMap((text) => split(job, attribute, text));
+  if (words.length > JOB_LIMITS.words) fail(job.at(attribute), `${attribute}: more than ${JOB_LIMITS.words} words`);
+  return words;
+}
+
+function split(job: Description, attribute: string, line: Text): string[] {
+  try {
+    const { words, shellText } = splitWords(line.text);
+    if (shellText.length > 0) {
+      const marks = shellText.slice(0, 5).join(" ");
+      job.warn(attribute, `${attribute}: no shell reads them, so the program gets these as they stand: ${marks}`);
+    }
+    return words;
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    return fail(line, `${attribute}: ${error.message}`);
+  }
+}
+
+function readStream(job: Description, attribute: string, diracDefault: string): string | null {
+  const written = job.text(attribute);
+  if (written === undefined) return job.dialect === "dirac" ? diracDefault : null;
+  return written === "/dev/null" ? null : pathInFolder(job.at(attribute), attribute, written);
+}
+
+function readEnvironment(job: Description): Payload["environment"] {
+  // DIRAC's tools write these values percent-encoded.
+  const decoded = job.texts("ExecutionEnvironment").map((entry) => ({ ...entry, text: percentDecoded(entry.text) }));
+  const entries = [...job.texts("Environment"), ...decoded];
+  if (entries.length >= JOB_LIMITS.words) fail(job.at("Environment"), `${JOB_LIMITS.words} variables or more`);
+  return entries.map((entry) => {
+    const [, name, value = ""] = /^\s*([A-Za-z_]\w{0,255})\s*=([^\0]*)$/.exec(entry.text) ?? [];
+    if (name === undefined) fail(entry, `Environment: expected "NAME=value", found ${quote(entry.text)}`);
+    if (/`|\$\(/.test(value)) job.findings.warnings.add(entry, `Environment: no command is run for ${name}`);
+    if (/^'.*\$[\w{]/s.test(value)) job.findings.warnings.add(entry, `Environment: quotes do not protect $ in ${name}`);
+    // gLite gave the line to a shell, so files have quotes around values with spaces.
+    return [name, /^('[^']*'|"[^"]*")$/.test(value) ? value.slice(1, -1) : value];
+  });
+}
