@@ -121,6 +121,13 @@ export class RecentReadings {
     return this.nodes.get(node)?.get(group)?.byName();
   }
 
+  /** The same, unless that sensor has fallen silent. */
+  currentOf(node: string, group: string): Readonly<Record<string, number>> | undefined {
+    const found = this.nodes.get(node)?.get(group);
+    const newest = Math.max(...this.groupsOf(node).map(({ time }) => time));
+    return found?.isCurrent(newest) ? found.byName() : undefined;
+  }
+
   value(node: string, group: string, name: string): number | undefined {
     return this.nodes.get(node)?.get(group)?.value(`${group}.${name}`);
   }

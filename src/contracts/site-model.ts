@@ -2,6 +2,7 @@
 // policy "no limit".
 
 import * as z from "zod";
+import { adAttribute, MAX_ATTRIBUTES } from "./ad-attributes.ts";
 import { link } from "./links.ts";
 
 const known = z.number().nullable();
@@ -113,6 +114,7 @@ export const siteModel = z.object({
   subClusters: z.array(subCluster),
   queues: z.array(queue),
   links: z.array(link).describe("Those that this site measures"),
+  attributes: z.array(adAttribute).max(MAX_ATTRIBUTES).optional().describe("What its plugins add to its ads"),
 });
 export type SiteModel = z.infer<typeof siteModel>;
 

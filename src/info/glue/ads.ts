@@ -2,6 +2,7 @@
 
 import type { Queue, SiteModel, SubCluster } from "../../contracts/site-model.ts";
 import type { Entry } from "../ldif/entry.ts";
+import { attributesFor } from "../model/plugin-attributes.ts";
 import { mebibytes, whole } from "./entries.ts";
 import { queueEntry, subClusterEntry } from "./glue1.ts";
 import { environmentEntry, shareEntry } from "./glue2.ts";
@@ -63,7 +64,8 @@ function adOf(model: SiteModel, ids: Identifiers, queue: Queue, subCluster: SubC
     DroverDiskFree: mebibytes(usage.diskFreeBytes),
   };
   const known = Object.fromEntries(Object.entries(own).filter(([, value]) => value !== null));
-  const attributes = Object.assign({}, ...entries.map(attributesOf), known);
+  const added = attributesFor(model.attributes ?? [], queue.name, subCluster.name);
+  const attributes = Object.assign(added, ...entries.map(attributesOf), known);
   return { site: model.name, id: ids.queue(queue), queue: queue.name, subCluster: subCluster.name, pool, attributes };
 }
 

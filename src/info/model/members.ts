@@ -11,6 +11,8 @@ export interface Member {
   readonly name: string;
   /** Its monitor's name for its cluster, unless the batch system has it. */
   readonly cluster: string | undefined;
+  /** Its monitor's name for it; undefined unless it is heard now. */
+  readonly heardAs?: string;
   readonly inBatch: BatchNode | undefined;
   readonly hardware: NodeHardware;
   /** What programs can have of its memory. */
@@ -75,6 +77,7 @@ function join(name: string, seen: ObservedNode | undefined, node: BatchNode | un
   return {
     name,
     cluster: node ? undefined : seen?.cluster,
+    heardAs: seen?.stale ? undefined : seen?.name,
     inBatch: node,
     hardware,
     memoryBytes: node?.machine?.memoryBytes ?? seen?.readings["memory.total_bytes"] ?? hardware.memoryBytes,

@@ -25,7 +25,7 @@ export function usageOf(members: readonly Member[]): Usage {
   return { ...usageFrom(sums), idleBogomips: idleBogomips && Math.round(idleBogomips) };
 }
 
-function idleBogomipsOf({ usable, hardware, readings }: Member): number | undefined {
+export function idleBogomipsOf({ usable, hardware, readings }: Member): number | undefined {
   const busy = readings["cpu.busy_percent"];
   if (hardware.bogomips === undefined) return undefined;
   if (!usable || busy === undefined) return 0;

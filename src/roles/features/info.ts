@@ -5,7 +5,9 @@ import { healthOf } from "../../api/node-health.ts";
 import { onBoundaries, withDeadline } from "../../base/clock.ts";
 import { messageOf } from "../../base/errors.ts";
 import { localNodeName } from "../../base/home.ts";
+import { ATTRIBUTES_TYPE } from "../../contracts/ad-attributes.ts";
 import { BATCH_JOBS, BATCH_NODES, BATCH_PARTITIONS } from "../../contracts/batch.ts";
+import { isWithin } from "../../contracts/envelope.ts";
 import type { Health } from "../../contracts/health.ts";
 import type { ObservedNode } from "../../contracts/observed.ts";
 import type { SiteModel } from "../../contracts/site-model.ts";
@@ -13,7 +15,10 @@ import { agentNode, SUMMARISED_GROUPS } from "../../info/model/agent-node.ts";
 import { LOCAL, localBatchState } from "../../info/model/batch-state.ts";
 import { buildSiteModel } from "../../info/model/build.ts";
 import { type Listings, SiteModelCache } from "../../info/model/cache.ts";
-import type { BatchState } from "../../info/model/inputs.ts";
+import type { BatchState, SiteInputs } from "../../info/model/inputs.ts";
+import { membersOf } from "../../info/model/members.ts";
+import { readParameter } from "../../info/model/parameters.ts";
+import { PluginAttributes } from "../../info/model/plugin-attributes.ts";
 import { DEFAULT_LIFETIME_MS } from "../../info/settings.ts";
 import { addToHour, readHours, subClusterMigrations } from "../../info/subclusters/hours.ts";
 import type { Analyzer } from "../../plugins/plugin.ts";
@@ -36,13 +41,15 @@ export const infoFeature: HeadFeature = {
       core.batch.name === LOCAL
         ? localBatchState(localNodeName(), listings.jobs ?? [])
         : { ...listings, system: core.batch.name, version };
+    const added = new PluginAttributes(clock, core.log);
+    let inputs: SiteInputs | undefined;
     const cache = new SiteModelCache({
       clock,
       lifetimeMs: () => Math.max(core.config().info?.lifetime ?? DEFAULT_LIFETIME_MS, 2 * core.config().interval),
       reuseMs: () => Math.min(core.config().interval, LONGEST_REUSE_MS),
       build(listings, time) {
         const { nodes, totals } = board.sourced();
-        return buildSiteModel({
+        inputs = {
           ...siteIdentity(core.config(), details),
           name: core.site(),
           time,
@@ -51,16 +58,17 @@ export const infoFeature: HeadFeature = {
           totals,
           healthOf: (node) => healthOn(core, node),
           links: board.links(),
-        });
+        };
+        return { ...buildSiteModel(inputs), attributes: added.current() };
       },
     });
     const intake: Analyzer = {
       kind: "analyzer",
       name: "site-model",
-      consumes: [BATCH_NODES.name, BATCH_PARTITIONS.name, BATCH_JOBS.name],
+      consumes: [BATCH_NODES.name, BATCH_PARTITIONS.name, BATCH_JOBS.name, ATTRIBUTES_TYPE],
       produces: [],
       everyMs: VERSION_EVERY_MS,
-      consume: (envelope) => cache.take(envelope),
+      consume: (envelope) => (isWithin(envelope.type, ATTRIBUTES_TYPE) ? added.take(envelope) : cache.take(envelope)),
       async conclude() {
         version = (await core.batch.version?.().catch(() => undefined)) ?? version;
       },
@@ -73,7 +81,17 @@ export const infoFeature: HeadFeature = {
       await withDeadline(clock, FIRST_READING_WAIT_MS, cache.answered).catch(() => {});
       return cache.required();
     };
-    core.serve((api) => infoRoutes(api, { model, hours: (query) => readHours(store, query, clock.now()) }));
+    board.parameter = async (query) =>
+      readParameter(query, {
+        model: await model(),
+        members: inputs ? membersOf(inputs) : [],
+        archive: core.archive,
+        latest: (node, group) => core.readings.currentOf(node, group),
+        now: clock.now(),
+        intervalMs: core.config().interval,
+      });
+    const { parameter } = board;
+    core.serve((api) => infoRoutes(api, { model, parameter, hours: (query) => readHours(store, query, clock.now()) }));
   },
 };
 
