@@ -18,6 +18,7 @@ import { registerInfo } from "./info.ts";
 import { registerInventory } from "./inventory.ts";
 import { registerJob } from "./job.ts";
 import { registerMetrics } from "./metrics.ts";
+import { registerMpi, withoutMpiStartWords } from "./mpi.ts";
 import { registerNetwork } from "./network.ts";
 import { registerNode } from "./node.ts";
 import { registerNotify } from "./notify.ts";
@@ -60,6 +61,7 @@ const groups = [
   registerNotify,
   registerPower,
   registerPlugin,
+  registerMpi,
   registerPhase,
   registerImport,
   registerEval,
@@ -74,7 +76,7 @@ process.stdout.on("error", (error) => {
   throw error;
 });
 
-program.parseAsync().catch((error: unknown) => {
+program.parseAsync(withoutMpiStartWords(process.argv)).catch((error: unknown) => {
   if (error instanceof CommanderError) {
     process.exitCode ??= error.exitCode === 0 ? 0 : 2;
     return;

@@ -1,0 +1,121 @@
+// The command and the environment with which each kind of launcher starts the ranks.
+
+import { writeFileSync } from "node:fs";
+import { availableParallelism } from "node:os";
+import { join } from "node:path";
+import { shellQuote } from "../../base/shell-words.ts";
+import { type Allocation, total } from "./allocation.ts";
+import type { Geometry } from "./geometry.ts";
+import { flavourVariable, type Installation } from "./installation.ts";
+import type { Environment } from "./request.ts";
+import { switchIn, textIn, wordsIn } from "./variables.ts";
+
+/** An MPI that is started by another's launcher would run each rank alone. It fails on this value instead, and prints it. */
+export const WRONG_LAUNCHER = "drover-wrong-launcher";
+
+// The program's words travel in a variable: launchers take `:` and `--mca` for their own, wherever they stand.
+const RANK_COMMAND = ["/bin/sh", "-c", 'set -u; eval "$DROVER_RANK_SCRIPT"'];
+const HOSTS_OWN =
+  /^(_|HOSTNAME|HOST|PWD|OLDPWD|SHLVL|TMP|TMPDIR|DISPLAY|CUDA_VISIBLE_DEVICES|ROCR_VISIBLE_DEVICES|(SLURMD?|PBS|SGE|LSB|LSF|SSH|XDG|OMPI|PMIX|PRTE)_\w*)$/;
+
+export interface LaunchPlan {
+  readonly installation: Installation;
+  readonly allocation: Allocation;
+  readonly geometry: Geometry;
+  /** A private folder on this host. */
+  readonly scratch: string;
+}
+
+export interface LaunchCommand {
+  readonly argv: readonly string[];
+  readonly env: Environment;
+}
+
+/** Runs `script` in sh once for each rank, in `folder`. */
+export function launchCommand(plan: LaunchPlan, script: string, folder: string, given: Environment): LaunchCommand {
+  const { launcher, flavour } = plan.installation;
+  const ranks = String(total(plan.geometry.ranks));
+  // After `sbatch --export=NONE`, srun would pass on nothing.
+  const exported = plan.allocation.scheduler === "slurm" && { SLURM_EXPORT_ENV: "ALL" };
+  const env = { ...given, ...exported, DROVER_MPI_RANKS: ranks, DROVER_RANK_SCRIPT: script };
+  const own = LAUNCHERS[launcher.kind](plan, ranks, folder, env);
+  const variables = [
+    flavourVariable(env, flavour, "MPIEXEC_PARAMS") ?? flavourVariable(env, flavour, "MPIRUN_PARAMS"),
+    "I2G_MPI_MPIEXEC_PARAMS",
+    "MPI_GLOBAL_PARAMS",
+    "MPI_LOCAL_PARAMS",
+  ];
+  const extra = variables.flatMap((name) => (name === undefined ? [] : wordsIn(env, name)));
+  return { argv: [...launcher.argv, ...own.argv, ...extra, ...RANK_COMMAND], env: own.env };
+}
+
+export function execScript(words: readonly string[]): string {
+  return `exec ${words.map(shellQuote).join(" ")}`;
+}
+
+type Builder = (plan: LaunchPlan, ranks: string, folder: string, env: Environment) => LaunchCommand;
+
+const openMpi: Builder = ({ allocation, geometry, scratch }, ranks, folder, given) => {
+  const { isOversubscribed, ranksAHost } = geometry;
+  const agent = textIn(given, "MPI_START_SSH_AGENT");
+  const isCrowded = [...geometry.ranks.values()].some((count) => count > availableParallelism());
+  const hasThreads = switchIn(given, "MPI_USE_OMP") || Number(given.OMP_NUM_THREADS) > 1;
+  const env: Environment = {
+    // Spinning ranks would take the CPU from the one that they wait for.
+    ...(isCrowded && { OMPI_MCA_mpi_yield_when_idle: "1" }),
+    // Without a scheduler's CPU sets, every job on a host would be bound to its first cores.
+    ...((isCrowded || hasThreads || allocation.scheduler === "none") && { OMPI_MCA_hwloc_base_binding_policy: "none" }),
+    ...(process.getuid?.() === 0 && { OMPI_ALLOW_RUN_AS_ROOT: "1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM: "1" }),
+    ...(agent !== undefined && { OMPI_MCA_plm_rsh_agent: agent }),
+    ...given,
+    PMI_FD: undefined,
+    PMI_PORT: WRONG_LAUNCHER,
+  };
+  const hostFile = writeHosts(scratch, geometry, (host, count) => `${host} slots=${count}`);
+  const argv = ["-n", ranks, "--hostfile", hostFile, "--wdir", folder];
+  if (isOversubscribed) argv.push("--oversubscribe");
+  if (ranksAHost !== undefined) argv.push("--map-by", `ppr:${ranksAHost}:node`);
+  // Over ssh, Open MPI passes on only what is named. It refuses -x beside a list of the site's.
+  const names = Object.keys(env).filter(
+    (name) => /^\w+$/.test(name) && !HOSTS_OWN.test(name) && env[name] !== undefined,
+  );
+  const listed = textIn(env, "OMPI_MCA_mca_base_env_list");
+  if (listed !== undefined) return { argv, env: { ...env, OMPI_MCA_mca_base_env_list: [...names, listed].join(";") } };
+  const needsNames = allocation.scheduler !== "slurm" && geometry.ranks.size > 1;
+  return { argv: needsNames ? [...argv, ...names.flatMap((name) => ["-x", name])] : argv, env };
+};
+
+const hydra: Builder = ({ geometry, scratch }, ranks, folder, env) => {
+  const agent = textIn(env, "MPI_START_SSH_AGENT");
+  const hostFile = writeHosts(scratch, geometry, (host, count) => `${host}:${count}`);
+  const remoteShell = agent === undefined ? [] : ["-launcher", "rsh", "-launcher-exec", agent];
+  return {
+    argv: [...remoteShell, "-f", hostFile, "-n", ranks, "-wdir", folder],
+    env: { ...env, OMPI_MCA_pml: WRONG_LAUNCHER },
+  };
+};
+
+const srun: Builder = ({ geometry }, ranks, folder, env) => {
+  const counts = new Set(geometry.ranks.values());
+  const even = counts.size === 1 ? [`--ntasks-per-node=${[...counts][0]}`] : [];
+  return {
+    argv: [`--ntasks=${ranks}`, `--nodes=${geometry.ranks.size}`, ...even, `--chdir=${folder}`, "--kill-on-bad-exit=1"],
+    env: withoutSingletons(env),
+  };
+};
+
+/** `-n` is the one option that the MPI standard gives every mpiexec. */
+const other: Builder = (_plan, ranks, _folder, env) => ({ argv: ["-n", ranks], env: withoutSingletons(env) });
+
+const LAUNCHERS = { openmpi: openMpi, mpich: hydra, srun, other };
+
+/** A launcher that speaks MPICH's protocol overrides PMI_PORT. */
+function withoutSingletons(env: Environment): Environment {
+  return { OMPI_MCA_ess: "^singleton", PMI_PORT: WRONG_LAUNCHER, ...env };
+}
+
+function writeHosts(scratch: string, geometry: Geometry, line: (host: string, count: number) => string): string {
+  const path = join(scratch, "launcher-hosts");
+  writeFileSync(path, [...geometry.ranks].map(([host, count]) => `${line(host, count)}\n`).join(""));
+  return path;
+}
