@@ -12,6 +12,8 @@ const VERBS = new Map<string, Verb>([
   ["run", run],
   // porter, with a broker's request as its input
   ["porter", porter],
+  // mpi start [OPTION...] PROGRAM [ARGUMENT...]
+  ["mpi", mpi],
 ]);
 
 async function run(words: string[]): Promise<never> {
@@ -30,6 +32,12 @@ async function run(words: string[]): Promise<never> {
 async function porter(): Promise<number> {
   await (await import("../jobs/sites/porter/porter.ts")).runPorter();
   return 0;
+}
+
+async function mpi([verb, ...words]: string[]): Promise<number> {
+  if (verb !== "start") throw new InputError("usage: mpi start [OPTION...] PROGRAM [ARGUMENT...]");
+  const { runMpiStart } = await import("./mpi-start.ts");
+  return runMpiStart(words);
 }
 
 function explain(error: unknown): number {
