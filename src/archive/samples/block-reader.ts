@@ -5,13 +5,14 @@
 
 import type { Answer } from "./answer.ts";
 import type { Metric } from "./catalogue.ts";
+import type { StoredChunk } from "./chunk-cache.ts";
 import type { Complaints } from "./complaints.ts";
 import { JOINED_STEPS_MS, readJoins } from "./format/stored-joins.ts";
 import type { Gathering } from "./gathering.ts";
 import { NodeJoin } from "./node-join.ts";
 import type { QueryPlan } from "./query-plan.ts";
 import type { Shelves } from "./shelves.ts";
-import { floorTo, HOUR_MS, HOURLY, type Level, type Place, RAW, spanOf } from "./tiers.ts";
+import { ceilTo, floorTo, HOUR_MS, HOURLY, type Level, type Place, RAW, spanOf } from "./tiers.ts";
 import { describeChunk, type Windows } from "./windows.ts";
 
 export interface Shelving {
@@ -63,16 +64,27 @@ export class BlockReader {
     const freshHours = [...new Set([...held.map(({ place }) => place), ...stored].map(({ start }) => start))];
 
     if (level === RAW || freshHours.length > 0) {
-      const raw = level === RAW ? this.chunks(RAW) : this.chunks(RAW).where("start", "in", freshHours);
-      for (const chunk of await withData(raw)) windows.addTo(gathering, metric, chunk);
+      const fresh = () => withData(this.chunks(RAW).where("start", "in", freshHours));
+      for (const chunk of await (level === RAW ? this.cached(RAW) : fresh())) windows.addTo(gathering, metric, chunk);
     }
     for (const hour of held) hour.addTo(gathering, metric.name);
     if (level === RAW) return;
 
     const answered = this.mayUseJoins ? await this.readJoins(answer, freshHours) : [];
     if (answered === "all") return;
-    const rollUps = answered.length > 0 ? this.chunks(level).where("id", "not in", answered) : this.chunks(level);
-    for (const chunk of await withData(rollUps)) windows.addTo(gathering, metric, chunk);
+    const unanswered = () => withData(this.chunks(level).where("id", "not in", answered));
+    for (const chunk of await (answered.length > 0 ? unanswered() : this.cached(level))) {
+      windows.addTo(gathering, metric, chunk);
+    }
+  }
+
+  /** Windows start on the hour, so queries that differ by less select the same ones. */
+  private cached(level: Level): Promise<readonly StoredChunk[]> {
+    const { since, until } = this.plan;
+    const { block, namesakes } = this.asked;
+    const hours = [floorTo(since, HOUR_MS), ceilTo(until, HOUR_MS)];
+    const key = [level.resolution, block, ...hours, ...namesakes.map(({ id }) => id)].join();
+    return this.shelving.windows.cache.of(key, () => withData(this.chunks(level)));
   }
 
   private concerns({ sensor, block, start }: Place): boolean {
@@ -133,7 +145,7 @@ export class BlockReader {
   }
 }
 
-async function withData(chunks: ReturnType<BlockReader["chunks"]>) {
+async function withData(chunks: ReturnType<BlockReader["chunks"]>): Promise<StoredChunk[]> {
   const rows = await chunks.select(["id", "tier", "start", "times", "data"]).execute();
   return rows.sort((a, b) => a.id - b.id);
 }

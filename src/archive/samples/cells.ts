@@ -73,8 +73,8 @@ export class Cells {
       for (; at < length && (times[at] ?? 0) < start + stepMs; at++) {
         count += counts[at] ?? 0;
         sum += sums[at] ?? 0;
-        low = Math.min(low, lows[at] ?? 0);
-        high = Math.max(high, highs[at] ?? 0);
+        if ((lows[at] ?? 0) < low) low = lows[at] ?? 0;
+        if ((highs[at] ?? 0) > high) high = highs[at] ?? 0;
       }
       this.push(start, count, low, high, sum);
     }

@@ -2,6 +2,7 @@
 
 import { inBatches } from "../../store/batches.ts";
 import type { Metric } from "./catalogue.ts";
+import { ChunkCache, type StoredChunk } from "./chunk-cache.ts";
 import type { Complaints } from "./complaints.ts";
 import { Timelines, type TimelinesWriter } from "./format/timelines.ts";
 import type { Gathering } from "./gathering.ts";
@@ -10,7 +11,6 @@ import { type Level, levelOf, type Place, RAW, type Tier } from "./tiers.ts";
 
 export type Window = Tables["sample_windows"];
 export type Chunk = Tables["sample_chunks"];
-type StoredChunk = Omit<Window, "sensor" | "block"> & Pick<Chunk, "data">;
 
 /** A transaction writes about this much, since repairs wait for the same connection. */
 const BATCH_BYTES = 1 << 20;
@@ -32,6 +32,7 @@ export interface Rewrite {
 }
 
 export class Windows {
+  readonly cache = new ChunkCache();
   private readonly timelines = new WeakMap<Buffer, Timelines>();
 
   private constructor(
@@ -115,8 +116,16 @@ export class Windows {
   async deleteSome(tier: Tier, before: number): Promise<boolean> {
     const old = this.store.selectFrom("sample_windows").where("tier", "=", tier.id).where("start", "<", before);
     const ids = (await old.select("id").limit(WINDOWS_A_DELETE).execute()).map(({ id }) => id);
-    if (ids.length > 0) await this.store.transaction().execute((transaction) => deleteWindows(transaction, ids));
+    if (ids.length > 0) await this.write((transaction) => deleteWindows(transaction, ids));
     return ids.length > 0;
+  }
+
+  private async write(work: (transaction: SampleStore) => Promise<void>): Promise<void> {
+    try {
+      await this.store.transaction().execute(work);
+    } finally {
+      this.cache.forget();
+    }
   }
 
   private timelinesOf(blob: Buffer): Timelines {
@@ -153,7 +162,7 @@ export class Windows {
     const replaced = rewrite.replaced.map(({ id }) => id);
     const times = rewrite.timelines?.finish() ?? null;
     const windows = rewrite.made.map((window) => (levelOf(window.tier) === RAW ? { ...window, times } : window));
-    return this.store.transaction().execute(async (transaction) => {
+    return this.write(async (transaction) => {
       // First, so that the new chunks can have the pages of the old.
       if (replaced.length > 0 && moved) {
         const old = transaction.deleteFrom("sample_chunks").where("window_id", "in", replaced);
