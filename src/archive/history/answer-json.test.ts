@@ -41,6 +41,14 @@ test("a chart has null in its gaps, and for what is not finite", () => {
   });
 });
 
+test("a chart's mean is rounded only where its range is far wider than that", () => {
+  const [times, values] = [Float64Array.of(0, 10, 20), Float64Array.of(4 / 3, 4e-6 / 3, 1.00001)];
+  const [lows, highs] = [Float64Array.of(1, 1e-6, 1), Float64Array.of(2, 2e-6, 2)];
+  const grid = { since: 0, stepMs: 10, steps: 3, resolution: "raw" } as const;
+  const { series } = parse(chartJson(grid, [{ node: "n1", metric: "m", times, values, lows, highs }]));
+  expect(series[0].values).toEqual([1.3333, 4e-6 / 3, 1.00001]);
+});
+
 test.each([
   [MINUTE, 360, 10_000],
   [HOUR + 200, 360, 10_000],

@@ -1,21 +1,20 @@
 // Points as JSON, written byte by byte: formatting a Date for each, or joining many short strings, costs several times more.
 
+import { LONGEST_NUMBER, putNumber, textRoom } from "./number-text.ts";
+
 const DAY_MS = 86_400_000;
 const ZERO = "0".charCodeAt(0);
-const MINUS = "-".charCodeAt(0);
 const COMMA = ",".charCodeAt(0);
 const BRACKET = "]".charCodeAt(0);
 /** How a point begins, and where the time of day stands in that. */
 const OPENING = '["2030-01-31T00:00:00.000Z",';
 const [HOURS, MINUTES, SECONDS, MILLISECONDS] = [13, 16, 19, 22];
-const LONGEST_POINT = `${OPENING}-0.0000012345678901234567],`.length;
+const LONGEST_POINT = `${OPENING}],`.length + LONGEST_NUMBER;
 
 /** `["TIME",VALUE],...` JSON has no NaN or infinity, so such a sample is left out. */
 export function pointsJson(times: Float64Array, values: Float64Array): string {
-  const bytes = Buffer.allocUnsafe(times.length * LONGEST_POINT);
-  const numbers = finiteNumbers(values);
+  const bytes = textRoom(times.length * LONGEST_POINT);
   let length = 0;
-  let read = 0;
   let midnight = Number.NaN;
   let opening = Buffer.alloc(0);
   for (let index = 0; index < times.length; index++) {
@@ -28,12 +27,7 @@ export function pointsJson(times: Float64Array, values: Float64Array): string {
     }
     bytes.set(opening, length);
     putTimeOfDay(bytes, length, Math.floor(time - midnight));
-    length += OPENING.length;
-    // JSON.stringify drops this sign.
-    if (Object.is(value, -0)) bytes[length++] = MINUS;
-    for (let code = numbers.charCodeAt(read++); code !== COMMA; code = numbers.charCodeAt(read++)) {
-      bytes[length++] = code;
-    }
+    length = putNumber(bytes, length + OPENING.length, value);
     bytes[length++] = BRACKET;
     bytes[length++] = COMMA;
   }
@@ -51,11 +45,4 @@ function putTimeOfDay(bytes: Buffer, start: number, ms: number): void {
 function putTwoDigits(bytes: Buffer, at: number, number: number): void {
   bytes[at] = ZERO + ((number / 10) | 0);
   bytes[at + 1] = ZERO + (number % 10);
-}
-
-/** Each is followed by a comma. All at once takes half as long as one by one. */
-function finiteNumbers(values: Float64Array): string {
-  const finite: number[] = [];
-  for (const value of values) if (Number.isFinite(value)) finite.push(value);
-  return `${JSON.stringify(finite).slice(1, -1)},`;
 }
