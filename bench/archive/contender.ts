@@ -3,6 +3,8 @@
 import http from "node:http";
 import https from "node:https";
 import { text } from "node:stream/consumers";
+import { BLOCK_NODES } from "../../src/archive/samples/tiers.ts";
+import { OTHER_GAUGES, type SeriesName } from "./series.ts";
 import type { Point, Workload } from "./workload.ts";
 
 export type QueryKind = "one series" | "all nodes by minute";
@@ -14,6 +16,7 @@ export interface Query {
 
 export interface Contender {
   queries(workload: Workload): Record<QueryKind, Query>;
+  oneSeries(workload: Workload, series: SeriesName, node: number): Query;
   /** So far, in all the processes that answer a query. */
   queryCpuMs(): number;
 }
@@ -42,6 +45,20 @@ export async function costOfQuery(
     }
   }
   return costs;
+}
+
+/** The mean, over series that are each asked for once and share no chunk, so that no cache has them. */
+export async function costOfUnreadSeries(contender: Contender, workload: Workload): Promise<number> {
+  const nodes = Array.from(
+    { length: Math.ceil(workload.shape.nodes / BLOCK_NODES) },
+    (_, block) => block * BLOCK_NODES,
+  );
+  const queries = OTHER_GAUGES.flatMap((series) => nodes.map((node) => contender.oneSeries(workload, series, node)));
+  const before = contender.queryCpuMs();
+  for (const { ask, pointsOf } of queries) {
+    if (pointsOf(await ask()).length === 0) throw new Error("a series has no points");
+  }
+  return (contender.queryCpuMs() - before) / queries.length;
 }
 
 function assertSame(points: readonly Point[], expected: readonly Point[], kind: QueryKind): void {

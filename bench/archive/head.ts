@@ -8,7 +8,7 @@ import type { IssuedToken, Series, SiteStatus, TokenRequest } from "../../src/co
 import { Background, drover, freeEndpoint, runToEnd } from "../support/processes.ts";
 import { type Contender, KeptConnection, type Query, type QueryKind } from "./contender.ts";
 import type { Database } from "./databases.ts";
-import { QUERIED } from "./series.ts";
+import { QUERIED, type SeriesName } from "./series.ts";
 import { SiteBus } from "./site-bus.ts";
 import { HOUR_MS, MINUTE_MS, nodeName, type Point, ROUND_MS, type Workload } from "./workload.ts";
 
@@ -77,19 +77,26 @@ export class Head implements Contender {
     return this.process.cpuMs() + (this.database.server?.cpuMs() ?? 0);
   }
 
-  queries({ shape, queriedNode }: Workload): Record<QueryKind, Query> {
+  queries(workload: Workload): Record<QueryKind, Query> {
+    return {
+      "one series": this.oneSeries(workload, QUERIED, workload.queriedNode),
+      "all nodes by minute": this.query(workload, { name: QUERIED_NAME, stepMs: String(MINUTE_MS), across: "mean" }),
+    };
+  }
+
+  oneSeries(workload: Workload, { group, key }: SeriesName, node: number): Query {
+    return this.query(workload, { name: `${group}.${key}`, nodes: nodeName(node) });
+  }
+
+  private query({ shape }: Workload, parameters: Record<string, string>): Query {
     const since = new Date(shape.start).toISOString();
     const until = new Date(shape.start + shape.rounds * ROUND_MS).toISOString();
-    const query = (more: Record<string, string>): Query => ({
-      ask: () => this.ask("/history", { name: QUERIED_NAME, since, until, ...more }),
+    return {
+      ask: () => this.ask("/history", { since, until, ...parameters }),
       pointsOf(answer) {
         const [series] = JSON.parse(answer) as Series[];
         return (series?.points ?? []).map(([time, value]): Point => [Date.parse(time), value]);
       },
-    });
-    return {
-      "one series": query({ nodes: nodeName(queriedNode) }),
-      "all nodes by minute": query({ stepMs: String(MINUTE_MS), across: "mean" }),
     };
   }
 

@@ -3,7 +3,7 @@
 export interface SeriesName {
   readonly group: string;
   readonly key: string;
-  readonly instance: string | undefined;
+  readonly instance?: string | undefined;
 }
 
 function series(group: string, keys: string, instances: readonly (string | undefined)[] = [undefined]): SeriesName[] {
@@ -43,3 +43,6 @@ export const SERIES: readonly SeriesName[] = [
 
 /** What the queries ask for: a noisy gauge. */
 export const QUERIED = { position: 80, group: "cpu", key: "busy_percent" } as const;
+export const OTHER_GAUGES = SERIES.filter(
+  ({ group, key }) => ["load", "pressure", "cpu"].includes(group) && ![QUERIED.key, "count"].includes(key),
+);

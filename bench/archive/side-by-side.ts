@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { needsPostgres } from "../../test/support/postgres.ts";
 import { type Figure, median, type Run } from "../support/benchmark.ts";
 import type { Background } from "../support/processes.ts";
-import { costOfQuery } from "./contender.ts";
+import { costOfQuery, costOfUnreadSeries } from "./contender.ts";
 import { sqliteIn, startPostgres } from "./databases.ts";
 import { Feeder } from "./feeder.ts";
 import { Head } from "./head.ts";
@@ -83,16 +83,21 @@ async function sizes({ workload, heads, victoria }: Field): Promise<Figure[]> {
 }
 
 async function queries({ workload, heads, victoria }: Field, turns: number): Promise<Figure[]> {
+  const contenders = [victoria, ...heads];
+  const figuresOf = (kind: string, [peer = Number.NaN, ...own]: readonly number[]): Figure[] => [
+    { label: `CPU for ${kind}: ${PEER}`, value: peer, unit: "ms" },
+    ...heads.flatMap(({ database }, index) => {
+      const label = `CPU for ${kind}: head ${database.server ? "and" : "on"} ${database.name}`;
+      return beside(label, own[index] ?? Number.NaN, peer, "ms", 1.5);
+    }),
+  ];
   const figures: Figure[] = [];
   for (const kind of ["one series", "all nodes by minute"] as const) {
-    const [peer = Number.NaN, ...own] = (await costOfQuery(kind, [victoria, ...heads], workload, turns)).map(median);
-    figures.push({ label: `CPU for ${kind}: ${PEER}`, value: peer, unit: "ms" });
-    for (const [index, { database }] of heads.entries()) {
-      const label = `CPU for ${kind}: head ${database.server ? "and" : "on"} ${database.name}`;
-      figures.push(...beside(label, own[index] ?? Number.NaN, peer, "ms", 1.5));
-    }
+    figures.push(...figuresOf(kind, (await costOfQuery(kind, contenders, workload, turns)).map(median)));
   }
-  return figures;
+  const unread: number[] = [];
+  for (const contender of contenders) unread.push(await costOfUnreadSeries(contender, workload));
+  return [...figures, ...figuresOf("an unread series", unread)];
 }
 
 async function paced({ heads, victoria, feeder }: Field): Promise<Figure[]> {

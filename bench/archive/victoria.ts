@@ -5,12 +5,15 @@ import { sum } from "../support/benchmark.ts";
 import { Background, freeEndpoint, until } from "../support/processes.ts";
 import { type Contender, KeptConnection, type Query, type QueryKind } from "./contender.ts";
 import { prometheusName, RemoteWrite } from "./remote-write.ts";
-import { QUERIED } from "./series.ts";
+import { QUERIED, type SeriesName } from "./series.ts";
 import { MINUTE_MS, nodeName, type Point, type Report, ROUND_MS, type Workload } from "./workload.ts";
 
 export const VICTORIA = "victoria-metrics";
 /** 2,000 samples, as Prometheus sends them. */
 export const REPORTS_A_REQUEST = 20;
+
+// Its windows end at their time, and Drover's begin there.
+const endOf = (start: number, ms: number): string => String((start + ms - 1) / 1000);
 
 export class Victoria implements Contender {
   private readonly remoteWrite = new RemoteWrite();
@@ -60,12 +63,10 @@ export class Victoria implements Contender {
     return this.server.cpuMs();
   }
 
-  queries({ shape, queriedNode }: Workload): Record<QueryKind, Query> {
+  queries(workload: Workload): Record<QueryKind, Query> {
+    const { shape } = workload;
     const metric = prometheusName(QUERIED);
     const spanMs = shape.rounds * ROUND_MS;
-    // Its windows end at their time, and Drover's begin there.
-    const endOf = (start: number, ms: number): string => String((start + ms - 1) / 1000);
-    const one = { query: `${metric}{node="${nodeName(queriedNode)}"}[${spanMs}ms]`, time: endOf(shape.start, spanMs) };
     const all = {
       query: `avg(avg_over_time(${metric}[1m]))`,
       start: endOf(shape.start, MINUTE_MS),
@@ -73,9 +74,15 @@ export class Victoria implements Contender {
       step: "1m",
     };
     return {
-      "one series": this.query("query", one, 0),
+      "one series": this.oneSeries(workload, QUERIED, workload.queriedNode),
       "all nodes by minute": this.query("query_range", all, MINUTE_MS - 1),
     };
+  }
+
+  oneSeries({ shape }: Workload, series: SeriesName, node: number): Query {
+    const spanMs = shape.rounds * ROUND_MS;
+    const query = `${prometheusName(series)}{node="${nodeName(node)}"}[${spanMs}ms]`;
+    return this.query("query", { query, time: endOf(shape.start, spanMs) }, 0);
   }
 
   private query(route: string, parameters: Record<string, string>, windowMs: number): Query {
