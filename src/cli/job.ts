@@ -2,12 +2,14 @@
 
 import type { Command } from "commander";
 import { registerJobCheck } from "./job-check.ts";
+import { registerJobCommands } from "./job-commands.ts";
 
 export function registerJob(program: Command): void {
   const job = program.command("job").description("run jobs on the best of the sites");
   const commands: ((job: Command) => void)[] = [
     // In the order of a job's life.
     registerJobCheck,
+    registerJobCommands,
   ];
   for (const register of commands) register(job);
 }

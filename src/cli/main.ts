@@ -4,6 +4,7 @@ import { Command, CommanderError } from "commander";
 import { codeOf, DroverError, InputError } from "../base/errors.ts";
 import { VERSION } from "../base/package.ts";
 import { registerAccess } from "./access.ts";
+import { registerBroker } from "./broker.ts";
 import { registerCheck } from "./check.ts";
 import { registerConfig } from "./config.ts";
 import { registerDaemons } from "./daemons.ts";
@@ -58,6 +59,7 @@ const groups = [
   registerMetrics,
   registerSite,
   registerJob,
+  registerBroker,
   registerNotify,
   registerPower,
   registerPlugin,

@@ -16,6 +16,9 @@ const CONNECT_TIMEOUT_MS = 10_000;
 /** The head could not be reached, or the connection broke. */
 export class UnreachableError extends DroverError {}
 
+/** The head, or a proxy before it, has answered that it cannot do that now. */
+export class UnavailableError extends DroverError {}
+
 /** Leaves out what is undefined. */
 export function withQuery(path: string, query: object): string {
   const search = new URLSearchParams();
@@ -41,6 +44,7 @@ export async function open(head: Connection, method: Method, path: string, body?
   const status = response.statusCode ?? 0;
   if (status < 300) return response;
   const cause = oneLine(errorIn(await text(response).catch(() => "")) ?? `${head.url} answered with status ${status}`);
+  if (status > 500) throw new UnavailableError(cause);
   throw status === 400 || status === 404 ? new InputError(cause) : new DroverError(cause);
 }
 

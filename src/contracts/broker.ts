@@ -119,6 +119,6 @@ export const brokerJobQuery = z.object({
   limit: z.coerce.number().int().min(1).max(100_000).default(100),
 });
 
-/** GET /broker/jobs/ID/next?seen=VERSION answers once the job differs from that version, or after 25 s. */
+/** GET /broker/jobs/ID/next?seen=VERSION answers once the job differs from that version, or after 10 s. */
 export const jobNews = z.object({ version: z.string(), job: jobDetail });
 export type JobNews = z.infer<typeof jobNews>;

@@ -2,6 +2,7 @@
 
 import type { HeadFeature } from "../head-feature.ts";
 import { bmcFeature } from "./bmc.ts";
+import { brokerFeature } from "./broker.ts";
 import { cutOverFeature } from "./cut-over.ts";
 import { decayFeature } from "./decay.ts";
 import { facilitiesFeature } from "./facilities.ts";
@@ -52,5 +53,6 @@ export const HEAD_FEATURES: readonly HeadFeature[] = [
   impactFeature,
   networkFeature,
   sitesFeature,
+  brokerFeature,
   ldapFeature,
 ];

@@ -1,0 +1,71 @@
+// `drover job submit`, and the commands for a job that has been submitted: their arguments.
+
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { dialectOption } from "./job-check.ts";
+import { configFileOf, JSON_FLAG } from "./options.ts";
+
+const ID = ["<id>", "a job, or a group of jobs that were submitted together"] as const;
+
+function countArgument(typed: string): number {
+  if (!/^[1-9]\d{0,4}$/.test(typed)) throw new InvalidArgumentError("Expected a whole number from 1 to 99999.");
+  return Number(typed);
+}
+
+export function registerJobCommands(job: Command): void {
+  job
+    .command("submit")
+    .description("send a job and its input files; prints its id")
+    .argument("<file>", "a job description in JDL")
+    .addOption(dialectOption())
+    .option("--wait", "wait for its end; exits 0 only if the job did")
+    .option("--dir <folder>", "wait, then fetch its output into this folder")
+    .option(...JSON_FLAG)
+    .action(async (file, flags, command) =>
+      (await import("./job-submit-run.ts")).submit(file, flags, configFileOf(command)),
+    );
+  job
+    .command("list")
+    .description("your jobs, newest first")
+    .option("--state <states>", "only these, such as waiting,running")
+    .option("--group <id>", "only those that were submitted together")
+    .option("--everyone", "other people's too; for operators")
+    .option("--limit <n>", "at most so many", countArgument, 100)
+    .option(...JSON_FLAG)
+    .action(async (flags, command) => (await import("./job-status-run.ts")).list(flags, configFileOf(command)));
+
+  const aboutOne = [
+    ["status", "where a job stands"],
+    ["why", "a job's story: each attempt, its stages, and why it ended as it did"],
+    ["wait", "wait for a job's end; exits 0 only if the job did"],
+    ["cancel", "end a job"],
+  ] as const;
+  for (const [name, description] of aboutOne) {
+    job
+      .command(name)
+      .description(description)
+      .argument(...ID)
+      .option(...JSON_FLAG)
+      .action(async (id, flags, command) =>
+        (await import("./job-status-run.ts"))[name](id, flags, configFileOf(command)),
+      );
+  }
+
+  job
+    .command("logs")
+    .description("what a job has printed, also while it runs")
+    .argument("<id>", "a job")
+    .addOption(new Option("-f, --follow", "go on until it ends").conflicts("attempt"))
+    .addOption(new Option("--stream <name>", "only this one").choices(["stdout", "stderr"]))
+    .option("--attempt <n>", "of an earlier attempt", countArgument)
+    .option(...JSON_FLAG)
+    .action(async (id, flags, command) => (await import("./job-logs-run.ts")).logs(id, flags, configFileOf(command)));
+  job
+    .command("output")
+    .description("fetch a job's output sandbox")
+    .argument(...ID)
+    .option("--dir <folder>", "where it goes; default: a folder named by the id")
+    .option(...JSON_FLAG)
+    .action(async (id, flags, command) =>
+      (await import("./job-output-run.ts")).output(id, flags, configFileOf(command)),
+    );
+}

@@ -1,0 +1,164 @@
+// The broker's jobs, in words and tables.
+
+import { oneLine, plural } from "../base/text.ts";
+import { formatDuration, formatSize } from "../base/units.ts";
+import { hasSucceeded, type JobGroup } from "../client/job-group.ts";
+import { type AttemptView, isOver, JOB_STATES, type JobDetail, type JobSummary } from "../contracts/broker.ts";
+import { localTime } from "./node-text.ts";
+import { table } from "./output.ts";
+import { transferText } from "./progress.ts";
+
+const SHOWN_FILES = 10;
+const SHOWN_JOBS = 50;
+
+const OUTCOMES: Readonly<Record<AttemptView["outcome"], string>> = {
+  open: "under way",
+  exited: "ran to its end",
+  shallow: "failed before the program started",
+  deep: "failed after the program had started",
+  withdrawn: "withdrawn before it ran",
+  cancelled: "cancelled",
+};
+
+const line = (text: string): string => oneLine(text, 2500);
+const indent = (text: string): string => `  ${text}`;
+const between = (from: string, to: string | null): string =>
+  formatDuration((to === null ? Date.now() : Date.parse(to)) - Date.parse(from));
+
+/** Such as `running at alpha`, or `done at alpha, exit code 0`. */
+export function standingOf({ state, site, exitCode, unknown, reason }: JobSummary): string {
+  const where = site === null || state === "waiting" ? "" : ` at ${site}`;
+  const result = exitCode === null ? "" : `, exit code ${exitCode}`;
+  return line(`${unknown ? "last seen " : ""}${state}${where}${result}${reason ? `: ${reason}` : ""}`);
+}
+
+export function transferOf({ transfer }: JobDetail): string | undefined {
+  if (transfer === null) return undefined;
+  const what = transfer.direction === "in" ? "sending input to the site" : "fetching output from the site";
+  return transferText(what, transfer.bytes, transfer.totalBytes);
+}
+
+export function listLines(jobs: readonly JobSummary[], withOwner = false): string[] {
+  const rows = jobs.map((job) => [
+    job.id,
+    ...(withOwner ? [job.owner] : []),
+    oneLine(job.name, 40),
+    job.unknown ? `${job.state}?` : job.state,
+    String(job.exitCode ?? "-"),
+    job.site ?? "-",
+    String(job.cpus),
+    localTime(job.submittedAt),
+    oneLine(job.reason ?? "", 80),
+  ]);
+  const titles = [
+    "ID",
+    ...(withOwner ? ["OWNER"] : []),
+    "NAME",
+    "STATE",
+    "EXIT",
+    "SITE",
+    "CPUS",
+    "SUBMITTED",
+    "REASON",
+  ];
+  return table([titles, ...rows]);
+}
+
+export function statusLines(job: JobDetail): string[] {
+  const latest = job.attempts.at(-1);
+  const rows: [string, string | null | undefined][] = [
+    ["Command", [job.executable, ...job.arguments].map(quoted).join(" ")],
+    ["Group", job.group],
+    ["Submitted", `${localTime(job.submittedAt)} by ${job.owner}, for ${plural(job.cpus, "CPU")}`],
+    ["Ended", job.endedAt && `${localTime(job.endedAt)}, after ${between(job.submittedAt, job.endedAt)}`],
+    [`Attempt ${latest?.number}`, latest && placeOf(latest)],
+    ["Transfer", transferOf(job)],
+    ["Output", filesOf(job)],
+    ...job.warnings.map((warning): [string, string] => ["Warning", warning]),
+  ];
+  const given = rows.flatMap(([title, value]) => (value ? [[title, value]] : []));
+  return [headline(job), ...table(given).map(indent)];
+}
+
+export function whyLines(job: JobDetail): string[] {
+  const timeline = job.timeline.map(({ time, state, message }) => [localTime(time), state, message]);
+  const advice = adviceOn(job);
+  return [
+    headline(job),
+    ...job.warnings.map((warning) => line(`Warning: ${warning}`)),
+    ...job.attempts.flatMap((attempt) => ["", ...attemptLines(attempt)]),
+    "",
+    "Timeline",
+    ...table(timeline).map(indent),
+    ...(advice === undefined ? [] : ["", advice]),
+  ];
+}
+
+/** Such as `7 done, 1 failed, 2 running`. */
+export function tallyOf({ jobs }: JobGroup): string {
+  const wordFor = (job: JobSummary): string => (job.state === "done" && job.exitCode !== 0 ? "failed" : job.state);
+  const counts = new Map<string, number>([...JOB_STATES, "failed"].map((word) => [word, 0]));
+  for (const word of jobs.map(wordFor)) counts.set(word, (counts.get(word) ?? 0) + 1);
+  return [...counts].flatMap(([word, count]) => (count === 0 ? [] : `${count} ${word}`)).join(", ");
+}
+
+/** Those that need attention come first. */
+export function groupLines(group: JobGroup): string[] {
+  const urgency = (job: JobSummary): number =>
+    Number(!hasSucceeded(job)) + Number(isOver(job.state) && !hasSucceeded(job));
+  const shown = group.jobs.toSorted((one, other) => urgency(other) - urgency(one)).slice(0, SHOWN_JOBS);
+  const more = group.jobs.length - shown.length;
+  return [
+    `${group.id}, a group of ${plural(group.jobs.length, "job")}: ${tallyOf(group)}`,
+    ...listLines(shown),
+    ...(more === 0
+      ? []
+      : [`and ${more} more; see \`drover job list --group ${group.id} --limit ${group.jobs.length}\``]),
+  ];
+}
+
+function headline(job: JobDetail): string {
+  return `${job.id} (${oneLine(job.name, 80)}): ${standingOf(job)}`;
+}
+
+function placeOf({ site, queue, subCluster, batchId, hosts }: AttemptView): string {
+  const parts = [
+    `${site}, queue ${queue}`,
+    subCluster && `sub-cluster ${subCluster}`,
+    batchId && `batch job ${batchId}`,
+    hosts && `on ${oneLine(hosts, 200)}`,
+  ];
+  return parts.filter(Boolean).join(", ");
+}
+
+function attemptLines(attempt: AttemptView): string[] {
+  const { number, outcome, reason, startedAt, endedAt, stages } = attempt;
+  const ending = `${OUTCOMES[outcome]}, after ${between(startedAt, endedAt)}${reason ? `: ${reason}` : ""}`;
+  return [
+    line(`Attempt ${number} at ${placeOf(attempt)}`),
+    indent(line(ending)),
+    ...table(stages.map(({ stage, status, message }) => [stage, status, message])).map(indent),
+  ];
+}
+
+function filesOf({ outputs }: JobDetail): string {
+  const shown = outputs.slice(0, SHOWN_FILES).map(({ path, bytes }) => `${path} (${formatSize(bytes)})`);
+  const more = outputs.length - shown.length;
+  return shown.join(", ") + (more === 0 ? "" : ` and ${more} more`);
+}
+
+function adviceOn(job: JobDetail): string | undefined {
+  if (job.unknown) return "Its site does not answer. The job may well be running, so it is not sent elsewhere.";
+  if (job.state === "waiting") return "`drover job match FILE` says for each queue why it does not fit.";
+  if (job.state === "done" && job.exitCode !== 0) {
+    return `That is the program's own exit code, so it was not tried again. See \`drover job logs ${job.id}\`.`;
+  }
+  if (job.state !== "aborted") return undefined;
+  const outcome = job.attempts.at(-1)?.outcome;
+  if (outcome === "deep") return "RetryCount allows more attempts after the program has started.";
+  return outcome === "shallow" ? "ShallowRetryCount allows more attempts before the program starts." : undefined;
+}
+
+function quoted(word: string): string {
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}

@@ -1,0 +1,109 @@
+// Calls for the broker's jobs. Each may be made again.
+
+import { InputError, messageOf } from "../base/errors.ts";
+import { oneLine } from "../base/text.ts";
+import type { LogStream } from "../contracts/attempt.ts";
+import type {
+  Checksums,
+  JobDetail,
+  JobNews,
+  JobState,
+  JobSummary,
+  MatchAnswer,
+  Submission,
+  Submitted,
+} from "../contracts/broker.ts";
+import type { JobSpec } from "../contracts/job-spec.ts";
+import type { Connection } from "./connection.ts";
+import { open, request, UnreachableError, withQuery } from "./http.ts";
+import { groupOf, type JobGroup } from "./job-group.ts";
+
+export interface JobQuery {
+  readonly states?: readonly JobState[];
+  readonly group?: string;
+  readonly everyone?: boolean;
+  readonly limit?: number;
+}
+
+const WHOLE_GROUP = 100_000;
+
+function jobPath(id: string): string {
+  if (/^[\w-]{1,64}$/.test(id)) return `/broker/jobs/${id}`;
+  throw new InputError(`"${oneLine(id, 80)}" is not a job's id; \`drover job list\` has those`);
+}
+
+export async function missingFiles(broker: Connection, sums: string[]): Promise<string[]> {
+  return (await request<Checksums>(broker, "POST", "/broker/files/missing", { sums })).sums;
+}
+
+export async function sendFile(broker: Connection, sha256: string, content: NodeJS.ReadableStream): Promise<void> {
+  await request(broker, "PUT", `/broker/files/${sha256}`, content);
+}
+
+export function submitJobs(broker: Connection, submission: Submission): Promise<Submitted> {
+  return request(broker, "POST", "/broker/jobs", submission);
+}
+
+export function matchJob(broker: Connection, spec: JobSpec): Promise<MatchAnswer> {
+  return request(broker, "POST", "/broker/match", spec);
+}
+
+export function listJobs(broker: Connection, { states, ...query }: JobQuery = {}): Promise<JobSummary[]> {
+  return request(broker, "GET", withQuery("/broker/jobs", { ...query, state: states?.join(",") }));
+}
+
+export function showJob(broker: Connection, id: string): Promise<JobDetail> {
+  return request(broker, "GET", jobPath(id));
+}
+
+/** Its jobs are in the order of their submission. */
+export async function readGroup(broker: Connection, id: string): Promise<JobGroup> {
+  const jobs = await listJobs(broker, { group: id, everyone: true, limit: WHOLE_GROUP });
+  return groupOf(id, jobs.reverse());
+}
+
+export async function findJobOrGroup(broker: Connection, id: string): Promise<JobDetail | JobGroup> {
+  const path = jobPath(id);
+  try {
+    return await request<JobDetail>(broker, "GET", path);
+  } catch (error) {
+    const group = error instanceof InputError ? await readGroup(broker, id) : undefined;
+    if (group === undefined || group.jobs.length === 0) throw error;
+    return group;
+  }
+}
+
+/** Answers once the job differs from the version that was seen, or after a while. */
+export function nextNews(broker: Connection, id: string, seen: string | undefined): Promise<JobNews> {
+  return request(broker, "GET", withQuery(`${jobPath(id)}/next`, { seen }));
+}
+
+export function cancelJob(broker: Connection, id: string): Promise<JobSummary[]> {
+  return request(broker, "POST", `${jobPath(id)}/cancel`, {});
+}
+
+export function readLog(
+  broker: Connection,
+  id: string,
+  part: { stream: LogStream; offset: number; attempt?: number },
+): AsyncIterable<Buffer> {
+  return download(broker, withQuery(`${jobPath(id)}/log`, part));
+}
+
+export function readOutput(broker: Connection, id: string, path: string): AsyncIterable<Buffer> {
+  return download(broker, withQuery(`${jobPath(id)}/output`, { path }));
+}
+
+/** Only a broker that runs without a head has this. */
+export async function askToStepDown(broker: Connection): Promise<void> {
+  await request(broker, "POST", "/broker/step-down", {});
+}
+
+async function* download(broker: Connection, path: string): AsyncIterable<Buffer> {
+  const response = await open(broker, "GET", path);
+  try {
+    yield* response;
+  } catch (cause) {
+    throw new UnreachableError(`the transfer from ${broker.url} broke off: ${messageOf(cause)}`, { cause });
+  }
+}

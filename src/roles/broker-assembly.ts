@@ -1,0 +1,53 @@
+// Joins the broker's parts: the sites, matching, and the jobs' lifecycle. The same in a head and without one.
+
+import { type Clock, sleep } from "../base/clock.ts";
+import type { KnownSite } from "../info/directory/known-site.ts";
+import { type Broker, type BrokerOptions, startBroker } from "../jobs/lifecycle/broker.ts";
+import { type AskSitesOptions, askSites } from "../jobs/matching/ask-sites.ts";
+import type { Placer } from "../jobs/matching/placement.ts";
+import { createPlacer } from "../jobs/matching/placer.ts";
+import { createJobSites, type JobSitesOptions } from "../jobs/sites/job-sites.ts";
+import type { Config } from "./config.ts";
+
+export interface BrokerParts
+  extends Omit<BrokerOptions, "sites" | "placer" | "settings">,
+    Pick<JobSitesOptions, "heads" | "otherAccounts"> {
+  config(): Config;
+  /** This site's name. */
+  site(): string;
+  /** From the directory's cache. */
+  knownSites(): readonly KnownSite[];
+  /** A head's own archive. */
+  readonly ownMetrics?: AskSitesOptions["own"];
+}
+
+const FIRST_READING_MS = 5000;
+const LOOK_EVERY_MS = 20;
+
+export function assembleBroker(parts: BrokerParts): Promise<Broker> {
+  const { home, clock, config, site, knownSites, heads, otherAccounts } = parts;
+  const sites = createJobSites({ home, heads, otherAccounts, config: () => ({ ...config(), name: site() }) });
+  const askSite = askSites({ home, entries: () => config().sites ?? [], own: parts.ownMetrics });
+  const placer = createPlacer({ clock, sites: knownSites, jobSites: sites, askSite });
+  const patient = afterFirstReadings(placer, knownSites, clock);
+  return startBroker({ ...parts, sites, placer: patient, settings: config().broker });
+}
+
+/** Else the job that has started a broker would go to whichever site answers first. Each site is waited for once. */
+export function afterFirstReadings(placer: Placer, sites: () => readonly KnownSite[], clock: Clock): Placer {
+  const deadlines = new Map<string, number>();
+  const isAwaited = ({ name, freshness, error }: KnownSite): boolean => {
+    if (freshness !== "unread" || error !== null) return false;
+    const deadline = deadlines.get(name) ?? clock.monotonic() + FIRST_READING_MS;
+    deadlines.set(name, deadline);
+    return clock.monotonic() < deadline;
+  };
+  const whenRead = async <T>(ask: () => Promise<T>): Promise<T> => {
+    while (sites().filter(isAwaited).length > 0) await sleep(clock, LOOK_EVERY_MS);
+    return await ask();
+  };
+  return {
+    place: (wish) => whenRead(() => placer.place(wish)),
+    explain: (wish) => whenRead(() => placer.explain(wish)),
+  };
+}
