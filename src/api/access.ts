@@ -1,8 +1,13 @@
-// Who is calling: a bearer token, or the same in a browser's cookie. Signing in and out, and managing tokens.
+// Who is calling: a bearer token, the same in a browser's cookie, or a certificate.
+// Signing in and out, and managing tokens.
 
+import { X509Certificate } from "node:crypto";
+import { TLSSocket } from "node:tls";
 import type { FastifyReply, FastifyRequest } from "fastify";
 import * as z from "zod";
 import { identityBody, issuedToken, tokenRecord, tokenRequest } from "../contracts/api.ts";
+import type { Caller } from "../identity/caller.ts";
+import type { People } from "../identity/people.ts";
 import { roleAllows, type Tokens } from "../identity/tokens.ts";
 import type { Asker } from "../jobs/lifecycle/job-desk.ts";
 import type { EventWriter } from "../store/event-writer.ts";
@@ -30,28 +35,54 @@ function setCookie(reply: FastifyReply, token: string, seconds: number): void {
   );
 }
 
-export function requireRoles(api: App, tokens: Tokens): void {
+/** Without `people`, certificates do not count. */
+export function requireRoles(api: App, tokens: Tokens, people?: People): void {
+  const identify = async (request: FastifyRequest): Promise<Caller> => {
+    const token = tokenOf(request);
+    if (token !== undefined) return (await tokens.identify(token)) ?? refuseToken();
+    const certificate = certificateOf(request);
+    if (!certificate || !people) throw new HttpError(401, "not signed in; give a token, or see `drover login`");
+    // This first, since it says best what is wrong. TLS has also checked the purposes and constraints of the chain.
+    const caller = await people.ofCertificate(certificate);
+    const { authorized, authorizationError } = request.socket as TLSSocket;
+    if (!authorized) throw new HttpError(401, `the certificate is not valid for a client: ${authorizationError}`);
+    return caller;
+  };
   api.decorateRequest("caller");
   api.decorateRequest("isStillSignedIn", async function () {
-    return Boolean(await tokens.identify(this.caller.token).catch(() => undefined));
+    return Boolean(await identify(this).catch(() => undefined));
   });
   api.addHook("onRequest", async (request) => {
     const needed = request.routeOptions.config.role ?? "operator";
     if (needed === "anyone") return;
-    const bearer = /^Bearer +(\S+)$/i.exec(request.headers.authorization ?? "")?.[1];
-    const token = bearer ?? cookieOf(request);
-    if (token === undefined) throw new HttpError(401, "not signed in; give a token, or see `drover login`");
-    const identity = await tokens.identify(token);
-    if (!identity) throw new HttpError(401, "the token is not valid: it is wrong, expired or revoked");
-    // Another site's page can make a browser send the cookie, but not this header.
-    if (bearer === undefined && !["GET", "HEAD"].includes(request.method) && !request.headers["x-drover-request"]) {
-      throw new HttpError(403, "a change made with a cookie needs the header X-Drover-Request");
+    const caller = await identify(request);
+    // Another site's page can make a browser send its cookie or its certificate, but not this header.
+    const isChange = !["GET", "HEAD"].includes(request.method);
+    if (isChange && bearerOf(request) === undefined && !request.headers["x-drover-request"]) {
+      throw new HttpError(403, "a change made with a cookie or a certificate needs the header X-Drover-Request");
     }
-    if (!roleAllows(identity.role, needed)) {
-      throw new HttpError(403, `this needs the role ${needed}, and ${identity.name} has the role ${identity.role}`);
+    if (!roleAllows(caller.role, needed)) {
+      throw new HttpError(403, `this needs the role ${needed}, and ${caller.name} has the role ${caller.role}`);
     }
-    request.caller = { ...identity, token };
+    request.caller = caller;
   });
+}
+
+function bearerOf(request: FastifyRequest): string | undefined {
+  return /^Bearer +(\S+)$/i.exec(request.headers.authorization ?? "")?.[1];
+}
+
+function tokenOf(request: FastifyRequest): string | undefined {
+  return bearerOf(request) ?? cookieOf(request);
+}
+
+function certificateOf({ socket }: FastifyRequest): X509Certificate | undefined {
+  const encoded = socket instanceof TLSSocket ? socket.getPeerCertificate()?.raw : undefined;
+  return encoded && new X509Certificate(encoded);
+}
+
+function refuseToken(): never {
+  throw new HttpError(401, "the token is not valid: it is wrong, expired or revoked");
 }
 
 /** For a route that needs a role: whose jobs the caller's are. */
@@ -69,7 +100,7 @@ export function linkRoute(app: App, tokens: Tokens): void {
 }
 
 export function sessionRoutes(api: App, tokens: Tokens): void {
-  const whoami = { summary: "Who the token belongs to", response: { 200: identityBody } };
+  const whoami = { summary: "Who the caller is", response: { 200: identityBody } };
   api.get("/whoami", { config: { role: "viewer" }, schema: whoami }, async ({ caller }) => caller);
 
   const signIn = {
@@ -79,7 +110,7 @@ export function sessionRoutes(api: App, tokens: Tokens): void {
   };
   api.post("/session", { config: { role: "anyone" }, schema: signIn }, async ({ body: { token } }, reply) => {
     const identity = TOKEN.test(token) ? await tokens.identify(token) : undefined;
-    if (!identity) throw new HttpError(401, "the token is not valid: it is wrong, expired or revoked");
+    if (!identity) refuseToken();
     setCookie(reply, token, SESSION_SECONDS);
     return identity;
   });
@@ -91,9 +122,12 @@ export function sessionRoutes(api: App, tokens: Tokens): void {
   });
 
   const link = { summary: "A token for a browser, with the caller's name and role", response: { 200: issuedToken } };
-  api.post("/session/link", { config: { role: "viewer" }, schema: link }, ({ caller }) =>
-    tokens.derive(caller.token, LINK_LIFETIME_MS),
-  );
+  api.post("/session/link", { config: { role: "viewer" }, schema: link }, (request) => {
+    const token = tokenOf(request);
+    const certificate = token === undefined ? certificateOf(request) : undefined;
+    if (certificate) return tokens.standIn(request.caller, certificate, LINK_LIFETIME_MS);
+    return tokens.derive(token ?? "", LINK_LIFETIME_MS);
+  });
 }
 
 export function tokenRoutes(api: App, tokens: Tokens, events: EventWriter): void {

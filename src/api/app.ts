@@ -28,8 +28,8 @@ declare module "fastify" {
   }
   interface FastifyRequest {
     /** Set for every route that needs a role. */
-    caller: Caller & { readonly token: string };
-    /** For an answer that goes on and on: whether the caller's token is still valid. Never rejects. */
+    caller: Caller;
+    /** For an answer that goes on and on: whether the caller is still admitted. Never rejects. */
     isStillSignedIn(): Promise<boolean>;
   }
 }

@@ -13,6 +13,8 @@ import {
 import { DroverError, InputError, NotFoundError } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
 import { packagePath, VERSION } from "../base/package.ts";
+import { NotAdmitted } from "../identity/caller.ts";
+import type { People } from "../identity/people.ts";
 import type { Tokens } from "../identity/tokens.ts";
 import { linkRoute, requireRoles, sessionRoutes, tokenRoutes } from "./access.ts";
 import { actionRoutes, type NodeActions } from "./action-routes.ts";
@@ -28,6 +30,7 @@ export interface ServerOptions {
   readonly actions: NodeActions;
   readonly moreRoutes: readonly ((api: App) => void)[];
   readonly tokens: Tokens;
+  readonly people: People;
   /** Undefined where no agent can connect from elsewhere. */
   readonly admit: Admit | undefined;
   /** In PEM. Undefined for plain HTTP, which is for loopback only. */
@@ -52,7 +55,9 @@ export function bareServer(tls: ServerOptions["tls"], log: Log): App {
     // Where Prometheus looks unless it is told otherwise.
     rewriteUrl: ({ url = "/" }: { url?: string }) => (/^\/metrics(\?|$)/.test(url) ? `/api/v1${url}` : url),
   };
-  const app = Fastify({ ...options, https: tls ?? null }).withTypeProvider<ZodTypeProvider>() as unknown as App;
+  // A certificate is judged with each request, where a refusal can say why.
+  const https = tls ? { ...tls, requestCert: true, rejectUnauthorized: false } : null;
+  const app = Fastify({ ...options, https }).withTypeProvider<ZodTypeProvider>() as unknown as App;
   app.setValidatorCompiler(validatorCompiler).setSerializerCompiler(serializerCompiler);
   app.addHook("onRequest", async (_, reply) => void reply.headers(HEADERS));
   receiveBodies(app);
@@ -68,6 +73,7 @@ export async function createServer({
   actions,
   moreRoutes,
   tokens,
+  people,
   admit,
   tls,
   log,
@@ -87,7 +93,7 @@ export async function createServer({
   });
   linkRoute(app, tokens);
   const apiRoutes = async (api: App): Promise<void> => {
-    requireRoles(api, tokens);
+    requireRoles(api, tokens, people);
     sessionRoutes(api, tokens);
     tokenRoutes(api, tokens, view.sources.events);
     siteRoutes(api, view);
@@ -106,6 +112,8 @@ export async function createServer({
 }
 
 function sendError(error: FastifyError, reply: FastifyReply, log: Log): FastifyReply {
+  if (error instanceof NotAdmitted)
+    return reply.code(error.fault === "proof" ? 401 : 403).send({ error: error.message });
   if (error instanceof NotFoundError) return reply.code(404).send({ error: error.message });
   if (error instanceof DroverError)
     return reply.code(error instanceof InputError ? 400 : 503).send({ error: error.message });

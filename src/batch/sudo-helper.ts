@@ -3,6 +3,8 @@
 import { existsSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { describeFailure, type RunCommand } from "../base/command.ts";
+import { DroverError } from "../base/errors.ts";
+import { isRoot } from "../base/home.ts";
 import { packagePath } from "../base/package.ts";
 import { whyNotRootOwned } from "../base/programs.ts";
 import { BATCH_DEADLINE_MS } from "./batch-system.ts";
@@ -13,7 +15,7 @@ export const HELPER_PATH_FOLDERS = ["/usr/local/sbin", "/usr/local/bin", "/usr/s
 // The helper never exits with this status.
 const SUDO_REFUSED = 1;
 // Rises with each new verb, here and in the helper.
-const REVISION = "2";
+const REVISION = "3";
 
 export type HelperOutcome =
   | { readonly kind: "done" }
@@ -29,6 +31,15 @@ function ownHelper(): string {
 function helperPath(configured: string | undefined): string {
   if (configured !== undefined) return resolve(configured);
   return whyNotRootOwned(ownHelper()) === undefined ? ownHelper() : INSTALLED_HELPER;
+}
+
+/** The words that run the helper, also for root, who needs no sudo. Throws if the helper cannot be trusted. */
+export function helperCommand(helper: string | undefined, words: readonly string[]): string[] {
+  const path = helperPath(helper);
+  const unsafe = whyNotRootOwned(path);
+  if (unsafe !== undefined) throw new DroverError(`the helper cannot be used: ${unsafe}`);
+  // In English, so that a refusal by sudo can be told from a failure after it.
+  return [...(isRoot() ? [] : ["env", "LC_ALL=C", "sudo", "-n"]), path, ...words];
 }
 
 export async function runHelper(
@@ -58,19 +69,19 @@ export async function whyOutdated(run: RunCommand, helper: string | undefined): 
 }
 
 /** What an administrator does so that `user` can run the helper. Commands and the rule are whole lines. */
-export function helperInstructions(user: string, helper: string | undefined): string[] {
+export function helperInstructions(user: string, helper: string | undefined, needsSudo = true): string[] {
   const path = helperPath(helper);
   const lines: string[] = [];
   const unsafeFolder = whyNotRootOwned(nearestExisting(dirname(path)));
   if (unsafeFolder !== undefined)
     lines.push(`First give the helper a place that only root can change: ${unsafeFolder}.`);
   if (whyNotRootOwned(path) !== undefined) lines.push("As root, install the helper:", installCommand(path));
-  lines.push("As root, add this line with `visudo -f /etc/sudoers.d/drover`:", sudoRule(user, path));
+  if (needsSudo) lines.push("As root, add this line with `visudo -f /etc/sudoers.d/drover`:", sudoRule(user, path));
   return lines;
 }
 
-function howToRenew(path: string): string {
-  return `${path} is from an older release of Drover, and cannot do all that repairs need. As root, renew it: ${installCommand(path)}`;
+export function howToRenew(path: string): string {
+  return `${path} is from an older release of Drover, and cannot do all that this one needs. As root, renew it: ${installCommand(path)}`;
 }
 
 function installCommand(path: string): string {

@@ -16,6 +16,8 @@ export interface Connection {
   /** The certificate to show, and its key, in PEM. A token counts before it. */
   readonly cert?: string;
   readonly key?: string;
+  /** The head that has issued the certificate, and renews it, if that is another. */
+  readonly issuedBy?: string;
 }
 
 export class NoHeadError extends DroverError {}
@@ -59,7 +61,7 @@ export function trustedAuthority(home: string, caFile: string | undefined): stri
   }
 }
 
-function readConnection(path: string): Connection | undefined {
+export function readConnection(path: string): Connection | undefined {
   try {
     const text = readFileIfPresent(path);
     return text === undefined ? undefined : JSON.parse(text);

@@ -15,10 +15,12 @@ const AUTHORITY_DAYS = 20 * 365;
 const CERTIFICATE_DAYS = 5 * 365;
 
 export interface Subject {
-  readonly kind: CertifiedKind;
+  readonly kind: CertifiedKind | "user";
   readonly name: string;
   /** The names and addresses under which a head serves. */
   readonly hosts?: readonly string[];
+  /** Default: five years. */
+  readonly lifetimeMs?: number;
 }
 
 export class Authority {
@@ -37,7 +39,7 @@ export class Authority {
     const pair = newKeyPair();
     const keys = { privateKey: await signingKey(pair.privateKey), publicKey: await verifyingKey(pair.publicKey) };
     const certificate = await x509.X509CertificateGenerator.createSelfSigned({
-      ...validity(now, AUTHORITY_DAYS),
+      ...validity(now, AUTHORITY_DAYS * DAY_MS),
       name: [{ O: ["Drover"] }, { CN: [`Drover CA of ${site}`] }],
       keys,
       extensions: [
@@ -53,11 +55,12 @@ export class Authority {
   }
 
   /** The certificate, in PEM. Rejects a public key that is not P-256. */
-  async issue({ kind, name, hosts = [] }: Subject, publicKeyPem: string, now: number): Promise<string> {
+  async issue(subject: Subject, publicKeyPem: string, now: number): Promise<string> {
+    const { kind, name, hosts = [], lifetimeMs = CERTIFICATE_DAYS * DAY_MS } = subject;
     const issuer = new x509.X509Certificate(this.certificatePem);
     const { clientAuth, serverAuth } = x509.ExtendedKeyUsage;
     const certificate = await x509.X509CertificateGenerator.create({
-      ...validity(now, CERTIFICATE_DAYS),
+      ...validity(now, lifetimeMs),
       subject: [{ O: ["Drover"] }, { OU: [kind] }, { CN: [name] }],
       issuer: issuer.subjectName,
       publicKey: await verifyingKey(publicKeyPem),
@@ -79,13 +82,13 @@ export class Authority {
 
 function validity(
   now: number,
-  days: number,
+  lifetimeMs: number,
 ): { serialNumber: string; notBefore: Date; notAfter: Date; signingAlgorithm: typeof ALGORITHM } {
   return {
     serialNumber: `01${randomBytes(15).toString("hex")}`,
     // A node that has just booted may not have set its clock yet.
     notBefore: new Date(now - DAY_MS),
-    notAfter: new Date(now + days * DAY_MS),
+    notAfter: new Date(now + lifetimeMs),
     signingAlgorithm: ALGORITHM,
   };
 }

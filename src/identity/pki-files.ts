@@ -30,6 +30,6 @@ export function readCredentials(files: PkiFiles): TlsCredentials {
 }
 
 /** The e-mail address in a certificate, by which NATS knows its holder. */
-export function certificateUser(kind: CertifiedKind, name: string): string {
+export function certificateUser(kind: CertifiedKind | "user", name: string): string {
   return `${name}@${kind}.drover`;
 }

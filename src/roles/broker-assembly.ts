@@ -6,12 +6,12 @@ import { type Broker, type BrokerOptions, startBroker } from "../jobs/lifecycle/
 import { type AskSitesOptions, askSites } from "../jobs/matching/ask-sites.ts";
 import type { Placer } from "../jobs/matching/placement.ts";
 import { createPlacer } from "../jobs/matching/placer.ts";
-import { createJobSites, type JobSitesOptions } from "../jobs/sites/job-sites.ts";
+import { accountOpener } from "../jobs/sites/head/account-site.ts";
+import { headOpener } from "../jobs/sites/head/head-site.ts";
+import { createJobSites } from "../jobs/sites/job-sites.ts";
 import type { Config } from "./config.ts";
 
-export interface BrokerParts
-  extends Omit<BrokerOptions, "sites" | "placer" | "settings">,
-    Pick<JobSitesOptions, "heads" | "otherAccounts"> {
+export interface BrokerParts extends Omit<BrokerOptions, "sites" | "placer" | "settings"> {
   config(): Config;
   /** This site's name. */
   site(): string;
@@ -25,7 +25,9 @@ const FIRST_READING_MS = 5000;
 const LOOK_EVERY_MS = 20;
 
 export function assembleBroker(parts: BrokerParts): Promise<Broker> {
-  const { home, clock, config, site, knownSites, heads, otherAccounts } = parts;
+  const { home, clock, config, site, knownSites } = parts;
+  const heads = headOpener(home, clock);
+  const otherAccounts = accountOpener(home, config().repair.helper);
   const sites = createJobSites({ home, heads, otherAccounts, config: () => ({ ...config(), name: site() }) });
   const askSite = askSites({ home, entries: () => config().sites ?? [], own: parts.ownMetrics });
   const placer = createPlacer({ clock, sites: knownSites, jobSites: sites, askSite });

@@ -13,6 +13,7 @@ import { checkList, checksForNode, headCheckList } from "../checks/definitions.t
 import { SITE_KEYS } from "../contracts/site-list.ts";
 import { whyUnfit } from "../contracts/step-fit.ts";
 import { INVENTORY_KEYS } from "../fleet/inventory/settings.ts";
+import { USER_KEYS } from "../identity/settings.ts";
 import { DIRECTORY_KEYS } from "../info/directory/settings.ts";
 import { LDAP_KEYS } from "../info/ldap/settings.ts";
 import { INFO_KEYS } from "../info/settings.ts";
@@ -69,6 +70,7 @@ const keys = z.strictObject({
   ...POWER_KEYS,
   ...VERIFY_KEYS,
   ...SITE_KEYS,
+  ...USER_KEYS,
   ...ARCHIVE_KEYS,
   ...INFO_KEYS,
   ...NETWORK_KEYS,

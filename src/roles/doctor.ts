@@ -25,6 +25,7 @@ import { agentRecordPath, agentStateDir } from "./agent-state.ts";
 import { type Config, loadConfig } from "./config.ts";
 import { examineReboots, rebootSteps } from "./doctor-reboots.ts";
 import { examineStore } from "./doctor-store.ts";
+import { examineGateway, examineUsers } from "./doctor-users.ts";
 import { findHeadDetails } from "./head-details.ts";
 import { repairAdvice } from "./repair-advice.ts";
 
@@ -83,12 +84,13 @@ function ofAgent(home: string, enrolment: Enrolment, now: number): Examinations 
 function ofHead(home: string, config: Config, now: number): Examinations {
   const open = (): Promise<BatchSystem> => openBatchSystem({ kind: config.batch, helper: config.repair.helper });
   const steps = rebootSteps(config);
-  const { ldap } = config;
+  const { ldap, users } = config;
   const common: Examinations = {
     store: () => examineStore(home, config),
     batch: async () => examineBatch(await open(), config),
     ...(steps.length > 0 && { reboot: async () => examineReboots(await open(), steps, ifRepairsFail(config)) }),
     ...(ldap && { ldap: async () => ["ok", await examineLdap(ldap)] as const }),
+    ...(users && { users: () => examineUsers(users, now) }),
     head: () => examineRunningHead(config),
   };
   if (!findHeadDetails(home)) return common;
@@ -100,6 +102,7 @@ function ofHead(home: string, config: Config, now: number): Examinations {
       return program === undefined ? ["critical", NATS_MISSING] : ["ok", `the head runs ${program}`];
     },
     ...common,
+    gateway: () => examineGateway(config.repair.helper, config.users !== undefined),
   };
 }
 

@@ -66,6 +66,9 @@ export interface HeadModules {
   readonly view: SiteView;
   readonly actions: NodeActions;
   readonly routes: readonly ((api: App) => void)[];
+  /** The configuration in force. */
+  config(): Config;
+  onReconfigure(listener: () => void): void;
   /** If it throws, nothing has changed. */
   reconfigure(config: Config): void;
 }
@@ -244,6 +247,8 @@ export async function startHeadModules(
     view,
     actions: nodeActions({ repair, ask, events, roster, outside, readings, membership }),
     routes: extensions.routes,
+    config: () => config,
+    onReconfigure: (listener) => desk.onChange(listener),
     reconfigure(next) {
       desk.validate(next);
       const previous = config;

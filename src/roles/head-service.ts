@@ -18,6 +18,7 @@ import { keepReserve } from "../store/reserve.ts";
 import type { Store } from "../store/store.ts";
 import { type Config, loadConfig } from "./config.ts";
 import type { DaemonContext } from "./daemon.ts";
+import { openAccess } from "./head-access.ts";
 import { openHeadStore } from "./head-home.ts";
 import type { HeadModules } from "./head-modules.ts";
 
@@ -72,12 +73,14 @@ export async function serveApi(
 ): Promise<Serving> {
   const { home, clock, log, closers } = context;
   const { tls, admit } = options;
-  const tokens = new Tokens(store, clock);
+  const { people, routes } = await openAccess(context, head, tls);
+  const tokens = new Tokens(store, clock, people);
   const app = await createServer({
     view: head.view,
     actions: head.actions,
-    moreRoutes: head.routes,
+    moreRoutes: [routes, ...head.routes],
     tokens,
+    people,
     admit,
     tls: tls && { cert: tls.cert, key: tls.key },
     log,

@@ -9,7 +9,7 @@ import type { ActionResult, NodeAction } from "../contracts/api.ts";
 import { accountOwner } from "../identity/caller.ts";
 import type { HeadModules } from "../roles/head-modules.ts";
 
-const CALLER = { name: "simulated-operator", role: "operator", token: "" } as const;
+const CALLER = { name: "simulated-operator", role: "operator" } as const;
 
 export class Operator {
   private constructor(private readonly app: App) {}

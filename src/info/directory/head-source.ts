@@ -2,10 +2,11 @@
 
 import { DroverError } from "../../base/errors.ts";
 import { type HttpAnswer, httpRequest } from "../../base/http-request.ts";
+import { oneLine } from "../../base/text.ts";
 import { errorIn } from "../../client/http.ts";
-import { peerConnection } from "../../client/peer.ts";
 import type { SiteEntry } from "../../contracts/site-list.ts";
 import { type SiteModel, siteModel } from "../../contracts/site-model.ts";
+import { readerConnection } from "../../identity/site-credentials.ts";
 import { adLimit } from "../glue/ad-limit.ts";
 import { readingOfModel, type SiteSource } from "./source.ts";
 
@@ -18,9 +19,9 @@ export function headSource(home: string, site: SiteEntry & { readonly url: strin
     kind: "head",
     address: site.url,
     async read({ timeoutMs }) {
-      const { url, ca, token } = peerConnection(home, site);
+      const { url, ca, token, cert, key } = await readerConnection(home, site, Date.now());
       const headers = token === undefined ? undefined : { authorization: `Bearer ${token}` };
-      const request = { url: `${url}/api/v1/info/site`, headers, ca, timeoutMs, maxBytes: MAX_MODEL_BYTES };
+      const request = { url: `${url}/api/v1/info/site`, headers, ca, cert, key, timeoutMs, maxBytes: MAX_MODEL_BYTES };
       const answer = await httpRequest(request).catch(explainTrust);
       const model = modelIn(answer, url);
       // Both times are by that head's clock, so ours need not agree with it.
@@ -38,7 +39,8 @@ function explainTrust(cause: Error): never {
 
 function modelIn({ status, body }: HttpAnswer, url: string): SiteModel {
   if (status === 401 || status === 403) {
-    throw new DroverError(`${url} does not admit this site; token_file needs a viewer's token of that head`);
+    const fix = "token_file needs a viewer's token of that head, unless it trusts this site's authority or your login";
+    throw new DroverError(`${url} does not admit this site; ${fix}. It says: ${oneLine(errorIn(body) ?? "nothing")}`);
   }
   if (status !== 200) throw new DroverError(`${url}: ${errorIn(body) ?? `it answers with status ${status}`}`);
   let document: unknown;

@@ -3,9 +3,9 @@
 import { DroverError } from "../../base/errors.ts";
 import { httpRequest } from "../../base/http-request.ts";
 import { errorIn } from "../../client/http.ts";
-import { peerConnection } from "../../client/peer.ts";
 import type { SiteEntry } from "../../contracts/site-list.ts";
 import { type ParameterAnswer, type ParameterQuery, parameterAnswer } from "../../contracts/site-parameters.ts";
+import { readerConnection } from "../../identity/site-credentials.ts";
 import { ANSWER_WITHIN_MS, type AskSite } from "./monitoring.ts";
 
 export interface AskSitesOptions {
@@ -23,11 +23,13 @@ export function askSites({ home, entries, own }: AskSitesOptions): AskSite {
     if (own?.name() === site) return await own.parameter(query);
     const entry = entries().find(({ name }) => name === site);
     if (entry?.url === undefined) throw new DroverError("it is not reached through a Drover head");
-    const { url, ca, token } = peerConnection(home, { ...entry, url: entry.url });
+    const { url, ca, token, cert, key } = await readerConnection(home, { ...entry, url: entry.url }, Date.now());
     const { status, body } = await httpRequest({
       url: `${url}/api/v1/info/parameter?${new URLSearchParams({ metric: query.metric, age: String(query.age) })}`,
       headers: token === undefined ? undefined : { authorization: `Bearer ${token}` },
       ca,
+      cert,
+      key,
       timeoutMs: 2 * ANSWER_WITHIN_MS,
       maxBytes: MAX_ANSWER_BYTES,
     });

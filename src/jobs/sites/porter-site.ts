@@ -50,7 +50,10 @@ export async function ask<Value>(porter: Porter, call: Call, schema: z.ZodType<V
 }
 
 /** Nothing stands between two files, so one of another length must not be sent. */
-async function* joined(inputs: readonly SandboxFile[], open: (input: SandboxFile) => Readable): AsyncGenerator<Buffer> {
+export async function* joined(
+  inputs: readonly SandboxFile[],
+  open: (input: SandboxFile) => Readable,
+): AsyncGenerator<Buffer> {
   for (const input of inputs) {
     let length = 0;
     for await (const chunk of open(input)) {

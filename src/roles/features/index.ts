@@ -6,6 +6,7 @@ import { brokerFeature } from "./broker.ts";
 import { cutOverFeature } from "./cut-over.ts";
 import { decayFeature } from "./decay.ts";
 import { facilitiesFeature } from "./facilities.ts";
+import { gatewayFeature } from "./gateway.ts";
 import { headChecksFeature } from "./head-checks.ts";
 import { historyFeature } from "./history.ts";
 import { impactFeature } from "./impact.ts";
@@ -55,4 +56,5 @@ export const HEAD_FEATURES: readonly HeadFeature[] = [
   sitesFeature,
   brokerFeature,
   ldapFeature,
+  gatewayFeature,
 ];

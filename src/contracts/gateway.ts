@@ -1,0 +1,25 @@
+// The gateway under /api/v1/gateway, through which a head runs other brokers' attempts at its own site.
+
+import * as z from "zod";
+import { attemptId, attemptReport, LOG_STREAMS } from "./attempt.ts";
+import { sandboxPath } from "./job-spec.ts";
+
+export const GATEWAY_LIMITS = { attempts: 100_000, requestBytes: 16 << 20, answerBytes: 128 << 20 } as const;
+
+/** Of an answer which says that the site has not done it. */
+export const REFUSED_STATUS = 422;
+export const refusal = z.object({ error: z.string(), fault: z.enum(["site", "owner", "job"]) });
+
+/** POST /gateway/attempts is streamed: an AttemptOrder as one line of JSON, then its inputs' bytes in their order. */
+export const accepted = z.object({ batchId: z.string().max(256) });
+
+const reference = z.object({ id: attemptId, batchId: z.string().max(256).nullable() });
+export const attemptList = z.object({ attempts: z.array(reference).max(GATEWAY_LIMITS.attempts) });
+export const attemptIds = z.object({ ids: z.array(attemptId).max(GATEWAY_LIMITS.attempts) });
+export const polled = z.object({ reports: z.array(attemptReport) });
+export const revoked = z.object({ claim: z.enum(["runner", "revoked"]) });
+export const nothing = z.object({});
+
+export const oneAttempt = z.object({ id: attemptId });
+export const logQuery = z.object({ stream: z.enum(LOG_STREAMS), offset: z.coerce.number().int().min(0).default(0) });
+export const outputQuery = z.object({ path: sandboxPath });
