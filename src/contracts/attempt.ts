@@ -8,6 +8,7 @@
 //     record.json   a RunRecord, replaced atomically by the runner
 //     stdout stderr the payload's streams as they are written, also where it has given them other names
 //     batch.log     what the batch system and the runner say
+//     pid           on the local machine: the leader of the job's process group
 
 import * as z from "zod";
 import { JOB_LIMITS, payload, resources, sandboxFile } from "./job-spec.ts";

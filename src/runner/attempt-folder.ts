@@ -57,6 +57,11 @@ export class AttemptFolder {
     return readJsonFile(this.recordFile, runRecord);
   }
 
+  /** On the local machine: the process group that the porter has made for this job alone. */
+  localGroup(): number | undefined {
+    return Number(readFileIfPresent(join(this.path, "pid"))) || undefined;
+  }
+
   claimant(): Claimant | "none" {
     const content = readFileIfPresent(this.claimFile);
     if (content === undefined) return "none";

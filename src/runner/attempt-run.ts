@@ -48,7 +48,7 @@ export class AttemptRun {
   private loss: string | undefined;
 
   constructor(private readonly setting: RunSetting) {
-    this.processes = new JobProcesses(setting.folder.path, setting.clock);
+    this.processes = new JobProcesses(setting.folder, setting.clock);
   }
 
   /** Ends the job's processes. What it has written so far is still kept. */

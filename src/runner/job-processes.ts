@@ -2,6 +2,7 @@
 
 import { type ChildProcess, spawn } from "node:child_process";
 import { type Clock, sleep } from "../base/clock.ts";
+import type { AttemptFolder } from "./attempt-folder.ts";
 import { ATTEMPT_MARK, batchJobOf } from "./job-environment.ts";
 import { environmentOf, listProcesses, type ProcessEntry } from "./process-table.ts";
 
@@ -20,18 +21,20 @@ export class JobProcesses {
   private readonly earlier: ReadonlySet<string>;
   /** Once found, a process stays the job's, also when its parent has gone. */
   private readonly found = new Set<string>();
-  private readonly leadsGroup: boolean;
+  /** The runner's process group, if it was made for this job alone. */
+  private readonly group: number | undefined;
   private readonly guard: ChildProcess | undefined;
 
   constructor(
-    private readonly mark: string,
+    private readonly folder: AttemptFolder,
     private readonly clock: Clock,
   ) {
     const all = listProcesses();
     this.earlier = new Set(all.map(identityOf));
-    this.leadsGroup = all.some(({ pid, group }) => pid === process.pid && group === pid);
+    const group = all.find(({ pid }) => pid === process.pid)?.group;
+    this.group = group === process.pid || group === folder.localGroup() ? group : undefined;
     // Without a batch system, a job whose runner was killed would go on beside its own retry.
-    if (this.leadsGroup && batchJobOf(process.env) === undefined) {
+    if (this.group !== undefined && batchJobOf(process.env) === undefined) {
       this.guard = spawn("/bin/sh", ["-c", GUARD_SCRIPT], { stdio: ["pipe", "ignore", "ignore"], cwd: "/" });
       this.guard.on("error", () => {}).stdin?.on("error", () => {});
     }
@@ -71,10 +74,10 @@ export class JobProcesses {
 
   private isJobs(entry: ProcessEntry): boolean {
     if (entry.parent === process.pid || this.found.has(identityOf(entry))) return true;
-    if (this.leadsGroup && entry.group === process.pid) return true;
+    if (entry.group === this.group) return true;
     // A batch job that this one has submitted inherits the mark, and may run on the same node.
     const environment = environmentOf(entry.pid);
-    return environment[ATTEMPT_MARK] === this.mark && batchJobOf(environment) === batchJobOf(process.env);
+    return environment[ATTEMPT_MARK] === this.folder.path && batchJobOf(environment) === batchJobOf(process.env);
   }
 }
 
