@@ -1,19 +1,21 @@
 // One run of an attempt inside its allocation, from stage-in to the record of its end.
 
-import type { ChildProcess } from "node:child_process";
 import { realpathSync } from "node:fs";
+import { join } from "node:path";
 import { type Clock, sleep } from "../base/clock.ts";
 import { DroverError, messageOf } from "../base/errors.ts";
 import { plural } from "../base/text.ts";
 import { formatSize } from "../base/units.ts";
 import type { AttemptOrder } from "../contracts/attempt.ts";
-import type { JobCommand, SandboxFile } from "../contracts/job-spec.ts";
+import { type JobCommand, MPI_FLAVOURS, type SandboxFile } from "../contracts/job-spec.ts";
 import type { AttemptFolder } from "./attempt-folder.ts";
+import { batchNotice } from "./interruptions.ts";
 import { ATTEMPT_MARK, describeJob, withSettings } from "./job-environment.ts";
 import { JobPhases } from "./job-phases.ts";
 import { JobProcesses } from "./job-processes.ts";
-import { locateProgram, NotStarted, type ProgramEnd, type Stdio, startProgram, type Workplace } from "./job-program.ts";
+import { locateProgram, NotStarted, type ProgramEnd, runToEnd, type Stdio, type Workplace } from "./job-program.ts";
 import { JobStreams, UNNAMED } from "./job-streams.ts";
+import { installShim } from "./mpi/shim.ts";
 import type { Recorder, RunEnd } from "./recorder.ts";
 import { removeTree } from "./remove-tree.ts";
 import { makeScratch } from "./scratch.ts";
@@ -43,7 +45,6 @@ export class AttemptRun {
   private scratchFolder: string | undefined;
   /** Known once the inputs are there. */
   private workplace: Workplace | undefined;
-  private running: ChildProcess | undefined;
   /** Of output that the payload wrote. */
   private loss: string | undefined;
 
@@ -57,7 +58,7 @@ export class AttemptRun {
   }
 
   pass(signal: NodeJS.Signals): void {
-    this.running?.kill(signal);
+    this.processes.signalChildren(signal);
   }
 
   /** Rejects only if the end cannot be recorded. */
@@ -107,7 +108,9 @@ export class AttemptRun {
     if (scratch !== undefined) this.scratchFolder = makeScratch(scratch, order.id);
     const cwd = this.scratchFolder ?? work;
     await stageIn(order.inputs, { from: work, to: cwd }, this.stopping.signal);
-    const base = { ...process.env, ...describeJob(order), PWD: cwd };
+    const drover = [process.execPath, ...process.argv.slice(1, 2)];
+    const shim = installShim({ folder: join(folder.path, "bin"), drover, cpus: order.resources.cpus }, process.env);
+    const base = { ...process.env, ...shim, ...describeJob(order), PWD: cwd };
     const env = { ...withSettings(base, order.payload.environment), [ATTEMPT_MARK]: folder.path };
     recorder.stage("stage-in", "ok", describeFiles(order.inputs));
     return { cwd, env };
@@ -129,34 +132,65 @@ export class AttemptRun {
 
   private async runPayload(workplace: Workplace, streams: JobStreams): Promise<number> {
     const { order, recorder } = this.setting;
-    const { payload } = order;
     recorder.stage("payload", "running");
-    if (payload.launch !== "once") throw new DroverError("this runner cannot start MPI programs");
-    const path = locateProgram(payload.executable, workplace);
-    const stdio = await streams.open(payload, workplace.cwd);
-    this.stopping.signal.throwIfAborted();
-    recorder.beforePayload();
-    const end = await this.runProgram(path, payload, workplace, stdio).catch((error: unknown) => {
-      if (error instanceof NotStarted) recorder.payloadDidNotStart();
-      throw error;
-    });
+    const stdio = await streams.open(order.payload, workplace.cwd);
+    const end = await (order.payload.launch === "once"
+      ? this.runOnce(workplace, stdio)
+      : this.runMpi(workplace, stdio));
     streams.drain();
     recorder.stage("payload", end.exitCode === 0 ? "ok" : "failed", end.how);
     return end.exitCode;
   }
 
+  private async runOnce(workplace: Workplace, stdio: Stdio): Promise<ProgramEnd> {
+    const { order, recorder } = this.setting;
+    const path = locateProgram(order.payload.executable, workplace);
+    this.stopping.signal.throwIfAborted();
+    recorder.beforePayload();
+    try {
+      return await this.runProgram(path, order.payload, workplace, stdio);
+    } catch (error) {
+      if (error instanceof NotStarted) recorder.payloadDidNotStart();
+      throw error;
+    }
+  }
+
+  private async runMpi(workplace: Workplace, stdio: Stdio): Promise<ProgramEnd> {
+    const { order, recorder } = this.setting;
+    const { executable, arguments: words, launch } = order.payload;
+    const { startMpi } = await import("./mpi/start.ts");
+    const result = await startMpi({
+      ...workplace,
+      command: [executable, ...words],
+      flavour: MPI_FLAVOURS.find((flavour) => flavour === launch),
+      stdio,
+      resources: order.resources,
+      signal: this.stopping.signal,
+      onStage: ({ stage, status, message }) => recorder.stage(stage, status, message),
+      beforeLaunch: () => recorder.beforePayload(),
+    });
+    this.stopping.signal.throwIfAborted();
+    if (result.kind === "failed") throw new DroverError(`MPI, at the stage ${result.stage}: ${result.reason}`);
+    return this.unlessStopped({ exitCode: result.exitCode, how: `exited with status ${result.exitCode}` });
+  }
+
   private async runProgram(path: string, command: JobCommand, workplace: Workplace, stdio: Stdio): Promise<ProgramEnd> {
     this.stopping.signal.throwIfAborted();
-    const { child, ended } = await startProgram(path, command.arguments, workplace, stdio);
-    this.running = child;
-    const end = await Promise.race([ended, this.stopped]);
+    return this.unlessStopped(await Promise.race([runToEnd(path, command.arguments, workplace, stdio), this.stopped]));
+  }
+
+  /** How a program ends once the job is being stopped is not its own result. */
+  private async unlessStopped(end: ProgramEnd | undefined): Promise<ProgramEnd> {
     if (end && end.exitCode > 128) await Promise.race([sleep(this.setting.clock, SIGNAL_LAG_MS), this.stopped]);
+    const notice = end?.exitCode ? batchNotice(this.setting.folder.batchLog) : undefined;
+    if (notice !== undefined) this.stop(notice);
     if (!end || this.stopping.signal.aborted) throw this.stopping.signal.reason;
     return end;
   }
 
   private failure(error: unknown): RunEnd {
-    const reason = messageOf(error);
+    const notice = this.stopping.signal.aborted ? batchNotice(this.setting.folder.batchLog) : undefined;
+    const reason = notice ?? messageOf(error);
     this.setting.recorder.failOpenStages(reason);
     return { kind: "failed", reason };
   }

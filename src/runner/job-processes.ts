@@ -57,6 +57,15 @@ export class JobProcesses {
     return { found: first.length, stuck: left.length };
   }
 
+  /** Reaches the program that the runner has started, which passes it on as it sees fit. */
+  signalChildren(signal: NodeJS.Signals): void {
+    const children = listProcesses().filter(({ pid, parent }) => parent === process.pid && pid !== this.guard?.pid);
+    send(
+      signal,
+      children.map(({ pid }) => pid),
+    );
+  }
+
   close(): void {
     this.guard?.stdin?.end("\n");
   }

@@ -1,6 +1,6 @@
-// Finds and starts one of a job's programs. No shell reads its arguments.
+// Finds and runs one of a job's programs. No shell reads its arguments.
 
-import { type ChildProcess, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { accessSync, chmodSync, closeSync, constants, existsSync, openSync, readSync, statSync } from "node:fs";
 import { constants as system } from "node:os";
@@ -57,18 +57,15 @@ function mayRun(path: string): boolean {
 }
 
 /** It stays in the runner's session and process group, by which batch systems count, suspend and end a job. */
-export async function startProgram(
+export async function runToEnd(
   path: string,
   words: readonly string[],
   { cwd, env }: Workplace,
   stdio: Stdio,
-): Promise<{ child: ChildProcess; ended: Promise<ProgramEnd> }> {
+): Promise<ProgramEnd> {
   try {
-    const child = spawn(path, words, { cwd, env, stdio: [...stdio] });
-    const ended = new Promise<ProgramEnd>((done) => child.once("exit", (code, signal) => done(endOf(code, signal))));
-    await once(child, "spawn");
-    child.on("error", () => {});
-    return { child, ended };
+    const [code, signal] = await once(spawn(path, words, { cwd, env, stdio: [...stdio] }), "exit");
+    return endOf(code, signal);
   } catch (cause) {
     throw new NotStarted(`${path} cannot be started: ${whyNotStarted(path, cause)}`, { cause });
   }
