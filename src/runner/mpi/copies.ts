@@ -14,6 +14,7 @@ import { forEachHost, type Remote, runOnHost } from "./remote.ts";
 
 const TRANSFER_TIMEOUT_MS = 3_600_000;
 const REMOVE_TIMEOUT_MS = 60_000;
+const RESCUE_MS = 10_000;
 
 // In all of these, $1 is the working folder and $2 the mark's name.
 const LIST = String.raw`find . -path "./$2" -prune -o ! -type d -printf "%T@ %C@ %s %p\0" | LC_ALL=C sort -z`;
@@ -63,7 +64,7 @@ export class Copies {
   private copiedAtMs = 0;
 
   constructor(
-    private readonly remote: Remote,
+    private remote: Remote,
     private readonly folder: string,
     private readonly markName: string,
   ) {}
@@ -100,7 +101,7 @@ export class Copies {
     return join(this.programFolder, basename(program));
   }
 
-  /** If it fails, the copies stay where they are. */
+  /** The copy on a host for which it fails stays there. */
   async collect(): Promise<Merged> {
     const hosts = this.hosts;
     const arrivals = (host: string): string => join(this.folder, this.markName, `from-${host}`);
@@ -120,6 +121,12 @@ export class Copies {
       }
     }
     return merged;
+  }
+
+  /** After a failure or a signal, when there is little time. Checkpoints are worth the attempt. */
+  async rescue(): Promise<void> {
+    this.remote = { ...this.remote, setting: { ...this.remote.setting, signal: AbortSignal.timeout(RESCUE_MS) } };
+    await this.collect();
   }
 
   /** Leaves the copies of the folder to the user. */

@@ -1,10 +1,11 @@
 // The variables and files with which mpi-start describes the allocation and the MPI to hooks and programs.
 
-import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { type Allocation, total } from "./allocation.ts";
 import { type Geometry, threadsARank } from "./geometry.ts";
-import { flavourVariable, type Installation, toolOf } from "./installation.ts";
+import { ALIASES_FOLDER, flavourVariable, type Installation, toolOf } from "./installation.ts";
+import { execScript } from "./launcher.ts";
 import type { Environment, Setting } from "./request.ts";
 import { switchIn } from "./variables.ts";
 
@@ -43,16 +44,16 @@ export function describeGeometry(
 /** Also makes the plain `mpicc` this installation's, whatever the system's default is. */
 export function describeTools(installation: Installation, setting: Setting, scratch: string): Environment {
   const { env } = setting;
-  const bin = join(scratch, `bin-${installation.flavour}`);
-  const isNew = mkdirSync(bin, { recursive: true }) !== undefined;
+  const bin = join(scratch, ALIASES_FOLDER);
+  mkdirSync(bin, { recursive: true });
   const variables: Record<string, string | undefined> = {};
   const folders = [bin];
   for (const tool of TOOLS) {
     const path = toolOf(installation, tool, setting);
     if (path === undefined) continue;
-    // Others may find their own files by the path under which they are called.
+    // Not a link: Hydra looks for its proxy beside the path by which it was called.
     if (basename(path) === tool) folders.push(dirname(path));
-    else if (isNew) symlinkSync(path, join(bin, tool));
+    else writeFileSync(join(bin, tool), `#!/bin/sh\n${execScript([path])} "$@"\n`, { mode: 0o700 });
     if (!COMPILERS.includes(tool)) continue;
     const name = tool.toUpperCase();
     variables[`MPI_${name}`] = env[flavourVariable(env, installation.flavour, name) ?? `MPI_${name}`] || path;

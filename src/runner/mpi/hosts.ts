@@ -107,10 +107,12 @@ export class Hosts {
     stages.end("ok", `${plural(files, "file")} from ${compressHostlist(hosts)}`);
   }
 
-  /** `holdsResults`: the program has run and its files were not collected, so the copies stay. */
+  /** `holdsResults`: the program has run, and its files have not been collected. */
   async cleanUp(holdsResults: boolean): Promise<void> {
-    if (holdsResults || switchIn(this.setting.env, "MPI_START_DISABLE_CLEANUP")) this.copies.abandon();
     try {
+      // The failure that led here is the one to tell.
+      if (holdsResults) await this.copies.rescue().catch(() => {});
+      if (switchIn(this.setting.env, "MPI_START_DISABLE_CLEANUP")) this.copies.abandon();
       await this.copies.remove();
     } finally {
       if (this.mark !== undefined) removeTree(this.mark);

@@ -31,6 +31,9 @@ const ANSWERS = [
 // Where Red Hat's packages are until their module is loaded.
 const UNLISTED_FOLDERS = ["/usr/lib64/openmpi/bin", "/usr/lib64/mpich/bin"];
 
+/** Put on the PATH for hooks, with a plain name for each of Debian's tools. It is no installation. */
+export const ALIASES_FOLDER = "drover-mpi-aliases";
+
 export interface Launcher {
   /** Its path, and any words that the site gave with it. */
   readonly argv: readonly [string, ...string[]];
@@ -150,14 +153,14 @@ export function describeInstallation({ flavour, launcher }: Installation): strin
 /** A compiler such as `mpicc` of this installation. Debian's share a folder, and differ by their ending. */
 export function toolOf({ flavour, launcher }: Installation, tool: string, setting: Setting): string | undefined {
   const [path] = launcher.argv;
-  const folders = launcher.kind === flavour ? [dirname(path)] : pathFolders(setting.env, setting.cwd);
+  const folders = launcher.kind === flavour ? [dirname(path)] : usualFolders(setting);
   const isDebians = basename(path).includes(`.${flavour}`);
   const names = isDebians ? [`${tool}.${flavour}`] : [`${tool}.${flavour}`, tool];
   return folders.flatMap((folder) => names.map((name) => join(folder, name))).find(isExecutable);
 }
 
 function usualFolders({ env, cwd }: Setting): string[] {
-  return [...pathFolders(env, cwd), ...UNLISTED_FOLDERS];
+  return [...pathFolders(env, cwd).filter((folder) => basename(folder) !== ALIASES_FOLDER), ...UNLISTED_FOLDERS];
 }
 
 function candidates(flavour: MpiFlavour | undefined, folders: readonly string[]): string[] {

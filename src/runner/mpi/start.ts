@@ -52,7 +52,7 @@ class Launch {
   private unexported: Environment = {};
   private scratchFolder: string | undefined;
   private hosts: Hosts | undefined;
-  private progress: "preparing" | "launched" | "collected" = "preparing";
+  private progress: "preparing" | "launched" | "collecting" | "collected" = "preparing";
 
   constructor(private readonly request: MpiRequest) {
     const { cwd, env, stdio, signal, onCommand, command } = request;
@@ -72,6 +72,7 @@ class Launch {
     await prepared.hosts.distribute(this.stages);
     const exitCode = await this.launch(prepared);
     this.stages.begin("collect");
+    this.progress = "collecting";
     await prepared.hosts.collect(this.stages);
     this.progress = "collected";
     this.export({ DROVER_EXIT_CODE: String(exitCode) });

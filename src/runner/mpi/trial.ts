@@ -7,7 +7,7 @@ import { shellQuote } from "../../base/shell-words.ts";
 import { plural } from "../../base/text.ts";
 import { addUp, type HostCounts, total } from "./allocation.ts";
 import { type Answer, ask, describeAnswer } from "./child.ts";
-import { type LaunchPlan, launchCommand } from "./launcher.ts";
+import { type LaunchPlan, launchCommand, WRONG_LAUNCHER } from "./launcher.ts";
 import type { Setting } from "./request.ts";
 import { countIn } from "./variables.ts";
 
@@ -71,6 +71,9 @@ export async function tryLauncher(
   const { argv, env } = launchCommand(plan, script, folder, setting.env);
   const timeoutMs = 1000 * (countIn(env, "DROVER_MPI_TRIAL_SECONDS") ?? DEFAULT_TIMEOUT_SECONDS);
   const answer = await ask(argv, { ...setting, env, cwd: folder }, { timeoutMs: Math.min(timeoutMs, 2 ** 31 - 1) });
+  if (answer.stderr.includes(WRONG_LAUNCHER)) {
+    throw new DroverError(`${nameOf(plan)} does not fit this MPI, and would start each rank as a world of its own`);
+  }
   if (answer.status !== 0) throw new DroverError(`${nameOf(plan)} cannot start ${what}: ${describeAnswer(answer)}`);
   return answer;
 }
