@@ -22,10 +22,12 @@ export async function readSitesOnce(home: string, configFile: string | undefined
     address: "this machine",
     read: async () => readingOfModel(name, await readSite(home, configFile)),
   };
-  const others = (config.sites ?? []).filter((site) => site.name.toLowerCase() !== name.toLowerCase());
+  const listed = siteSources(config.sites ?? [], home, clock);
+  const namesake = listed.find((source) => source.name.toLowerCase() === name.toLowerCase());
+  const others = listed.filter((source) => source !== namesake);
   const directory = new Directory({ clock, log: silentLog });
   const timing = timingOf(config.directory, config.interval);
-  await directory.follow([here, ...siteSources(others, home, clock)], timing);
+  await directory.follow([namesake?.overridesOwn ? namesake : here, ...others], timing);
   directory.close();
   return directory.sites().map(glanceOf);
 }

@@ -136,6 +136,12 @@ test("a new list keeps what was read from the same address, and stops reading th
   expect(dropped.reads).toBe(1);
 });
 
+test("an entry with the own site's name that leads elsewhere takes its place", async () => {
+  const { directory } = stand({ name: () => "alpha", model: () => sampleSite() });
+  await directory.follow([{ ...source("Alpha"), overridesOwn: true }], timing);
+  expect(directory.sites()).toMatchObject([{ name: "Alpha", source: "head" }]);
+});
+
 test("the own site comes first and once, and follows its model", async () => {
   let model: unknown;
   const { directory, site } = stand({ name: () => "alpha", model: () => model });

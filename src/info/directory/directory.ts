@@ -33,11 +33,11 @@ export class Directory {
 
   /** Reads these from now on, in place of those before. Resolves once each has been tried; nobody need wait for that. */
   async follow(sources: readonly SiteSource[], timing: Timing): Promise<void> {
-    const { clock, log, own } = this.options;
+    const { clock, log } = this.options;
     const keyOf = ({ name, address }: SiteSource): string => `${name} ${address}`;
     const before = new Map(this.watches.map((watch) => [keyOf(watch.source), watch]));
     // Several sites may share one list.
-    const others = sources.filter(({ name }) => name.toLowerCase() !== own?.name().toLowerCase());
+    const others = sources.filter(({ name, overridesOwn }) => overridesOwn || !this.isOwnName(name));
     this.watches = others.map((source) => {
       const known = before.get(keyOf(source));
       before.delete(keyOf(source));
@@ -51,7 +51,8 @@ export class Directory {
   /** The own site first. */
   sites(): KnownSite[] {
     const { own } = this.options;
-    return [...(own ? [this.ownSite(own)] : []), ...this.others()];
+    const isOverridden = this.watches.some(({ source }) => this.isOwnName(source.name));
+    return [...(own && !isOverridden ? [this.ownSite(own)] : []), ...this.others()];
   }
 
   others(): KnownSite[] {
@@ -71,6 +72,10 @@ export class Directory {
 
   close(): void {
     for (const watch of this.watches) watch.close();
+  }
+
+  private isOwnName(name: string): boolean {
+    return name.toLowerCase() === this.options.own?.name().toLowerCase();
   }
 
   private ownSite(own: OwnSite): KnownSite {

@@ -23,6 +23,8 @@ export interface SiteSource {
   readonly kind: SiteGlance["source"];
   /** Where it reads. What was read is kept over a reload if this and the name stay the same. */
   readonly address: string;
+  /** It counts even if it has this site's own name, and then in place of this site. */
+  readonly overridesOwn?: boolean;
   /** All that the site offers, or it rejects. It is never called twice at once; `signal` says when nobody waits for it. */
   read(limit: { readonly timeoutMs: number; readonly signal: AbortSignal }): Promise<SiteReading>;
 }

@@ -21,6 +21,8 @@ export function directSource(site: SiteEntry, home: string, clock: Clock): SiteS
   return {
     name,
     kind: "direct",
+    // Its jobs do not go to what a head here describes.
+    overridesOwn: exec.length > 0 || batch === "local",
     address: [batch, ...(exec.length > 0 ? ["behind", ...exec] : [])].join(" "),
     async read({ signal }) {
       const time = clock.now();
