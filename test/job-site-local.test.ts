@@ -9,6 +9,7 @@ import { expect, test } from "vitest";
 import type { SiteEntry } from "../src/contracts/site-list.ts";
 import { SiteRefused, SiteUnreachable } from "../src/jobs/sites/job-site.ts";
 import { createJobSites } from "../src/jobs/sites/job-sites.ts";
+import { listProcesses } from "../src/runner/process-table.ts";
 import { droverJson } from "./support/drover.ts";
 import { BROKER_OWNER, reportOn, shellOrder, submitShell, untilOver, untilStarted } from "./support/job-site.ts";
 import { scratchDir } from "./support/scratch.ts";
@@ -87,16 +88,20 @@ test("an attempt runs once, however often it is submitted, and never once it is 
   expect(readFileSync(trace, "utf8")).toBe("ran\n");
 });
 
-test("a running job is cancelled, and one whose processes were killed has lost its node", async () => {
+test("a running job is cancelled, and one whose runner was killed has lost its node and its processes", async () => {
   const { site, home, workdir } = localSite();
   const cancelled = await submitShell(site, waitFor(join(home, "never")));
-  const killed = await submitShell(site, waitFor(join(home, "never")));
-  await Promise.all([untilStarted(site, cancelled), untilStarted(site, killed)]);
+  const killed = await submitShell(site, `echo $$ >payload; ${waitFor(join(home, "never"))}`);
+  await untilStarted(site, cancelled);
+  const payload = await eventually(() =>
+    Number(/^\d+/.exec(readFileSync(join(workdir, killed, "work/payload"), "utf8"))?.[0] ?? expect.fail()),
+  );
   await site.cancel([{ id: cancelled, batchId: null }]);
-  process.kill(-Number(readFileSync(join(workdir, killed, "pid"), "utf8")), "SIGKILL");
+  process.kill(Number(readFileSync(join(workdir, killed, "pid"), "utf8")), "SIGKILL");
 
   expect(await untilOver(site, cancelled)).toMatchObject({ batch: "cancelled", record: { end: { kind: "failed" } } });
   expect(await untilOver(site, killed)).toMatchObject({ batch: "node-failed", record: { end: null } });
+  await eventually(() => expect(listProcesses().map(({ pid }) => pid)).not.toContain(payload));
 });
 
 test("bad inputs are refused, and leave no sandbox", async () => {

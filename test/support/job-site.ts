@@ -7,6 +7,7 @@ import type { AttemptOrder, AttemptReport } from "../../src/contracts/attempt.ts
 import type { Owner } from "../../src/contracts/broker.ts";
 import type { Resources } from "../../src/contracts/job-spec.ts";
 import type { JobSite } from "../../src/jobs/sites/job-site.ts";
+import { orderFor, sh } from "./attempts.ts";
 import { eventually } from "./wait.ts";
 
 export const BROKER_OWNER: Owner = { key: "own", name: "own", account: "own", runsBroker: true };
@@ -22,12 +23,9 @@ let orders = 0;
 /** One that runs `script` with /bin/sh, and the arguments of `submit` for it. */
 export function shellOrder(script: string, parts: OrderParts = {}): Parameters<JobSite["submit"]> {
   const { id = `attempt${++orders}-1`, queue = "main", hostlist = null, files = {}, outputs = [] } = parts;
-  const unasked = { hosts: null, cpusAHost: null, wallSeconds: null, memoryBytes: null, gpuModel: null, account: null };
-  const unnamed = { stdin: null, stdout: null, stderr: null, prologue: null, epilogue: null };
   const order: AttemptOrder = {
-    ...{ id, jobId: id.replace(/-.*/, ""), name: "a job", queue, subCluster: null, hostlist, vo: null },
-    resources: { cpus: 1, wholeNodes: false, gpus: 0, ...unasked, ...parts.resources },
-    payload: { executable: "/bin/sh", arguments: ["-c", script], launch: "once", environment: [], outputs, ...unnamed },
+    ...orderFor({ ...sh(script), outputs, resources: parts.resources }),
+    ...{ id, queue, hostlist },
     inputs: Object.entries(files).map(([path, content]) => ({
       path,
       bytes: Buffer.byteLength(content),

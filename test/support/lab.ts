@@ -95,6 +95,11 @@ export class Lab {
     return this.run(execWords(host, argv, options), {}, options.input);
   }
 
+  /** The words that run a command on a host, as a site's `exec:` wants them. */
+  prefix(host: string, options: Omit<RunOptions, "input"> = {}): string[] {
+    return ["env", "-i", `PATH=${PATH}`, `LAB_DIR=${this.dir}`, SCRIPT, ...execWords(host, [], options)];
+  }
+
   /** Runs a bash script and gives its standard output. Throws if any command in it fails. */
   async sh(host: string, script: string, options: RunOptions = {}): Promise<string> {
     return stdoutOf(`${host}: ${script}`, await this.exec(host, ["bash", "-eo", "pipefail", "-c", script], options));

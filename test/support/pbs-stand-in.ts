@@ -11,6 +11,8 @@ export interface PbsSite {
   nodes: Record<string, Attributes>;
   /** Times are seconds since 1970. */
   jobs: Record<string, Attributes>;
+  /** Who submits; default: `user`. */
+  caller?: string;
 }
 
 export function pbsSite(flavour: PbsSite["flavour"], parts: Partial<PbsSite> = {}): PbsSite {
@@ -41,8 +43,43 @@ export function pbsCommand(site: PbsSite, argv: readonly string[], env: NodeJS.P
   const [program, ...names] = argv;
   if (program === "qstart" || program === "qstop") return startOrStop(site, program, names[0]);
   if (program === "qrerun" || program === "qdel") return endJobs(site, program, names);
+  if (program === "qsub") return qsub(site, names, env);
   const result = site.flavour === "torque" ? torque(site, argv) : openPbs(site, argv, env);
   return result ?? complained(2, `the stand-in does not know: ${line}\n`);
+}
+
+const QSUB_ATTRIBUTES: Attributes = {
+  "-N": "Job_Name",
+  "-q": "queue",
+  "-A": "Account_Name",
+  "-m": "Mail_Points",
+  "-j": "Join_Path",
+};
+const RESOURCES = { openpbs: /^(select|place|walltime)$/, torque: /^(nodes|procs|mem|walltime)$/ };
+
+/** Queues the job, and never runs it. */
+function qsub(site: PbsSite, argv: readonly string[], env: NodeJS.ProcessEnv) {
+  const isTorque = site.flavour === "torque";
+  const refused = (cause: string) => complained(170, `qsub: ${isTorque ? `submit error (${cause})` : cause}\n`);
+  const job: Attributes = { Job_Owner: `${site.caller ?? "user"}@head`, job_state: "Q", Rerunable: "True" };
+  for (const words = [...argv]; words.length > 0; ) {
+    const option = words.shift() ?? "";
+    const value = isTorque && option === "-n" ? "True" : (words.shift() ?? "");
+    const [resource] = value.split("=", 1);
+    if (isTorque && option === "-n") job.node_exclusive = value;
+    else if (option === "-r") job.Rerunable = value === "n" ? "False" : "True";
+    else if (option === "-o") job.Output_Path = `head:${env.PWD}/${value}`;
+    else if (option in QSUB_ATTRIBUTES) job[QSUB_ATTRIBUTES[option]] = value;
+    else if (option !== "-l") return complained(2, `qsub: invalid option ${option}\n`);
+    else if (RESOURCES[site.flavour].test(resource))
+      job[`Resource_List.${resource}`] = value.slice(resource.length + 1);
+    else return refused(`Unknown resource Resource_List.${resource}`);
+  }
+  if (!site.queues[job.queue]) return refused("Unknown queue");
+  if (site.queues[job.queue].enabled !== "True") return refused("Queue is not enabled");
+  const id = `${Math.max(0, ...Object.keys(site.jobs).map((known) => Number.parseInt(known, 10))) + 1}.head`;
+  site.jobs[id] = job;
+  return printed(`${id}\n`);
 }
 
 function startOrStop(site: PbsSite, program: string, name: string) {
@@ -66,7 +103,8 @@ function endJob(site: PbsSite, program: string, id: string) {
   const job = site.jobs[id];
   if (!job) return isTorque && program === "qdel" ? "nonexistent job id:" : "Unknown Job Id";
   if (job.job_state === "F") return "Job has finished";
-  if (!site.privileged) return "Unauthorized Request ";
+  const deletesOwn = program === "qdel" && job.Job_Owner === `${site.caller}@head`;
+  if (!site.privileged && !deletesOwn) return "Unauthorized Request ";
   const cannotRerunIn = isTorque ? "HWS" : "QHWSE";
   if ((program === "qdel" ? "EC" : cannotRerunIn).includes(job.job_state)) return "Request invalid for state of job";
   if (program === "qrerun" && job.Rerunable === "False") return "job is not rerunnable";
@@ -143,7 +181,11 @@ function openPbs(site: PbsSite, argv: readonly string[], env: NodeJS.ProcessEnv)
   const rows = (listed: string[]) =>
     printed(listed.map((id) => `Job Id: ${id}${delimiter}${each(site.jobs[id], cell, delimiter)}\n`).join(""));
   if (command === "qstat -f -t") return rows(Object.keys(site.jobs).filter((id) => site.jobs[id].job_state !== "F"));
-  return command === "qstat -x -f -E" ? rows(ids.split(" ")) : undefined;
+  if (command !== "qstat -x -f -E") return undefined;
+  const unknown = ids.split(" ").filter((id) => !site.jobs[id]);
+  const { stdout } = rows(ids.split(" ").filter((id) => site.jobs[id]));
+  const stderr = unknown.map((id) => `qstat: Unknown Job Id ${id}\n`).join("");
+  return { status: unknown.length > 0 ? 153 : 0, stdout, stderr };
 }
 
 function qmgr(site: PbsSite, line: string) {

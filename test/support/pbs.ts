@@ -39,7 +39,7 @@ export function installPbs(site: PbsSite) {
   const stdin = { contents: PROGRAM, resolveDir: import.meta.dirname };
   const { outputFiles } = buildSync({ stdin, bundle: true, platform: "node", write: false });
   writeTree(prefix, { "pbs.conf": `PBS_SERVER=localhost\nPBS_EXEC=${prefix}\n` });
-  for (const name of ["pbsnodes", "qstat", "qselect", "qmgr", "qrerun", "qdel", "qstart", "qstop"]) {
+  for (const name of ["pbsnodes", "qstat", "qselect", "qmgr", "qrerun", "qdel", "qstart", "qstop", "qsub"]) {
     writeTree(prefix, { [`bin/${name}`]: `#!${process.execPath}\n${outputFiles[0].text}` });
     chmodSync(join(prefix, "bin", name), 0o755);
   }

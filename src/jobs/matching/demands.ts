@@ -5,6 +5,7 @@ import { oneLine, plural } from "../../base/text.ts";
 import { formatDuration, formatSize } from "../../base/units.ts";
 import type { JobSpec, Resources } from "../../contracts/job-spec.ts";
 import { type AdView, KEYS } from "./ad-view.ts";
+import { isOfModel } from "./gpu-model.ts";
 import { admits } from "./vo-access.ts";
 
 export interface Demand {
@@ -157,12 +158,6 @@ function gpus({ gpus: wanted, gpuModel }: Resources): Demand | undefined {
       return `they are ${oneLine(model, 100)}`;
     },
   };
-}
-
-/** A batch system's a100 is a driver's NVIDIA A100-SXM4-80GB, and its a10 is not. */
-function isOfModel(published: string, wanted: string): boolean {
-  const partsOf = (name: string): string => ` ${(name.toLowerCase().match(/[a-z]+|\d+/g) ?? []).join(" ")} `;
-  return partsOf(published).includes(partsOf(wanted));
 }
 
 function flavour({ payload: { launch } }: JobSpec): Demand | undefined {

@@ -1,20 +1,25 @@
-// One job on the local machine: a shell that runs the runner, notes its exit status, and has the next job started.
+// One job on the local machine: the runner, in a session of its own, and a shell that waits for its end and then has
+// the next job started.
 //
-// The shell and the runner hold a named pipe open. Whether the job still runs is whether that pipe has a reader,
-// which needs no /proc and is not deceived by a reused process id or a reboot.
+// The runner holds a named pipe open. Whether it still runs is whether that pipe has a reader, which needs no /proc
+// and is not deceived by a reused process id or a reboot.
 
-import { execFileSync, spawn } from "node:child_process";
+import { execFileSync, type StdioOptions, spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, constants, existsSync, openSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { codeOf } from "../../../base/errors.ts";
 import { readFileIfPresent } from "../../../base/files.ts";
 import { findProgram } from "../../../base/programs.ts";
+import type { AttemptFolder } from "../../../runner/attempt-folder.ts";
 import { jobEnvironment } from "./environment.ts";
+import { recordIn } from "./reports.ts";
 import type { BatchSighting } from "./scheduler.ts";
-import { quoted } from "./shell.ts";
 
 const KILL_AFTER_MS = 60_000;
+const LAUNCH = "echo $$ >pid; exec /bin/sh launch.sh";
+/** Reads the pipe until it has no writer, and then gives its first argument to the command in the others. */
+const WATCH = 'cat; exec </dev/null; input=$1; shift; printf "%s\\n" "$input" | "$@"';
 
 export interface NextCall {
   readonly argv: readonly string[];
@@ -22,35 +27,23 @@ export interface NextCall {
 }
 
 export class LocalProcess {
-  constructor(private readonly folder: string) {}
+  constructor(private readonly folder: AttemptFolder) {}
 
-  prepare(script: string, next: NextCall): void {
-    const keeper = [
-      "trap : TERM INT HUP",
-      "echo $$ >pid",
-      "/bin/sh ./launch.sh",
-      "echo $? >exit-status",
-      "exec 3<&-",
-      "cd /",
-      `printf '%s\\n' ${quoted(next.input)} | ${next.argv.map(quoted).join(" ")} >/dev/null 2>&1`,
-    ];
+  prepare(script: string): void {
     writeFileSync(this.file("launch.sh"), script);
-    writeFileSync(this.file("keeper.sh"), `${keeper.join("\n")}\n`);
     if (existsSync(this.file("alive"))) return;
     execFileSync(findProgram("mkfifo") ?? "mkfifo", ["-m", "600", this.file("alive")], { stdio: "pipe" });
   }
 
-  async start(): Promise<void> {
-    const log = openSync(this.file("batch.log"), "a");
-    const pipe = openSync(this.file("alive"), constants.O_RDONLY | constants.O_NONBLOCK);
+  async start(next: NextCall): Promise<void> {
+    const log = openSync(this.folder.batchLog, "a");
+    const held = openSync(this.file("alive"), constants.O_RDWR);
+    const watched = openSync(this.file("alive"), constants.O_RDONLY);
     try {
-      const options = { cwd: this.folder, env: jobEnvironment(), detached: true };
-      const child = spawn("/bin/sh", [this.file("keeper.sh")], { ...options, stdio: ["ignore", log, log, pipe] });
-      child.unref();
-      await once(child, "spawn");
+      await detach([WATCH, "drover-next", next.input, ...next.argv], "/", [watched, "ignore", "ignore"]);
+      await detach([LAUNCH], this.folder.path, ["ignore", log, log, held]);
     } finally {
-      closeSync(log);
-      closeSync(pipe);
+      for (const file of [log, held, watched]) closeSync(file);
     }
   }
 
@@ -65,9 +58,10 @@ export class LocalProcess {
   }
 
   cancel(): void {
-    if (!existsSync(this.file("keeper.sh")) || existsSync(this.file("exit-status"))) return;
-    if (!existsSync(this.file("cancelled"))) writeFileSync(this.file("cancelled"), "");
+    const hasEnded = existsSync(this.file("pid")) && !this.isAlive();
+    if (hasEnded || !existsSync(this.folder.path)) return;
     this.signal("SIGTERM");
+    if (!existsSync(this.file("cancelled"))) writeFileSync(this.file("cancelled"), "");
   }
 
   /** For a runner that does not heed its cancellation. */
@@ -79,24 +73,31 @@ export class LocalProcess {
   /** Of a job that neither waits nor runs. Undefined if it never was started. */
   ending(): Omit<BatchSighting, "batchId"> | undefined {
     if (existsSync(this.file("cancelled"))) return { batch: "cancelled", detail: "" };
-    const status = readFileIfPresent(this.file("exit-status"))?.trim();
-    if (status === "0") return { batch: "completed", detail: "" };
-    if (status !== undefined) return { batch: "failed", detail: `the runner ended with status ${status}` };
     if (!existsSync(this.file("pid"))) return undefined;
-    return { batch: "node-failed", detail: "its processes were killed, or the machine was restarted" };
+    const end = recordIn(this.folder).record?.end;
+    if (!end && this.folder.claimant() === "runner") {
+      return { batch: "node-failed", detail: "its runner was killed, or the machine was restarted" };
+    }
+    return { batch: end?.kind === "exited" && end.exitCode === 0 ? "completed" : "failed", detail: "" };
   }
 
-  /** The shell leads a process group, whose id is not given out again while the pipe is held. */
+  /** The runner passes it on to the job's processes, and they do not outlive it. */
   private signal(signal: NodeJS.Signals): void {
     const pid = Number(readFileIfPresent(this.file("pid")));
     try {
-      if (pid > 1 && this.isAlive()) process.kill(-pid, signal);
+      if (pid > 1 && this.isAlive()) process.kill(pid, signal);
     } catch (error) {
       if (codeOf(error) !== "ESRCH") throw error;
     }
   }
 
   private file(name: string): string {
-    return join(this.folder, name);
+    return join(this.folder.path, name);
   }
+}
+
+async function detach(scriptAndWords: readonly string[], cwd: string, stdio: StdioOptions): Promise<void> {
+  const child = spawn("/bin/sh", ["-c", ...scriptAndWords], { cwd, stdio, env: jobEnvironment(), detached: true });
+  child.unref();
+  await once(child, "spawn");
 }

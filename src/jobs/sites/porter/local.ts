@@ -9,7 +9,7 @@ import { plural } from "../../../base/text.ts";
 import { LOCAL, localBatchState } from "../../../info/model/batch-state.ts";
 import type { BatchState } from "../../../info/model/inputs.ts";
 import { type AttemptRef, SiteRefused } from "../job-site.ts";
-import { LocalProcess } from "./local-process.ts";
+import { LocalProcess, type NextCall } from "./local-process.ts";
 import { LocalQueue, type QueueEntry } from "./local-queue.ts";
 import type { PorterRequest, PorterSettings } from "./protocol.ts";
 import { type BatchSighting, jobName, type Launch, type Scheduler } from "./scheduler.ts";
@@ -21,7 +21,7 @@ export class LocalScheduler implements Scheduler {
 
   constructor(
     private readonly workdir: Workdir,
-    private readonly settings: PorterSettings,
+    settings: PorterSettings,
   ) {
     this.cpus = settings.cpus ?? (machineCpus().length || 1);
     this.queue = new LocalQueue(workdir.own);
@@ -49,10 +49,7 @@ export class LocalScheduler implements Scheduler {
     if (resources.cpus > this.cpus) {
       throw new SiteRefused(`it asks for ${resources.cpus} CPUs, and this machine gives ${this.cpus}`, "job");
     }
-    const settings = { ...this.settings, batch: "local", workdir: this.workdir.path } as const;
-    const request: PorterRequest = { marker: "unread", settings, errand: { verb: "poll", attempts: [] } };
-    const argv = [process.execPath, this.workdir.runner(), "porter"];
-    this.processOf(id).prepare(script, { argv, input: JSON.stringify(request) });
+    this.processOf(id).prepare(script);
     const entry = { id, cpus: resources.wholeNodes ? this.cpus : resources.cpus, startedAt: null };
     await this.advance((queue) => (queue.some((other) => other.id === id) ? queue : [...queue, entry]));
     return id;
@@ -105,7 +102,7 @@ export class LocalScheduler implements Scheduler {
     const folder = this.workdir.folder(id);
     if (job.ending() !== undefined || !existsSync(folder.path)) return false;
     try {
-      await job.start();
+      await job.start(this.nextCall());
       return true;
     } catch (error) {
       appendFileSync(folder.batchLog, `it cannot be started: ${messageOf(error)}\n`);
@@ -113,8 +110,14 @@ export class LocalScheduler implements Scheduler {
     }
   }
 
+  private nextCall(): NextCall {
+    const settings = { batch: "local", workdir: this.workdir.path, cpus: this.cpus } as const;
+    const request: PorterRequest = { marker: "unread", settings, errand: { verb: "poll", attempts: [] } };
+    return { argv: [process.execPath, this.workdir.runner(), "porter"], input: JSON.stringify(request) };
+  }
+
   private processOf(id: string): LocalProcess {
-    return new LocalProcess(this.workdir.folder(id).path);
+    return new LocalProcess(this.workdir.folder(id));
   }
 }
 

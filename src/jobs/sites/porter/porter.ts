@@ -1,26 +1,18 @@
 // The porter: runs at a site as the jobs' owner, does one errand, and exits. protocol.ts has what it reads and writes.
 
-import { hostname } from "node:os";
 import type { Readable, Writable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { InputError, messageOf } from "../../../base/errors.ts";
 import { detectBatchKind } from "../../../batch/open.ts";
 import { type AttemptRef, SiteRefused } from "../job-site.ts";
 import { ByteReader } from "./byte-reader.ts";
+import { describeSite } from "./describe.ts";
 import { LocalScheduler } from "./local.ts";
 import { PbsScheduler } from "./pbs.ts";
-import {
-  type Description,
-  type Errand,
-  MAX_LINE_BYTES,
-  type PorterSettings,
-  porterRequest,
-  type Reply,
-} from "./protocol.ts";
+import { type Errand, MAX_LINE_BYTES, type PorterSettings, porterRequest, type Reply } from "./protocol.ts";
 import { type Content, openLog, openOutput } from "./read-file.ts";
 import { poll, withRecordedIds } from "./reports.ts";
 import type { Scheduler } from "./scheduler.ts";
-import { findMpi } from "./site-mpi.ts";
 import { SlurmScheduler } from "./slurm.ts";
 import { type Post, submit } from "./submit.ts";
 import { Workdir } from "./workdir.ts";
@@ -88,10 +80,8 @@ async function perform(
   switch (errand.verb) {
     case "install":
       return { value: workdir.runner() };
-    case "describe": {
-      const [batch, mpi] = await Promise.all([scheduler.state(), findMpi()]);
-      return { value: { host: hostname(), batch, mpi } satisfies Description };
-    }
+    case "describe":
+      return { value: await describeSite(scheduler) };
     case "submit":
       return { value: await submit(post, errand.order, reader) };
     case "poll":

@@ -6,12 +6,22 @@ import { oneLine } from "../../../base/text.ts";
 import type { AttemptOrder } from "../../../contracts/attempt.ts";
 import { SiteRefused } from "../job-site.ts";
 
-const ANSWER_LOST =
-  /timed out|zero bytes|(send|receive|shutdown) failure|connection reset|broken pipe|end of file|premature end|protocol error/i;
-const OF_THE_SITE =
-  /unable to contact|cannot connect|connection refused|munge|credential|configuration (file|source)|slurm\.conf|invalid partition|unknown queue|not enabled|partition not available|submissions? disabled|temporarily (unavailable|unable)|I\/O error/i;
-const OF_THE_OWNER =
-  /MaxSubmit|permission denied|not permitted|unauthorized|bad UID|access (from host )?(denied|not allowed)|invalid user|maximum number of jobs|would exceed .* limit/i;
+const anyOf = (...patterns: RegExp[]): RegExp => new RegExp(patterns.map(({ source }) => source).join("|"), "i");
+
+// The second line of each is in PBS's words, and the others are in Slurm's.
+const ANSWER_LOST = anyOf(
+  /timed out|zero bytes|(send|receive|shutdown) failure|connection reset|broken pipe/,
+  /time out|end of file|premature end|protocol error/,
+);
+const OF_THE_SITE = anyOf(
+  /unable to contact|munge|credential|configuration (file|source)|slurm\.conf|invalid partition|I\/O error/,
+  /cannot connect|connection refused|trqauthd|unknown queue|not enabled|currently not available/,
+  /partition not available|submissions? disabled|temporarily (unavailable|unable)/,
+);
+const OF_THE_OWNER = anyOf(
+  /MaxSubmit|permission denied|not permitted|invalid user/,
+  /unauthorized|bad UID|access .*(denied|not allowed)|maximum number of jobs|would exceed .* limit/,
+);
 const NO_ACCOUNT = /invalid account/i;
 
 export function submissionError(program: string, result: CommandResult, order: AttemptOrder): DroverError {

@@ -46,7 +46,7 @@ function listed(folder: string): string[] {
 }
 
 /** A job can damage its own record, which must not hide the others. A file system that fails leaves all unknown. */
-function recordIn(folder: AttemptFolder): { record: AttemptReport["record"]; damage?: string } {
+export function recordIn(folder: AttemptFolder): { record: AttemptReport["record"]; damage?: string } {
   try {
     return { record: folder.readRecord() ?? null };
   } catch (error) {

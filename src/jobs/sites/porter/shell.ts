@@ -1,6 +1,6 @@
 // The script that a batch system runs for an attempt. Only paths and the site's settings are in it, each in quotes.
 
-export function quoted(word: string): string {
+function quoted(word: string): string {
   return `'${word.replaceAll("'", "'\\''")}'`;
 }
 

@@ -1,14 +1,19 @@
 // An attempt in sbatch's words, and sbatch's answer.
 
+import { compressHostlist, expandHostlist } from "../../../base/hostlist.ts";
 import type { AttemptOrder } from "../../../contracts/attempt.ts";
+import type { BatchNode } from "../../../contracts/batch.ts";
+import { isOfModel } from "../../matching/gpu-model.ts";
+import { SiteRefused } from "../job-site.ts";
 import { plainQueue } from "./refusals.ts";
 import { jobName } from "./scheduler.ts";
 
 const MEBIBYTE = 1 << 20;
 
-/** For an sbatch that runs in the attempt's folder. `excluded` is a hostlist, or empty. */
-export function sbatchOptions(order: AttemptOrder, excluded: string): string[] {
+/** For an sbatch that runs in the attempt's folder. `nodes` are the queue's; they matter only with a hostlist or a GPU model. */
+export function sbatchOptions(order: AttemptOrder, nodes: readonly BatchNode[]): string[] {
   const { cpus, hosts, cpusAHost, wholeNodes, wallSeconds, memoryBytes, gpus, gpuModel, account } = order.resources;
+  const { matched, others } = divide(order, nodes);
   const valued = {
     "job-name": jobName(order.id),
     partition: plainQueue(order),
@@ -20,14 +25,32 @@ export function sbatchOptions(order: AttemptOrder, excluded: string): string[] {
     "ntasks-per-node": cpusAHost,
     time: wallSeconds && Math.ceil(wallSeconds / 60),
     mem: memoryBytes && `${Math.ceil(memoryBytes / MEBIBYTE)}M`,
-    gres: gpus > 0 ? ["gpu", ...(gpuModel ? [gpuModel] : []), gpus].join(":") : null,
+    gres: gpus > 0 ? ["gpu", ...gpuType(gpuModel, matched), gpus].join(":") : null,
     account,
     // Not --nodelist, which before 23.11 asks for every node that it names.
-    exclude: excluded || null,
+    exclude: compressHostlist(others.map(({ name }) => name)) || null,
   };
   const given = Object.entries(valued).filter(([, value]) => value !== null);
   const flags = ["--parsable", "--no-requeue", ...(wholeNodes ? ["--exclusive"] : [])];
   return [...flags, ...given.map(([name, value]) => `--${name}=${value}`)];
+}
+
+function divide(
+  { hostlist, queue }: AttemptOrder,
+  nodes: readonly BatchNode[],
+): Record<"matched" | "others", readonly BatchNode[]> {
+  if (hostlist === null) return { matched: nodes, others: [] };
+  const names = new Set(expandHostlist(hostlist));
+  const matched = nodes.filter(({ name }) => names.has(name));
+  if (matched.length === 0) throw new SiteRefused(`${queue} has none of the nodes that matched`, "job");
+  return { matched, others: nodes.filter(({ name }) => !names.has(name)) };
+}
+
+/** In the site's spelling. Where Slurm gives the GPUs no type, the job has matched them by what their nodes report. */
+function gpuType(model: string | null, nodes: readonly BatchNode[]): string[] {
+  const types = nodes.flatMap(({ machine }) => machine?.gpuModel ?? []);
+  if (model === null || types.length === 0) return [];
+  return [types.find((type) => type === model) ?? types.find((type) => isOfModel(type, model)) ?? model];
 }
 
 /** `42` or `42;cluster`. Undefined unless just one id stands among whatever else the site has sbatch print. */

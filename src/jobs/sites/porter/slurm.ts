@@ -2,18 +2,18 @@
 
 import { describeFailure, type RunCommand, runCommand } from "../../../base/command.ts";
 import { DroverError, messageOf } from "../../../base/errors.ts";
-import { compressHostlist, expandHostlist } from "../../../base/hostlist.ts";
 import { BATCH_DEADLINE_MS } from "../../../batch/batch-system.ts";
 import { inGroups, succeeded } from "../../../batch/commands.ts";
-import { newMark, parseNodeList, query, slurmEnvironment, unreadable } from "../../../batch/slurm/client.ts";
+import { newMark, query, slurmEnvironment, unreadable } from "../../../batch/slurm/client.ts";
 import { OUTCOMES } from "../../../batch/slurm/job-record.ts";
 import { SlurmBatch } from "../../../batch/slurm/slurm-batch.ts";
 import type { AttemptOrder } from "../../../contracts/attempt.ts";
+import type { BatchNode } from "../../../contracts/batch.ts";
 import { readBatchState } from "../../../info/model/batch-state.ts";
 import type { BatchState } from "../../../info/model/inputs.ts";
 import { type AttemptRef, SiteRefused } from "../job-site.ts";
 import { jobEnvironment } from "./environment.ts";
-import { plainQueue, submissionError } from "./refusals.ts";
+import { submissionError } from "./refusals.ts";
 import {
   type BatchSighting,
   isAlive,
@@ -31,14 +31,18 @@ const ACCOUNTING_DEADLINE_MS = 5000;
 const IDS_IN_A_COMMAND = 10_000;
 
 export class SlurmScheduler implements Scheduler {
-  constructor(private readonly run: RunCommand = runCommand) {}
+  private readonly batch: SlurmBatch;
+
+  constructor(private readonly run: RunCommand = runCommand) {
+    this.batch = new SlurmBatch({ run });
+  }
 
   state(): Promise<BatchState> {
-    return readBatchState(new SlurmBatch({ run: this.run }));
+    return readBatchState(this.batch);
   }
 
   async submit({ order, folder, script }: Launch): Promise<string> {
-    const argv = ["sbatch", ...sbatchOptions(order, await this.unmatchedNodes(order))];
+    const argv = ["sbatch", ...sbatchOptions(order, await this.queueNodes(order))];
     const options = { cwd: folder, env: jobEnvironment(), input: script, timeoutMs: BATCH_DEADLINE_MS };
     const result = await this.run(argv, options);
     if (!succeeded(result)) throw submissionError("sbatch", result, order);
@@ -66,41 +70,44 @@ export class SlurmScheduler implements Scheduler {
     }
   }
 
-  /** The nodes of its queue that the job must not get. */
-  private async unmatchedNodes(order: AttemptOrder): Promise<string> {
-    if (order.hostlist === null) return "";
-    const queue = plainQueue(order);
-    let nodes: string[];
+  /** Asks Slurm only where the request depends on the nodes. */
+  private async queueNodes({ queue, hostlist, resources }: AttemptOrder): Promise<BatchNode[]> {
+    if (hostlist === null && resources.gpuModel === null) return [];
     try {
-      const output = await query(this.run, ["scontrol", "--all", "--oneliner", "show", "partition", queue]);
-      const hostlist = /^PartitionName=.* Nodes=(\S*)/m.exec(output)?.[1];
-      if (hostlist === undefined) throw unreadable("partitions", `${queue} has no Nodes`, output);
-      nodes = parseNodeList("partitions", hostlist.replace("(null)", ""));
+      return (await this.batch.nodes()).filter(({ partitions }) => partitions.includes(queue));
     } catch (cause) {
       throw new SiteRefused(messageOf(cause), "site", { cause });
     }
-    const matched = new Set(expandHostlist(order.hostlist));
-    const others = nodes.filter((node) => !matched.has(node));
-    if (others.length === nodes.length) throw new SiteRefused(`${queue} has none of the nodes that matched`, "job");
-    return compressHostlist(others);
   }
 
   /** All jobs of this account that the controllers remember. No ids are given: squeue fails on one that it has forgotten. */
   private async listed(attempts: readonly AttemptRef[]): Promise<NamedJob[]> {
     const clusters = new Set([undefined, ...byCluster(attempts.map(({ batchId }) => batchId)).keys()]);
-    const lists = [...clusters].map(async (cluster) => {
-      const mark = newMark();
-      const argv = ["squeue", "--all", "--states=all", `--user=${process.getuid?.()}`, ...clusterOption(cluster)];
-      const output = await query(this.run, argv, { SQUEUE_FORMAT: ["%A", "%T", "%r", "%j", ""].join(mark) });
-      return rowsIn(output, mark, 4).map(([number = "", state = "", reason = "", name = ""]) => ({
-        name,
-        batchId: joinBatchId(number, cluster),
-        batch: stateOf(state),
-        detail: reason === "None" ? "" : reason,
-      }));
-    });
+    const lists = [...clusters].map((cluster) =>
+      this.listedOn(cluster).catch(async (error: unknown) => {
+        // --clusters needs the accounting database, which this cluster's own jobs can do without.
+        if (cluster === undefined || cluster !== (await this.clusterName())) throw error;
+        return [];
+      }),
+    );
     // An id with its cluster goes first, where both lists have the job.
     return (await Promise.all(lists)).reverse().flat();
+  }
+
+  private async listedOn(cluster: string | undefined): Promise<NamedJob[]> {
+    const mark = newMark();
+    const argv = ["squeue", "--all", "--states=all", `--user=${process.getuid?.()}`, ...clusterOption(cluster)];
+    const output = await query(this.run, argv, { SQUEUE_FORMAT: ["%A", "%T", "%r", "%j", ""].join(mark) });
+    return rowsIn(output, mark, 4).map(([number = "", state = "", reason = "", name = ""]) => ({
+      name,
+      batchId: joinBatchId(number, cluster),
+      batch: stateOf(state),
+      detail: reason === "None" ? "" : reason,
+    }));
+  }
+
+  private async clusterName(): Promise<string | undefined> {
+    return /^ClusterName += (\S+)/m.exec(await query(this.run, ["scontrol", "show", "config"]))?.[1];
   }
 
   /** It only tells how a job ended, so a site without accounting, or with a slow one, loses nothing else. */

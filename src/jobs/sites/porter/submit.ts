@@ -54,7 +54,12 @@ export async function submit(post: Post, order: AttemptOrder, contents: ByteRead
   // A transfer may take long.
   requireUnclaimed(workdir, id);
   const script = launchScript({ runner, folder: folder.path, node: settings.node, scratch: settings.scratch });
-  const batchId = await scheduler.submit({ order, folder: folder.path, script });
+  const batchId = await scheduler.submit({ order, folder: folder.path, script }).catch((error: unknown) => {
+    // A broker does not come back to clean up at a site that keeps its user out.
+    const isKeptOut = error instanceof SiteRefused && error.fault === "owner";
+    if (isKeptOut && workdir.revoke(id) === "revoked") workdir.clean([id]);
+    throw error;
+  });
   try {
     writeFileAtomic(join(folder.path, "batch-id"), batchId);
   } catch {
