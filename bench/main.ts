@@ -15,9 +15,21 @@ import { kernelLog } from "./kernel-log.ts";
 import { noise } from "./noise.ts";
 import { pluginSdk } from "./plugin-sdk.ts";
 import { start } from "./start.ts";
+import { submit } from "./submit.ts";
 import { type Benchmark, type Figure, isMissed } from "./support/benchmark.ts";
 
-const BENCHMARKS: readonly Benchmark[] = [start, pluginSdk, check, agent, drain, kernelLog, noise, inventory, archive];
+const BENCHMARKS: readonly Benchmark[] = [
+  start,
+  pluginSdk,
+  check,
+  agent,
+  drain,
+  kernelLog,
+  noise,
+  inventory,
+  archive,
+  submit,
+];
 
 function parseRounds(typed: string): number {
   if (!/^[1-9]\d*$/.test(typed)) throw new InvalidArgumentError("Expected a whole number from 1.");

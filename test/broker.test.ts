@@ -112,7 +112,12 @@ describe.concurrent("drover job", () => {
     you.configure("sitse: []\n");
     expect(await you.run("job", "submit", jdl)).toMatchObject({
       status: 2,
-      stderr: expect.stringMatching(/drover\.yaml:3:1: .*sites/),
+      stderr: expect.stringMatching(/drover\.yaml:3:1: unknown key "sitse"/),
+    });
+    you.configure("broker: { max_input_size: 1K }\n");
+    expect(await you.run("job", "submit", you.describe("wordy", "#".repeat(2048)))).toMatchObject({
+      status: 2,
+      stderr: expect.stringMatching(/2 KiB is more than the 1 KiB .* the largest is .*wordy\.sh/),
     });
     you.configure("sites: [{ name: desk, batch: local }]\n");
     expect(await you.json("job", "submit", jdl, "--wait")).toMatchObject({ site: "desk", exitCode: 0 });

@@ -8,11 +8,13 @@ import type { Clock } from "../base/clock.ts";
 import { LOG_STREAMS } from "../contracts/attempt.ts";
 import {
   brokerJobQuery,
+  brokerLimits,
   checksums,
   type JobNews,
   jobDetail,
   jobNews,
   jobSummary,
+  MAX_SUBMISSION_BYTES,
   matchAnswer,
   submission,
   submitted,
@@ -26,7 +28,6 @@ import { type App, HttpError } from "./app.ts";
 export type DeskSource = () => JobDesk;
 
 const USER = { role: "user" } as const;
-const MAX_SUBMISSION_BYTES = 64 << 20;
 const MAX_QUESTION_BYTES = 4 << 20;
 const LONGEST_WAIT_MS = 10_000;
 const params = z.object({ id: z.string().max(64) });
@@ -38,6 +39,9 @@ export function brokerRoutes(api: App, desk: DeskSource, clock: Clock): void {
 }
 
 function inputRoutes(api: App, desk: DeskSource): void {
+  const limits = { summary: "How large a job's inputs may be", response: { 200: brokerLimits } };
+  api.get("/broker/limits", { config: USER, schema: limits }, async () => desk().limits());
+
   const missing = { summary: "Which input files still have to be sent", body: checksums, response: { 200: checksums } };
   api.post(
     "/broker/files/missing",

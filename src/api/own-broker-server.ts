@@ -22,7 +22,7 @@ export interface OwnBrokerOptions {
   stepDown(): void;
 }
 
-const PLACING = ["/api/v1/broker/jobs", "/api/v1/broker/match"];
+const PLACING = /^(POST \S+\/(jobs|match)|GET \S+\/limits)$/;
 
 export async function createOwnBrokerServer(options: OwnBrokerOptions): Promise<App> {
   const app = bareServer(undefined, options.log);
@@ -30,7 +30,7 @@ export async function createOwnBrokerServer(options: OwnBrokerOptions): Promise<
     requireRoles(api, options.tokens);
     api.addHook("onRequest", async ({ method, routeOptions }, reply) => {
       reply.raw.once("close", options.onRequest());
-      if (method === "POST" && PLACING.includes(routeOptions.url ?? "")) options.beforePlacing();
+      if (PLACING.test(`${method} ${routeOptions.url}`)) options.beforePlacing();
     });
     api.get("/whoami", { schema: { response: { 200: identityBody } } }, async ({ caller }) => caller);
     api.post("/broker/step-down", { schema: { response: { 200: z.object({}) } } }, async (_, reply) => {

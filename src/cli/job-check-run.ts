@@ -2,8 +2,9 @@
 
 import { oneLine, plural } from "../base/text.ts";
 import { formatDuration, formatSize } from "../base/units.ts";
-import type { JobCommand, Resources } from "../contracts/job-spec.ts";
+import type { Resources } from "../contracts/job-spec.ts";
 import { type DescribedJob, type Dialect, type JobFile, readJobFile } from "../jobs/jdl/job-file.ts";
+import { commandText, wordText } from "./command-text.ts";
 import { type JsonOption, note, report, table } from "./output.ts";
 
 export interface CheckOptions extends JsonOption {
@@ -91,13 +92,4 @@ function resourcesText({
     account !== null && `account ${account}`,
   ];
   return parts.filter((part) => part !== false).join(", ");
-}
-
-function commandText(command: JobCommand): string {
-  return [command.executable, ...command.arguments].map(wordText).join(" ");
-}
-
-/** Quoted as for a shell, which shows where each word ends. */
-function wordText(word: string): string {
-  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }

@@ -1,15 +1,16 @@
 // `drover job submit`.
 
 import { randomUUID } from "node:crypto";
-import { mkdirSync } from "node:fs";
+import { mkdirSync, statSync } from "node:fs";
 import { InputError, messageOf } from "../base/errors.ts";
-import { plural } from "../base/text.ts";
+import { Memo } from "../base/memo.ts";
+import { oneLine, plural } from "../base/text.ts";
 import { formatSize } from "../base/units.ts";
-import { submitJobs } from "../client/broker.ts";
+import { limitsOf, submitJobs } from "../client/broker.ts";
 import type { BrokerSession } from "../client/broker-session.ts";
 import { hasSucceeded } from "../client/job-group.ts";
 import { sendInputs } from "../client/send-inputs.ts";
-import type { Submitted } from "../contracts/broker.ts";
+import { MAX_SUBMISSION_BYTES, type Submitted } from "../contracts/broker.ts";
 import { gatherInputs } from "../jobs/jdl/gather-inputs.ts";
 import { type Dialect, type JobFile, readJobFile } from "../jobs/jdl/job-file.ts";
 import { brokerFor } from "./job-broker.ts";
@@ -23,6 +24,8 @@ interface Flags extends JsonOption {
   readonly wait?: boolean;
   readonly dir?: string;
 }
+
+const ENVELOPE_BYTES = 100;
 
 export async function submit(path: string, flags: Flags, configFile: string | undefined): Promise<void> {
   const { dialect, dir } = flags;
@@ -55,10 +58,16 @@ async function send(session: BrokerSession, file: JobFile): Promise<Submitted> {
   const progress = new Progress();
   try {
     const gathered = await gatherInputs(file, {
+      beforeReading: (paths) => refuseLargeInputs(session, paths),
       onProgress: (bytes) => progress.showOften(() => `reading input: ${formatSize(bytes)}`),
     });
     const inputs = gathered.flatMap((job) => job.inputs);
     const jobs = gathered.map((job) => ({ ...job, inputs: job.inputs.map(({ localPath: _, ...input }) => input) }));
+    if (Buffer.byteLength(JSON.stringify(jobs)) > MAX_SUBMISSION_BYTES - ENVELOPE_BYTES) {
+      throw new InputError(
+        `these jobs take more than ${formatSize(MAX_SUBMISSION_BYTES)} to describe; send them in parts`,
+      );
+    }
     // With the same key, a submission that is repeated after a broken connection makes no second job.
     const key = randomUUID();
     return await session.call(async (broker) => {
@@ -67,5 +76,18 @@ async function send(session: BrokerSession, file: JobFile): Promise<Submitted> {
     });
   } finally {
     progress.clear();
+  }
+}
+
+async function refuseLargeInputs(session: BrokerSession, jobs: readonly (readonly string[])[]): Promise<void> {
+  const { maxInputBytes } = await session.call(limitsOf);
+  const sizes = new Memo((path) => statSync(path).size);
+  for (const paths of jobs) {
+    const bytes = paths.reduce((sum, path) => sum + sizes.of(path), 0);
+    if (bytes <= maxInputBytes) continue;
+    const largest = paths.reduce((one, other) => (sizes.of(other) > sizes.of(one) ? other : one));
+    throw new InputError(
+      `InputSandbox: ${formatSize(bytes)} is more than the ${formatSize(maxInputBytes)} that a job may have (broker.max_input_size); the largest is ${oneLine(largest)}`,
+    );
   }
 }

@@ -4,6 +4,7 @@ import { oneLine, plural } from "../base/text.ts";
 import { formatDuration, formatSize } from "../base/units.ts";
 import { hasSucceeded, type JobGroup } from "../client/job-group.ts";
 import { type AttemptView, isOver, JOB_STATES, type JobDetail, type JobSummary } from "../contracts/broker.ts";
+import { commandText } from "./command-text.ts";
 import { localTime } from "./node-text.ts";
 import { table } from "./output.ts";
 import { transferText } from "./progress.ts";
@@ -67,7 +68,7 @@ export function listLines(jobs: readonly JobSummary[], withOwner = false): strin
 export function statusLines(job: JobDetail): string[] {
   const latest = job.attempts.at(-1);
   const rows: [string, string | null | undefined][] = [
-    ["Command", [job.executable, ...job.arguments].map(quoted).join(" ")],
+    ["Command", commandText(job)],
     ["Group", job.group],
     ["Submitted", `${localTime(job.submittedAt)} by ${job.owner}, for ${plural(job.cpus, "CPU")}`],
     ["Ended", job.endedAt && `${localTime(job.endedAt)}, after ${between(job.submittedAt, job.endedAt)}`],
@@ -157,8 +158,4 @@ function adviceOn(job: JobDetail): string | undefined {
   const outcome = job.attempts.at(-1)?.outcome;
   if (outcome === "deep") return "RetryCount allows more attempts after the program has started.";
   return outcome === "shallow" ? "ShallowRetryCount allows more attempts before the program starts." : undefined;
-}
-
-function quoted(word: string): string {
-  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }

@@ -1,6 +1,7 @@
 // Calls to a broker that may restart, or be replaced by a head, between two of them or in the middle of one.
 
 import { setTimeout as pause } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
 import { DroverError, InputError } from "../base/errors.ts";
 import type { Connection } from "./connection.ts";
 import { UnavailableError, UnreachableError } from "./http.ts";
@@ -21,7 +22,7 @@ export class BrokerSession {
     private readonly onOutage: (cause: string) => void,
   ) {}
 
-  /** Tries again, a few times, if the connection has broken or another broker has taken over. */
+  /** Tries again, a few times, if the connection has broken, or the broker or the credentials have changed. */
   async call<T>(work: Work<T>): Promise<T> {
     this.broker ??= await this.find(true);
     for (let retries = 0; ; retries++) {
@@ -32,7 +33,7 @@ export class BrokerSession {
         if (!(error instanceof DroverError) || error instanceof InputError || retries === RETRIES) throw error;
         await pause(SHORTEST_PAUSE_MS * 2 ** retries);
         this.broker = await this.find(false);
-        const isAnother = this.broker.url !== tried.url || this.broker.token !== tried.token;
+        const isAnother = !isDeepStrictEqual(this.broker, tried);
         if (!isAnother && !(error instanceof UnreachableError)) throw error;
       }
     }

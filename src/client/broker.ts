@@ -4,6 +4,7 @@ import { InputError, messageOf } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
 import type { LogStream } from "../contracts/attempt.ts";
 import type {
+  BrokerLimits,
   Checksums,
   JobDetail,
   JobNews,
@@ -30,6 +31,10 @@ const WHOLE_GROUP = 100_000;
 function jobPath(id: string): string {
   if (/^[\w-]{1,64}$/.test(id)) return `/broker/jobs/${id}`;
   throw new InputError(`"${oneLine(id, 80)}" is not a job's id; \`drover job list\` has those`);
+}
+
+export function limitsOf(broker: Connection): Promise<BrokerLimits> {
+  return request(broker, "GET", "/broker/limits");
 }
 
 export async function missingFiles(broker: Connection, sums: string[]): Promise<string[]> {

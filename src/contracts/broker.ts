@@ -106,6 +106,12 @@ export type MatchAnswer = z.infer<typeof matchAnswer>;
 export const checksums = z.object({ sums: z.array(sandboxFile.shape.sha256).max(JOB_LIMITS.files) });
 export type Checksums = z.infer<typeof checksums>;
 
+export const MAX_SUBMISSION_BYTES = 64 << 20;
+
+/** GET /broker/limits, so that a client need not read and send what would be refused. */
+export const brokerLimits = z.object({ maxInputBytes: z.number().describe("Of one job") });
+export type BrokerLimits = z.infer<typeof brokerLimits>;
+
 /** GET /broker/jobs */
 export const brokerJobQuery = z.object({
   group: z.string().max(64).optional(),

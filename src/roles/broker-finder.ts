@@ -3,10 +3,12 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { closeSync, existsSync, mkdirSync, openSync, readFileSync, renameSync, statSync } from "node:fs";
 import { hostname } from "node:os";
+import { join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import { DroverError, InputError } from "../base/errors.ts";
 import { findConfigFile } from "../base/home.ts";
 import { packagePath, VERSION } from "../base/package.ts";
+import { recordedProcess } from "../base/process-record.ts";
 import { askToStepDown } from "../client/broker.ts";
 import { type Connection, findConnection, localConnectionPath, loginPath } from "../client/connection.ts";
 import { request } from "../client/http.ts";
@@ -27,7 +29,12 @@ const MAX_LOG_BYTES = 4 << 20;
 
 export async function findBroker(wish: BrokerWish): Promise<Connection> {
   const { home, configFile, placesJobs } = wish;
-  if (process.env.DROVER_URL || (await usesLogin(wish))) return findConnection(home);
+  if (process.env.DROVER_URL) return findConnection(home);
+  if (await usesLogin(wish)) {
+    // A job may well outlast the certificate with which it was sent.
+    const { renewed } = await import("../identity/munge-login.ts");
+    return await renewed(home, findConnection(home), Date.now());
+  }
   mkdirSync(home, { recursive: true, mode: 0o700 });
   if (placesJobs || configFile !== undefined) {
     if (configFile !== undefined) await readConfig(wish);
@@ -36,11 +43,15 @@ export async function findBroker(wish: BrokerWish): Promise<Connection> {
   const deadline = performance.now() + START_MS;
   let started: StartedBroker | undefined;
   for (;;) {
-    const found = (await ownBroker(home)) ?? (await ownHead(home));
+    // A head that was killed has left its address behind. One in a container cannot be seen, but holds the lock.
+    const headRuns = recordedProcess(join(home, "head.pid")) !== undefined;
+    const found = (await ownBroker(home)) ?? (headRuns || started?.foundHomeTaken ? await ownHead(home) : undefined);
     if (found) return found;
-    if (started === undefined || started.hasGivenWay()) started = new StartedBroker(home);
+    if (!headRuns && (started === undefined || started.hasGivenWay())) started = new StartedBroker(home);
     if (performance.now() > deadline) {
-      throw new DroverError(`no broker has answered within ${START_MS / 1000}s; see ${brokerFiles(home).log}`);
+      throw new DroverError(
+        `no broker has answered within ${START_MS / 1000}s; see ${headRuns ? "the head's log" : brokerFiles(home).log}`,
+      );
     }
     await pause(LOOK_EVERY_MS);
   }
@@ -62,7 +73,9 @@ async function readConfig({ home, configFile }: BrokerWish) {
 
 async function ownHead(home: string): Promise<Connection | undefined> {
   if (!existsSync(localConnectionPath(home))) return undefined;
-  return await ifItAnswers(findConnection(home));
+  const head = findConnection(home);
+  // A token of the user's choosing may be refused for good, and that is then the answer.
+  return process.env.DROVER_TOKEN ? head : await ifItAnswers(head);
 }
 
 async function ownBroker(home: string): Promise<Connection | undefined> {
@@ -79,7 +92,7 @@ async function ownBroker(home: string): Promise<Connection | undefined> {
   return undefined;
 }
 
-/** One that was killed has left its address behind, and the port may be another's by now. */
+/** One that is stopping, or starting anew, does not. */
 async function ifItAnswers(connection: Connection): Promise<Connection | undefined> {
   try {
     await request(connection, "GET", "/whoami");
@@ -114,6 +127,10 @@ class StartedBroker {
       this.failure = error;
     });
     this.child.unref();
+  }
+
+  get foundHomeTaken(): boolean {
+    return this.child.exitCode === HOME_TAKEN;
   }
 
   /** Throws if it has failed. */

@@ -25,6 +25,8 @@ export interface GatheredJob {
 export interface GatherOptions {
   /** Told how many bytes have been read so far. */
   readonly onProgress?: (bytes: number) => void;
+  /** Given each job's local paths before any is read, so that it can refuse them. */
+  readonly beforeReading?: (paths: readonly (readonly string[])[]) => Promise<void>;
   readonly env?: NodeJS.ProcessEnv;
 }
 
@@ -35,6 +37,7 @@ export async function gatherInputs(file: JobFile, options: GatherOptions = {}): 
   const found = [];
   // Every name is checked before the first large file is read.
   for (const job of file.jobs) found.push({ spec: job.spec, files: await gatherer.find(job.inputs) });
+  await options.beforeReading?.(found.map(({ files }) => files.map(({ localPath }) => localPath)));
   const jobs: GatheredJob[] = [];
   for (const { spec, files } of found) {
     const { executable, prologue, epilogue } = spec.payload;

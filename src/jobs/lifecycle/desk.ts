@@ -5,7 +5,15 @@ import { withDeadline } from "../../base/clock.ts";
 import { NotFoundError } from "../../base/errors.ts";
 import { didYouMean, oneLine, plural } from "../../base/text.ts";
 import type { LogStream } from "../../contracts/attempt.ts";
-import type { JobDetail, JobSummary, MatchAnswer, Owner, Submission, Submitted } from "../../contracts/broker.ts";
+import type {
+  BrokerLimits,
+  JobDetail,
+  JobSummary,
+  MatchAnswer,
+  Owner,
+  Submission,
+  Submitted,
+} from "../../contracts/broker.ts";
 import type { JobSpec } from "../../contracts/job-spec.ts";
 import type { BrokerContext } from "./context.ts";
 import type { Engine } from "./engine.ts";
@@ -24,6 +32,10 @@ export class Desk implements JobDesk {
     private readonly engine: Engine,
     private readonly listeners: Set<(id: string) => void>,
   ) {}
+
+  limits(): BrokerLimits {
+    return { maxInputBytes: this.context.settings().max_input_size };
+  }
 
   async hasInput(owner: Owner, sha256: string): Promise<boolean> {
     return this.context.inputs.renew(owner, sha256) !== undefined;

@@ -3,6 +3,7 @@
 import type { Readable } from "node:stream";
 import type { LogStream } from "../../contracts/attempt.ts";
 import type {
+  BrokerLimits,
   JobDetail,
   JobState,
   JobSummary,
@@ -27,6 +28,7 @@ export interface JobFilter {
 }
 
 export interface JobDesk {
+  limits(): BrokerLimits;
   /** Whether this owner has sent a file with that sum, and it is still kept. */
   hasInput(owner: Owner, sha256: string): Promise<boolean>;
   /** Refuses content that has another sum, or is too large. */
