@@ -64,11 +64,14 @@ describe("access", () => {
         // n1 is the name of a node, but of no incident or plugin.
         const lacksInput = parameters.some(({ required }) => required) && !path.startsWith("/nodes/");
         const admitted = lacksInput ? [200, 400, 404] : [200];
-        for (const caller of [viewer, user])
-          expect(forOperator ? [403] : admitted, path).toContain(await statusAs(caller));
+        const forUser = description.includes("role user");
+        expect(forOperator || forUser ? [403] : admitted, path).toContain(await statusAs(viewer));
+        // The routes for jobs take bodies, and none is sent.
+        const forTheUser = forUser ? [200, 400, 404, 415] : admitted;
+        expect(forOperator ? [403] : forTheUser, path).toContain(await statusAs(user));
       }
     }
-    expect(open).toEqual(["POST /session", "DELETE /session"]);
+    expect(open).toEqual(["POST /session", "DELETE /session", "POST /login"]);
     expect(forOperators).toEqual(
       expect.arrayContaining(["/tokens", "/actions/drain", "/actions/resume", "/actions/forget"]),
     );
