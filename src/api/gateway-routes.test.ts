@@ -1,0 +1,183 @@
+// The gateway and its client over real TLS, in front of a site that only takes notes.
+
+import { createHash, randomBytes } from "node:crypto";
+import { request } from "node:https";
+import { join } from "node:path";
+import { PassThrough, Readable } from "node:stream";
+import { buffer } from "node:stream/consumers";
+import { expect, onTestFinished, test } from "vitest";
+import { EXTENSIONS, GridCertificate } from "../../test/support/grid-ca.ts";
+import { describeWith, needs } from "../../test/support/peers.ts";
+import { scratchDir } from "../../test/support/scratch.ts";
+import { sqliteStores } from "../../test/support/stores.ts";
+import { eventually } from "../../test/support/wait.ts";
+import { systemClock as clock } from "../base/clock.ts";
+import { silentLog } from "../base/log.ts";
+import type { Connection } from "../client/connection.ts";
+import type { AttemptOrder } from "../contracts/attempt.ts";
+import { Authority, type Subject } from "../identity/authority.ts";
+import { ForeignAuthority } from "../identity/foreign-authority.ts";
+import { newKeyPair } from "../identity/keys.ts";
+import { People } from "../identity/people.ts";
+import { pkiFiles } from "../identity/pki-files.ts";
+import { DEFAULT_USERS } from "../identity/settings.ts";
+import { Tokens, tokenMigrations } from "../identity/tokens.ts";
+import { headSite } from "../jobs/sites/head/head-site.ts";
+import { type JobSite, SiteRefused, SiteUnreachable } from "../jobs/sites/job-site.ts";
+import { requireRoles } from "./access.ts";
+import type { App } from "./app.ts";
+import { gatewayRoutes } from "./gateway-routes.ts";
+import { bareServer } from "./server.ts";
+
+const ID = "abcdef-1";
+const sha256 = (content: Buffer): string => createHash("sha256").update(content).digest("hex");
+
+async function stand(site: Partial<JobSite>, grid?: ForeignAuthority) {
+  const authority = await Authority.loadOrCreate(pkiFiles(scratchDir(), "head"), "alpha", clock.now());
+  const ca = authority.certificatePem;
+  const certify = async (subject: Subject) => {
+    const { publicKey, privateKey } = newKeyPair();
+    return { cert: await authority.issue(subject, publicKey, clock.now()), key: privateKey };
+  };
+  const people = new People({
+    ca,
+    settings: () => ({ ...DEFAULT_USERS, deny: ["eve"] }),
+    authorities: () => (grid ? [grid] : []),
+    findAccount: async (name) => ({ name: String(name), uid: 1000, gid: 100, shell: "/bin/sh", groups: [] }),
+    firstUserId: 1000,
+    clock,
+  });
+  const trusted = [ca, ...(grid?.issuers ?? []).map(({ certificate }) => certificate.toString())];
+  const tls = { ...(await certify({ kind: "head", name: "head", hosts: ["127.0.0.1"] })), ca: trusted };
+  const app = bareServer(tls, silentLog);
+  const tokens = new Tokens(await sqliteStores.open(tokenMigrations), clock, people);
+  const routes = async (api: App): Promise<void> => {
+    requireRoles(api, tokens, people);
+    gatewayRoutes(api, () => site as JobSite, silentLog);
+  };
+  await app.register(routes, { prefix: "/api/v1" });
+  const url = await app.listen({ host: "127.0.0.1", port: 0 });
+  onTestFinished(() => app.close());
+  const showing = ({ cert, key }: Partial<Connection>): JobSite =>
+    headSite("alpha", async () => ({ url, ca, cert, key }));
+  return { url, ca, certify, showing, as: async (name: string) => showing(await certify({ kind: "user", name })) };
+}
+
+function submit(site: JobSite, files: Record<string, Buffer>, open = (path: string) => Readable.from([files[path]])) {
+  const resources = { cpus: 1, hosts: null, cpusAHost: null, wholeNodes: false, wallSeconds: null, memoryBytes: null };
+  const streams = { stdin: null, stdout: null, stderr: null, prologue: null, epilogue: null };
+  const order: AttemptOrder = {
+    ...{ id: ID, jobId: "abcdef", name: "two\nlines", queue: "main", subCluster: null, hostlist: null, vo: null },
+    resources: { ...resources, gpus: 0, gpuModel: null, account: null },
+    payload: { executable: "/bin/true", arguments: [], launch: "once", environment: [], outputs: [], ...streams },
+    inputs: Object.entries(files).map(([path, content]) => ({
+      path,
+      bytes: content.length,
+      sha256: sha256(content),
+      executable: false,
+    })),
+  };
+  return site.submit(order, ({ path }) => open(path));
+}
+
+test("inputs arrive whole, also after one that is passed over", async () => {
+  const files = {
+    skipped: randomBytes(100_000),
+    empty: Buffer.alloc(0),
+    large: randomBytes(3 << 20),
+    last: Buffer.from("\n"),
+  };
+  const sums: string[] = [];
+  const { as } = await stand({
+    async submit({ inputs }, open) {
+      for (const input of inputs.slice(1)) sums.push(sha256(await buffer(open(input))));
+      return "42;cluster";
+    },
+  });
+  expect(await submit(await as("anna"), files)).toBe("42;cluster");
+  expect(sums).toEqual([files.empty, files.large, files.last].map(sha256));
+});
+
+test("a refusal gets through while a large input is still on its way", async () => {
+  const { as } = await stand({ submit: () => Promise.reject(new SiteRefused("no such queue", "job")) });
+  const files = { large: Buffer.alloc(32 << 20) };
+  await expect(submit(await as("anna"), files)).rejects.toMatchObject({ message: "no such queue", fault: "job" });
+  await expect(submit(await as("eve"), files)).rejects.toMatchObject({
+    message: expect.stringContaining("users.deny"),
+    fault: "owner",
+  });
+});
+
+test("what leaves the outcome open is never a refusal", async () => {
+  const { as, showing } = await stand({ submit: () => Promise.reject(new SiteUnreachable("sbatch gave no answer")) });
+  await expect(submit(await as("anna"), {})).rejects.toBeInstanceOf(SiteUnreachable);
+  for (const shutOut of [await as("eve"), showing({})]) {
+    await expect(shutOut.poll([{ id: ID, batchId: "1" }])).rejects.toBeInstanceOf(SiteUnreachable);
+  }
+});
+
+test("a transfer that breaks off is an error at both ends", async () => {
+  const [input, output] = [new PassThrough(), new PassThrough()];
+  let arrival: Promise<unknown> | undefined;
+  const { as } = await stand({
+    async submit({ inputs }, open) {
+      arrival = Promise.all(inputs.map((one) => buffer(open(one))));
+      input.destroy(new Error("the disk has failed"));
+      return String(await arrival);
+    },
+    readOutput: async () => output,
+  });
+  const site = await as("anna");
+  input.write("half");
+  await expect(submit(site, { file: Buffer.from("half and half") }, () => input)).rejects.toThrow(
+    "the disk has failed",
+  );
+  await expect(arrival).rejects.toThrow("cut short");
+
+  output.write("half");
+  const download = buffer(await site.readOutput(ID, "a b&c.txt"));
+  output.destroy(new Error("the porter has died"));
+  await expect(download).rejects.toThrow("aborted");
+});
+
+test("an account's calls beyond 16 wait their turn, and delay nobody else", async () => {
+  const held: (() => void)[] = [];
+  const { as } = await stand({ clean: () => new Promise((done) => held.push(done)), revoke: async () => "revoked" });
+  const anna = await as("anna");
+  const calls = Array.from({ length: 18 }, () => anna.clean([ID]));
+  await eventually(() => expect(held.length).toBeGreaterThanOrEqual(16));
+  expect(await (await as("jan")).revoke(ID)).toBe("revoked");
+  expect(held).toHaveLength(16);
+  for (const done of held) done();
+  await eventually(() => expect(held).toHaveLength(18));
+  for (const done of held) done();
+  await Promise.all(calls);
+});
+
+test("a browser's certificate alone changes nothing", async () => {
+  const { url, ca, certify } = await stand({ revoke: async () => "revoked" });
+  const options = { method: "POST", ca, ...(await certify({ kind: "user", name: "anna" })) };
+  const statusWith = (headers: Record<string, string>) =>
+    new Promise((resolve) => {
+      const path = `${url}/api/v1/gateway/attempts/${ID}/revoke`;
+      request(path, { ...options, headers }, (response) => resolve(response.resume().statusCode)).end();
+    });
+  expect([await statusWith({}), await statusWith({ "x-drover-request": "1" })]).toEqual([403, 200]);
+});
+
+describeWith([needs.program("openssl")], "over TLS", () => {
+  test("a grid's certificate must be a client's, no proxy, and from the authority itself", async () => {
+    const dir = scratchDir();
+    const [root, twin] = ["root", "twin"].map((name) => GridCertificate.root(join(dir, name), "/O=GRID/CN=Root"));
+    if (!root || !twin) throw new Error("no authorities");
+    const subject = "/O=GRID/CN=Jan";
+    const grid = await ForeignAuthority.load({ name: "grid", ca_file: root.certFile, map: { [subject]: "jan" } });
+    const { showing } = await stand({ revoke: async () => "revoked" }, grid);
+    const jan = root.issue(subject);
+    expect(await showing(jan).revoke(ID)).toBe("revoked");
+    await expect(showing(root.issue(subject, EXTENSIONS.server)).revoke(ID)).rejects.toThrow("INVALID_PURPOSE");
+    await expect(showing(twin.issue(subject)).revoke(ID)).rejects.toThrow("does not trust");
+    const proxy = jan.issue(`${subject}/CN=1`, EXTENSIONS.proxy);
+    await expect(showing({ cert: proxy.cert + jan.cert, key: proxy.key }).revoke(ID)).rejects.toThrow("proxy");
+  });
+});
