@@ -35,8 +35,9 @@ export interface LaunchCommand {
 export function launchCommand(plan: LaunchPlan, script: string, folder: string, given: Environment): LaunchCommand {
   const { launcher, flavour } = plan.installation;
   const ranks = String(total(plan.geometry.ranks));
-  // After `sbatch --export=NONE`, srun would pass on nothing.
-  const exported = plan.allocation.scheduler === "slurm" && { SLURM_EXPORT_ENV: "ALL" };
+  // After `sbatch --export=NONE`, srun would pass on nothing. And a step that found the last one still ending
+  // would wait for up to a minute.
+  const exported = plan.allocation.scheduler === "slurm" && { SLURM_EXPORT_ENV: "ALL", SLURM_OVERLAP: "1" };
   const env = { ...given, ...exported, DROVER_MPI_RANKS: ranks, DROVER_RANK_SCRIPT: script };
   const own = LAUNCHERS[launcher.kind](plan, ranks, folder, env);
   const variables = [

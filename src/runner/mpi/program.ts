@@ -19,8 +19,8 @@ const MPICH_LIBRARY = /^libmpich\.so|^libmpi_(cray|gnu|intel)\w*\.so/;
 const MPICH_ABI = "libmpi.so.12";
 const STATIC_MARKS = { openmpi: "ompi_mpi_init", mpich: "MPIR_CVAR_" } as const;
 
-const COMMAND_START = String.raw`(?:^|[;&|(]|\b(?:exec|time|then|do|else|if))\s*"?`;
-const LAUNCHERS = String.raw`\$\{?I2G_MPI_START\b|[^\s=]*\b(?:mpi-start|mpirun|mpiexec|srun|drover mpi start)(?:\.\w+)?"?(?:\s|$)`;
+const COMMAND_START = String.raw`(?:^|[;&|(]|\b(?:exec|time|eval|then|do|else|if))\s*(?:\w+=\S*\s+){0,8}"?`;
+const LAUNCHERS = String.raw`\$\{?(?:I2G_MPI_START|MPIRUN|MPIEXEC)\b|[^\s=]*\b(?:mpi-start|mpirun|mpiexec|srun|drover mpi start)(?:\.\w+)?"?(?:\s|$)`;
 const STARTS_MPI = new RegExp(`${COMMAND_START}(?:${LAUNCHERS})`);
 
 export interface Linkage {

@@ -3,9 +3,11 @@
 import type { ChildProcess } from "node:child_process";
 import { closeSync, createWriteStream, openSync } from "node:fs";
 import { resolve } from "node:path";
-import { codeOf, InputError, messageOf } from "../../base/errors.ts";
+import { codeOf, DroverError, InputError, messageOf } from "../../base/errors.ts";
 import { FILE_CAUSES } from "../../base/text-file.ts";
+import type { MpiFlavour } from "../../contracts/job-spec.ts";
 import { runChild } from "./child.ts";
+import { FLAVOUR_NAMES } from "./installation.ts";
 import { WRONG_LAUNCHER } from "./launcher.ts";
 import type { Setting, Stream } from "./request.ts";
 import { textIn } from "./variables.ts";
@@ -36,8 +38,19 @@ export function redirect({ env, cwd, stdio }: Setting): Redirection {
   return { stdio: [open("STDIN", "r", stdio[0]), open("STDOUT", "w", stdio[1]), open("STDERR", "w", stdio[2])], close };
 }
 
+/** Gives the launcher's exit status. `isVerified`: the program's MPI is known to be the launcher's. */
+export async function runRanks(argv: readonly string[], setting: Setting, isVerified: boolean, flavour: MpiFlavour) {
+  if (isVerified) return runChild(argv, setting, { stdio: [...setting.stdio] });
+  const { status, metWrongLauncher } = await runWatched(argv, setting);
+  if (!metWrongLauncher) return status;
+  throw new DroverError(
+    `the program's MPI does not fit the launcher of ${FLAVOUR_NAMES[flavour]}, and was stopped before each rank ran as ` +
+      `a world of its own; ask for ${flavour === "mpich" ? "openmpi" : "mpich"}`,
+  );
+}
+
 /** For a program whose MPI is not known: its standard error passes through here, to see whether it met the wrong one. */
-export async function runWatched(argv: readonly string[], setting: Setting) {
+async function runWatched(argv: readonly string[], setting: Setting) {
   const [stdin, stdout, stderr] = setting.stdio;
   // Never a blocking write: the other end may be read by this very process.
   const sink = createWriteStream("/dev/null", stderr === "ignore" ? {} : { fd: stderr, autoClose: false });

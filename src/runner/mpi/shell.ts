@@ -6,7 +6,6 @@ import { basename, join, resolve } from "node:path";
 import { readTypedFile } from "../../base/text-file.ts";
 import { gather, runChild } from "./child.ts";
 import { type Environment, type Setting, StatusError } from "./request.ts";
-import { switchIn } from "./variables.ts";
 
 const MAX_HOOK_BYTES = 16 << 20;
 const SHELLS_OWN = ["_", "SHLVL", "OLDPWD"];
@@ -46,16 +45,18 @@ copy_from_node() {
 }
 `;
 
-// A file that defines neither function is a plain script, and its own status counts.
+// Bash would use the part of a file before a syntax error. A file that defines neither function is
+// a plain script, and its own status counts.
 const SOURCE = `${REPORT}${HELPERS}
 drover_file=$1 drover_function=$2
 set --
+bash -O extglob -n "$drover_file" || exit
 [ "$(printenv I2G_MPI_START_TRACE)" != 1 ] || set -x
 . "$drover_file"
 drover_status=$?
 if declare -F "$drover_function" >/dev/null; then "$drover_function"
 elif declare -F pre_run_hook >/dev/null || declare -F post_run_hook >/dev/null; then true
-elif [ "$drover_function" = settings ] && bash -n "$drover_file" 2>/dev/null; then true
+elif [ "$drover_function" = settings ]; then true
 else exit "$drover_status"
 fi
 `;
@@ -104,7 +105,7 @@ async function runShell(
 ): Promise<ShellResult> {
   let report = (): string => "";
   const [, stdout, stderr] = setting.stdio;
-  if (switchIn(setting.env, "I2G_MPI_START_DEBUG")) setting.onCommand?.([".", ...words]);
+  setting.onCommand?.([".", ...words]);
   const inFolder = { ...setting, env: { ...setting.env, PWD: setting.cwd }, onCommand: undefined };
   // The program's input is not for hooks.
   const status = await runChild(["bash", "-c", script, "mpi-start", ...words], inFolder, {

@@ -6,24 +6,24 @@ import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { DroverError, InputError, messageOf } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
-import type { MpiFlavour } from "../../contracts/job-spec.ts";
 import { removeTree } from "../remove-tree.ts";
 import { type Allocation, detectAllocation, SCHEDULER_NAMES } from "./allocation.ts";
 import { runChild } from "./child.ts";
+import { commandIn, commandVariables } from "./command.ts";
 import { describeAllocation, describeGeometry, describeTools } from "./exports.ts";
 import { Flavours } from "./flavour.ts";
 import { describeCounts, type Geometry, planGeometry } from "./geometry.ts";
 import { hookFiles, settingsFiles } from "./hook-files.ts";
 import { Hosts } from "./hosts.ts";
-import { describeInstallation, FLAVOUR_NAMES, parseFlavour } from "./installation.ts";
+import { describeInstallation, parseFlavour } from "./installation.ts";
 import { type LaunchPlan, launchCommand } from "./launcher.ts";
 import { findProgram, runnableProgram, startsMpiItself } from "./program.ts";
-import { redirect, runWatched } from "./ranks.ts";
+import { redirect, runRanks } from "./ranks.ts";
 import { type Environment, type MpiRequest, type MpiResult, type Setting, StatusError } from "./request.ts";
 import { sourceFile } from "./shell.ts";
 import { MAX_MESSAGE_LENGTH, Stages } from "./stages.ts";
 import { tryLauncher } from "./trial.ts";
-import { joinWords, textIn, wordsIn } from "./variables.ts";
+import { textIn, wordsIn } from "./variables.ts";
 
 /** Never throws for a fault of the job or the site: that is a result. */
 export async function startMpi(request: MpiRequest): Promise<MpiResult> {
@@ -252,19 +252,8 @@ class Launch {
     return status;
   }
 
-  /** The words as they were given, unless a hook has changed their variables. */
   private command(): string[] {
-    const { env } = this.setting;
-    const { command } = this.request;
-    const given = commandVariables(command);
-    const name = textIn(env, "I2G_MPI_APPLICATION");
-    if (name === undefined) return [];
-    const isOneWord = name === given.I2G_MPI_APPLICATION || findProgram(name, this.setting) !== undefined;
-    const areUnchanged = env.I2G_MPI_APPLICATION_ARGS === given.I2G_MPI_APPLICATION_ARGS && command.length > 1;
-    return [
-      ...(isOneWord ? [name] : wordsIn(env, "I2G_MPI_APPLICATION")),
-      ...(areUnchanged ? command.slice(1) : wordsIn(env, "I2G_MPI_APPLICATION_ARGS")),
-    ];
+    return commandIn(this.setting, this.request.command);
   }
 
   private export(variables: Environment): void {
@@ -277,10 +266,6 @@ class Launch {
   }
 }
 
-function commandVariables([name, ...words]: readonly string[]): Environment {
-  return { I2G_MPI_APPLICATION: name, ...(words.length > 0 && { I2G_MPI_APPLICATION_ARGS: joinWords(words) }) };
-}
-
 /** A job inherits the TMPDIR of the host that it was submitted on, which this one may lack. */
 function makeScratch(): string {
   try {
@@ -288,14 +273,4 @@ function makeScratch(): string {
   } catch {
     return mkdtempSync("/tmp/drover-mpi-");
   }
-}
-
-async function runRanks(argv: readonly string[], setting: Setting, isVerified: boolean, flavour: MpiFlavour) {
-  if (isVerified) return runChild(argv, setting, { stdio: [...setting.stdio] });
-  const { status, metWrongLauncher } = await runWatched(argv, setting);
-  if (!metWrongLauncher) return status;
-  throw new DroverError(
-    `the program's MPI does not fit the launcher of ${FLAVOUR_NAMES[flavour]}, and was stopped before each rank ran as ` +
-      `a world of its own; ask for ${flavour === "mpich" ? "openmpi" : "mpich"}`,
-  );
 }
