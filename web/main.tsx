@@ -11,6 +11,7 @@ import "./styles/repair.css";
 import "./styles/records.css";
 import "./styles/history.css";
 import "./styles/sites.css";
+import "./styles/jobs.css";
 import { render } from "preact";
 import { App } from "./frame/app.tsx";
 import { startTheme } from "./frame/theme.ts";

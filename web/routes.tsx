@@ -8,6 +8,9 @@ import { JobsPage } from "./pages/history/jobs-page.tsx";
 import { IncidentPage } from "./pages/incidents/incident-page.tsx";
 import { IncidentsPage } from "./pages/incidents/incidents-page.tsx";
 import { InventoryPage } from "./pages/inventory/inventory-page.tsx";
+import { BrokerJobPage } from "./pages/jobs/broker-job-page.tsx";
+import { BrokerJobsPage } from "./pages/jobs/broker-jobs-page.tsx";
+import { SubmitPage } from "./pages/jobs/submit-page.tsx";
 import { NodePage } from "./pages/node/node-page.tsx";
 import { OverviewPage } from "./pages/overview/overview-page.tsx";
 import { PluginPage } from "./pages/plugins/plugin-page.tsx";
@@ -34,6 +37,9 @@ export const ROUTES: readonly Route[] = [
   { path: "/incidents/*", page: (id) => <IncidentPage id={id} /> },
   { path: "/repairs", label: "Repairs", page: () => <RepairsPage /> },
   { path: "/events", label: "Events", page: () => <EventsPage /> },
+  { path: "/jobs", label: "Jobs", page: () => <BrokerJobsPage /> },
+  { path: "/jobs/new", page: () => <SubmitPage /> },
+  { path: "/jobs/*", page: (id) => <BrokerJobPage id={id} /> },
   { path: "/history", label: "History", page: () => <HistoryPage /> },
   { path: "/history/jobs", page: () => <JobsPage /> },
   { path: "/history/jobs/*", page: (id) => <JobPage id={id} /> },

@@ -23,6 +23,7 @@ import { jobSpec, sandboxFile, sandboxPath } from "../contracts/job-spec.ts";
 import type { Asker, JobDesk } from "../jobs/lifecycle/job-desk.ts";
 import { askerOf } from "./access.ts";
 import { type App, HttpError } from "./app.ts";
+import { jobTextRoutes } from "./job-text-routes.ts";
 
 /** Throws, with the cause, while no broker serves. */
 export type DeskSource = () => JobDesk;
@@ -36,6 +37,7 @@ export function brokerRoutes(api: App, desk: DeskSource, clock: Clock): void {
   inputRoutes(api, desk);
   jobRoutes(api, desk, clock);
   outputRoutes(api, desk);
+  jobTextRoutes(api, desk);
 }
 
 function inputRoutes(api: App, desk: DeskSource): void {

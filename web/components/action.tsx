@@ -1,9 +1,9 @@
-// An operator's buttons. Others do not see them, and they are disabled while the head is out of reach.
+// Buttons that act. Those whose role does not allow it do not see them, and they are disabled while the head is out of reach.
 
 import { type ComponentChildren, createContext, type VNode } from "preact";
 import { useContext, useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { type Act, attempt, type Outcome } from "../data/actions.ts";
-import { isOperator, session } from "../data/api.ts";
+import { isOperator, isUser, session } from "../data/api.ts";
 import { Cell, useCell } from "../data/cell.ts";
 import { useSite } from "../data/live.ts";
 import { Icon } from "./icon.tsx";
@@ -34,7 +34,7 @@ export function Announcement(): VNode | null {
   );
 }
 
-function useOffline(): boolean {
+export function useOffline(): boolean {
   return useCell(useSite().feed.connection).kind !== "live";
 }
 
@@ -58,10 +58,11 @@ export function ActionButton({ label, hint, act }: { label: string; hint?: strin
 }
 
 /** Opens its child, which is a `Confirmation` or renders one. What was typed there goes when it closes. */
-export function DialogButton(props: { label: string; children: ComponentChildren }): VNode | null {
+export function DialogButton(props: { label: string; forUsers?: boolean; children: ComponentChildren }): VNode | null {
   const offline = useOffline();
   const [open, setOpen] = useState(false);
-  if (!isOperator(useCell(session))) return null;
+  const mayAct = props.forUsers ? isUser : isOperator;
+  if (!mayAct(useCell(session))) return null;
   return (
     <>
       <button type="button" disabled={offline} onClick={() => setOpen(true)}>
@@ -81,13 +82,16 @@ interface ConfirmationProps {
   act: Act;
   /** It can stop machines or jobs: the button is red. */
   grave?: boolean;
+  /** The words on the button that does nothing, where "Cancel" would mislead. */
+  back?: string;
   /** What is typed cannot be sent yet. */
   incomplete?: boolean;
   children: ComponentChildren;
 }
 
 /** Stays open when the head refuses, with the cause and with what was typed. */
-export function Confirmation({ title, heading, act, grave, incomplete, children }: ConfirmationProps): VNode {
+export function Confirmation(props: ConfirmationProps): VNode {
+  const { title, heading, act, grave, back = "Cancel", incomplete, children } = props;
   const onClose = useContext(Closing);
   const offline = useOffline();
   const dialog = useRef<HTMLDialogElement>(null);
@@ -116,7 +120,7 @@ export function Confirmation({ title, heading, act, grave, incomplete, children 
         <div class="tools">
           {busy && <span class="muted">Working…</span>}
           <button type="button" onClick={() => dialog.current?.close()}>
-            {busy ? "Close" : "Cancel"}
+            {busy ? "Close" : back}
           </button>
           <button type="submit" class={grave ? "primary grave" : "primary"} disabled={offline || incomplete}>
             {title}

@@ -5,6 +5,7 @@ import { Cell } from "./cell.ts";
 
 export const API_ROOT = "api/v1";
 const TIMEOUT_MS = 60_000;
+const NO_ANSWER = "The head does not answer.";
 
 type Session =
   | { readonly kind: "unchecked" }
@@ -15,6 +16,10 @@ export const session = new Cell<Session>({ kind: "unchecked" });
 
 export function isOperator(who: Session): boolean {
   return who.kind === "signed-in" && who.identity.role === "operator";
+}
+
+export function isUser(who: Session): boolean {
+  return who.kind === "signed-in" && who.identity.role !== "viewer";
 }
 
 /** The head answered, and refused. */
@@ -32,18 +37,40 @@ export async function request<Body>(path: string, method = "GET", body?: object)
   if (method !== "GET") headers.set("X-Drover-Request", "1");
   if (body) headers.set("Content-Type", "application/json");
   const options = { method, headers, body: JSON.stringify(body), signal: AbortSignal.timeout(TIMEOUT_MS) };
-  const response = await fetch(API_ROOT + path, options).catch((cause: unknown) => {
-    throw new Error("The head does not answer.", { cause });
-  });
-  if (response.status === 204) return undefined as Body;
-  if (response.ok) return response.json();
+  const response = await send(path, options);
+  return response.status === 204 ? (undefined as Body) : response.json();
+}
 
-  if (response.status === 401 && session.value.kind !== "signed-out") {
+/** For an answer that is not JSON, or a request that its caller may call off. */
+export async function send(path: string, options: RequestInit): Promise<Response> {
+  const response = await fetch(API_ROOT + path, options).catch((cause: unknown) => {
+    throw new Error(NO_ANSWER, { cause });
+  });
+  if (response.ok) return response;
+  // A proxy in front of the head answers in HTML.
+  throw refusalOf(response.status, await response.json().catch(() => null));
+}
+
+/** Not by `fetch`, which cannot tell how much it has sent. */
+export function upload(path: string, content: Blob, onProgress: (bytes: number) => void): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const put = new XMLHttpRequest();
+    put.open("PUT", API_ROOT + path);
+    put.responseType = "json";
+    put.setRequestHeader("X-Drover-Request", "1");
+    put.setRequestHeader("Content-Type", "application/octet-stream");
+    put.upload.addEventListener("progress", ({ loaded }) => onProgress(loaded));
+    put.addEventListener("load", () => (put.status < 300 ? resolve() : reject(refusalOf(put.status, put.response))));
+    put.addEventListener("error", () => reject(new Error(NO_ANSWER)));
+    put.send(content);
+  });
+}
+
+function refusalOf(status: number, body: { error?: string } | null): RefusalError {
+  if (status === 401 && session.value.kind !== "signed-out") {
     session.set({ kind: "signed-out", expired: session.value.kind === "signed-in" });
   }
-  // A proxy in front of the head answers in HTML.
-  const refusal: { error?: string } = await response.json().catch(() => ({}));
-  throw new RefusalError(refusal.error ?? `The head answered with status ${response.status}.`, response.status);
+  return new RefusalError(body?.error ?? `The head answered with status ${status}.`, status);
 }
 
 /** `?a=1&b=2`, without the values that are empty or absent. */

@@ -36,6 +36,14 @@ export function pluginLink(name: string): string {
   return `#/plugins/${encodeURIComponent(name)}`;
 }
 
+export function brokerJobLink(id: string): string {
+  return `#/jobs/${encodeURIComponent(id)}`;
+}
+
+export function jobGroupLink(group: string): string {
+  return `#/jobs${queryString({ group })}`;
+}
+
 export function nodeLink(name: string): string {
   return `#/nodes/${encodeURIComponent(name)}`;
 }
