@@ -1,10 +1,13 @@
 // Many ads kept by attribute, with each distinct value once. Queues differ in few ways, so a question about some of
 // their attributes is asked once for each set of values, not once for each ad.
 
-import { lowerCase } from "./bytes.ts";
+import { keyOf, lowerCase } from "./bytes.ts";
+import { Column } from "./column.ts";
 import { type Attribute, attributeOf, REFERENCE_COST, readAttribute } from "./compile.ts";
+import { type Aspect, aspectsOf } from "./dependence.ts";
 import { parseAd } from "./parser.ts";
 import { Real } from "./real.ts";
+import { allRows, lastRowIn, type RowSet, rowsIn } from "./row-set.ts";
 import type { Node } from "./syntax.ts";
 import { ABSENT, ClassAd, type Evaluation, isList, type Value } from "./values.ts";
 
@@ -12,28 +15,18 @@ import { ABSENT, ClassAd, type Evaluation, isList, type Value } from "./values.t
 export type PlainValue = string | number | boolean | readonly string[];
 
 const STEPS_PER_ATTRIBUTE = 50;
-const HOLDS = 1;
-const FAILS = 2;
+/** Beyond so many, finding groups costs more than it saves. */
+const MAX_ASPECTS = 64;
+/** So few ads are quicker asked one by one. */
+const FEW_ADS = 32;
+/** A group must hold about so many ads to be worth making. */
+const ADS_A_GROUP = 16;
+const MAX_INDEXED_COLUMNS = 500;
 
-class Column {
-  /** For each row, its place in `cells`. A row that lacks the attribute has a hole. */
-  readonly codes: number[] = [];
-  readonly cells: (Attribute | undefined)[] = [undefined];
-  /** Some cell is an expression, whose value may depend on more than its text. */
-  hasExpressions = false;
-  private readonly known = new Map<unknown, number>();
-
-  /** Cells with the same `identity` are the same. */
-  put(row: number, identity: unknown, make: () => Attribute): void {
-    let code = this.known.get(identity);
-    if (code === undefined) {
-      const cell = make();
-      this.hasExpressions ||= cell.constant === ABSENT;
-      code = this.cells.push(cell) - 1;
-      this.known.set(identity, code);
-    }
-    this.codes[row] = code;
-  }
+export interface Question {
+  /** All that `holds` depends on; undefined where that is not known. */
+  readonly aspects: readonly Aspect[] | undefined;
+  holds(ad: TableAd): boolean;
 }
 
 export class TableAd extends ClassAd {
@@ -55,8 +48,14 @@ export class TableAd extends ClassAd {
   }
 
   read(key: string, _name: string, evaluation: Evaluation): Value | typeof ABSENT {
-    const cell = this.cell(key);
-    return cell === undefined ? ABSENT : readAttribute(cell, this, evaluation);
+    const column = this.columns.get(key);
+    if (column === undefined) return ABSENT;
+    const code = column.codes[this.row] ?? 0;
+    const constant = column.constants[code];
+    if (constant === ABSENT)
+      return code === 0 ? ABSENT : readAttribute(column.cells[code] as Attribute, this, evaluation);
+    evaluation.spend(column.costs[code] as number);
+    return constant;
   }
 
   syntaxOf(name: string): Node | undefined {
@@ -100,41 +99,59 @@ export class AdTable {
     });
   }
 
-  /**
-   * For how many sets of values `keep` would have to ask at most. `keys` are attribute names in lower case, or
-   * undefined for a question that may depend on anything.
-   */
-  variety(keys: readonly string[] | undefined): number {
-    let product = keys === undefined ? Number.POSITIVE_INFINITY : 1;
-    for (const column of this.columnsOf(keys ?? [])) {
-      product *= column.hasExpressions ? Number.POSITIVE_INFINITY : column.cells.length;
-    }
-    return product;
+  /** Whether any ad has that attribute. */
+  has(key: string): boolean {
+    return this.columns.has(key);
   }
 
-  /** The rows for which `holds` is true. It must depend on nothing of an ad but its `keys`. */
-  keep(
-    rows: readonly number[],
-    keys: readonly string[] | undefined,
-    holds: (ad: TableAd) => boolean,
-  ): readonly number[] {
+  /** Makes now the indexes that `select` would make as it needs them. */
+  index(): void {
+    const columns = [...this.columns.values()].slice(0, MAX_INDEXED_COLUMNS);
+    for (const column of columns) column.index(this.ads.length);
+  }
+
+  /** The ads, in their order, for which every question of `my` holds. */
+  select(questions: readonly Question[], my: ClassAd): TableAd[] {
     const { ads } = this;
-    const variety = this.variety(keys);
-    if (variety >= rows.length) return rows.filter((row) => holds(ads[row] as TableAd));
-    const [first, ...others] = this.columnsOf(keys ?? []);
-    if (first === undefined) return holds(ads[rows[0] as number] as TableAd) ? rows : [];
-
-    const codes = others.length === 0 ? first.codes : jointCodes([first, ...others], rows);
-    const verdicts = new Uint8Array(variety);
-    return rows.filter((row) => {
-      const code = codes[row] ?? 0;
-      verdicts[code] ||= holds(ads[row] as TableAd) ? HOLDS : FAILS;
-      return verdicts[code] === HOLDS;
-    });
+    let left = allRows(ads.length);
+    const oneByOne: Question[] = [];
+    for (const question of questions) {
+      const groups = ads.length > FEW_ADS ? this.groupsOf(question.aspects, my, left) : undefined;
+      if (groups === undefined) oneByOne.push(question);
+      for (const group of groups ?? []) {
+        if (!question.holds(ads[lastRowIn(group)] as TableAd)) left ^= group;
+      }
+    }
+    const kept = rowsIn(left).map((row) => ads[row] as TableAd);
+    return oneByOne.reduce((some, { holds }) => some.filter(holds), kept);
   }
 
-  private columnsOf(keys: readonly string[]): Column[] {
-    return keys.flatMap((key) => this.columns.get(key) ?? []);
+  /** Those `rows` in groups that are alike in the aspects, and in all that the ads' own expressions for them read. */
+  private groupsOf(aspects: readonly Aspect[] | undefined, my: ClassAd, rows: RowSet): RowSet[] | undefined {
+    if (aspects === undefined) return undefined;
+    const wanted = [...aspects];
+    const isNew = (aspect: Aspect): boolean =>
+      !wanted.some(({ key, word }) => key === aspect.key && word === aspect.word);
+    let groups = rows === 0n ? [] : [rows];
+    // The loop takes in what is added meanwhile.
+    for (const { key, word } of wanted) {
+      const column = this.columns.get(key);
+      if (column === undefined) continue;
+      const parts = column.groups(word, this.ads.length);
+      const further = this.aspectsBehind(column, my);
+      if (!parts || !further || groups.length * parts.length * ADS_A_GROUP > this.ads.length) return undefined;
+      for (const aspect of further) if (isNew(aspect)) wanted.push(aspect);
+      if (wanted.length > MAX_ASPECTS) return undefined;
+      groups = groups.flatMap((group) => parts.map((part) => group & part).filter((common) => common !== 0n));
+    }
+    return groups;
+  }
+
+  private aspectsBehind({ expressions }: Column, my: ClassAd): Aspect[] | undefined {
+    if (expressions.length === 0) return [];
+    if (expressions.length > MAX_ASPECTS || this.columns.has("other") || this.columns.has("target")) return undefined;
+    const each = expressions.map(({ syntax }) => syntax && aspectsOf(syntax, my, "other"));
+    return each.every((aspects) => aspects !== undefined) ? each.flat() : undefined;
   }
 
   private addRow(): TableAd {
@@ -144,7 +161,7 @@ export class AdTable {
   }
 
   private columnOf(name: string): Column {
-    const key = lowerCase(name);
+    const key = keyOf(name);
     const column = this.columns.get(key) ?? new Column();
     this.columns.set(key, column);
     return column;
@@ -163,13 +180,4 @@ export class AdTable {
     if (!this.words.has(item)) this.words.set(item, item);
     return this.words.get(item);
   }
-}
-
-/** For each row, a number that stands for its values in all of the columns. */
-function jointCodes(columns: readonly Column[], rows: readonly number[]): number[] {
-  const joint: number[] = [];
-  for (const row of rows) {
-    joint[row] = columns.reduce((code, { cells, codes }) => code * cells.length + (codes[row] ?? 0), 0);
-  }
-  return joint;
 }

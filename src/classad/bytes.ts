@@ -1,5 +1,7 @@
 // ClassAd strings are bytes: sizes and offsets count UTF-8, and only ASCII letters have a case.
 
+import { Memo } from "../base/memo.ts";
+
 const BEYOND_ASCII = /[\u0080-\uffff]/;
 
 /** The UTF-8 of a text, one character for each byte. */
@@ -13,6 +15,14 @@ export function fromBytes(bytes: string): string {
 
 export function lowerCase(text: string): string {
   return BEYOND_ASCII.test(text) ? text.replace(/[A-Z]+/g, (run) => run.toLowerCase()) : text.toLowerCase();
+}
+
+const keys = new Memo(lowerCase);
+const LONGEST_KEPT = 100;
+
+/** An attribute's name in lower case. It is the very same string each time, which a Map finds without comparing. */
+export function keyOf(name: string): string {
+  return name.length > LONGEST_KEPT ? lowerCase(name) : keys.of(name);
 }
 
 export function upperCase(text: string): string {

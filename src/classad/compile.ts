@@ -1,6 +1,7 @@
 // Syntax tree to closures. Parsed ads live here too: they hold compiled expressions, and expressions hold them.
 
-import { lowerCase } from "./bytes.ts";
+import { keyOf, lowerCase } from "./bytes.ts";
+import { withFixedPattern } from "./functions/patterns.ts";
 import { conditional, SPECIAL_FORMS } from "./functions/special-forms.ts";
 import { builtinNamed } from "./functions/table.ts";
 import { LimitExceeded, MAX_TEXT } from "./limits.ts";
@@ -21,11 +22,8 @@ export function compile(node: Node): Evaluator {
       return compile(node.inner);
     case "attribute":
       return compileAttribute(node, true);
-    case "select": {
-      const base = compileBase(node.base);
-      const find = lookup(node.name, true);
-      return (scope, evaluation) => select(base(scope, evaluation), find, evaluation);
-    }
+    case "select":
+      return compileSelect(node);
     case "subscript": {
       const base = compileBase(node.base);
       const index = compile(node.index);
@@ -78,6 +76,20 @@ function compileBase(node: Node): Evaluator {
   return node.kind === "attribute" ? compileAttribute(node, false) : compile(node);
 }
 
+function compileSelect({ base, name }: NodeOf<"select">): Evaluator {
+  const evaluateBase = compileBase(base);
+  const find = lookup(name, true);
+  const inGeneral: Evaluator = (scope, evaluation) => select(evaluateBase(scope, evaluation), find, evaluation);
+  if (base.kind !== "attribute" || !/^(other|target)$/i.test(base.name)) return inGeneral;
+  const key = keyOf(name);
+  return (scope, evaluation) => {
+    const { other } = evaluation;
+    if (!evaluation.isOtherPlain || scope !== evaluation.my || other === undefined) return inGeneral(scope, evaluation);
+    const value = other.read(key, name, evaluation);
+    return value === ABSENT ? find(other, evaluation) : value;
+  };
+}
+
 function compileChain(node: NodeOf<"chain">): Evaluator {
   const first = compile(node.first);
   const links = node.links.map(({ operator, operand }) => ({ apply: BINARY[operator], operand: compile(operand) }));
@@ -86,7 +98,9 @@ function compileChain(node: NodeOf<"chain">): Evaluator {
   const decisive = operator === "||";
   return (scope, evaluation) => {
     let value = first(scope, evaluation);
-    for (const { apply, operand } of links) {
+    // By index, since an iterator is slow until the code is hot.
+    for (let at = 0; at < links.length; at++) {
+      const { apply, operand } = links[at] as (typeof links)[number];
       if (stopsEarly && truthOf(value) === decisive) return decisive;
       value = apply(value, operand(scope, evaluation));
     }
@@ -100,6 +114,8 @@ function compileCall(node: NodeOf<"call">): Evaluator {
   if (special !== undefined) return special(node.args, compile) ?? (() => ERROR);
   const builtin = builtinNamed(key);
   const args = node.args.map(compile);
+  const fixedPattern = key === "regexp" ? withFixedPattern(node.args, args) : undefined;
+  if (fixedPattern !== undefined) return fixedPattern;
   if (builtin === undefined) {
     return (scope, evaluation) => {
       const extra = evaluation.functions?.get(key);

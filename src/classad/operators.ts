@@ -40,8 +40,8 @@ interface Arithmetic {
 
 function arithmetic({ small, large, real, time }: Arithmetic): Operation {
   return (left, right) => {
-    const a = integerOf(left);
-    const b = integerOf(right);
+    const a = typeof left === "number" ? left : integerOf(left);
+    const b = typeof right === "number" ? right : integerOf(right);
     if (a !== undefined && b !== undefined) {
       const quick = typeof a === "number" && typeof b === "number" ? small(a, b) : Number.NaN;
       if (Number.isSafeInteger(quick)) return quick + 0;
@@ -111,6 +111,7 @@ function comparison(holds: (order: number) => boolean): Operation {
 const equalInOrder = comparison((sign) => sign === 0);
 
 function equal(left: Value, right: Value): Value {
+  if (typeof left === "number" && typeof right === "number") return left === right;
   if (typeof left === "string" && typeof right === "string") return equalIgnoringCase(left, right);
   return equalInOrder(left, right);
 }

@@ -2,15 +2,11 @@
 
 import type { Clock } from "../base/clock.ts";
 import { InputError } from "../base/errors.ts";
-import { lowerCase } from "./bytes.ts";
-import { compile, constantOf } from "./compile.ts";
-import { SPECIAL_FORMS } from "./functions/special-forms.ts";
-import { builtinNamed } from "./functions/table.ts";
+import { compile } from "./compile.ts";
 import { LimitExceeded } from "./limits.ts";
-import { SCOPES } from "./scope.ts";
-import { childrenOf, type Node } from "./syntax.ts";
+import type { Node } from "./syntax.ts";
 import {
-  ABSENT,
+  type ABSENT,
   type ClassAd,
   ErrorValue,
   Evaluation,
@@ -19,9 +15,9 @@ import {
   type Value,
 } from "./values.ts";
 
-/** Steps for all evaluations together, and the further steps that each of them brings. */
-const SHARED_WORK = 20_000_000;
-const WORK_EACH = 5000;
+/** Steps for all evaluations together. */
+const SHARED_WORK = 10_000_000;
+const WORK_AN_AD = 10_000;
 
 /** An expression passes a limit, so that going on through the other ads would only take time. */
 export class ExpressionTooCostly extends InputError {}
@@ -45,6 +41,8 @@ export class Pairing {
     functions?: ExtraFunctions,
   ) {
     this.evaluation = new Evaluation(my, undefined, clock, functions);
+    this.evaluation.isOtherPlain =
+      my.parent === undefined && !my.names().some((name) => /^(other|target)$/i.test(name));
   }
 
   /** Throws ExpressionTooCostly. */
@@ -67,40 +65,15 @@ export class Pairing {
     }
   }
 
-  /** The other ad's attributes that alone decide the value, in lower case. Undefined where that cannot be told. */
-  keysOf({ syntax }: Formula): string[] | undefined {
-    const keys = new Set<string>();
-    const isPlain = (node: Node): boolean => {
-      if (node.kind === "attribute") return !SCOPES.has(lowerCase(node.name)) && this.isConstant(node.name);
-      if (node.kind === "select") {
-        const key = lowerCase(node.name);
-        keys.add(key);
-        return this.isOther(node.base) && !SCOPES.has(key);
-      }
-      if (node.kind === "ad" || (node.kind === "call" && !isPure(lowerCase(node.name)))) return false;
-      return childrenOf(node).every(isPlain);
-    };
-    return isPlain(syntax) ? [...keys] : undefined;
-  }
-
-  private isOther(node: Node): boolean {
-    return node.kind === "attribute" && /^(other|target)$/i.test(node.name) && !this.my.syntaxOf(node.name);
-  }
-
-  private isConstant(name: string): boolean {
-    const syntax = this.my.syntaxOf(name);
-    return syntax === undefined || constantOf(syntax) !== ABSENT;
+  /** Adds steps to the budget, in proportion to the ads that are about to be looked at. */
+  allowFor(ads: number): void {
+    this.left += ads * WORK_AN_AD;
   }
 
   private begin(other: ClassAd): void {
-    this.left += WORK_EACH - this.evaluation.restart(other);
-    if (this.left < 0) throw new ExpressionTooCostly(`the evaluations together take more than ${SHARED_WORK} steps`);
+    this.left -= this.evaluation.restart(other);
+    if (this.left < 0) throw new ExpressionTooCostly(`matching takes more than ${WORK_AN_AD} steps for each ad`);
   }
-}
-
-function isPure(key: string): boolean {
-  if (key === "ifthenelse") return true;
-  return key !== "random" && !SPECIAL_FORMS.has(key) && builtinNamed(key) !== undefined;
 }
 
 function limitIn(error: unknown): string {

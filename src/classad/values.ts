@@ -55,6 +55,8 @@ export type ExtraFunctions = ReadonlyMap<string, (args: readonly Value[], other:
 /** The state of one evaluation. */
 export class Evaluation extends Budget {
   depth = 0;
+  /** It is known that `other` and `target` in `my` mean the other ad, so they need not be looked up. */
+  isOtherPlain = false;
 
   constructor(
     readonly my: ClassAd,

@@ -1,10 +1,13 @@
 // Functions that match and replace regular expressions.
 
 import { fromBytes, toBytes } from "../bytes.ts";
-import type { Budget } from "../limits.ts";
-import { patternFor } from "../regex/pattern.ts";
-import { ERROR, isList, type Value } from "../values.ts";
+import { Budget } from "../limits.ts";
+import { type Pattern, patternFor } from "../regex/pattern.ts";
+import type { Node } from "../syntax.ts";
+import { ERROR, type Evaluator, isList, type Value } from "../values.ts";
 import { allStrings, type Builtin, type Builtins, undefinedFirst } from "./builtin.ts";
+
+const LONGEST_FIXED = 1000;
 
 /** True at the first item that matches; otherwise undefined if an item was. */
 export function matchesAny(source: Value, items: Value, options: Value, budget: Budget): Value {
@@ -14,9 +17,26 @@ export function matchesAny(source: Value, items: Value, options: Value, budget: 
   for (const item of items) {
     if (item === undefined) continue;
     if (typeof item !== "string") return ERROR;
-    if (pattern.find(toBytes(item), 0, budget)) return true;
+    if (pattern.test(toBytes(item), budget)) return true;
   }
   return items.includes(undefined) ? undefined : false;
+}
+
+/** `regexp` with a pattern and options that are written out, which are then read only once. Else undefined. */
+export function withFixedPattern(args: readonly Node[], [, subject]: readonly Evaluator[]): Evaluator | undefined {
+  const textOf = (node: Node | undefined): Value => (node?.kind === "literal" ? node.value : undefined);
+  const source = textOf(args[0]);
+  const options = args.length === 2 ? "" : textOf(args[2]);
+  if (typeof source !== "string" || typeof options !== "string" || args.length > 3 || !subject) return undefined;
+  if (source.length > LONGEST_FIXED) return undefined;
+  let pattern: Pattern | undefined;
+  return (scope, evaluation) => {
+    const text = subject(scope, evaluation);
+    if (typeof text !== "string") return text === undefined ? undefined : ERROR;
+    pattern ??= patternFor(source, options, new Budget());
+    // A bad pattern is paid for at each try.
+    return pattern ? pattern.test(toBytes(text), evaluation) : matchesAny(source, [text], options, evaluation);
+  };
 }
 
 /** Fills in `\0` to `\9`. */

@@ -3,6 +3,7 @@
 
 import { equalIgnoringCase, toBytes } from "../bytes.ts";
 import { type Budget, LimitExceeded, MAX_PATTERN } from "../limits.ts";
+import { type NativePattern, nativePattern } from "./native.ts";
 import { type Anchor, BadPattern, parsePattern, type Term } from "./parse.ts";
 
 interface Search {
@@ -161,17 +162,31 @@ function backReference({ group, ignoreCase }: TermOf<"backReference">, next: Ste
   };
 }
 
+/** The most moves that are left to JavaScript's RegExp, and how many of them take as long as a step. */
+const NATIVE_MOVES = 200_000;
+const MOVES_A_STEP = 50;
+
 export class Pattern {
   readonly groups: number;
   private readonly first: Step;
+  private readonly native: NativePattern | undefined;
 
   constructor(bytes: string, flags: string) {
     const { term, groups } = parsePattern(bytes, flags);
     this.groups = groups;
+    this.native = nativePattern(term);
     this.first = new Linker().link(term, (search, at) => {
       search.bounds[1] = at;
       return true;
     });
+  }
+
+  test(bytes: string, budget: Budget): boolean {
+    const { native } = this;
+    const moves = native === undefined ? Number.POSITIVE_INFINITY : native.worstCase(bytes.length);
+    if (native === undefined || moves > NATIVE_MOVES) return this.find(bytes, 0, budget) !== undefined;
+    budget.spend(1 + ((moves / MOVES_A_STEP) | 0));
+    return native.regExp.test(bytes);
   }
 
   /** The start and end of each group in the first match at or after `from`. An unset group has -1 for both. */
