@@ -36,6 +36,7 @@ export function readAdsFile(path: string): Offer {
     }
   }
   if (candidates.length === 0) throw new InputError(`${path}: it holds no ad; \`drover info ads\` prints some`);
+  table.index();
   return { table, candidates };
 }
 

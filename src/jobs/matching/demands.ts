@@ -12,6 +12,8 @@ export interface Demand {
   readonly clause: string;
   /** All that `refusal` reads. */
   readonly keys: readonly string[];
+  /** It is met by any ad without this attribute. */
+  readonly limit?: string;
   /** Undefined where it is met. */
   refusal(ad: AdView): string | undefined;
 }
@@ -180,6 +182,7 @@ function room(what: string, countKey: string, limitKey: string): Demand {
   return {
     clause: `the queue has room for more ${what}`,
     keys: [countKey, limitKey],
+    limit: limitKey,
     refusal: (ad) =>
       beyond((ad.figure(countKey) ?? 0) + 1, ad.limit(limitKey), (most) => `it is at its limit of ${most}`),
   };

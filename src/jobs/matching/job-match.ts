@@ -3,7 +3,8 @@
 import type { Clock } from "../../base/clock.ts";
 import { InputError } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
-import type { TableAd } from "../../classad/ad-table.ts";
+import type { Question, TableAd } from "../../classad/ad-table.ts";
+import { aspectsOf } from "../../classad/dependence.ts";
 import { unparse } from "../../classad/index.ts";
 import { ExpressionTooCostly, type Formula, Pairing } from "../../classad/pairing.ts";
 import { ABSENT, type ExtraFunctions, numberOf, truthOf } from "../../classad/values.ts";
@@ -30,13 +31,14 @@ export interface Rejection {
   readonly failed: Failure[];
 }
 
-interface Test {
+interface Test extends Question {
   readonly clause: string;
-  /** The attributes that alone decide it, where that is known. */
-  readonly keys: readonly string[] | undefined;
-  holds(ad: TableAd): boolean;
+  readonly limit?: string;
   because(ad: TableAd): string;
 }
+
+/** A clause that fails is evaluated again, and so is each of its terms. */
+const EVALUATIONS_TO_EXPLAIN = 3;
 
 export class JobMatch {
   private readonly expressions: JobExpressions;
@@ -56,20 +58,21 @@ export class JobMatch {
 
   /** In the order of the offer. */
   matches({ table, candidates }: Offer): Match[] {
-    // Tests with the fewest answers to work out go first, which leaves few ads for those that must look at each.
-    const cost = ({ keys }: Test): number => Math.min(table.variety(keys), candidates.length);
-    const tests = this.tests.map((test) => ({ test, cost: cost(test) })).sort((a, b) => a.cost - b.cost);
-    let rows: readonly number[] = [...candidates.keys()];
-    for (const { test } of tests) rows = table.keep(rows, test.keys, test.holds);
-    return rows.map((row) => {
-      const candidate = candidates[row] as Candidate;
-      const rank = numberOf(this.evaluate("Rank", this.expressions.rank, candidate.ad));
-      return { candidate, rank: rank !== undefined && Number.isFinite(rank) ? rank : null };
+    const { pairing, expressions } = this;
+    pairing.allowFor(candidates.length);
+    const tests = this.tests.filter(({ limit }) => limit === undefined || table.has(limit));
+    return table.select(tests, pairing.my).map((ad) => {
+      const rank = numberOf(this.evaluate("Rank", expressions.rank, ad));
+      return {
+        candidate: candidates[ad.row] as Candidate,
+        rank: rank !== undefined && Number.isFinite(rank) ? rank : null,
+      };
     });
   }
 
   /** Of those that are not among the `matches`, with every clause that fails. */
   rejections({ candidates }: Offer, matches: readonly Match[]): Rejection[] {
+    this.pairing.allowFor(EVALUATIONS_TO_EXPLAIN * candidates.length);
     const matched = new Set(matches.map(({ candidate }) => candidate));
     const failuresOf = (ad: TableAd): Failure[] =>
       this.tests.filter((test) => !test.holds(ad)).map(({ clause, because }) => ({ clause, because: because(ad) }));
@@ -103,16 +106,17 @@ export class JobMatch {
     }
   }
 
-  private testOfDemand({ clause, keys, refusal }: Demand): Test {
+  private testOfDemand({ clause, keys, limit, refusal }: Demand): Test {
     const refusalOf = (ad: TableAd): string | undefined => refusal(new AdView(this.pairing, ad));
-    return { clause, keys, holds: (ad) => refusalOf(ad) === undefined, because: (ad) => refusalOf(ad) ?? "" };
+    const aspects = keys.map((key) => ({ key }));
+    return { clause, aspects, limit, holds: (ad) => refusalOf(ad) === undefined, because: (ad) => refusalOf(ad) ?? "" };
   }
 
   private testOfClause({ text, formula }: Clause): Test {
     let because: Because | undefined;
     return {
       clause: text,
-      keys: this.pairing.keysOf(formula),
+      aspects: aspectsOf(formula.syntax, this.pairing.my, "my"),
       holds: (ad) => truthOf(this.evaluate("Requirements", formula, ad)) === true,
       because: (ad) => {
         because ??= new Because(formula, this.pairing);
@@ -125,7 +129,7 @@ export class JobMatch {
   private testOfAd(): Test {
     return {
       clause: "the job meets the queue's own Requirements",
-      keys: [KEYS.requirements],
+      aspects: [{ key: KEYS.requirements }],
       holds: (ad) => {
         const value = this.pairing.read(ad, KEYS.requirements);
         return value === ABSENT || truthOf(value) === true;

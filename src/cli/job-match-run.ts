@@ -1,0 +1,93 @@
+// What `drover job match` does, and prints.
+
+import { InputError } from "../base/errors.ts";
+import { didYouMean, oneLine, plural } from "../base/text.ts";
+import type { MatchAnswer } from "../contracts/broker.ts";
+import type { JobSpec } from "../contracts/job-spec.ts";
+import { type Dialect, type JobFile, readJobFile } from "../jobs/jdl/job-file.ts";
+import { skipOptimising } from "./engine.ts";
+import { type JsonOption, note, report, table } from "./output.ts";
+
+export interface MatchOptions extends JsonOption {
+  readonly ads?: string;
+  readonly job?: string;
+  readonly all?: boolean;
+  readonly dialect?: Dialect;
+}
+
+type Rejected = MatchAnswer["rejected"];
+
+const MAX_SHOWN = 20;
+
+export async function runJobMatch(path: string, options: MatchOptions, configFile: string | undefined): Promise<void> {
+  const file = readJobFile(path, { dialect: options.dialect });
+  const spec = chosenJob(path, file, options.job);
+  const answer = options.ads === undefined ? await askBroker(spec, configFile) : await matchFile(spec, options.ads);
+  const isOneOfMany = file.jobs.length > 1 && options.job === undefined;
+  const choice = `this is for ${oneLine(spec.name)}, the first of ${file.jobs.length} jobs; --job chooses another`;
+  const warnings = [...file.obstacles, ...file.warnings, ...(isOneOfMany ? [choice] : []), ...answer.warnings];
+  report(options, { ...answer, warnings }, () => lines(answer, options.all ? Number.POSITIVE_INFINITY : MAX_SHOWN));
+  if (!options.json && warnings.length > 0) note(...warnings.map((warning) => oneLine(warning, 2000)));
+}
+
+function chosenJob(path: string, { jobs }: JobFile, name: string | undefined): JobSpec {
+  const job = jobs.find(({ spec }) => name === undefined || spec.name.toLowerCase() === name.toLowerCase());
+  if (job) return job.spec;
+  const names = jobs.map(({ spec }) => spec.name);
+  const hint = didYouMean(name ?? "", names) || "; `drover job check` lists them";
+  throw new InputError(`${oneLine(path)} has no job called ${oneLine(name ?? "", 100)}${hint}`);
+}
+
+async function askBroker(spec: JobSpec, configFile: string | undefined): Promise<MatchAnswer> {
+  const [{ matchJob }, { brokerFor }] = await Promise.all([import("../client/broker.ts"), import("./job-broker.ts")]);
+  return await brokerFor(configFile, { placesJobs: true }).call((broker) => matchJob(broker, spec));
+}
+
+async function matchFile(spec: JobSpec, path: string): Promise<MatchAnswer> {
+  const { matchOffer, readAdsFile } = await import("../jobs/matching/ads-file.ts");
+  const offer = readAdsFile(path);
+  await skipOptimising();
+  return matchOffer(spec, offer);
+}
+
+function lines({ matches, rejected }: MatchAnswer, limit: number): string[] {
+  const rows = matches.slice(0, limit).map(({ rank, site, queue, subCluster, id }) => {
+    const figure = rank === null ? "-" : String(Number(rank.toPrecision(10)));
+    return [figure, site || "-", queue, subCluster ?? "-", id];
+  });
+  const ranked =
+    matches.length === 0
+      ? ["No queue matches."]
+      : [...table([["RANK", "SITE", "QUEUE", "SUB-CLUSTER", "ID"], ...rows]), ...more(matches.length, limit)];
+  if (rejected.length === 0) return ranked;
+  return [
+    ...ranked,
+    "",
+    "Rejected:",
+    ...rejectionLines(rejected, limit),
+    ...more(rejected.length, limit),
+    ...tally(rejected, limit),
+  ];
+}
+
+function more(count: number, limit: number): string[] {
+  return count > limit ? [`and ${count - limit} more; --all lists them`] : [];
+}
+
+/** The nearest misses first. */
+function rejectionLines(rejected: Rejected, limit: number): string[] {
+  const nearest = rejected.toSorted((a, b) => a.failed.length - b.failed.length).slice(0, limit);
+  return nearest.flatMap(({ site, queue, subCluster, failed }) => [
+    oneLine([site, queue, subCluster].filter(Boolean).join(" / ")),
+    ...failed.map(({ clause, because }) => `  ${oneLine(clause)}: no, ${oneLine(because, 2000)}`),
+  ]);
+}
+
+/** Where not all are listed: how many queues each clause turns away. */
+function tally(rejected: Rejected, limit: number): string[] {
+  if (rejected.length <= limit) return [];
+  const counts = new Map<string, number>();
+  for (const { clause } of rejected.flatMap(({ failed }) => failed)) counts.set(clause, (counts.get(clause) ?? 0) + 1);
+  const rows = [...counts].sort(([, a], [, b]) => b - a).map(([clause, count]) => [plural(count, "queue"), clause]);
+  return ["", ...table([["FAILING", "CLAUSE"], ...rows])];
+}
