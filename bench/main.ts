@@ -9,6 +9,7 @@ import { print, table } from "../src/cli/output.ts";
 import { agent } from "./agent.ts";
 import { archive } from "./archive.ts";
 import { check } from "./check.ts";
+import { classad } from "./classad.ts";
 import { drain } from "./drain.ts";
 import { inventory } from "./inventory.ts";
 import { kernelLog } from "./kernel-log.ts";
@@ -29,6 +30,7 @@ const BENCHMARKS: readonly Benchmark[] = [
   inventory,
   archive,
   submit,
+  classad,
 ];
 
 function parseRounds(typed: string): number {
