@@ -1,17 +1,13 @@
-// Finds the files that a job's InputSandbox names, on this machine, and takes their sums.
+// The input sandboxes of a file's jobs, as files on this machine with their sums.
 
 import { createHash } from "node:crypto";
 import { createReadStream } from "node:fs";
-import { readdir, realpath, stat } from "node:fs/promises";
-import { homedir } from "node:os";
-import { basename, isAbsolute, join } from "node:path";
-import { codeOf, messageOf } from "../../base/errors.ts";
-import { fileNameMatcher, hasWildcards } from "../../base/file-pattern.ts";
-import { FILE_CAUSES } from "../../base/text-file.ts";
-import { JOB_LIMITS, type JobSpec, type SandboxFile, sandboxPath } from "../../contracts/job-spec.ts";
+import { join } from "node:path";
+import { JOB_LIMITS, type JobSpec, type SandboxFile } from "../../contracts/job-spec.ts";
+import { type Found, findInput, tooMany, unreadable } from "./find-input.ts";
 import { type JobFile, refuseObstacles } from "./job-file.ts";
 import type { InputPattern } from "./sandbox.ts";
-import { fail, type Place, quote } from "./source.ts";
+import { fail } from "./source.ts";
 
 export interface LocalFile extends SandboxFile {
   readonly localPath: string;
@@ -53,17 +49,10 @@ export async function gatherInputs(file: JobFile, options: GatherOptions = {}): 
   return jobs;
 }
 
-interface Found {
-  readonly path: string;
-  readonly localPath: string;
-  readonly executable: boolean;
-  readonly place: Place;
-}
-
 type Content = Pick<SandboxFile, "bytes" | "sha256">;
 
-/** Names tried against wildcards for one entry, and files of all jobs together. */
-const MAX_NAMES = 1_000_000;
+/** Of all the jobs together. */
+const MAX_FILES = 1_000_000;
 
 class Gatherer {
   private readonly expansions = new Map<string, readonly Found[]>();
@@ -86,7 +75,7 @@ class Gatherer {
         origins.set(name, origin);
         byPath.set(file.path, file);
         if (byPath.size > JOB_LIMITS.files) tooMany(input.place);
-        if (++this.files > MAX_NAMES) fail(input.place, `InputSandbox: more than ${MAX_NAMES} files in all the jobs`);
+        if (++this.files > MAX_FILES) fail(input.place, `InputSandbox: more than ${MAX_FILES} files in all the jobs`);
       }
     }
     return [...byPath.values()];
@@ -112,90 +101,10 @@ class Gatherer {
     return content;
   }
 
-  private async expand({ pattern, place }: InputPattern): Promise<readonly Found[]> {
-    const { folders } = place.source;
-    const key = [pattern, ...folders].join("\0");
-    const known = this.expansions.get(key);
-    if (known) return known;
-    const path = withVariables(pattern, place, this.options.env ?? process.env);
-    for (const folder of isAbsolute(path) ? ["/"] : folders) {
-      const found: Found[] = [];
-      const matches = await pathsMatching(folder, path, place);
-      for (const match of matches) await collect(match, basename(match), place, found, []);
-      if (matches.length === 0) continue;
-      this.expansions.set(key, found);
-      return found;
-    }
-    const where = isAbsolute(path) ? "" : ` in ${folders.join(" or ")}`;
-    return fail(
-      place,
-      `InputSandbox: ${hasWildcards(path) ? "nothing matches" : "there is no"} ${quote(path)}${where}`,
-    );
+  private async expand(input: InputPattern): Promise<readonly Found[]> {
+    const key = [input.pattern, ...input.place.source.folders].join("\0");
+    const found = this.expansions.get(key) ?? (await findInput(input, this.options.env ?? process.env));
+    this.expansions.set(key, found);
+    return found;
   }
-}
-
-function withVariables(pattern: string, place: Place, env: NodeJS.ProcessEnv): string {
-  const setting = (_: string, bare?: string, braced?: string): string => {
-    const name = bare ?? braced ?? "";
-    // An empty one would turn $DATA/* into /*.
-    return env[name] || fail(place, `InputSandbox: the variable ${name} is not set`);
-  };
-  const expanded = pattern.replace(/\$(?:([A-Za-z_]\w*)|\{(\w+)\})/g, setting);
-  return expanded.startsWith("~/") ? join(env.HOME ?? homedir(), expanded.slice(2)) : expanded;
-}
-
-async function pathsMatching(folder: string, pattern: string, place: Place): Promise<string[]> {
-  let paths = [folder];
-  let tried = 0;
-  for (const part of pattern.split("/").filter((each) => each !== "")) {
-    const next: string[] = [];
-    for (const path of paths) {
-      // A name that is there counts as it stands, even with brackets in it.
-      if (await present(place, join(path, part), stat)) next.push(join(path, part));
-      else if (hasWildcards(part)) {
-        const names = (await present(place, path, (each) => readdir(each))) ?? [];
-        tried += names.length;
-        if (tried > MAX_NAMES) fail(place, `InputSandbox: the wildcards reach more than ${MAX_NAMES} names`);
-        for (const name of names.filter(fileNameMatcher(part)).sort()) next.push(join(path, name));
-      }
-    }
-    paths = next;
-  }
-  return paths;
-}
-
-/** A file, or all that is in a folder. Links are followed, since the site has nothing for them to point at. */
-async function collect(localPath: string, path: string, place: Place, found: Found[], above: readonly string[]) {
-  const failed = (error: unknown): never => unreadable(place, localPath, error);
-  if (!sandboxPath.safeParse(path).success) {
-    fail(place, `InputSandbox: the name ${quote(path)} is too long, or has a control character`);
-  }
-  const status = await stat(localPath).catch(failed);
-  if (status.isFile()) {
-    if (found.push({ path, localPath, executable: (status.mode & 0o100) !== 0, place }) > JOB_LIMITS.files)
-      tooMany(place);
-    return;
-  }
-  if (!status.isDirectory()) fail(place, `InputSandbox: ${localPath} is neither a file nor a folder`);
-  const real = await realpath(localPath).catch(failed);
-  if (above.includes(real)) fail(place, `InputSandbox: ${localPath} leads back to a folder that holds it`);
-  const names = await readdir(localPath).catch(failed);
-  for (const name of names.sort())
-    await collect(join(localPath, name), `${path}/${name}`, place, found, [...above, real]);
-}
-
-async function present<T>(place: Place, path: string, read: (path: string) => Promise<T>): Promise<T | undefined> {
-  try {
-    return await read(path);
-  } catch (error) {
-    return ["ENOENT", "ENOTDIR"].includes(codeOf(error) ?? "") ? undefined : unreadable(place, path, error);
-  }
-}
-
-function unreadable(place: Place, path: string, error: unknown): never {
-  return fail(place, `InputSandbox: ${path}: ${FILE_CAUSES[codeOf(error) ?? ""] ?? messageOf(error)}`);
-}
-
-function tooMany(place: Place): never {
-  return fail(place, `InputSandbox: more than ${JOB_LIMITS.files} files; pack them into an archive`);
 }

@@ -1,6 +1,6 @@
 // Reads a job description (docs/jdl.md) into the jobs that it stands for. It opens no sandbox file.
 
-import { existsSync } from "node:fs";
+import { existsSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { InputError } from "../../base/errors.ts";
 import { didYouMean } from "../../base/text.ts";
@@ -9,12 +9,13 @@ import { formatSize } from "../../base/units.ts";
 import { JOB_LIMITS } from "../../contracts/job-spec.ts";
 import { type Dependency, dependencyLists, readDependencies } from "./dependencies.ts";
 import { Description, settingsOf } from "./description.ts";
-import { type Dialect, recogniseDialect } from "./dialect.ts";
+import { type Dialect, doubtUnquoted, recogniseDialect } from "./dialect.ts";
 import { type DescribedJob, readJob } from "./job.ts";
 import { lintNames } from "./lint-names.ts";
 import { type DescribedNode, readNodes } from "./nodes.ts";
 import { parseDirac } from "./parse-dirac.ts";
 import { parseGlite } from "./parse-glite.ts";
+import { literalValue } from "./payload.ts";
 import { prepare } from "./prepare.ts";
 import { lintExpressions } from "./requirements.ts";
 import { Findings, fail, JDL_LIMITS, type Place, quote, type Source, sourceOf } from "./source.ts";
@@ -49,7 +50,9 @@ const TYPES = ["job", "collection", "dag"] as const;
 
 /** Throws an InputError that names the place. */
 export function readJobFile(path: string, options: ReadOptions = {}): JobFile {
-  return new Reading(options).read(sourceOf(path, readTypedFile(path, JDL_LIMITS.fileBytes), [resolve(dirname(path))]));
+  const text = readTypedFile(path, JDL_LIMITS.fileBytes);
+  const isPiped = path === "/dev/stdin" || path.startsWith("/dev/fd/");
+  return new Reading(options).read(sourceOf(path, text, [realpathSync(isPiped ? "." : dirname(path))]));
 }
 
 /** For text that someone has sent: no file is opened, so a node cannot name one. */
@@ -71,7 +74,8 @@ class Reading {
   private readonly nodeFiles = new Map<string, Description>();
   /** Files that have no mark of either dialect. */
   private readonly unmarked = new Set<Source>();
-  private readonly unknownNames = new Set<string>();
+  private readonly settledNames = new Set<string>();
+  private readonly lintedExpressions = new Set<string>();
   private readonly now: number;
 
   constructor(private readonly options: ReadOptions) {
@@ -100,23 +104,29 @@ class Reading {
     const dialect = chosen ?? recogniseDialect(prepared);
     if (dialect === undefined) this.unmarked.add(source);
     const definitions = dialect === "dirac" ? parseDirac(prepared) : parseGlite(prepared);
+    if (dialect === "dirac" && chosen === undefined) doubtUnquoted(source, definitions, this.findings);
     const place = { source, offset: definitions[0]?.start ?? 0 };
     return new Description(place, settingsOf(source, definitions, this.findings), dialect ?? "glite", this.findings);
   }
 
   /** Whether it was a sweep. */
   private add(described: Description, fallbackName: string, mayRename: boolean): boolean {
-    lintNames(described, this.unknownNames);
+    lintNames(described, this.settledNames);
     const nameOf = (job: Description): string => (mayRename && job.text("JobName")) || fallbackName;
     const points = expandSweep(described, !this.unmarked.has(described.place.source));
     let isFirst = true;
     for (const point of points ?? [{ job: described, label: undefined, variable: undefined }]) {
-      if (isFirst) lintExpressions(point.job);
+      if (isFirst) lintExpressions(point.job, this.lintedExpressions);
       isFirst = false;
       const name = nameOf(point.job);
       const needsLabel = point.label !== undefined && name === nameOf(described);
       const job = readJob(point.job, needsLabel ? `${name}_${point.label}` : name, this.now);
-      if (point.variable !== undefined) job.spec.payload.environment.unshift(["ParameterValue", point.variable]);
+      if (point.variable !== undefined) {
+        job.spec.payload.environment.unshift([
+          "ParameterValue",
+          literalValue(described.at("Parameters"), point.variable),
+        ]);
+      }
       if (this.jobs.push(job) > JOB_LIMITS.jobsASubmission) {
         fail(described.place, `more than ${JOB_LIMITS.jobsASubmission} jobs`);
       }
@@ -126,6 +136,7 @@ class Reading {
 
   private addNodes(top: Description, type: "collection" | "dag"): Graph | null {
     const nodes = readNodes(top, (path, place) => this.nodeFile(path, place));
+    for (const name of nodes.flatMap(({ borrowed }) => [...borrowed])) this.settledNames.add(name);
     for (const { name, job, place, receives } of nodes) {
       if (type === "collection" && receives.length > 0) fail(place, 'only a DAG passes files on; write Type = "dag"');
       const isSweep = this.add(job, name, false);
@@ -151,11 +162,14 @@ class Reading {
     const known = this.nodeFiles.get(path);
     if (known) return known;
     const shown = isAbsolute(written) ? written : join(dirname(name), written);
-    if (!existsSync(path)) fail(place, `File: there is no file ${shown}`);
+    if (!existsSync(path) || !statSync(path).isFile()) fail(place, `File: there is no file ${shown}`);
     const text = readTypedFile(path, JDL_LIMITS.fileBytes);
     this.findings.spend(place, text.length);
     // gLite looks for inputs where the command is run, so a node's may be written as seen from the outer file.
-    const description = this.parse(sourceOf(shown, text, [...new Set([dirname(path), folder])]), undefined);
+    const description = this.parse(
+      sourceOf(shown, text, [...new Set([realpathSync(dirname(path)), folder])]),
+      undefined,
+    );
     this.nodeFiles.set(path, description);
     return description;
   }

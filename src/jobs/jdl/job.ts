@@ -17,12 +17,12 @@ export interface DescribedJob {
 }
 
 const RETRIES = { deep: 3, shallow: 5, most: 10 } as const;
+const COUNTS = /^((cpu|node|host|gpu)number|smpgranularity)$/;
 /** Seconds since 1970. A smaller number was meant as a duration, and a larger as milliseconds. */
 const EPOCH_SECONDS = { least: 1e9, most: 1e11 } as const;
 
 export function readJob(job: Description, name: string, now: number): DescribedJob {
-  const ad = job.written();
-  job.findings.spend(job.place, ad.length);
+  job.findings.spend(job.place, job.written().length);
   const inputs = readInputs(job);
   const payload = readPayload(job, inputs, readLaunch(job));
   const resources = readResources(job);
@@ -37,7 +37,7 @@ export function readJob(job: Description, name: string, now: number): DescribedJ
     requirements: readRequirements(job),
     rank: expressionOf(job, "Rank"),
     fuzzyRank: job.flag("FuzzyRank") ?? false,
-    ad,
+    ad: withCountsAsNumbers(job).written(),
     retries: {
       deep: readRetries(job, "RetryCount") ?? RETRIES.deep,
       shallow: readRetries(job, "ShallowRetryCount") ?? RETRIES.shallow,
@@ -45,6 +45,20 @@ export function readJob(job: Description, name: string, now: number): DescribedJ
     expiresAt: readExpiry(job, now),
   };
   return { spec, inputs };
+}
+
+/** Requirements may compare with a count that was written in quotes. */
+function withCountsAsNumbers(job: Description): Description {
+  const quoted = [...job.settings].filter(
+    ([key, { value }]) => COUNTS.test(key) && value.kind === "literal" && typeof value.value === "string",
+  );
+  if (quoted.length === 0) return job;
+  const settings = new Map(job.settings);
+  for (const [key, setting] of quoted) {
+    const { start, end } = setting.value;
+    settings.set(key, { ...setting, value: { kind: "literal", value: job.number(key), start, end } });
+  }
+  return job.with(settings);
 }
 
 function readVo(job: Description): string | null {

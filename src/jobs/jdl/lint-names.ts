@@ -31,14 +31,15 @@ const likelyNames = new Memo((key): string | null => {
   return ELSEWHERE.find(([pattern]) => pattern.test(key))?.[1] ?? nearest(key, names) ?? null;
 });
 
-export function lintNames(job: Description, searched: Set<string>): void {
+/** `settled` holds the unknown names that need no more words, and gains those that are reported. */
+export function lintNames(job: Description, settled: Set<string>): void {
   const { findings } = job;
   for (const [key, setting] of job.settings) {
     const known = ATTRIBUTES.get(key);
     if (known?.ignoredBecause) findings.warnings.add(setting, `${known.name} is ignored: ${known.ignoredBecause}`);
-    if (known || /^parameter(s|start|step|factor)\./.test(key) || job.isReferredTo(key)) continue;
-    if (!searched.has(key)) findings.spend(setting, SEARCH_COST);
-    searched.add(key);
+    if (known || settled.has(key) || /^parameter(s|start|step|factor)\./.test(key) || job.isReferredTo(key)) continue;
+    findings.spend(setting, SEARCH_COST);
+    settled.add(key);
     const likely = likelyNames.of(key);
     if (likely !== null && isSlip(key, likely.toLowerCase())) {
       fail(setting, `there is no attribute ${setting.name}; did you mean ${likely}?`);
@@ -48,7 +49,8 @@ export function lintNames(job: Description, searched: Set<string>): void {
   }
 }
 
-/** Short names are too near each other to be sure. */
+/** Short names are too near each other to be sure, and a slip for a name that is ignored does no harm. */
 function isSlip(typed: string, known: string): boolean {
+  if (ATTRIBUTES.get(known)?.ignoredBecause) return false;
   return known.length >= 6 && editDistance(typed.slice(0, 100), known) <= (known.length >= 9 ? 2 : 1);
 }

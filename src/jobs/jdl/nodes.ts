@@ -10,6 +10,8 @@ export interface DescribedNode {
   readonly name: string;
   readonly place: Place;
   readonly job: Description;
+  /** The outer attributes that it reads through `root.`, in lower case. */
+  readonly borrowed: ReadonlySet<string>;
   /** Nodes whose outputs it lists among its inputs, with the index in their OutputSandbox; null for all of it. */
   readonly receives: readonly { readonly node: string; readonly output: number | null }[];
 }
@@ -19,6 +21,9 @@ export type NodeFileReader = (path: string, place: Place) => Description;
 
 const NOT_INHERITED = /^(type|nodes|dependencies|jobname|max_(running_nodes|nodes_running)|defaultnode\w+)$/;
 const NODE_ONLY = ["file", "description", "nodename", "node_type", "node_retry_count"];
+
+/** Holding an attribute costs as much as this many characters. */
+const SETTING_COST = 50;
 
 export function readNodes(parent: Description, readFile: NodeFileReader): DescribedNode[] {
   const names = new Set<string>();
@@ -35,8 +40,10 @@ export function readNodes(parent: Description, readFile: NodeFileReader): Descri
     if (nested) fail(nested, `the node ${quote(name)} has nodes of its own; a node is one job`);
     for (const key of NODE_ONLY) own.delete(key);
     const receives = takeReceived(own);
-    const settings = new Map([...inherited, ...withRootValues(own, parent)]);
-    return { name, place, job: body.with(settings), receives };
+    const borrowed = new Set<string>();
+    const settings = new Map([...inherited, ...withRootValues(own, parent, borrowed)]);
+    parent.findings.spend(place, settings.size * SETTING_COST);
+    return { name, place, job: body.with(settings), borrowed, receives };
   });
 }
 
@@ -104,13 +111,15 @@ function takeReceived(own: Map<string, Setting>): DescribedNode["receives"] {
 }
 
 /** A node's job stands alone once submitted, so `root.X` is replaced by what it refers to. */
-function withRootValues(own: Settings, parent: Description): [string, Setting][] {
+function withRootValues(own: Settings, parent: Description, borrowed: Set<string>): [string, Setting][] {
   return Array.from(own, ([key, setting]) => {
+    parent.findings.spend(setting, setting.value.end - setting.value.start);
     const value = rewrite(setting.value, (node) => {
       const [name, deeper] = pathFromRoot(node) ?? [];
       if (name === undefined || deeper !== undefined) return undefined;
       const place = { source: setting.source, offset: node.start };
       const inner = parent.get(name)?.value ?? fail(place, `root.${name}: the outermost description has no ${name}`);
+      borrowed.add(name.toLowerCase());
       parent.findings.spend(place, inner.end - inner.start);
       return { kind: "parentheses", inner, start: node.start, end: node.end };
     });

@@ -4,7 +4,7 @@ import { MAX_NESTING } from "../../classad/limits.ts";
 import { parseExpression } from "../../classad/parser.ts";
 import { ClassAdSyntaxError, type Definition, type Literal, type Node, type Span } from "../../classad/syntax.ts";
 import { offsetOf } from "./parse-glite.ts";
-import { failSyntax, type Prepared } from "./prepare.ts";
+import { DEFINED, failSyntax, type Prepared } from "./prepare.ts";
 
 const EXPRESSIONS = new Set(["requirements", "rank"]);
 const CLOSERS: Readonly<Record<string, string>> = { "{": "}", "[": "]" };
@@ -62,17 +62,16 @@ function definitionAt(prepared: Prepared, { start, end }: Span): Definition {
   return { name, value, start, end };
 }
 
-/** DIRAC would take the next definition for a part of this value. On one line, `-p a=b` is no definition. */
+/** DIRAC would take the next definition for a part of this value. Within a line of text, `-p a=b` is none. */
 function checkSemicolon(prepared: Prepared, { start, end }: Span): void {
-  const value = prepared.skeleton.slice(start, end);
-  for (const { 1: name, index } of value.matchAll(/(?<![\w.])([A-Za-z_][\w.]*)\s*=(?![=?!])/g)) {
-    let previous = start + index;
-    while (previous > start && /\s/.test(prepared.skeleton.charAt(previous - 1))) previous--;
-    const onNewLine = prepared.source.text.slice(previous, start + index).includes("\n");
-    const afterValue = /["}]/.test(prepared.skeleton.charAt(previous - 1));
-    if (index === 0 && !/\s=/.test(value.slice(0, (name?.length ?? 0) + 2))) continue;
-    if (onNewLine || afterValue || /\s=/.test(value.slice(index, index + (name?.length ?? 0) + 2))) {
-      failSyntax(prepared, previous, `a ; is missing here, before ${name}`);
+  const { skeleton, source } = prepared;
+  for (const { 1: name, 2: space, index } of skeleton.slice(start, end).matchAll(DEFINED)) {
+    let previousEnd = start + index;
+    while (/\s/.test(skeleton.charAt(previousEnd - 1))) previousEnd--;
+    const startsLine = source.text.slice(previousEnd, start + index).includes("\n");
+    const followsValue = /["}]/.test(skeleton.charAt(previousEnd - 1));
+    if (startsLine || followsValue || space !== "") {
+      failSyntax(prepared, previousEnd, `a ; is missing here, before ${name}`);
     }
   }
 }
@@ -84,6 +83,9 @@ function valueAt(prepared: Prepared, span: Span): Node {
     const parts = split(prepared, { start: span.start + 1, end: span.end - 1 }, ",");
     const items = parts.filter(({ start, end }) => start < end).map((part) => valueAt(prepared, part));
     return { kind: "list", items, ...span };
+  }
+  if (/^\w+\(/.test(shape)) {
+    failSyntax(prepared, span.start, "DIRAC's dialect has no functions; quote this text, or give --dialect glite");
   }
   const firstEnd = shape.startsWith('"') ? shape.indexOf('"', 1) + 1 : shape.search(/["\n]/);
   if (firstEnd >= 0) failSyntax(prepared, span.start + firstEnd, "a , or ; is missing here");

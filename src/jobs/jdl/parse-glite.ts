@@ -37,13 +37,13 @@ function explain(prepared: Prepared, offset: number, cause: string, bracketed: b
   if (cause.startsWith("expected `;`") && NEXT_DEFINITION.test(rest)) {
     failSyntax(prepared, previousEnd, `a ; is missing here, before ${rest.split(/[\s=]/)[0]}`);
   }
+  if (!bracketed && cause.startsWith("expected nothing after") && skeleton[previousEnd - 1] === "]") {
+    failSyntax(prepared, previousEnd - 1, "this ] closes nothing");
+  }
   if (offset >= skeleton.trimEnd().length) {
     const unclosed = bracketed && cause.startsWith("expected an attribute name");
     const ending = cause.replace(/found .*/, "found the end of the file");
     failSyntax(prepared, previousEnd, unclosed ? "the closing ] is missing" : ending);
-  }
-  if (!bracketed && cause.startsWith("expected nothing after") && skeleton[previousEnd - 1] === "]") {
-    failSyntax(prepared, previousEnd - 1, "this ] closes nothing");
   }
   const unquoted = cause.startsWith("expected a value") && /^[/%*]/.test(rest);
   const plain = bracketed ? cause : cause.replace("`;` or `]`", "`;`");

@@ -7,7 +7,7 @@ import { fileNameMatcher } from "../../base/file-pattern.ts";
 import { JOB_LIMITS, type JobCommand, type Payload } from "../../contracts/job-spec.ts";
 import type { Description, Text } from "./description.ts";
 import { type InputPattern, pathInFolder, readOutputs } from "./sandbox.ts";
-import { fail, quote } from "./source.ts";
+import { fail, type Place, quote } from "./source.ts";
 import { splitWords } from "./words.ts";
 
 type Inputs = readonly InputPattern[];
@@ -18,7 +18,7 @@ export function readPayload(job: Description, inputs: Inputs, launch: Payload["l
   if (launch !== "once" && main.executable.endsWith(".sh")) {
     job.warn("JobType", `every rank runs ${main.executable}; if it starts MPI itself, write JobType = "Normal"`);
   }
-  return {
+  const payload: Payload = {
     ...main,
     launch,
     environment: readEnvironment(job),
@@ -29,6 +29,15 @@ export function readPayload(job: Description, inputs: Inputs, launch: Payload["l
     epilogue: readCommand(job, inputs, "Epilogue", "EpilogueArguments") ?? null,
     outputs: readOutputs(job),
   };
+  for (const [attribute, path] of [
+    ["StdOutput", payload.stdout],
+    ["StdError", payload.stderr],
+  ] as const) {
+    if (path !== null && inputs.some(({ name }) => name === path)) {
+      fail(job.at(attribute), `${attribute} would overwrite the input ${quote(path)}`);
+    }
+  }
+  return payload;
 }
 
 function readCommand(job: Description, inputs: Inputs, program: string, words: string): JobCommand | undefined {
@@ -104,9 +113,17 @@ function readEnvironment(job: Description): Payload["environment"] {
   return entries.map((entry) => {
     const [, name, value = ""] = /^\s*([A-Za-z_]\w{0,255})\s*=([^\0]*)$/.exec(entry.text) ?? [];
     if (name === undefined) fail(entry, `Environment: expected "NAME=value", found ${quote(entry.text)}`);
-    if (/`|\$\(/.test(value)) job.findings.warnings.add(entry, `Environment: no command is run for ${name}`);
-    if (/^'.*\$[\w{]/s.test(value)) job.findings.warnings.add(entry, `Environment: quotes do not protect $ in ${name}`);
     // gLite gave the line to a shell, so files have quotes around values with spaces.
-    return [name, /^('[^']*'|"[^"]*")$/.test(value) ? value.slice(1, -1) : value];
+    if (/^'[^']*'$/.test(value)) return [name, literalValue(entry, value.slice(1, -1))];
+    if (/`|\$\(|\$\{\w*[^\w}]/.test(value)) {
+      job.findings.warnings.add(entry, `Environment: no shell reads ${name}; only plain variables are put in`);
+    }
+    return [name, /^"[^"]*"$/.test(value) ? value.slice(1, -1) : value];
   });
+}
+
+/** A variable's value in which the runner will find nothing to expand. */
+export function literalValue(place: Place, text: string): string {
+  const escaped = text.replaceAll("$", "\\$");
+  return escaped.length <= JOB_LIMITS.text ? escaped : fail(place, `longer than ${JOB_LIMITS.text} characters`);
 }

@@ -12,6 +12,9 @@ export interface Prepared {
   readonly longString: { readonly start: number; readonly end: number } | undefined;
 }
 
+/** In a skeleton: a name, the space after it, and the `=` that defines it. */
+export const DEFINED = /(?<![\w.])([A-Za-z_][\w.]*)(\s*)=(?![=?!])/g;
+
 // Within a word these marks belong to an unquoted URL or wildcard.
 const OPENING = /"|(?<!\w)#|(?<![\w:/])\/\/|(?<![\w./*])\/\*|[\u201c\u201d\u201e]/g;
 // Besides ClassAds' own: gLite's manuals have a backslash before each of the shell's operators.
@@ -23,6 +26,9 @@ export function prepare(source: Source, findings: Findings): Prepared {
   const typed = source.text;
   const binary = typed.indexOf("\0");
   if (binary >= 0) fail({ source, offset: binary }, "this is not a text file: it has a zero byte");
+  if (typed.startsWith("#!/", 1)) {
+    fail({ source, offset: 1 }, "this is a script, not JDL; name it in a JDL file, as Executable and in InputSandbox");
+  }
   let text = " ";
   let skeleton = " ";
   let longString: Prepared["longString"];

@@ -52,10 +52,13 @@ function bounded(job: Description, attribute: string, text: string): string {
   return fail(job.at(attribute), `${attribute}: longer than ${JOB_LIMITS.text} characters`);
 }
 
-export function lintExpressions(job: Description): void {
+/** `linted` holds what has been seen: many nodes may inherit one expression. */
+export function lintExpressions(job: Description, linted: Set<string>): void {
   for (const attribute of ["Requirements", "Rank"]) {
     const text = expressionOf(job, attribute);
-    const slips = text === null ? [] : slipsIn(job, text);
+    if (text === null || linted.has(text)) continue;
+    linted.add(text);
+    const slips = slipsIn(job, text);
     if (slips.length > 0) job.warn(attribute, `${attribute}: ${slips.slice(0, 5).join("; ")}`);
   }
 }

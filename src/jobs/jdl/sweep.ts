@@ -3,6 +3,7 @@
 import { Real } from "../../classad/real.ts";
 import type { Node } from "../../classad/syntax.ts";
 import type { Description, Setting } from "./description.ts";
+import { DIRAC_PLACEHOLDER } from "./dialect.ts";
 import { hasJobType } from "./job-type.ts";
 import { rewrite } from "./rewrite.ts";
 import { fail, type Place } from "./source.ts";
@@ -17,8 +18,8 @@ export interface SweepPoint {
 }
 
 const SWEEP_ATTRIBUTE = /^parameter(s|start|step|factor)(\.|$)/;
-const GLITE_PLACEHOLDER = /_PARAM_/g;
-const DIRAC_PLACEHOLDER = /%(?:[sn]|\([\w.]+\)s)/g;
+const GLITE_PLACEHOLDERS = /_PARAM_/g;
+const DIRAC_PLACEHOLDERS = new RegExp(DIRAC_PLACEHOLDER, "g");
 
 /** Undefined for a job that is no sweep. `certain` says whether the dialect was chosen or recognised. */
 export function expandSweep(job: Description, certain: boolean): Iterable<SweepPoint> | undefined {
@@ -59,9 +60,13 @@ function* glitePoints(job: Description, template: Description, certain: boolean)
     fail(job.at("Parameters"), `this is ${readings}; add JobType = "Parametric", or give --dialect`);
   }
   if (!hasJobType(job, "parametric")) job.warn("Parameters", 'read as a sweep, though JobType is not "Parametric"');
+  if (!template.written().includes("_PARAM_") && DIRAC_PLACEHOLDER.test(template.written())) {
+    const advice = "write _PARAM_ for the value, or give --dialect dirac";
+    job.findings.warnings.add(placeOf(template, DIRAC_PLACEHOLDER), `% means nothing to gLite; ${advice}`);
+  }
   for (const value of values) {
     const text = textOf(value);
-    yield { job: filledIn(template, GLITE_PLACEHOLDER, () => value), label: text, variable: text };
+    yield { job: filledIn(template, GLITE_PLACEHOLDERS, () => value), label: text, variable: text };
   }
 }
 
@@ -77,7 +82,7 @@ function* diracPoints(job: Description, template: Description): Generator<SweepP
       const value = sequences.get(name.toLowerCase())?.[index];
       return value ?? fail(job.at("Parameters"), `${placeholder} is used, but there is no Parameters.${name}`);
     };
-    yield { job: filledIn(template, DIRAC_PLACEHOLDER, valueFor), label, variable: undefined };
+    yield { job: filledIn(template, DIRAC_PLACEHOLDERS, valueFor), label, variable: undefined };
   }
 }
 
