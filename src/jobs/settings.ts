@@ -15,6 +15,8 @@ export interface BrokerSettings {
   readonly keep_outputs: number;
   readonly keep_jobs: number;
   readonly poll_interval: number;
+  /** Default: a job waits in a queue for as long as it takes. */
+  readonly queue_timeout?: number;
   readonly start_timeout: number;
   readonly put_aside_after: number;
   readonly put_aside_for: number;
@@ -53,6 +55,7 @@ function brokerSchema(): z.ZodType<BrokerSettings> {
       keep_outputs: keep,
       keep_jobs: keep,
       poll_interval: wait,
+      queue_timeout: duration.refine((ms) => ms >= 1000, "expected at least 1s"),
       start_timeout: wait,
       put_aside_after: positive,
       put_aside_for: wait,

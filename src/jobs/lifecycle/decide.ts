@@ -9,14 +9,15 @@ import type { AttemptReport } from "../../contracts/attempt.ts";
 import { isOver } from "../../contracts/broker.ts";
 import type { Placement } from "../matching/placement.ts";
 import { type Attempt, type Job, needsPlace, openAttempt, type Phase, type Verdict } from "./job.ts";
-import { judge, NEVER_ARRIVED } from "./judge.ts";
+import { judge, NEVER_ARRIVED, type TimeLimits } from "./judge.ts";
 
 export type AttemptNews =
   | { readonly kind: "accepted"; readonly batchId: string }
   | { readonly kind: "refused"; readonly fault: "site" | "owner" | "job"; readonly reason: string }
   /** A call has failed while it is not known whether the site has the attempt. */
-  | { readonly kind: "send-failed" | "poll-failed"; readonly reason: string }
-  | { readonly kind: "reported"; readonly report: AttemptReport; readonly startTimeoutMs: number }
+  | { readonly kind: "send-failed"; readonly reason: string }
+  | { readonly kind: "poll-failed" }
+  | { readonly kind: "reported"; readonly report: AttemptReport; readonly limits: TimeLimits }
   | { readonly kind: "claim"; readonly holder: "revoked" | "runner" }
   | { readonly kind: "told" }
   /** `leftBecause` says why some of its results stay at the site. */
@@ -25,7 +26,8 @@ export type AttemptNews =
 
 export type News =
   | { readonly kind: "placed"; readonly placement: Placement }
-  | { readonly kind: "unmatched" | "impossible"; readonly reason: string }
+  | { readonly kind: "unmatched"; readonly reason: string; readonly mayExpire: boolean }
+  | { readonly kind: "impossible"; readonly reason: string }
   | { readonly kind: "cancel"; readonly by: string }
   | { readonly kind: "cleared" }
   | (AttemptNews & { readonly attempt: number });
@@ -57,7 +59,7 @@ function decideJob(job: Job, news: Exclude<News, { attempt: number }>, now: numb
   if (news.kind === "placed") return begin(job, news.placement, now);
   const reason = oneLine(news.reason, 2000);
   if (news.kind === "impossible") return abort(job, reason, now);
-  if (now >= expiryOf(job)) return abort(job, `it expired while waiting: ${reason}`, now);
+  if (news.mayExpire && now >= expiryOf(job)) return abort(job, `it expired while waiting: ${reason}`, now);
   const isFirst = job.state === "submitted" || job.reason === job.attempts.at(-1)?.verdict?.reason;
   return { job: { ...job, state: "waiting", reason }, note: isFirst ? reason : undefined };
 }
@@ -161,7 +163,7 @@ function refusal({ fault, reason: given }: Extract<AttemptNews, { kind: "refused
 function follow(job: Job, before: Attempt, news: Extract<News, { kind: "reported" }>, now: number): Decision {
   const { report } = news;
   const { record } = report;
-  const finding = judge(before, report, now, news.startTimeoutMs);
+  const finding = judge(before, report, now, news.limits);
   const attempt: Attempt = {
     ...before,
     batchId: before.batchId ?? report.batchId,
@@ -171,9 +173,10 @@ function follow(job: Job, before: Attempt, news: Extract<News, { kind: "reported
     warnings: record?.warnings ?? before.warnings,
   };
   if (finding.kind === "not-started") {
-    // Cancelling it has taken the claim already.
-    if (attempt.told && report.claim === "revoked") return conclude(job, attempt, finding.verdict, "cleaning", now);
-    return { job: withAttempt(job, { ...attempt, phase: "revoking", verdict: finding.verdict }) };
+    const { verdict } = finding;
+    if (report.claim !== "revoked") return { job: withAttempt(job, { ...attempt, phase: "revoking", verdict }) };
+    const isAlive = report.batch === "pending" || report.batch === "running";
+    return conclude(job, attempt, verdict, isAlive ? "dismissing" : "cleaning", now);
   }
   if (finding.kind === "over") {
     const verdict = attempt.told ? cancelled(job) : finding.verdict;

@@ -135,7 +135,7 @@ export class Desk implements JobDesk {
   }
 
   private summarise(job: Job): JobSummary {
-    return summaryOf(job, this.engine.laneOf(job)?.whyUnreachable);
+    return summaryOf(job, this.engine.outlookOf(job));
   }
 
   private async find(asker: Asker, id: string): Promise<Job> {

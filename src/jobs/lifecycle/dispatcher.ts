@@ -2,22 +2,22 @@
 
 import { setImmediate as yieldToOthers } from "node:timers/promises";
 import type { Timer } from "../../base/clock.ts";
-import { InputError, messageOf } from "../../base/errors.ts";
+import { messageOf } from "../../base/errors.ts";
 import { isWorthLogging } from "../../base/log.ts";
 import type { Owner } from "../../contracts/broker.ts";
-import type { Placement } from "../matching/placement.ts";
+import type { Placement, Unmatched } from "../matching/placement.ts";
 import type { BrokerContext } from "./context.ts";
 import { expiryOf, type News } from "./decide.ts";
-import { FairQueue } from "./fair-queue.ts";
+import { findPlace } from "./find-place.ts";
 import { type Job, needsPlace } from "./job.ts";
 
-const JOBS_BETWEEN_YIELDS = 50;
+const JOBS_BETWEEN_YIELDS = 20;
 const SOONEST_AGAIN_MS = 1000;
 const LATEST_AGAIN_MS = 60_000;
 /** Of the time that it has waited so far. */
 const AGAIN_AFTER_SHARE = 0.25;
-
-type NoPlace = Extract<News, { kind: "unmatched" | "impossible" }>;
+/** A job that was waiting when the broker started does not expire before the sites have had this long to be read. */
+const WARM_UP_MS = 60_000;
 
 export interface DispatchHooks {
   /** The sites that this owner's jobs should not go to for now, with the cause. */
@@ -26,16 +26,21 @@ export interface DispatchHooks {
 }
 
 export class Dispatcher {
-  private readonly ready = new FairQueue<string>();
+  /** By submission. Each has a loop of its own, so neither a sweep nor a job that asks a slow site holds up the rest. */
+  private readonly ready = new Map<string, Set<string>>();
   private readonly resting = new Map<string, Timer>();
-  private isRunning = false;
+  private readonly startedAt: number;
+  private readonly warmAt: number;
   private isClosed = false;
   private faults = 0;
 
   constructor(
     private readonly context: BrokerContext,
     private readonly hooks: DispatchHooks,
-  ) {}
+  ) {
+    this.startedAt = context.clock.now();
+    this.warmAt = context.clock.monotonic() + WARM_UP_MS;
+  }
 
   /** From here the job is in one place at a time: resting, ready, being matched, or with a lane. */
   add(id: string, afterMs = 0): void {
@@ -45,10 +50,11 @@ export class Dispatcher {
     if (afterMs > 0) {
       const timer = this.context.clock.after(afterMs, () => this.add(id));
       this.resting.set(id, timer);
-      return;
+    } else if (this.ready.has(job.submission)) {
+      this.ready.get(job.submission)?.add(id);
+    } else {
+      void this.run(job.submission, new Set([id]));
     }
-    this.ready.add(job.submission, id);
-    if (!this.isRunning) void this.run();
   }
 
   forget(id: string): void {
@@ -63,62 +69,41 @@ export class Dispatcher {
 
   close(): void {
     this.isClosed = true;
-    this.ready.takeAll();
+    for (const ids of this.ready.values()) ids.clear();
     for (const timer of this.resting.values()) timer.cancel();
   }
 
-  private async run(): Promise<void> {
-    this.isRunning = true;
-    for (let count = 1, id = this.ready.take(); id !== undefined; count++, id = this.ready.take()) {
+  private async run(submission: string, ids: Set<string>): Promise<void> {
+    this.ready.set(submission, ids);
+    let count = 0;
+    for (const id of ids) {
+      ids.delete(id);
       const job = this.context.book.get(id);
       if (job && needsPlace(job)) await this.dispatch(job);
-      if (count % JOBS_BETWEEN_YIELDS === 0) await yieldToOthers();
+      if (++count % JOBS_BETWEEN_YIELDS === 0) await yieldToOthers();
     }
-    this.isRunning = false;
+    this.ready.delete(submission);
   }
 
   private async dispatch(job: Job): Promise<void> {
-    const found = await this.findPlace(job).catch((error): NoPlace => {
-      if (error instanceof InputError) return { kind: "impossible", reason: error.message };
+    const found = await findPlace(this.context, job, this.hooks.barredFor(job.owner)).catch((error): Unmatched => {
       this.logFault(error);
-      return { kind: "unmatched", reason: `it could not be matched: ${messageOf(error)}` };
+      return { unmatched: `it could not be matched: ${messageOf(error)}` };
     });
-    if (this.isClosed) return;
+    const latest = this.context.book.get(job.id);
+    if (this.isClosed || latest === undefined || !needsPlace(latest)) return;
     if ("site" in found) return this.hooks.send(job, found);
     // Not awaited, so that the jobs of a sweep share commits.
     void this.context.book
-      .tell(job.id, found)
+      .tell(job.id, this.newsOf(job, found))
       .catch((error) => this.logFault(error))
       .then(() => this.add(job.id, this.restOf(job)));
   }
 
-  private async findPlace(job: Job): Promise<Placement | NoPlace> {
-    const { book, placer, sites } = this.context;
-    const { owner, attempts } = job;
-    const { spec } = await book.order(job.id);
-    const forNow = this.hooks.barredFor(owner);
-    const barred = new Map(forNow);
-    const refusals = attempts.filter(({ verdict }) => verdict?.refusedBy !== undefined);
-    for (const { site, verdict } of refusals) {
-      if (verdict?.refusedBy === "site") barred.set(site, `it refused the job: ${verdict.reason}`);
-    }
-    for (;;) {
-      const found = await placer.place({ spec, owner, barred: new Map(barred), tried: attempts });
-      if ("unmatched" in found) {
-        const last = refusals.at(-1);
-        if (last === undefined) return { kind: "unmatched", reason: found.unmatched };
-        const refused = `refused by ${last.site}: ${last.verdict?.reason}`;
-        const mayOpen = [...forNow.keys()].some((site) => !refusals.some((refusal) => refusal.site === site));
-        if (mayOpen) return { kind: "unmatched", reason: `${refused}; ${found.unmatched}` };
-        return { kind: "impossible", reason: `${refused} (no other queue matches)` };
-      }
-      // Places that were tried come last, so this site has no queue left that has not been.
-      const refusal = refusals.find(({ site, queue }) => site === found.site && queue === found.queue);
-      const whyNot = refusal ? `it refused the job: ${refusal.verdict?.reason}` : sites.whyNot(found.site, owner);
-      if (whyNot === undefined) return found;
-      if (barred.has(found.site)) return { kind: "unmatched", reason: `${found.site}: ${whyNot}` };
-      barred.set(found.site, whyNot);
-    }
+  private newsOf(job: Job, { unmatched: reason, hopeless }: Unmatched): News {
+    if (hopeless) return { kind: "impossible", reason };
+    const mayExpire = job.submittedAt >= this.startedAt || this.context.clock.monotonic() >= this.warmAt;
+    return { kind: "unmatched", reason, mayExpire };
   }
 
   private restOf(job: Job): number {

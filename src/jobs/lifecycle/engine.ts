@@ -7,6 +7,7 @@ import type { BrokerContext } from "./context.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import { type Job, needsPlace, openAttempt } from "./job.ts";
 import { Lane } from "./lane.ts";
+import type { Outlook } from "./views.ts";
 
 /** Before a job is placed again whose attempt could not be stored. */
 const STORE_PAUSE_MS = 5000;
@@ -14,6 +15,8 @@ const STORE_PAUSE_MS = 5000;
 export class Engine {
   /** By owner's key, then by site. */
   private readonly lanes = new Map<string, Map<string, Lane>>();
+  /** The sites of the jobs that wait in a lane to be sent. */
+  private readonly bound = new Map<string, string>();
   private readonly dispatcher: Dispatcher;
   private readonly stopListening: () => void;
 
@@ -24,7 +27,10 @@ export class Engine {
   ) {
     this.dispatcher = new Dispatcher(context, {
       barredFor: (owner) => this.barredFor(owner),
-      send: (job, placement) => this.laneFor(placement.site, job.owner).send(job, placement),
+      send: (job, placement) => {
+        this.bound.set(job.id, placement.site);
+        this.laneFor(placement.site, job.owner).send(job, placement);
+      },
     });
     this.stopListening = context.book.listen((job, before) => this.heard(job, before));
   }
@@ -41,6 +47,10 @@ export class Engine {
   laneOf(job: Job): Lane | undefined {
     const attempt = openAttempt(job);
     return attempt && this.lanes.get(job.owner.key)?.get(attempt.site);
+  }
+
+  outlookOf(job: Job): Outlook {
+    return { silence: this.laneOf(job)?.whyUnreachable, boundFor: this.bound.get(job.id) };
   }
 
   reconsider(): void {
@@ -65,9 +75,14 @@ export class Engine {
       this.laneFor(attempt.site, job.owner).track(job, attempt, earlier);
     }
     if (job.state === "cancelled") this.context.transfers.stopSending(job.id, new DroverError("it was cancelled"));
-    if (!needsPlace(job)) this.dispatcher.forget(job.id);
-    else if (before === undefined) this.dispatcher.add(job.id);
-    else if (!needsPlace(before)) this.dispatcher.add(job.id, pauseBeforeRetry(job));
+    if (!needsPlace(job)) {
+      this.bound.delete(job.id);
+      this.dispatcher.forget(job.id);
+    } else if (before === undefined) {
+      this.dispatcher.add(job.id);
+    } else if (!needsPlace(before)) {
+      this.dispatcher.add(job.id, pauseBeforeRetry(job));
+    }
   }
 
   private allLanes(): Lane[] {
@@ -79,7 +94,10 @@ export class Engine {
     const known = bySite.get(site);
     if (known) return known;
     const lane: Lane = new Lane(this.context, site, owner, {
-      giveBack: (jobId, afterFailure) => this.dispatcher.add(jobId, afterFailure ? STORE_PAUSE_MS : 0),
+      giveBack: (jobId, afterFailure) => {
+        this.bound.delete(jobId);
+        this.dispatcher.add(jobId, afterFailure ? STORE_PAUSE_MS : 0);
+      },
       onReachChanged: () => this.reachChanged(lane),
     });
     this.lanes.set(owner.key, bySite.set(site, lane));

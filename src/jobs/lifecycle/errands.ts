@@ -70,8 +70,8 @@ export class Errands {
   }
 
   async hear(reports: readonly AttemptReport[]): Promise<void> {
-    const startTimeoutMs = this.context.settings().start_timeout;
-    await Promise.all(reports.map((report) => this.tell([report.id], { kind: "reported", report, startTimeoutMs })));
+    const limits = this.context.settings();
+    await Promise.all(reports.map((report) => this.tell([report.id], { kind: "reported", report, limits })));
   }
 
   async revoke(id: string): Promise<void> {

@@ -1,8 +1,8 @@
 // A folder of the broker's with a subfolder and a quota for each owner. A file appears in it whole, or not at all.
 
 import { createHash, randomUUID } from "node:crypto";
-import { mkdirSync, readdirSync, rmSync, statSync } from "node:fs";
-import { mkdir, open, rename, rm } from "node:fs/promises";
+import { mkdirSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
+import { mkdir, open, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { Readable } from "node:stream";
 import { DroverError, InputError } from "../../base/errors.ts";
@@ -11,8 +11,7 @@ import type { Owner } from "../../contracts/broker.ts";
 import { isDiskFull, roomAt } from "../../store/disk.ts";
 
 /** Left free for the store and the archive: this much, or a twentieth of a small disk. */
-const SPARE_BYTES = 2 ** 30;
-const CHECK_DISK_EVERY_BYTES = 2 ** 20;
+const SPARE_BYTES = 256 * 2 ** 20;
 const PARTIAL = "partial";
 
 export class OverQuota extends InputError {}
@@ -27,6 +26,8 @@ export interface Delivery {
   readonly sha256?: string;
   /** Hears the size so far, and may throw to refuse the rest. */
   readonly onBytes?: (bytes: number) => void;
+  /** Called when the quota or the disk is used up, before the file is refused for that. */
+  readonly makeRoom?: () => Promise<void>;
 }
 
 export class FileArea {
@@ -53,17 +54,16 @@ export class FileArea {
 
   /** Throws unless so many more bytes fit. */
   requireRoom(owner: Owner, bytes: number): void {
-    this.requireQuota(owner, bytes);
-    this.requireDisk(bytes);
+    const refusal = this.whyNoRoom(owner, bytes);
+    if (refusal) throw refusal;
   }
 
   /** The content is left open if this fails, so that a request can still be answered. */
-  async receive({ owner, name, content, sha256, onBytes }: Delivery): Promise<void> {
+  async receive({ owner, name, content, sha256, onBytes, makeRoom }: Delivery): Promise<void> {
     const folder = this.folderOf(owner);
     const partial = join(this.root, PARTIAL, randomUUID());
     const hash = createHash("sha256");
     let bytes = 0;
-    let checkedUpTo = 0;
     // Until the loop listens, a broken stream would end the process.
     content.on("error", () => {});
     try {
@@ -72,13 +72,12 @@ export class FileArea {
         for await (const piece of content.iterator({ destroyOnReturn: false })) {
           const chunk: Buffer = typeof piece === "string" ? Buffer.from(piece) : piece;
           onBytes?.(bytes + chunk.length);
-          this.requireQuota(owner, chunk.length);
+          if (this.whyNoRoom(owner, chunk.length)) {
+            await makeRoom?.();
+            this.requireRoom(owner, chunk.length);
+          }
           this.count(folder, chunk.length);
           bytes += chunk.length;
-          if (bytes > checkedUpTo) {
-            this.requireDisk(chunk.length);
-            checkedUpTo = bytes + CHECK_DISK_EVERY_BYTES;
-          }
           hash.update(chunk);
           await file.writeFile(chunk);
         }
@@ -106,8 +105,9 @@ export class FileArea {
 
   private async install(folder: string, partial: string, path: string): Promise<void> {
     await mkdir(dirname(path), { recursive: true, mode: 0o700 });
+    // In one turn, since the same file may be arriving twice.
     const replaced = sizeOf(path);
-    await rename(partial, path);
+    renameSync(partial, path);
     this.count(folder, -replaced);
     // The site's copy is removed next, so this one must outlast a power cut.
     const parent = await open(dirname(path), "r");
@@ -120,16 +120,17 @@ export class FileArea {
     return total;
   }
 
-  private requireQuota(owner: Owner, bytes: number): void {
+  private whyNoRoom(owner: Owner, bytes: number): Error | undefined {
+    if (bytes === 0) return undefined;
     const quota = this.quota();
-    if (bytes === 0 || this.count(this.folderOf(owner), 0) + bytes <= quota.bytes) return;
-    throw new OverQuota(`${owner.name} would have more than ${formatSize(quota.bytes)} at the broker (${quota.key})`);
-  }
-
-  private requireDisk(bytes: number): void {
+    if (this.count(this.folderOf(owner), 0) + bytes > quota.bytes) {
+      return new OverQuota(
+        `${owner.name} would have more than ${formatSize(quota.bytes)} at the broker (${quota.key})`,
+      );
+    }
     const { freeBytes, totalBytes } = roomAt(this.root);
-    if (bytes === 0 || freeBytes - bytes >= Math.min(SPARE_BYTES, totalBytes / 20)) return;
-    throw new DiskFull(`the broker's disk is nearly full (${formatSize(freeBytes)} free)`);
+    if (freeBytes - bytes >= Math.min(SPARE_BYTES, totalBytes / 20)) return undefined;
+    return new DiskFull(`the broker's disk is too full (${formatSize(freeBytes)} free)`);
   }
 }
 

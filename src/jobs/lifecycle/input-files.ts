@@ -9,7 +9,7 @@ import { formatSize } from "../../base/units.ts";
 import type { Owner } from "../../contracts/broker.ts";
 import type { Store } from "../../store/store.ts";
 import type { BrokerSettings } from "../settings.ts";
-import { DiskFull, FileArea, OverQuota } from "./file-area.ts";
+import { FileArea } from "./file-area.ts";
 import { selectNeededInputs } from "./job-rows.ts";
 
 /** A file that was sent or asked for so recently is taken to belong to a submission on its way. */
@@ -42,14 +42,8 @@ export class InputFiles {
     const onBytes = (bytes: number): void => {
       if (bytes > most) throw new InputError(`a job's inputs may have ${formatSize(most)} (broker.max_input_size)`);
     };
-    try {
-      await this.area.receive({ owner, name: sha256, content, sha256, onBytes });
-    } catch (error) {
-      if (!(error instanceof OverQuota || error instanceof DiskFull)) throw error;
-      const freed = await this.sweep(FRESH_MS, owner);
-      if (freed > 0) error.message += `; ${formatSize(freed)} of earlier inputs are now removed, so try again`;
-      throw error;
-    }
+    const makeRoom = (): Promise<void> => this.sweep(FRESH_MS, owner);
+    await this.area.receive({ owner, name: sha256, content, sha256, onBytes, makeRoom });
     this.renew(owner, sha256);
   }
 
@@ -57,19 +51,15 @@ export class InputFiles {
     return createReadStream(this.pathOf(owner, sha256));
   }
 
-  /** Removes the files that no job needs and that nobody has asked for in so long. Gives their size. */
-  async sweep(unusedMs: number, owner?: Owner): Promise<number> {
+  /** Removes the files that no job needs and that nobody has asked for in so long. */
+  async sweep(unusedMs: number, owner?: Owner): Promise<void> {
     const needed = await selectNeededInputs(this.store, owner?.key);
-    let freed = 0;
     for (const folder of owner ? [this.area.folderOf(owner)].filter(existsSync) : this.area.folders()) {
       for (const name of readdirSync(folder)) {
-        const { mtimeMs, size } = statSync(join(folder, name));
-        if (needed.has(name) || this.clock.now() - mtimeMs < unusedMs) continue;
-        this.area.remove(folder, name);
-        freed += size;
+        const isUnused = this.clock.now() - statSync(join(folder, name)).mtimeMs >= unusedMs;
+        if (isUnused && !needed.has(name)) this.area.remove(folder, name);
       }
     }
-    return freed;
   }
 
   private pathOf(owner: Owner, sha256: string): string {

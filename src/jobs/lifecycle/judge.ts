@@ -3,6 +3,7 @@
 import { oneLine } from "../../base/text.ts";
 import { formatDuration } from "../../base/units.ts";
 import type { AttemptReport, RunRecord } from "../../contracts/attempt.ts";
+import type { BrokerSettings } from "../settings.ts";
 import type { Attempt, Verdict } from "./job.ts";
 
 export type Finding =
@@ -10,6 +11,8 @@ export type Finding =
   /** No runner has been seen. The verdict holds only once the claim is taken. */
   | { readonly kind: "not-started"; readonly verdict: Verdict }
   | { readonly kind: "over"; readonly verdict: Verdict };
+
+export type TimeLimits = Pick<BrokerSettings, "queue_timeout" | "start_timeout">;
 
 type BatchEnd = Exclude<AttemptReport["batch"], "pending" | "running">;
 
@@ -36,16 +39,12 @@ const PATIENCE_MS: Readonly<Record<BatchEnd, number>> = {
 
 export const NEVER_ARRIVED = "it did not reach the batch system";
 
-export function judge(attempt: Attempt, report: AttemptReport, now: number, startTimeoutMs: number): Finding {
+export function judge(attempt: Attempt, report: AttemptReport, now: number, limits: TimeLimits): Finding {
   const { batch, record } = report;
   if (record?.end) return { kind: "over", verdict: recordedVerdict(record, record.end) };
   const hasRunner = report.claim === "runner" || attempt.claimed;
   if (batch === "pending" || batch === "running") {
-    if (hasRunner || batch === "pending") return { kind: "under-way", odd: null };
-    const odd = oddSince(attempt, "no-runner", now);
-    if (now - odd.since < startTimeoutMs) return { kind: "under-way", odd };
-    const reason = `the batch job ran for ${formatDuration(startTimeoutMs)} without starting Drover's runner`;
-    return { kind: "not-started", verdict: { outcome: "shallow", reason, blamesSite: true } };
+    return hasRunner ? { kind: "under-way", odd: null } : awaitRunner(attempt, report, now, limits);
   }
   if (!hasRunner) return { kind: "not-started", verdict: unstartedVerdict(attempt, batch, report.detail) };
   const odd = oddSince(attempt, "no-end", now);
@@ -54,6 +53,23 @@ export function judge(attempt: Attempt, report: AttemptReport, now: number, star
   const outcome = record?.payloadStarted === false ? "shallow" : "deep";
   const blamesSite = !["out-of-memory", "timed-out", "cancelled"].includes(batch);
   return { kind: "over", verdict: { outcome, reason: withDetail(BATCH_CAUSES[batch], report.detail), blamesSite } };
+}
+
+function awaitRunner(attempt: Attempt, report: AttemptReport, now: number, limits: TimeLimits): Finding {
+  const givenUp = (reason: string): Finding => {
+    return { kind: "not-started", verdict: { outcome: "shallow", reason, blamesSite: true } };
+  };
+  if (report.claim === "revoked") {
+    return { kind: "not-started", verdict: { outcome: "withdrawn", reason: "its claim was revoked" } };
+  }
+  const { queue_timeout = Number.POSITIVE_INFINITY, start_timeout } = limits;
+  if (report.batch === "pending") {
+    if (now - attempt.startedAt < queue_timeout) return { kind: "under-way", odd: null };
+    return givenUp(withDetail(`it was still queued after ${formatDuration(queue_timeout)}`, report.detail));
+  }
+  const odd = oddSince(attempt, "no-runner", now);
+  if (now - odd.since < start_timeout) return { kind: "under-way", odd };
+  return givenUp(`the batch job ran for ${formatDuration(start_timeout)} without starting Drover's runner`);
 }
 
 function oddSince({ odd }: Attempt, kind: "no-runner" | "no-end", now: number): NonNullable<Attempt["odd"]> {

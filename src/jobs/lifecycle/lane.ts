@@ -205,7 +205,7 @@ export class Lane {
 
   private async pollFailed(ids: readonly string[], error: CallFailed): Promise<void> {
     this.fellSilent(error);
-    await this.errands.tell(ids, { kind: "poll-failed", reason: error.message }).catch((fault) => this.logFault(fault));
+    await this.errands.tell(ids, { kind: "poll-failed" }).catch((fault) => this.logFault(fault));
   }
 
   private answered(): void {

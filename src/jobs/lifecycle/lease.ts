@@ -7,6 +7,7 @@ import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
 import { type Clock, sleep, type Timer } from "../../base/clock.ts";
 import { codeOf, DroverError } from "../../base/errors.ts";
+import { isDiskFull } from "../../store/disk.ts";
 import type { Store } from "../../store/store.ts";
 import { brokerTables, type Tables } from "./tables.ts";
 
@@ -57,7 +58,7 @@ export class Lease {
   /** Does the work in a transaction that only the holder can commit. */
   async write<T>(work: (transaction: Store) => Promise<T>): Promise<T> {
     if (this.ended) throw this.ended;
-    return await this.options.store.transaction().execute(async (transaction) => {
+    const written = this.options.store.transaction().execute(async (transaction) => {
       if (this.ended) throw this.ended;
       const { numUpdatedRows } = await brokerTables(transaction)
         .updateTable("broker_lease")
@@ -67,6 +68,7 @@ export class Lease {
       if (numUpdatedRows === 0n) throw this.lose();
       return await work(transaction);
     });
+    return await written.catch(explainFullDisk);
   }
 
   async release(): Promise<void> {
@@ -89,7 +91,8 @@ export class Lease {
           .where("broker_lease.beat", "=", old?.beat ?? 0),
       )
       .returning("holder")
-      .execute();
+      .execute()
+      .catch(explainFullDisk);
     return written.length === 1;
   }
 
@@ -110,6 +113,10 @@ export class Lease {
     this.options.onLost(this.ended);
     return this.ended;
   }
+}
+
+function explainFullDisk(cause: unknown): never {
+  throw isDiskFull(cause) ? new DroverError("the disk of the broker's store is full", { cause }) : cause;
 }
 
 function hasDied({ host, pid }: Row): boolean {

@@ -6,8 +6,15 @@ import type { TimelineRow } from "./job-rows.ts";
 
 const iso = (time: number): string => new Date(time).toISOString();
 
-/** `silence` says why the site of its open attempt cannot be reached. */
-export function summaryOf(job: Job, silence: string | undefined): JobSummary {
+/** What the running broker knows of a job beyond the store. */
+export interface Outlook {
+  /** Why the site of its open attempt cannot be reached. */
+  readonly silence: string | undefined;
+  /** The site that it is about to be sent to. */
+  readonly boundFor: string | undefined;
+}
+
+export function summaryOf(job: Job, outlook: Outlook): JobSummary {
   return {
     id: job.id,
     group: job.submission === job.id ? null : job.submission,
@@ -15,8 +22,8 @@ export function summaryOf(job: Job, silence: string | undefined): JobSummary {
     owner: job.owner.name,
     state: job.state,
     exitCode: job.exitCode,
-    reason: reasonOf(job, silence),
-    unknown: silence !== undefined,
+    reason: reasonOf(job, outlook),
+    unknown: outlook.silence !== undefined,
     site: job.attempts.at(-1)?.site ?? null,
     cpus: job.cpus,
     submittedAt: iso(job.submittedAt),
@@ -24,9 +31,9 @@ export function summaryOf(job: Job, silence: string | undefined): JobSummary {
   };
 }
 
-function reasonOf(job: Job, silence: string | undefined): string | null {
+function reasonOf(job: Job, { silence, boundFor }: Outlook): string | null {
   const attempt = openAttempt(job);
-  if (attempt === undefined) return job.reason;
+  if (attempt === undefined) return boundFor === undefined ? job.reason : `about to be sent to ${boundFor}`;
   const unreachable = silence === undefined ? undefined : `${attempt.site} cannot be reached: ${silence}`;
   if (job.state !== "cancelled") return unreachable ?? job.reason;
   if (attempt.told || attempt.phase === "collecting") return job.reason;

@@ -1,0 +1,199 @@
+// Kills the broker at every step of a job's course, and in seeded trials among other faults.
+// Whatever happens, each job must end with its own output, and its payload must not have run twice.
+
+import { randomUUID } from "node:crypto";
+import { expect, test } from "vitest";
+import { BrokerStand, type JobWish } from "../../../test/support/broker-stand.ts";
+import type { Fate } from "../../../test/support/simulated-job-site.ts";
+import type { Clock } from "../../base/clock.ts";
+import { Random } from "../../base/random.ts";
+import { SiteUnreachable } from "../sites/job-site.ts";
+
+const SEEDS = Number(process.env.BROKER_SEEDS ?? 4);
+const LATEST_MS = 20_000;
+const never = () => new Promise<never>(() => {});
+
+/** One process of the broker. Each commit is a step, and so are both halves of each call to a site. */
+class Life {
+  isDead = false;
+  steps = 0;
+  /** Whether the answer to a call is lost on its way. */
+  losesAnswer = () => false;
+  /** How long a call that it had just made takes to arrive after its death. */
+  lateByMs: number | undefined;
+
+  constructor(
+    private readonly stand: BrokerStand,
+    private readonly diesAt: number,
+  ) {}
+
+  async begin() {
+    const { stand } = this;
+    const clock: Clock = {
+      ...stand.clock,
+      after: (ms, callback) => stand.clock.after(ms, () => this.isDead || callback()),
+    };
+    const store = stand.store.withPlugin({
+      transformQuery: ({ node }) => {
+        // Each transaction that changes a job has one such statement, and is undone whole by a kill within it.
+        const isStep = node.kind === "InsertQueryNode" && node.into?.table.identifier.name === "broker_jobs";
+        if (isStep ? this.dies() : this.isDead) throw new Error("killed");
+        return node;
+      },
+      transformResult: async ({ result }) => result,
+    });
+    const open = (name: string) =>
+      new Proxy(stand[name], {
+        get:
+          (site, method) =>
+          (...args) =>
+            this.call(() => site[method](...args)),
+      });
+    await this.unlessKilled(stand.start({ clock, store, sites: { whyNot: () => undefined, open }, takeOver: true }));
+  }
+
+  async unlessKilled<T>(work: Promise<T>): Promise<T | undefined> {
+    return await work.catch((error) => (this.isDead ? undefined : Promise.reject(error)));
+  }
+
+  private dies() {
+    this.isDead ||= ++this.steps === this.diesAt;
+    return this.isDead;
+  }
+
+  private async call(work: () => Promise<unknown>) {
+    if (this.isDead) return never();
+    if (this.dies()) {
+      if (this.lateByMs !== undefined) this.stand.clock.after(this.lateByMs, () => work().catch(() => {}));
+      return never();
+    }
+    const [outcome] = await Promise.allSettled([work()]);
+    if (this.dies()) return never();
+    if (this.losesAnswer()) throw new SiteUnreachable("the connection broke");
+    return outcome.status === "fulfilled" ? outcome.value : Promise.reject(outcome.reason);
+  }
+}
+
+/** Submits as a client does, again with the same key after a crash, and goes on until all is over. */
+async function runThrough(
+  stand: BrokerStand,
+  wishes: JobWish[],
+  nextLife: () => Life,
+  meanwhile = async (_: Life) => false,
+) {
+  let life: Life;
+  let isReplaced = true;
+  let jobs: string[] | undefined;
+  const key = randomUUID();
+  const earlier = await storedJobs(stand);
+  await stand.broker.close();
+  for (let round = 0; !jobs || life.isDead || !stand.broker.isIdle(); round++) {
+    expect(round).toBeLessThan(2000);
+    if (isReplaced || life.isDead) {
+      life = nextLife();
+      await life.begin();
+    }
+    if (!life.isDead) jobs ??= (await life.unlessKilled(stand.submitAll(wishes, key)))?.jobs;
+    await stand.pass(1000);
+    isReplaced = await meanwhile(life);
+  }
+  // What was late arrives, and a broker that nothing disturbs removes what is left.
+  for (const site of stand.sites) site.down = undefined;
+  life.isDead = true;
+  await stand.clock.advance(LATEST_MS);
+  await stand.start({ takeOver: true });
+  await stand.untilIdle();
+  expect(await storedJobs(stand)).toEqual([...earlier, ...jobs]);
+  return jobs;
+}
+
+async function storedJobs({ store }: BrokerStand) {
+  return (await store.selectFrom("broker_jobs").select("id").orderBy("position").execute()).map(({ id }) => id);
+}
+
+async function expectEachOnce(stand: BrokerStand, jobs: string[], wishes: JobWish[]) {
+  for (const [index, id] of jobs.entries()) {
+    const job = await stand.show(id);
+    const story = JSON.stringify(job.timeline, null, 1);
+    expect(job, story).toMatchObject({ state: "done", exitCode: wishes[index].exitCode ?? 0 });
+    expect(await stand.output(id)).toBe(wishes[index].input);
+    expect(await stand.stdout(id)).toBe(`begun ${id}-${job.attempts.length}\nended\n`);
+    const runs = stand.sites
+      .flatMap(({ runs }) => runs.filter(({ jobId }) => jobId === id))
+      .sort((a, b) => a.began - b.began);
+    const lost = job.attempts.filter(({ outcome }) => outcome === "deep");
+    // Only a run that the site destroyed is followed by another, and only once it is over.
+    expect(
+      runs.map(({ completed }) => completed ?? false),
+      story,
+    ).toEqual([...lost.map(() => false), true]);
+    for (const [before, run] of runs.slice(1).entries()) expect(run.began).toBeGreaterThanOrEqual(runs[before].ended);
+  }
+  for (const site of stand.sites) {
+    expect([site.aliveJobs, [...site.folders.keys()]]).toEqual([[], []]);
+    expect(new Set(site.batchJobs.map(({ name }) => name)).size).toBe(site.batchJobs.length);
+  }
+}
+
+test.each([
+  { story: "a job that runs", fate: "runs", retries: { deep: 0, shallow: 0 }, lateByMs: undefined },
+  { story: "a job whose last call arrives late", fate: "runs", retries: { deep: 0, shallow: 0 }, lateByMs: 1100 },
+  { story: "a job that loses its node", fate: "node-fails", retries: { deep: 1, shallow: 0 }, lateByMs: undefined },
+] as const)("$story survives a kill at each step", async ({ fate, retries, lateByMs }) => {
+  const wishes = [{ input: "mesh", seconds: 0.2, retries }];
+  const stand = await BrokerStand.up({ put_aside_after: 1000 });
+  stand.alpha.fate = () => fate;
+  for (const site of stand.sites) site.queueMs = 300;
+  for (let step = 1; ; step++) {
+    const first = Object.assign(new Life(stand, step), { lateByMs });
+    const lives = [first];
+    const jobs = await runThrough(stand, wishes, () => lives.pop() ?? new Life(stand, 0));
+    await expectEachOnce(stand, jobs, wishes);
+    if (first.steps < step) return expect(step).toBeGreaterThan(20);
+  }
+});
+
+test.each(Array.from({ length: SEEDS }, (_, index) => index + 1))(
+  "no job is lost or doubled with seed %i",
+  async (seed) => {
+    const random = new Random(seed);
+    const stand = await BrokerStand.up({ start_timeout: 10_000, queue_timeout: 20_000, put_aside_for: 5000 });
+    const faults: Fate[] = [
+      "stays-queued",
+      "vanishes",
+      "no-runner",
+      "hangs",
+      "prologue-fails",
+      "node-fails-early",
+      "node-fails",
+    ];
+    for (const site of stand.sites) {
+      site.fate = () => (random.next() < 0.6 ? "runs" : random.pick(faults));
+      site.queueMs = random.between(0, 3000);
+      site.recordLagMs = random.between(0, 5000);
+    }
+    const wishes = Array.from({ length: 6 }, (_, index) => ({
+      input: `input ${index}`,
+      exitCode: random.between(0, 1),
+      seconds: random.between(0, 8),
+      retries: { deep: 100, shallow: 100 },
+    }));
+    let lives = 0;
+    const nextLife = () => {
+      const life = new Life(stand, ++lives > 25 ? 0 : random.between(1, 60));
+      life.losesAnswer = () => random.next() < 0.05;
+      life.lateByMs = random.pick([undefined, 0, 1100, 1300, LATEST_MS]);
+      return life;
+    };
+    const jobs = await runThrough(stand, wishes, nextLife, async (life) => {
+      for (const site of stand.sites) {
+        if (random.next() < (site.down ? 0.3 : 0.03)) site.down = site.down ? undefined : random.pick(["all", "batch"]);
+      }
+      if (life.isDead) await stand.clock.advance(random.pick([0, 0, 2000, 30_000]));
+      // A new broker takes over, while the old one lives on and does not know yet.
+      return random.next() < 0.03;
+    });
+    await expectEachOnce(stand, jobs, wishes);
+    expect(lives).toBeGreaterThan(1);
+  },
+);

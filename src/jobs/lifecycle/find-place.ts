@@ -1,0 +1,43 @@
+// Asks the placer where a job should go, given where it has been. What has refused it is not asked again.
+
+import type { Placement, Unmatched } from "../matching/placement.ts";
+import type { BrokerContext } from "./context.ts";
+import type { Attempt, Job } from "./job.ts";
+import { NEVER_ARRIVED } from "./judge.ts";
+
+/** `barredForNow` are the sites that are unreachable or put aside. */
+export async function findPlace(
+  { book, placer }: BrokerContext,
+  { id, owner, attempts }: Job,
+  barredForNow: ReadonlyMap<string, string>,
+): Promise<Placement | Unmatched> {
+  const { spec } = await book.order(id);
+  const refusals = attempts.filter(({ verdict }) => verdict?.refusedBy !== undefined);
+  // An attempt that the broker's own crash kept from its site says nothing against that site.
+  const tried = attempts.filter(({ verdict }) => verdict?.reason !== NEVER_ARRIVED);
+  const barred = new Map(barredForNow);
+  const bar = ({ site, verdict }: Attempt): unknown => barred.set(site, `it refused the job: ${verdict?.reason}`);
+  for (const refusal of refusals) if (refusal.verdict?.refusedBy === "site") bar(refusal);
+  for (;;) {
+    const found = await placer.place({ spec, owner, barred: new Map(barred), tried });
+    if ("unmatched" in found) return afterRefusals(found, refusals, barredForNow);
+    if (barred.has(found.site)) throw new Error(`${found.site} was chosen, though ${barred.get(found.site)}`);
+    const refusal = refusals.find(({ site, queue }) => site === found.site && queue === found.queue);
+    if (refusal === undefined) return found;
+    // Places that were tried come last, so that site has no queue left that has not been.
+    bar(refusal);
+  }
+}
+
+/** A job that all its sites have refused ends at once, unless another may come back. */
+function afterRefusals(
+  found: Unmatched,
+  refusals: readonly Attempt[],
+  barredForNow: ReadonlyMap<string, string>,
+): Unmatched {
+  const last = refusals.at(-1);
+  if (last === undefined) return found;
+  const mayOpen = [...barredForNow.keys()].some((site) => !refusals.some((refusal) => refusal.site === site));
+  if (mayOpen) return found;
+  return { unmatched: `refused by ${last.site}: ${last.verdict?.reason} (no other queue matches)`, hopeless: true };
+}
