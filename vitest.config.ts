@@ -5,6 +5,7 @@ const ON_POSTGRES_TOO = [
   "src/archive/event-*.test.ts",
   "src/checks/{outside-checks,decay/decay}.test.ts",
   "src/fleet/{roster,inventory/inventory}.test.ts",
+  "src/jobs/lifecycle/desk.test.ts",
   "src/notify/notifier.test.ts",
   "src/repair/{testing,power/maintenance}.test.ts",
   "src/repair/{verification/verifier,incidents/partitions,lost-jobs/lost-jobs}.test.ts",
