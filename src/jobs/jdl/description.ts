@@ -1,18 +1,13 @@
 // The attributes of one job, or of a set of jobs, read by type. A wrong value is refused at its place.
 
+import { systemClock } from "../../base/clock.ts";
 import { oneLine } from "../../base/text.ts";
-import {
-  type ClassAd,
-  compileExpression,
-  ErrorValue,
-  formatValue,
-  numberOf,
-  parseClassAd,
-  unparse,
-  type Value,
-} from "../../classad/index.ts";
+import { compile } from "../../classad/compile.ts";
+import { type ClassAd, formatValue, numberOf, parseClassAd, unparse, type Value } from "../../classad/index.ts";
+import { LimitExceeded, MAX_NESTING } from "../../classad/limits.ts";
 import { referencesOf } from "../../classad/references.ts";
 import type { Definition, Node } from "../../classad/syntax.ts";
+import { Evaluation } from "../../classad/values.ts";
 import { JOB_LIMITS } from "../../contracts/job-spec.ts";
 import type { Dialect } from "./dialect.ts";
 import { type Findings, fail, JDL_LIMITS, type Place, type Source } from "./source.ts";
@@ -28,9 +23,6 @@ export interface Text extends Place {
 }
 
 export type Settings = ReadonlyMap<string, Setting>;
-
-/** What an evaluation may cost beyond the text that it reads. */
-const EVALUATION_COST = 1000;
 
 export function placeOfValue({ source, value }: Setting): Place {
   return { source, offset: value.start };
@@ -142,15 +134,16 @@ export class Description {
   flag(name: string): boolean | undefined {
     const setting = this.get(name);
     if (!setting) return undefined;
-    const word = String(this.evaluate(setting, setting.value)).toLowerCase();
+    const value = this.evaluate(setting, setting.value);
+    const word = typeof value === "object" ? "" : String(value).toLowerCase();
     if (["true", "yes", "1"].includes(word)) return true;
     return ["false", "no", "0"].includes(word) ? false : this.refuse(setting, setting.value, "true or false");
   }
 
   textsOf(setting: Setting, node: Node): Text[] {
     if (node.kind === "list") return node.items.flatMap((item) => this.textsOf(setting, item));
-    const flatten = (value: Value): Text[] => {
-      if (Array.isArray(value)) return value.flatMap(flatten);
+    const flatten = (value: Value, depth: number): Text[] => {
+      if (Array.isArray(value) && depth < MAX_NESTING) return value.flatMap((item) => flatten(item, depth + 1));
       if (typeof value !== "string" && numberOf(value) === undefined) {
         this.refuse(setting, node, "text in double quotes");
       }
@@ -159,17 +152,24 @@ export class Description {
       if (text.length > JOB_LIMITS.text) fail(place, `${setting.name}: longer than ${JOB_LIMITS.text} characters`);
       return [{ ...place, text }];
     };
-    return flatten(this.evaluate(setting, node));
+    return flatten(this.evaluate(setting, node), 0);
   }
 
   private evaluate(setting: Setting, node: Node): Value {
     if (node.kind === "literal") return node.value;
     this.ad ??= parseClassAd(this.written());
-    const value = compileExpression(unparse(node)).evaluate(this.ad);
+
     const place = { source: setting.source, offset: node.start };
-    if (value instanceof ErrorValue && value.limit) fail(place, `${setting.name}: ${value.limit}`);
-    this.findings.spend(place, EVALUATION_COST + formatValue(value).length);
-    return value;
+    const evaluation = new Evaluation(this.ad, undefined, systemClock);
+    try {
+      const value = compile(node)(this.ad, evaluation);
+      this.findings.work(place, evaluation.restart(this.ad));
+      return value;
+    } catch (error) {
+      if (error instanceof RangeError) fail(place, `${setting.name}: the evaluation is nested too deeply`);
+      if (error instanceof LimitExceeded) fail(place, `${setting.name}: ${error.message}`);
+      throw error;
+    }
   }
 
   private refuse({ name, source }: Setting, node: Node, wanted: string): never {

@@ -420,6 +420,8 @@ test.each([
   ["nesting", `${TRUE}Rank = ${"(".repeat(100_000)}`, "nested more than 256 deep"],
   ["nesting in DIRAC's dialect", `JobName = a; Tags = ${"{".repeat(100_000)}`, "nested more than 256 deep"],
   ["a value", `${TRUE}Arguments = "${"x".repeat(70_000)}";`, "longer than 65536 characters"],
+  ["work", `${TRUE}Parameters = 10000; FuzzyRank = regexp("(a*)*b", "${"a".repeat(16)}");`, "20000000 steps"],
+  ["a path", `${TRUE}InputSandbox = "${"[".repeat(5000)}";`, "longer than 4096"],
   ["attributes", Array.from({ length: 1001 }, (_, index) => `a${index} = 1;`).join(""), "more than 1000 attributes"],
   ["expansion", `${TRUE}Parameters = {"${"x".repeat(60_000)}"}; A = "${"_PARAM_".repeat(9000)}";`, "limit of 64 MiB"],
 ])("the limit on %s is kept", (_, text, message) => {

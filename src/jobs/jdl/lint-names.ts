@@ -23,8 +23,8 @@ const ELSEWHERE: readonly (readonly [RegExp, string])[] = [
   [/^vo$/, "VirtualOrganisation"],
 ];
 
-/** A search for the nearest name costs as much as reading this many characters. */
-const SEARCH_COST = 20_000;
+/** The search for the nearest name compares each letter with every letter of the known ones. */
+const STEPS_A_LETTER = 1500;
 
 const likelyNames = new Memo((key): string | null => {
   const names = Array.from(ATTRIBUTES.values(), ({ name }) => name);
@@ -38,7 +38,7 @@ export function lintNames(job: Description, settled: Set<string>): void {
     const known = ATTRIBUTES.get(key);
     if (known?.ignoredBecause) findings.warnings.add(setting, `${known.name} is ignored: ${known.ignoredBecause}`);
     if (known || settled.has(key) || /^parameter(s|start|step|factor)\./.test(key) || job.isReferredTo(key)) continue;
-    findings.spend(setting, SEARCH_COST);
+    findings.work(setting, Math.min(key.length, 100) * STEPS_A_LETTER);
     settled.add(key);
     const likely = likelyNames.of(key);
     if (likely !== null && isSlip(key, likely.toLowerCase())) {

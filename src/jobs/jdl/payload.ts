@@ -3,7 +3,7 @@
 import { posix } from "node:path";
 import { unescape as percentDecoded } from "node:querystring";
 import { InputError } from "../../base/errors.ts";
-import { fileNameMatcher } from "../../base/file-pattern.ts";
+import { fileNameMatcher, hasWildcards } from "../../base/file-pattern.ts";
 import { JOB_LIMITS, type JobCommand, type Payload } from "../../contracts/job-spec.ts";
 import type { Description, Text } from "./description.ts";
 import { type InputPattern, pathInFolder, readOutputs } from "./sandbox.ts";
@@ -60,8 +60,7 @@ function readFile(job: Description, inputs: Inputs, attribute: string): string |
   if (/\s-/.test(written)) job.warn(attribute, `${attribute}: all of ${quote(written)} is taken for the file's name`);
   if (written.startsWith("/")) return written;
 
-  const isSent = (name: string): boolean =>
-    inputs.some((input) => input.name === name || fileNameMatcher(input.name)(name));
+  const isSent = (name: string): boolean => inputs.some((input) => arrivesAs(job, input, name));
   const name = posix.basename(written);
   const [first = ""] = posix.normalize(written).split("/");
   if (!isSent(first) && isSent(name)) {
@@ -75,6 +74,13 @@ function readFile(job: Description, inputs: Inputs, attribute: string): string |
   else if (attribute === "Prologue" || !job.get("Prologue"))
     fail(place, `${missing}; add it, or give an absolute path`);
   return path;
+}
+
+function arrivesAs(job: Description, { name: pattern, place }: InputPattern, name: string): boolean {
+  if (pattern === name || !hasWildcards(pattern)) return pattern === name;
+  // Ten comparisons of letters take about one step's time.
+  job.findings.work(place, (pattern.length * (pattern.length + name.length)) / 10 + name.length);
+  return fileNameMatcher(pattern)(name);
 }
 
 function readArguments(job: Description, attribute: string): string[] {

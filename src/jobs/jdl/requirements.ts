@@ -93,10 +93,10 @@ function slipsInCalls(job: Description, node: Node): string[] {
   return deeper;
 }
 
-/** Trying a pattern costs as much as reading this many characters. */
-const PATTERN_COST = 2000;
+/** A repeat such as {1000} makes a short pattern long. */
+const PATTERN_STEPS = 1000;
 
 function isPattern(job: Description, quoted: string): boolean {
-  job.findings.spend(job.place, PATTERN_COST);
+  job.findings.work(job.place, PATTERN_STEPS + quoted.length);
   return !(compileExpression(`regexp(${quoted}, "")`).evaluate() instanceof ErrorValue);
 }

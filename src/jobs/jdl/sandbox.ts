@@ -15,6 +15,7 @@ export interface InputPattern {
   readonly place: Place;
 }
 
+const MAX_PATH = 4096;
 const REMOTE = /^(?:[a-z][a-z0-9+.-]+:\/\/|(?:lfn|guid|sb):)/i;
 
 export function readInputs(job: Description): InputPattern[] {
@@ -31,6 +32,7 @@ export function readInputs(job: Description): InputPattern[] {
         `Drover cannot fetch ${quote(pattern)}; copy it here, or fetch it in a Prologue`,
       );
     }
+    if (pattern.length > MAX_PATH) fail(entry, `InputSandbox: a path is longer than ${MAX_PATH} characters`);
     const name = posix.basename(pattern);
     if (["", ".", ".."].includes(name))
       fail(entry, `InputSandbox: ${quote(pattern)} has no name; add /* for its files`);

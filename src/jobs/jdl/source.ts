@@ -10,6 +10,8 @@ export const JDL_LIMITS = {
   attributes: 1000,
   /** Characters, once sweeps, node files and inheritance are written out. */
   expanded: 64 * 1024 * 1024,
+  /** Of evaluating, matching and searching, counted as ClassAds count them. */
+  steps: 20_000_000,
   warnings: 100,
 } as const;
 
@@ -68,6 +70,13 @@ export class Findings {
   /** What is valid JDL, but keeps the file from being submitted. */
   readonly obstacles = new Notes();
   private expanded = 0;
+  private steps = 0;
+
+  work(place: Place, steps: number): void {
+    this.steps += steps;
+    if (this.steps > JDL_LIMITS.steps)
+      fail(place, `working out the file's values passes ${JDL_LIMITS.steps} steps here`);
+  }
 
   spend(place: Place, characters: number): void {
     this.expanded += characters;
