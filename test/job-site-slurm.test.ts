@@ -27,8 +27,8 @@ describeWith(labNeeds(), "a Slurm site", () => {
   afterAll(() => lab?.down());
 
   const entry = (exec: string[]): SiteEntry => ({ name: "alpha", batch: "slurm", exec, node: lab.node });
-  const siteBehind = (exec: string[]) =>
-    createJobSites({ home: "/nowhere", config: () => ({ name: "here", sites: [entry(exec)] }) }).open(
+  const siteBehind = (exec: string[], workdir?: string) =>
+    createJobSites({ home: "/nowhere", config: () => ({ name: "here", sites: [{ ...entry(exec), workdir }] }) }).open(
       "alpha",
       BROKER_OWNER,
     );
@@ -98,6 +98,27 @@ describeWith(labNeeds(), "a Slurm site", () => {
     const [order, open] = shellOrder("exit 4");
     expect(await site.submit(order, open)).toMatch(/^\d+;alpha$/);
     expect(await untilOver(site, order.id)).toMatchObject({ batch: "failed", record: { end: { exitCode: 4 } } });
+  });
+
+  test.concurrent("a workdir may have any name, and one that the nodes lack is named as the cause", async ({
+    expect,
+  }) => {
+    const [odd, unshared] = ["~/$USER's %j", "/dev/shm/jobs"].map((workdir) => siteBehind(asLabuser(), workdir));
+    const [ran, lost] = await Promise.all(
+      [odd, unshared].map(async (site) => untilOver(site, await submitShell(site, "true"))),
+    );
+    expect(ran.batch).toBe("completed");
+    expect(lost).toMatchObject({ claim: "none", detail: expect.stringContaining("is /dev/shm/jobs shared") });
+  });
+
+  test.concurrent("a full disk is the site's fault, and is no hindrance to cleaning", async ({ expect }) => {
+    await lab.sh("alpha-ctl", "mkdir /srv/small; mount -t tmpfs -o size=2m,mode=1777 none /srv/small");
+    const site = siteBehind(asLabuser(), "/srv/small");
+    const big = submitShell(site, "true", { id: "toobig-1", files: { big: Buffer.alloc(3 << 20) } });
+    await expect(big).rejects.toMatchObject({ fault: "site", message: expect.stringContaining("no space left") });
+    await lab.sh("alpha-ctl", "head -c 3M /dev/zero >/srv/small/filler || true");
+    await site.clean(["toobig-1"]);
+    expect(await lab.sh("alpha-ctl", "ls /srv/small")).toBe("filler\n");
   });
 
   test.concurrent("refusals say whose fault they are, and a forgotten job is absent", async ({ expect }) => {

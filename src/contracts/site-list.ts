@@ -75,8 +75,8 @@ function siteList(): z.ZodType<SiteEntry[]> {
       ldif: text.optional(),
       batch: choice(BATCH_KINDS).optional(),
       exec: prefixWords().optional(),
-      workdir: parsedValue("a path that starts with / or ~/, with no variable but $USER", (typed) =>
-        /^~?\/([^$\p{Cc}]|\$USER\b|\$\{USER\})*$/u.test(typed) ? typed : undefined,
+      workdir: parsedValue("a path that starts with / or ~/, with no backslash and no variable but $USER", (typed) =>
+        /^~?\/([^$\\\p{Cc}]|\$USER\b|\$\{USER\})*$/u.test(typed) ? typed : undefined,
       ).optional(),
       node: parsedValue("the path of Node.js, without spaces or quotes", (typed) =>
         PLAIN_WORD.test(typed) && (typed.startsWith("/") || !typed.includes("/")) ? typed : undefined,

@@ -28,12 +28,13 @@ const PROGRAM = `
     writeFileSync(path + process.pid, JSON.stringify(site));
     renameSync(path + process.pid, path);
   }
+  if (basename(__filename) === "qsub" && status === 0) writeFileSync(join(__dirname, "..", stdout.trim()), readFileSync(0));
   process.stdout.write(stdout);
   process.stderr.write(stderr);
   process.exitCode = status;
 `;
 
-/** An installation that lasts as long as the running test. Its settings are in `prefix`/pbs.conf. */
+/** An installation that lasts as long as the running test. Its settings are in `prefix`/pbs.conf, and a job's script in `prefix`/ID. */
 export function installPbs(site: PbsSite) {
   const prefix = scratchDir({ "site.json": JSON.stringify(site) });
   const stdin = { contents: PROGRAM, resolveDir: import.meta.dirname };

@@ -9,7 +9,7 @@ import { once } from "node:events";
 import { closeSync, constants, existsSync, openSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { codeOf } from "../../../base/errors.ts";
-import { readFileIfPresent } from "../../../base/files.ts";
+import { readFileIfPresent, writeFileAtomic } from "../../../base/files.ts";
 import { findProgram } from "../../../base/programs.ts";
 import type { AttemptFolder } from "../../../runner/attempt-folder.ts";
 import { jobEnvironment } from "./environment.ts";
@@ -30,7 +30,7 @@ export class LocalProcess {
   constructor(private readonly folder: AttemptFolder) {}
 
   prepare(script: string): void {
-    writeFileSync(this.file("launch.sh"), script);
+    writeFileAtomic(this.file("launch.sh"), script);
     if (existsSync(this.file("alive"))) return;
     execFileSync(findProgram("mkfifo") ?? "mkfifo", ["-m", "600", this.file("alive")], { stdio: "pipe" });
   }
@@ -59,7 +59,7 @@ export class LocalProcess {
 
   cancel(): void {
     const hasEnded = existsSync(this.file("pid")) && !this.isAlive();
-    if (hasEnded || !existsSync(this.folder.path)) return;
+    if (hasEnded || !existsSync(this.file("alive"))) return;
     this.signal("SIGTERM");
     if (!existsSync(this.file("cancelled"))) writeFileSync(this.file("cancelled"), "");
   }
@@ -70,8 +70,9 @@ export class LocalProcess {
     if (cancelled && Date.now() - cancelled.mtimeMs > KILL_AFTER_MS) this.signal("SIGKILL");
   }
 
-  /** Of a job that neither waits nor runs. Undefined if it never was started. */
-  ending(): Omit<BatchSighting, "batchId"> | undefined {
+  /** Undefined if it has not been started. */
+  sighting(): Omit<BatchSighting, "batchId"> | undefined {
+    if (this.isAlive()) return { batch: "running", detail: "" };
     if (existsSync(this.file("cancelled"))) return { batch: "cancelled", detail: "" };
     if (!existsSync(this.file("pid"))) return undefined;
     const end = recordIn(this.folder).record?.end;

@@ -1,5 +1,5 @@
-// The local machine as a batch system: first come, first served, within its CPUs. It has no daemon. Each call of the
-// porter starts what now fits, and a job that ends makes such a call.
+// The local machine as a batch system: first come, first served, within its CPUs. It has no daemon. Each submission
+// or poll starts what now fits, and the end of a job makes a poll.
 
 import { appendFileSync, existsSync } from "node:fs";
 import { cpus as machineCpus } from "node:os";
@@ -29,7 +29,8 @@ export class LocalScheduler implements Scheduler {
 
   async state(): Promise<BatchState> {
     const node = localNodeName();
-    const jobs = (await this.advance()).map(({ id, cpus, startedAt }) => ({
+    const present = this.queue.read().filter(({ id, startedAt }) => startedAt === null || this.processOf(id).isAlive());
+    const jobs = present.map(({ id, cpus, startedAt }) => ({
       id,
       name: jobName(id),
       user: userName(),
@@ -52,16 +53,19 @@ export class LocalScheduler implements Scheduler {
     this.processOf(id).prepare(script);
     const entry = { id, cpus: resources.wholeNodes ? this.cpus : resources.cpus, startedAt: null };
     await this.advance((queue) => (queue.some((other) => other.id === id) ? queue : [...queue, entry]));
+    // A job that has ended just now may have looked before this one was written down.
+    await this.startWaiting();
     return id;
   }
 
   async look(attempts: readonly AttemptRef[]): Promise<Map<string, BatchSighting>> {
-    const queue = await this.advance();
-    const places = new Map(queue.map((entry, place) => [entry.id, { ...entry, place }]));
+    const queue = await this.startWaiting();
+    for (const { id, startedAt } of queue) if (startedAt !== null) this.processOf(id).killIfOverdue();
+    const places = new Map(queue.flatMap(({ id, startedAt }, place) => (startedAt === null ? [[id, place]] : [])));
     const sightings = new Map<string, BatchSighting>();
     for (const { id } of attempts) {
-      const entry = places.get(id);
-      const seen = entry ? presence(entry) : this.processOf(id).ending();
+      const place = places.get(id);
+      const seen = place === undefined ? this.processOf(id).sighting() : waitingAt(place);
       if (seen) sightings.set(id, { ...seen, batchId: id });
     }
     return sightings;
@@ -69,19 +73,22 @@ export class LocalScheduler implements Scheduler {
 
   async cancel(attempts: readonly AttemptRef[]): Promise<void> {
     const ids = new Set(attempts.map(({ id }) => id));
-    await this.advance((queue) => {
-      for (const { id } of queue) if (ids.has(id)) this.processOf(id).cancel();
-      return queue.filter(({ id }) => !ids.has(id) || this.processOf(id).isAlive());
-    });
+    for (const id of ids) this.processOf(id).cancel();
+    if (!this.queue.read().some(({ id }) => ids.has(id))) return;
+    await this.advance((queue) => queue.filter(({ id }) => !ids.has(id) || this.processOf(id).isAlive()));
+  }
+
+  /** Writes nothing unless a job waits. */
+  private async startWaiting(): Promise<QueueEntry[]> {
+    const queue = this.queue.read();
+    return queue.some(({ startedAt }) => startedAt === null) ? await this.advance() : queue;
   }
 
   /** Forgets the jobs that have ended, and starts the first of those that wait for as long as they fit. */
   private async advance(edit = (queue: readonly QueueEntry[]) => queue): Promise<QueueEntry[]> {
-    if (!existsSync(this.workdir.own)) return [];
     return await this.queue.change(async (before) => {
       const edited = edit(before);
       const running = edited.filter(({ id, startedAt }) => startedAt !== null && this.processOf(id).isAlive());
-      for (const { id } of running) this.processOf(id).killIfOverdue();
       const waiting = edited.filter(({ startedAt }) => startedAt === null);
       let free = running.reduce((left, { cpus }) => left - cpus, this.cpus);
       // One that was taken before `cpus` was lowered gets the machine to itself.
@@ -98,9 +105,10 @@ export class LocalScheduler implements Scheduler {
   /** False if it does not run. It may have been started by a porter that died before it could note that. */
   private async start(id: string): Promise<boolean> {
     const job = this.processOf(id);
-    if (job.isAlive()) return true;
+    const seen = job.sighting();
+    if (seen !== undefined) return seen.batch === "running";
     const folder = this.workdir.folder(id);
-    if (job.ending() !== undefined || !existsSync(folder.path)) return false;
+    if (!existsSync(folder.path)) return false;
     try {
       await job.start(this.nextCall());
       return true;
@@ -121,7 +129,6 @@ export class LocalScheduler implements Scheduler {
   }
 }
 
-function presence({ startedAt, place }: QueueEntry & { place: number }): Omit<BatchSighting, "batchId"> {
-  if (startedAt !== null) return { batch: "running", detail: "" };
+function waitingAt(place: number): Omit<BatchSighting, "batchId"> {
   return { batch: "pending", detail: `it waits for CPUs behind ${plural(place, "job")}` };
 }

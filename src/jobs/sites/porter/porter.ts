@@ -2,7 +2,8 @@
 
 import type { Readable, Writable } from "node:stream";
 import { pipeline } from "node:stream/promises";
-import { InputError, messageOf } from "../../../base/errors.ts";
+import { DroverError, InputError, messageOf } from "../../../base/errors.ts";
+import { userName } from "../../../base/home.ts";
 import { detectBatchKind } from "../../../batch/open.ts";
 import { type AttemptRef, SiteRefused } from "../job-site.ts";
 import { ByteReader } from "./byte-reader.ts";
@@ -79,7 +80,7 @@ async function perform(
   const { workdir, scheduler } = post;
   switch (errand.verb) {
     case "install":
-      return { value: workdir.runner() };
+      return { value: install(workdir) };
     case "describe":
       return { value: await describeSite(scheduler) };
     case "submit":
@@ -98,6 +99,14 @@ async function perform(
     case "clean":
       workdir.clean(errand.ids);
       return {};
+  }
+}
+
+function install(workdir: Workdir): string {
+  try {
+    return workdir.runner();
+  } catch (cause) {
+    throw new DroverError(`${userName()} cannot use the workdir ${workdir.path}: ${messageOf(cause)}`, { cause });
   }
 }
 

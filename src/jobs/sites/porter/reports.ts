@@ -31,7 +31,10 @@ function reportOn(workdir: Workdir, { id, batchId }: AttemptRef, seen: BatchSigh
   const files = isOver ? listed(folder.path) : [];
   const claim = workdir.claimant(id);
   const { record, damage } = claim === "runner" ? recordIn(folder) : { record: null };
-  const remarks = [seen?.detail, damage, files.includes("batch.log") ? lastLines(folder.batchLog) : undefined];
+  const hasLog = files.includes("batch.log");
+  const isMute = !hasLog && claim === "none" && (seen?.batch === "failed" || seen?.batch === "completed");
+  const hint = isMute ? `it left no batch.log; is ${workdir.path} shared with the compute nodes?` : undefined;
+  const remarks = [seen?.detail, damage, hasLog ? lastLines(folder.batchLog) : hint];
   const detail = oneLine(remarks.filter(Boolean).join("; "), MAX_DETAIL_LENGTH);
   return { id, batchId: seen?.batchId ?? batchId, batch: seen?.batch ?? "absent", detail, claim, record };
 }

@@ -10,14 +10,15 @@ import { jobName } from "./scheduler.ts";
 
 const MEBIBYTE = 1 << 20;
 
-/** For an sbatch that runs in the attempt's folder. `nodes` are the queue's; they matter only with a hostlist or a GPU model. */
-export function sbatchOptions(order: AttemptOrder, nodes: readonly BatchNode[]): string[] {
+/** `nodes` are the queue's; they matter only with a hostlist or a GPU model. */
+export function sbatchOptions(order: AttemptOrder, folder: string, nodes: readonly BatchNode[]): string[] {
   const { cpus, hosts, cpusAHost, wholeNodes, wallSeconds, memoryBytes, gpus, gpuModel, account } = order.resources;
   const { matched, others } = divide(order, nodes);
   const valued = {
     "job-name": jobName(order.id),
     partition: plainQueue(order),
-    output: "batch.log",
+    // Slurm reads the whole path as a pattern, also the part that it takes from the current folder.
+    output: `${folder.replaceAll("%", "%%")}/batch.log`,
     "open-mode": "append",
     export: "ALL",
     ntasks: cpus,

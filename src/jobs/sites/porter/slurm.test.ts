@@ -108,7 +108,7 @@ test.each([
 ])("two A100 where Slurm's type is %s are %s", (gpuModel, option) => {
   const [order] = shellOrder("true", { resources: { gpus: 2, gpuModel: "A100" } });
   const nodes = localBatchState("n1", []).nodes.map((node) => ({ ...node, machine: { gpuModel } }));
-  expect(sbatchOptions(order, nodes)).toContain(option);
+  expect(sbatchOptions(order, "/w", nodes)).toContain(option);
 });
 
 test("a job inherits neither Drover's secrets nor the allocation that the broker runs in", () => {

@@ -42,7 +42,7 @@ export class SlurmScheduler implements Scheduler {
   }
 
   async submit({ order, folder, script }: Launch): Promise<string> {
-    const argv = ["sbatch", ...sbatchOptions(order, await this.queueNodes(order))];
+    const argv = ["sbatch", ...sbatchOptions(order, folder, await this.queueNodes(order))];
     const options = { cwd: folder, env: jobEnvironment(), input: script, timeoutMs: BATCH_DEADLINE_MS };
     const result = await this.run(argv, options);
     if (!succeeded(result)) throw submissionError("sbatch", result, order);

@@ -14,19 +14,13 @@ import type { ByteReader } from "./byte-reader.ts";
 import type { PorterSettings } from "./protocol.ts";
 import type { Scheduler } from "./scheduler.ts";
 import { launchScript } from "./shell.ts";
-import type { Workdir } from "./workdir.ts";
+import { isOverQuota, type Workdir } from "./workdir.ts";
 
 export interface Post {
   readonly workdir: Workdir;
   readonly scheduler: Scheduler;
   readonly settings: PorterSettings;
 }
-
-const FAULTS: Readonly<Record<string, SiteRefused["fault"]>> = {
-  EACCES: "owner",
-  EDQUOT: "owner",
-  ENAMETOOLONG: "job",
-};
 
 export function recordedBatchId(folder: AttemptFolder): string | null {
   return readFileIfPresent(join(folder.path, "batch-id")) || null;
@@ -47,9 +41,7 @@ export async function submit(post: Post, order: AttemptOrder, contents: ByteRead
     runner = workdir.runner();
     if (!wasPrepared) await prepare(folder, order, contents);
   } catch (cause) {
-    if (cause instanceof SiteRefused) throw cause;
-    const fault = FAULTS[codeOf(cause) ?? ""] ?? "site";
-    throw new SiteRefused(`the job's folder cannot be made in ${workdir.path}: ${messageOf(cause)}`, fault, { cause });
+    throw refusalOf(cause, workdir);
   }
   // A transfer may take long.
   requireUnclaimed(workdir, id);
@@ -66,6 +58,14 @@ export async function submit(post: Post, order: AttemptOrder, contents: ByteRead
     // The job is in, and can be found by its name.
   }
   return batchId;
+}
+
+function refusalOf(cause: unknown, workdir: Workdir): SiteRefused {
+  if (cause instanceof SiteRefused) return cause;
+  const why = isOverQuota(cause) ? "the disk quota is used up" : messageOf(cause);
+  const message = `the job's folder cannot be made in ${workdir.path}: ${why}`;
+  if (isOverQuota(cause) || codeOf(cause) === "EACCES") return new SiteRefused(message, "owner", { cause });
+  return new SiteRefused(message, codeOf(cause) === "ENAMETOOLONG" ? "job" : "site", { cause });
 }
 
 function requireUnclaimed(workdir: Workdir, id: string): void {

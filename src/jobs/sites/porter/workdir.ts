@@ -16,8 +16,9 @@ import {
   utimesSync,
   writeFileSync,
 } from "node:fs";
-import { homedir, userInfo } from "node:os";
+import { constants, homedir, userInfo } from "node:os";
 import { join } from "node:path";
+import { codeOf } from "../../../base/errors.ts";
 import { readFileIfPresent, writeFileAtomic } from "../../../base/files.ts";
 import { userName } from "../../../base/home.ts";
 import { AttemptFolder, type Claimant } from "../../../runner/attempt-folder.ts";
@@ -78,17 +79,14 @@ export class Workdir {
 
   /** The claim is remembered, so that a submission which was held up on its way cannot bring the attempt back. */
   clean(ids: readonly string[]): void {
-    this.make();
     for (const id of ids) {
-      const folder = this.folder(id);
-      try {
+      unlessFull(() => {
+        this.make();
         writeFileSync(join(this.cleaned, id), this.revoke(id));
-      } finally {
-        // Also on a full disk, where this is what makes room.
-        folder.remove();
-      }
+      });
+      this.folder(id).remove();
     }
-    this.prune();
+    unlessFull(() => this.prune());
   }
 
   private formerClaimant(id: string): Claimant | undefined {
@@ -100,7 +98,7 @@ export class Workdir {
   /** At most once a day. */
   private prune(): void {
     const stamp = join(this.own, "pruned");
-    if (existsSync(stamp) && !isOlder(stamp, DAY_MS)) return;
+    if (!existsSync(this.cleaned) || (existsSync(stamp) && !isOlder(stamp, DAY_MS))) return;
     writeFileSync(stamp, "");
     const runners = readdirSync(this.own).filter((name) => name.startsWith("runner-"));
     const old = [
@@ -110,6 +108,20 @@ export class Workdir {
         .filter((path) => isOlder(path, KEEP_CLEANED_MS)),
     ];
     for (const path of old) rmSync(path, { force: true });
+  }
+}
+
+/** Node 20 has no code for it, only the number. */
+export function isOverQuota(error: unknown): boolean {
+  return error instanceof Error && "errno" in error && error.errno === -constants.errno.EDQUOT;
+}
+
+/** A full disk must not keep folders from being removed. */
+function unlessFull(write: () => void): void {
+  try {
+    write();
+  } catch (error) {
+    if (codeOf(error) !== "ENOSPC" && !isOverQuota(error)) throw error;
   }
 }
 
