@@ -108,12 +108,12 @@ test("a refusal gets through while a large input is still on its way", async () 
   });
 });
 
-test("what leaves the outcome open is never a refusal", async () => {
+test("what leaves the outcome open is never a refusal, and a closed door is one", async () => {
   const { as, showing } = await stand({ submit: () => Promise.reject(new SiteUnreachable("sbatch gave no answer")) });
   await expect(submit(await as("anna"), {})).rejects.toBeInstanceOf(SiteUnreachable);
-  for (const shutOut of [await as("eve"), showing({})]) {
-    await expect(shutOut.poll([{ id: ID, batchId: "1" }])).rejects.toBeInstanceOf(SiteUnreachable);
-  }
+  const faulty = await stand({ poll: () => Promise.reject(new Error("unforeseen")) });
+  await expect((await faulty.as("anna")).poll([{ id: ID, batchId: "1" }])).rejects.toBeInstanceOf(SiteUnreachable);
+  await expect(showing({}).revoke(ID)).rejects.toMatchObject({ fault: "owner" });
 });
 
 test("a transfer that breaks off is an error at both ends", async () => {

@@ -132,7 +132,7 @@ onEachStore((stores) => {
 
     const robot = await tokens.issue({ name: "ci", role: "user", lifetimeMs: HOUR });
     await configure({ tokens: { ci: "jan" } });
-    expect(await ownerOf(robot)).toEqual({ key: "token:ci", name: "ci", account: "jan", runsBroker: false });
+    expect(await ownerOf(robot)).toEqual({ key: "token:ci as jan", name: "ci", account: "jan", runsBroker: false });
 
     const standIn = await tokens.standIn({ name: "anna", role: "user" }, await own.certify("anna"), 100 * HOUR);
     const link = await tokens.derive(standIn.token, 100 * HOUR);

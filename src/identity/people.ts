@@ -112,8 +112,9 @@ export class People {
   }
 }
 
+/** Someone who is mapped anew starts afresh, since their earlier jobs and files belong to the earlier account. */
 function withAccount({ key, name }: Pick<Owner, "key" | "name">, account: string): Owner {
-  return { ...accountOwner(account), key, name };
+  return { ...accountOwner(account), key: `${key} as ${account}`, name };
 }
 
 /** A head reads other sites with its own certificate. */

@@ -5,9 +5,9 @@ import { detectBatchKind } from "../../../batch/open.ts";
 import { helperCommand } from "../../../batch/sudo-helper.ts";
 import type { Owner } from "../../../contracts/broker.ts";
 import { directPorter } from "../direct-porter.ts";
-import { SiteRefused, SiteUnreachable } from "../job-site.ts";
+import { SiteRefused } from "../job-site.ts";
 import type { Opener, OwnJobSite } from "../job-sites.ts";
-import { type Call, callPorter, NoPorter, type Porter } from "../porter-call.ts";
+import { callPorter, NoPorter, type Porter } from "../porter-call.ts";
 import { siteServedBy } from "../porter-site.ts";
 
 const HELPER_REFUSED = /^drover-helper: (.*)$/m;
@@ -32,17 +32,18 @@ function noAccount({ name }: Owner): string {
   return `${name} is not mapped to an account at this site`;
 }
 
+/** A helper that does not run is not the site's fault: the head's own account, and perhaps others, can still use it. */
 function porterAs(account: string, helper: string | undefined, settings: OwnJobSite["settings"]): Porter {
   return async (call) => {
     let argv: string[];
     try {
       argv = helperCommand(helper, ["porter", account]);
     } catch (error) {
-      throw notRun(call, `${messageOf(error)}; ${ADVICE}`);
+      throw new SiteRefused(`${messageOf(error)}; ${ADVICE}`, "owner");
     }
     return await callPorter({ argv, settings }, call).catch((error: unknown) => {
       const why = error instanceof NoPorter ? whyRefused(error) : undefined;
-      throw why === undefined ? error : notRun(call, why);
+      throw why === undefined ? error : new SiteRefused(why, "owner");
     });
   };
 }
@@ -51,9 +52,4 @@ function whyRefused({ status, said }: NoPorter): string | undefined {
   if (status === 1 && SUDO_REFUSED.test(said)) return `sudo does not let the head run its helper; ${ADVICE}`;
   const cause = status === 2 ? HELPER_REFUSED.exec(said)?.[1] : undefined;
   return cause?.startsWith("usage:") ? `the head's helper is from an older release; ${ADVICE}` : cause;
-}
-
-/** The fault is not the site's: the head's own account, and perhaps others, can still use it. */
-function notRun({ errand }: Call, why: string): Error {
-  return errand.verb === "submit" ? new SiteRefused(why, "owner") : new SiteUnreachable(why);
 }

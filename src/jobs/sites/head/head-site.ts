@@ -15,7 +15,7 @@ import { type JobSite, SiteRefused, SiteUnreachable } from "../job-site.ts";
 import type { Opener } from "../job-sites.ts";
 import { packOrder } from "./order-stream.ts";
 
-/** Answers that are given before the gateway does anything, so that a submission has certainly not been made. */
+/** Answers that are given before the gateway does anything. */
 const TURNED_AWAY: Readonly<Record<number, SiteRefused["fault"]>> = {
   400: "job",
   401: "owner",
@@ -39,7 +39,7 @@ export function headSite(name: string, connect: () => Promise<Connection>): JobS
       throw cause instanceof UnreachableError ? new SiteUnreachable(cause.message, { cause }) : cause;
     });
     if (response.statusCode === 200) return response;
-    throw await failureIn(response, path === "/attempts");
+    throw await failureIn(response);
   }
   async function ask<Answer>(path: string, body: unknown, schema: z.ZodType<Answer>): Promise<Answer> {
     const answer = schema.safeParse(parsed(await textOf(await call("POST", path, body))));
@@ -63,15 +63,14 @@ export function headSite(name: string, connect: () => Promise<Connection>): JobS
   };
 }
 
-/** To be shut out says nothing of the attempts that are there already: those are then unknown, not failed. */
-async function failureIn(response: IncomingMessage, isSubmission: boolean): Promise<Error> {
+async function failureIn(response: IncomingMessage): Promise<Error> {
   const status = response.statusCode ?? 0;
   const body = await textOf(response);
   const refusal = status === gateway.REFUSED_STATUS ? gateway.refusal.safeParse(parsed(body)).data : undefined;
   if (refusal) return new SiteRefused(oneLine(refusal.error, 1000), refusal.fault);
   const said = status === 404 ? "it has no gateway; is it an older Drover?" : errorIn(body);
   const message = `its head: ${oneLine(said ?? `it answers with status ${status}`, 1000)}`;
-  const fault = isSubmission ? TURNED_AWAY[status] : undefined;
+  const fault = TURNED_AWAY[status];
   return fault ? new SiteRefused(message, fault) : new SiteUnreachable(message);
 }
 
