@@ -109,7 +109,7 @@ describeWith([...siteNeeds(), needs.program("openssl"), needs.program("curl")], 
   });
 
   test.concurrent("alpha's broker vouches for a person at beta, where their MPI job is one world", async () => {
-    const mpi = `JobType = "openmpi"; CpuNumber = 4; HostNumber = 2;
+    const mpi = `JobType = "openmpi"; HostNumber = 2; SMPGranularity = 2;
       Executable = "hello.openmpi"; InputSandbox = "${lab.dir}/bin/hello.openmpi";`;
     const { attempts } = await first.json("job", "submit", jobFile("mpi", "beta", mpi), "--dir", "mpi");
     const ranks = [0, 1, 2, 3].map((rank) => `rank ${rank} of 4 on beta${rank < 2 ? 1 : 2} sum 6`);
