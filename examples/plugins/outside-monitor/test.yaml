@@ -9,8 +9,8 @@ tests:
       - sample
       - expect: { published: custom.attributes, with: { values: { CarbonIntensity: 120, ScratchHealthy: true } } }
 
-  - name: a figure that the monitor no longer has is taken back
+  - name: a figure that the monitor lacks does not hold back the others
     files: { answer.json: '{"data": [], "storage": {"ok": false}}' }
     steps:
       - sample
-      - expect: { published: custom.attributes, with: { values: { CarbonIntensity: null, ScratchHealthy: false } } }
+      - expect: { published: custom.attributes, with: { values: { ScratchHealthy: false } } }

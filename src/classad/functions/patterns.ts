@@ -2,12 +2,14 @@
 
 import { fromBytes, toBytes } from "../bytes.ts";
 import { Budget } from "../limits.ts";
-import { type Pattern, patternFor } from "../regex/pattern.ts";
+import { patternFor } from "../regex/pattern.ts";
 import type { Node } from "../syntax.ts";
 import { ERROR, type Evaluator, isList, type Value } from "../values.ts";
 import { allStrings, type Builtin, type Builtins, undefinedFirst } from "./builtin.ts";
 
 const LONGEST_FIXED = 1000;
+/** Steps for each character of such a pattern, which the cache nearly always has. */
+const FIXED_COST = 10;
 
 /** True at the first item that matches; otherwise undefined if an item was. */
 export function matchesAny(source: Value, items: Value, options: Value, budget: Budget): Value {
@@ -29,13 +31,16 @@ export function withFixedPattern(args: readonly Node[], [, subject]: readonly Ev
   const options = args.length === 2 ? "" : textOf(args[2]);
   if (typeof source !== "string" || typeof options !== "string" || args.length > 3 || !subject) return undefined;
   if (source.length > LONGEST_FIXED) return undefined;
-  let pattern: Pattern | undefined;
+  // Only the native form is kept here: the other is large, and its cache has a bound.
+  const native = patternFor(source, options, new Budget())?.native;
   return (scope, evaluation) => {
     const text = subject(scope, evaluation);
     if (typeof text !== "string") return text === undefined ? undefined : ERROR;
-    pattern ??= patternFor(source, options, new Budget());
-    // A bad pattern is paid for at each try.
-    return pattern ? pattern.test(toBytes(text), evaluation) : matchesAny(source, [text], options, evaluation);
+    const bytes = toBytes(text);
+    const found = native?.test(bytes, evaluation);
+    if (found !== undefined) return found;
+    evaluation.spend(source.length * FIXED_COST);
+    return patternFor(source, options, new Budget())?.test(bytes, evaluation) ?? ERROR;
   };
 }
 

@@ -1,12 +1,12 @@
 // JavaScript's own RegExp is far quicker than pattern.ts, but cannot be stopped. So it is given only patterns whose
 // worst case is known beforehand, spelt so that it means what PCRE does.
 
+import type { Budget } from "../limits.ts";
 import type { Anchor, Term } from "./parse.ts";
 
 export interface NativePattern {
-  readonly regExp: RegExp;
-  /** The most moves that it can make on a text of that length. */
-  worstCase(length: number): number;
+  /** Whether it matches, not where. Undefined for a text so long that this might take too long. */
+  test(bytes: string, budget: Budget): boolean | undefined;
 }
 
 /** From one start there are at most `ways * (length + 1) ** repeats` ways through it. */
@@ -17,6 +17,8 @@ interface Spelling {
   readonly terms: number;
 }
 
+const MAX_MOVES = 200_000;
+const MOVES_A_STEP = 50;
 const MAX_TERMS = 300;
 const MAX_WAYS = 1000;
 const ANCHORS: Readonly<Partial<Record<Anchor, string>>> = {
@@ -27,12 +29,19 @@ const ANCHORS: Readonly<Partial<Record<Anchor, string>>> = {
   notBoundary: "\\B",
 };
 
-/** It tells whether a pattern matches, not where. */
 export function nativePattern(term: Term): NativePattern | undefined {
   const spelling = spell(term);
   if (spelling === undefined || spelling.terms > MAX_TERMS || spelling.ways > MAX_WAYS) return undefined;
   const { source, ways, repeats, terms } = spelling;
-  return { regExp: new RegExp(source), worstCase: (length) => ways * terms * (length + 1) ** (repeats + 1) };
+  const regExp = new RegExp(source);
+  return {
+    test(bytes, budget) {
+      const moves = ways * terms * (bytes.length + 1) ** (repeats + 1);
+      if (moves > MAX_MOVES) return undefined;
+      budget.spend(1 + ((moves / MOVES_A_STEP) | 0));
+      return regExp.test(bytes);
+    },
+  };
 }
 
 function spell(term: Term): Spelling | undefined {

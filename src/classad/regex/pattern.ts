@@ -162,14 +162,10 @@ function backReference({ group, ignoreCase }: TermOf<"backReference">, next: Ste
   };
 }
 
-/** The most moves that are left to JavaScript's RegExp, and how many of them take as long as a step. */
-const NATIVE_MOVES = 200_000;
-const MOVES_A_STEP = 50;
-
 export class Pattern {
   readonly groups: number;
   private readonly first: Step;
-  private readonly native: NativePattern | undefined;
+  readonly native: NativePattern | undefined;
 
   constructor(bytes: string, flags: string) {
     const { term, groups } = parsePattern(bytes, flags);
@@ -182,11 +178,7 @@ export class Pattern {
   }
 
   test(bytes: string, budget: Budget): boolean {
-    const { native } = this;
-    const moves = native === undefined ? Number.POSITIVE_INFINITY : native.worstCase(bytes.length);
-    if (native === undefined || moves > NATIVE_MOVES) return this.find(bytes, 0, budget) !== undefined;
-    budget.spend(1 + ((moves / MOVES_A_STEP) | 0));
-    return native.regExp.test(bytes);
+    return this.native?.test(bytes, budget) ?? this.find(bytes, 0, budget) !== undefined;
   }
 
   /** The start and end of each group in the first match at or after `from`. An unset group has -1 for both. */

@@ -58,7 +58,10 @@ export class MonitorFunctions {
       CLUSTER,
       (args: readonly Value[], other: ClassAd | undefined) => this.answer(args, (call) => this.ofClusters(call, other)),
     ],
-    [NETWORK, (args: readonly Value[]) => this.answer(args, (call) => this.ofLinks(call))],
+    [
+      NETWORK,
+      (args: readonly Value[], other: ClassAd | undefined) => this.answer(args, (call) => this.ofLinks(call, other)),
+    ],
   ]);
   private readonly heard = new Map<string, Heard>();
   private readonly open = new Map<string, { readonly site: string; readonly query: ParameterQuery }>();
@@ -96,13 +99,8 @@ export class MonitorFunctions {
     return summaries === undefined || summaries.length === 0 ? undefined : new Real(aggregate(call, summaries));
   }
 
-  /** A job is confined to the hardware that it matched, so of its own queue only that counts. */
   private ofClusters(call: Call, other: ClassAd | undefined): Summary[] | undefined {
-    const ofQueues = call.ids.map((id) => {
-      const parts = this.partsOf(id);
-      const matched = parts.filter(({ classAd }) => classAd === other);
-      return (matched.length > 0 ? matched : parts).flatMap((part) => this.ofPart(part, call) ?? []);
-    });
+    const ofQueues = call.ids.map((id) => this.partsOf(id, other).flatMap((part) => this.ofPart(part, call) ?? []));
     return ofQueues.some((summaries) => summaries.length === 0) ? undefined : ofQueues.flat();
   }
 
@@ -120,8 +118,8 @@ export class MonitorFunctions {
   }
 
   /** Between the sites of those queues; for one site, between it and the broker's own. */
-  private ofLinks(call: Call): Summary[] | undefined {
-    const named = call.ids.map((id) => this.partsOf(id)[0]?.ad.site);
+  private ofLinks(call: Call, other: ClassAd | undefined): Summary[] | undefined {
+    const named = call.ids.map((id) => this.partsOf(id, other)[0]?.ad.site);
     if (!named.every((site) => site !== undefined)) return undefined;
     const own = this.sites.find(({ site }) => site.source === "self")?.site.name;
     const sites = [...new Set(new Set(named).size === 1 && own !== undefined ? [own, ...named] : named)];
@@ -167,7 +165,8 @@ export class MonitorFunctions {
     return undefined;
   }
 
-  private partsOf(id: string): readonly Part[] {
+  /** A job is confined to the hardware that it matched, so of its own queue only that counts. */
+  private partsOf(id: string, other: ClassAd | undefined): readonly Part[] {
     this.parts ??= partsById(this.sites);
     const parts = this.parts.get(id.toLowerCase());
     if (!parts) {
@@ -175,7 +174,9 @@ export class MonitorFunctions {
         this.sites.length === 0 ? "no monitoring data is at hand" : `there is no queue ${oneLine(id, 200)}`,
       );
     }
-    return parts ?? [];
+    const matched = parts?.find(({ classAd }) => classAd === other);
+    // A site may be listed twice, as by its head and by LDAP.
+    return matched ? [matched] : (parts?.filter(({ site }) => site === parts[0]?.site) ?? []);
   }
 }
 
