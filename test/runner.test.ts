@@ -12,7 +12,7 @@ import { listProcesses } from "../src/runner/process-table.ts";
 import { removeTree } from "../src/runner/remove-tree.ts";
 import { runnerScriptPath } from "../src/runner/script.ts";
 import { prepareAttempt, sh, sha256, type Wish } from "./support/attempts.ts";
-import { describeWith, needs } from "./support/peers.ts";
+import { describeWith, needs, REPOSITORY } from "./support/peers.ts";
 import { eventually } from "./support/wait.ts";
 
 const site = mkdtempSync(join(tmpdir(), "drover-test- $x'"));
@@ -36,12 +36,14 @@ function start(folder: AttemptFolder, words: string[] = [], env: NodeJS.ProcessE
     said: (await said).join(""),
     record: folder.readRecord() as RunRecord,
   }));
-  const firstLine = () =>
-    eventually(() => {
-      expect(read(folder.log("stdout"))).toContain("\n");
-      return read(folder.log("stdout")).trim();
-    });
-  return { child, ended, firstLine };
+  return { child, ended };
+}
+
+function firstLineOf(folder: AttemptFolder) {
+  return eventually(() => {
+    expect(read(folder.log("stdout"))).toContain("\n");
+    return read(folder.log("stdout")).trim();
+  });
 }
 
 async function run(wish: Wish, words?: string[], env?: NodeJS.ProcessEnv) {
@@ -119,6 +121,10 @@ describe.concurrent("the runner", () => {
     ["solver is neither in the job's folder nor on its PATH", { executable: "solver" }],
     ["its lines end as on Windows", { executable: "a", files: { a: "#!/bin/sh\r\ntrue\r\n" } }],
     ["its interpreter /no/python is not on this node", { executable: "a", files: { a: "#! /no/python -u\n" } }],
+    [
+      "was built for another kind of processor",
+      { executable: "a", files: { a: `${"\x7fELF".padEnd(18, "\0")}\x2b\0` } },
+    ],
     ["input cannot be read: no such file", { stdin: "input" }],
     ["../claim cannot be written: it is outside the job's folder", { stdout: "../claim" }],
   ])("fails before the payload: %s", async ([reason, wish]) => {
@@ -162,8 +168,8 @@ describe.concurrent("the runner", () => {
     const traps = "trap 'touch warned' USR1; trap 'echo state >saved; exit 0' TERM";
     const job = sh(`${traps}; echo ready; while :; do sleep 1 & wait; done`);
     const folder = prepare({ ...job, epilogue: sh("touch after"), outputs: ["*"] });
-    const { child, ended, firstLine } = start(folder);
-    await firstLine();
+    const { child, ended } = start(folder);
+    await firstLineOf(folder);
     expect(folder.readRecord()).toMatchObject({ payloadStarted: true, end: null });
     child.kill("SIGUSR1");
     await eventually(() => read(folder.work, "warned"));
@@ -176,8 +182,8 @@ describe.concurrent("the runner", () => {
 
   test("kills a job that outlasts its wall time and ignores SIGTERM", async () => {
     const folder = prepare({ ...sh("trap '' TERM; echo $$; exec sleep 100"), resources: { wallSeconds: 3 } });
-    const { ended, firstLine } = start(folder);
-    const pid = await firstLine();
+    const { ended } = start(folder);
+    const pid = await firstLineOf(folder);
     expect((await ended).record).toMatchObject({ payloadStarted: true, end: failed("wall time of 3s") });
     expect(isAlive(pid)).toBe(false);
   });
@@ -188,13 +194,52 @@ describe.concurrent("the runner", () => {
     expect(record).toMatchObject({ hosts: "n[1-2]", end: { kind: "exited", exitCode: 0 } });
   });
 
-  test("takes the job with it when it is killed", async () => {
-    const folder = prepare(sh("echo $$; exec sleep 100"));
-    const { child, firstLine } = start(folder);
-    const pid = await firstLine();
-    child.kill("SIGKILL");
-    await eventually(() => expect(isAlive(pid)).toBe(false));
+  test.for([
+    ["*** JOB 7 ON n1 CANCELLED AT 2026-01-02T03:04:05 DUE TO TIME LIMIT ***", "Slurm ended the job: time limit"],
+    [
+      "*** JOB 7 ON n1 CANCELLED AT 2026-01-02T03:04:05 DUE TO NODE FAILURE, SEE SLURMCTLD LOG FOR DETAILS ***",
+      "Slurm ended the job: node failure",
+    ],
+    ["=>> PBS: job killed: walltime 61 exceeded limit 60", "PBS ended the job: walltime 61 exceeded limit 60"],
+  ])("does not take an exit code for the payload's own after %s", async ([notice, reason]) => {
+    const folder = prepare(sh("exit 1"));
+    writeFileSync(folder.batchLog, `${notice}\n`);
+    expect((await start(folder).ended).record.end).toEqual({ kind: "failed", reason });
+  });
+
+  test.for([
+    ["leads its process group", 'exec "$@"'],
+    ["is in the group that the porter made", 'echo $$ >pid; "$@"; exit'],
+  ] as const)("takes the job with it when it is killed, if it %s", async ([, keeper]) => {
+    const folder = prepare(sh("echo $$ $PPID; exec sleep 100"));
+    const words = ["-c", keeper, "sh", process.execPath, script, "run", folder.path];
+    spawn("/bin/sh", words, { cwd: folder.path, detached: true, stdio: "ignore", env: {} });
+    const [payload = "", runner] = (await firstLineOf(folder)).split(" ");
+    process.kill(Number(runner), "SIGKILL");
+    await eventually(() => expect(isAlive(payload)).toBe(false));
     expect(folder.readRecord()).toMatchObject({ payloadStarted: true, end: null });
+  });
+});
+
+describeWith([needs.program("mpiexec.mpich"), needs.program("mpicc.mpich")], "an MPI job", () => {
+  const source = read(REPOSITORY, "test/lab/files/hello.c");
+  const build = sh("mpicc.mpich -o hello hello.c");
+  const job = { files: { "hello.c": source }, prologue: build, resources: { cpus: 2 }, stdout: "o" };
+
+  test.concurrent.for<[string, Wish]>([
+    ["by the runner", { executable: "hello", launch: "mpi" }],
+    ["by its own script", sh('"$I2G_MPI_START" ./hello')],
+  ])("is launched %s", async ([, wish]) => {
+    const { folder, record } = await run({ ...job, ...wish });
+    expect(record).toMatchObject({ payloadStarted: true, end: { kind: "exited", exitCode: 0 } });
+    expect(read(folder.work, "o").match(/rank \d of 2/g)).toHaveLength(2);
+  });
+
+  test.concurrent("fails before the payload if its hook does", async () => {
+    const files = { "hook.sh": "pre_run_hook() { return 8; }" };
+    const { record } = await run({ files, launch: "mpich", environment: [["I2G_MPI_PRE_RUN_HOOK", "hook.sh"]] });
+    expect(record).toMatchObject({ payloadStarted: false, end: failed("pre-hook") });
+    expect(stagesOf(record)).toContain("pre-hook failed");
   });
 });
 

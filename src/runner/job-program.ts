@@ -26,7 +26,14 @@ export interface ProgramEnd {
 /** No process of the program ever ran. */
 export class NotStarted extends DroverError {}
 
-const FIRST_LINE_BYTES = 256;
+const START_BYTES = 256;
+const ELF_MACHINE_AT = 18;
+/** x86-64 also runs i386, and AArch64 ARM. */
+const ALSO_RUNS = new Map([
+  [62, 3],
+  [183, 40],
+]);
+const MACH_O = ["cffaedfe", "cafebabe"];
 
 /** A name is looked for in the job's folder, then on its PATH. A file of that folder is made executable. */
 export function locateProgram(name: string, { cwd, env }: Workplace): string {
@@ -63,6 +70,7 @@ export async function runToEnd(
   { cwd, env }: Workplace,
   stdio: Stdio,
 ): Promise<ProgramEnd> {
+  refuseForeign(path);
   try {
     const [code, signal] = await once(spawn(path, words, { cwd, env, stdio: [...stdio] }), "exit");
     return endOf(code, signal);
@@ -80,18 +88,39 @@ function endOf(code: number | null, signal: NodeJS.Signals | null): ProgramEnd {
 function whyNotStarted(path: string, error: unknown): string {
   if (codeOf(error) === "E2BIG") return "its arguments and environment are too long for this system";
   if (codeOf(error) !== "ENOENT" || !existsSync(path)) return messageOf(error);
-  const line = firstLine(path);
+  const [line = ""] = startOf(path).toString().split("\n");
   if (!line.startsWith("#!")) return "it was built for another system, whose loader is not on this node";
   if (line.endsWith("\r")) return "its lines end as on Windows (CRLF); convert it with dos2unix";
   return `its interpreter ${oneLine(line.slice(2)).split(" ")[0]} is not on this node`;
 }
 
-function firstLine(path: string): string {
-  const file = openSync(path, "r");
+/** Such a file would be handed to sh, whose syntax error would pass for the payload's own exit code. */
+function refuseForeign(path: string): void {
+  if (process.platform !== "linux") return;
+  const [theirs, ours] = [startOf(path), startOf(process.execPath)];
+  const [wanted, present] = [processorOf(theirs), processorOf(ours)];
+  const isForeign = wanted && present && wanted !== present && wanted !== ALSO_RUNS.get(present);
+  if (!isForeign && !MACH_O.includes(theirs.toString("hex", 0, 4))) return;
+  const target = isForeign ? "another kind of processor" : "macOS";
+  throw new NotStarted(`${path} was built for ${target}, and this node is Linux on ${process.arch}`);
+}
+
+/** ELF's number for it; undefined for any other file. */
+function processorOf(start: Buffer): number | undefined {
+  const isElf = start.length >= ELF_MACHINE_AT + 2 && start.toString("latin1", 0, 4) === "\x7fELF";
+  return isElf ? start.readUInt16LE(ELF_MACHINE_AT) : undefined;
+}
+
+/** Empty for a program that may be run but not read. */
+function startOf(path: string): Buffer {
+  const start = Buffer.alloc(START_BYTES);
+  let file: number | undefined;
   try {
-    const start = Buffer.alloc(FIRST_LINE_BYTES);
-    return start.toString("utf8", 0, readSync(file, start)).split("\n")[0] ?? "";
+    file = openSync(path, "r");
+    return start.subarray(0, readSync(file, start));
+  } catch {
+    return start.subarray(0, 0);
   } finally {
-    closeSync(file);
+    if (file !== undefined) closeSync(file);
   }
 }
