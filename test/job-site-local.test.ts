@@ -64,6 +64,7 @@ test("jobs wait their turn within the CPUs, and start with no broker", async () 
   writeFileSync(join(home, "drover.yaml"), "batch: local\nsites: [{ name: desk, batch: local, cpus: 2 }]");
   const [, desk] = await droverJson(["site", "list"], { env: { DROVER_HOME: home } });
   expect(desk).toMatchObject({ source: "direct", slots: 2, freeSlots: 1, runningJobs: 1, waitingJobs: 2 });
+  expect(desk.queues[0].id).toBe("desk:22/drover-local-local");
 
   writeFileSync(gate, "");
   await eventually(() => expect(readFileSync(trace, "utf8")).toBe("first\nwhole\nlast\n"));

@@ -42,8 +42,8 @@ export async function startOwnBroker(context: DaemonContext, exitsWhenIdle: bool
   closers.add(() => directory.close());
   const followSites = (): void => {
     const { sites = [], batch, interval } = config.current;
-    const sources =
-      sites.length > 0 ? siteSources(sites, home, clock) : [directSource({ name: site(), batch }, home, clock)];
+    const here = directSource({ name: site(), batch }, home, clock, siteIdentity(config.current, details));
+    const sources = sites.length > 0 ? siteSources(sites, home, clock) : [here];
     void directory.follow(sources, timingOf(config.current.directory, interval));
   };
   followSites();

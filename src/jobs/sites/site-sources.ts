@@ -5,6 +5,7 @@ import type { SiteEntry } from "../../contracts/site-list.ts";
 import { readingOfModel, type SiteSource } from "../../info/directory/source.ts";
 import { sourcesOf } from "../../info/directory/sources.ts";
 import { buildSiteModel } from "../../info/model/build.ts";
+import type { SiteInputs } from "../../info/model/inputs.ts";
 import { directPorter } from "./direct-porter.ts";
 import { description } from "./porter/protocol.ts";
 import { ask } from "./porter-site.ts";
@@ -14,8 +15,16 @@ export function siteSources(sites: readonly SiteEntry[], home: string, clock: Cl
   return sites.map((site) => sourcesOf([site], home, clock)[0] ?? directSource(site, home, clock));
 }
 
-/** Without `batch` it reads the batch system that is detected here, or else the local machine. */
-export function directSource(site: SiteEntry, home: string, clock: Clock): SiteSource {
+/**
+ * Without `batch` it reads the batch system that is detected here, or else the local machine.
+ * `configured` is for this site, of which drover.yaml says more.
+ */
+export function directSource(
+  site: SiteEntry,
+  home: string,
+  clock: Clock,
+  configured?: Omit<SiteInputs, "time">,
+): SiteSource {
   const { name, batch = "this machine", exec = [] } = site;
   const porter = directPorter(site, home);
   return {
@@ -27,10 +36,8 @@ export function directSource(site: SiteEntry, home: string, clock: Clock): SiteS
     async read({ signal }) {
       const time = clock.now();
       const there = await ask(porter, { errand: { verb: "describe" }, signal }, description);
-      return readingOfModel(
-        name,
-        buildSiteModel({ name, time, host: there.host, batch: there.batch, assumedMpi: there.mpi }),
-      );
+      const model = buildSiteModel({ ...configured, name, time, batch: there.batch, assumedMpi: there.mpi });
+      return readingOfModel(name, model);
     },
   };
 }

@@ -1,6 +1,5 @@
 // A site as the account of the jobs finds it: its batch system, the queues that are open to it, and its MPI.
 
-import { hostname } from "node:os";
 import { runCommand } from "../../../base/command.ts";
 import { isRoot } from "../../../base/home.ts";
 import { succeeded } from "../../../batch/commands.ts";
@@ -18,7 +17,7 @@ export async function describeSite(scheduler: Scheduler): Promise<Description> {
   const isRestricted = batch.partitions.some(({ allowedGroups }) => allowedGroups !== undefined);
   const groups = isRestricted ? await ownGroups() : undefined;
   const partitions = groups ? batch.partitions.map((partition) => asMetBy(groups, partition)) : batch.partitions;
-  return { host: hostname(), batch: { ...batch, partitions }, mpi };
+  return { batch: { ...batch, partitions }, mpi };
 }
 
 /** Only this account's jobs come this way, so a queue for some groups is simply open or closed. */

@@ -49,7 +49,6 @@ export const reply = z.discriminatedUnion("kind", [
 export type Reply = z.infer<typeof reply>;
 
 export const description = z.object({
-  host: z.string(),
   batch: z.object({
     system: z.string(),
     version: z.string().optional(),
