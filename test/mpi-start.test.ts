@@ -40,12 +40,13 @@ describeWith(labNeeds(), "drover mpi start", () => {
         flavour,
         2,
         `mkdir -p "/tmp/${flavour} job"; cp -r example "/tmp/${flavour} job"; cd "/tmp/${flavour} job/example"
-       start -v -t ${flavour} -pre hooks.sh -post hooks.sh -- pi; cat ranks.txt; ls -A`,
+       start -vv -t ${flavour} -pre hooks.sh -post hooks.sh -- pi; cat ranks.txt; ls -A`,
       );
       expect(output).toContain("pi is 3.14159265, by 4 ranks");
       expect(ranksIn(output)).toEqual(["0 of 4 on alpha1", "1 of 4 on alpha1", "2 of 4 on alpha2", "3 of 4 on alpha2"]);
-      expect(output).toContain("collect ok: 2 files from alpha2");
-      expect(output).not.toMatch(/warning|failed|\.drover-mpi/);
+      expect(output.includes("/finalize.so")).toBe(flavour === "mpich");
+    expect(output).toContain("collect ok: 2 files from alpha2");
+      expect(output).not.toMatch(/warning|failed|^\.drover-mpi/m);
       expect(await filesOnSecond(`${flavour} job`)).toBe("");
     },
   );
@@ -82,6 +83,15 @@ describeWith(labNeeds(), "drover mpi start", () => {
     );
     expect(output).toMatch(/status 3\nlog:alpha1\nlog.alpha2:alpha2\nstate:new\n$/);
     expect(await lab.sh("alpha2", "ls -A /tmp/there")).toBe("log\nown\nstate\n");
+  });
+
+  test.concurrent("a host that is lost is not taken for the program's exit code", async () => {
+    const script = `mkdir /tmp/lost; cd /tmp/lost
+      printf '#!/bin/sh\\n[ ! -e /tmp/lost/cut ] && exec ssh "$@"\\n' >agent; chmod +x agent
+      export MPI_START_SSH_AGENT=$PWD/agent LSB_MCPU_HOSTS='alpha1 1 alpha2 1'
+      start -t openmpi sh -c '[ $OMPI_COMM_WORLD_RANK = 1 ] || { touch cut; exit 9; }' || echo status $?`;
+    const output = await lab.sh("alpha1", withPreamble(script), { user: "labuser" });
+    expect(output).toMatch(/launch failed: the launcher exited with status 9, and a host seems lost: .*\nstatus 1\n$/);
   });
 
   test.concurrent.each([

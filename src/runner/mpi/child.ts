@@ -4,6 +4,7 @@ import { type ChildProcess, type StdioOptions, spawn } from "node:child_process"
 import { accessSync, constants, statSync } from "node:fs";
 import { constants as system } from "node:os";
 import { basename, resolve } from "node:path";
+import { createInterface } from "node:readline";
 import { codeOf, DroverError, messageOf } from "../../base/errors.ts";
 import { SYSTEM_FOLDERS } from "../../base/programs.ts";
 import { oneLine } from "../../base/text.ts";
@@ -12,6 +13,7 @@ import type { Environment, Setting, Stream } from "./request.ts";
 
 // A launcher needs a moment to end its ranks on other hosts.
 const KILL_GRACE_MS = 5000;
+const LINGER_MS = 2000;
 const PIPE_GRACE_MS = 250;
 const MAX_OUTPUT_BYTES = 64 << 20;
 const START_CAUSES: Readonly<Record<string, string>> = {
@@ -23,7 +25,7 @@ const START_CAUSES: Readonly<Record<string, string>> = {
 interface RunOptions {
   readonly stdio: StdioOptions;
   readonly timeoutMs?: number;
-  readonly onStart?: (child: ChildProcess) => void;
+  readonly onStart?: (child: ChildProcess, stop: () => void) => void;
 }
 
 /** The exit status; 128 and its number for a signal. Throws if it cannot start, or outlasts its time. */
@@ -48,7 +50,7 @@ export async function runChild(argv: readonly string[], setting: Setting, option
   let status: number;
   try {
     child = spawn(findOnPath(name, setting) ?? name, words, { cwd, env, stdio: options.stdio });
-    options.onStart?.(child);
+    options.onStart?.(child, stop);
     status = await endOf(child);
   } catch (cause) {
     const why = START_CAUSES[codeOf(cause) ?? ""] ?? messageOf(cause);
@@ -90,22 +92,36 @@ export interface AskOptions {
   readonly stdin?: Stream;
   /** A file to take the output in place of the answer. */
   readonly stdout?: number;
+  /** After this many lines its work is done. If it then lingers it is stopped, which is no failure. */
+  readonly doneAfter?: { readonly lines: number; readonly matching: RegExp };
 }
 
 /** Runs a command whose output is for Drover, not for the user. */
 export async function ask(argv: readonly string[], setting: Setting, options: AskOptions): Promise<Answer> {
   let stdout = (): string => "";
   let stderr = (): string => "";
+  let lingering: NodeJS.Timeout | undefined;
+  let wasStopped = false;
   const status = await runChild(argv, setting, {
     stdio: [options.stdin ?? "ignore", options.stdout ?? "pipe", "pipe"],
     timeoutMs: options.timeoutMs,
-    onStart(child) {
+    onStart(child, stop) {
       stdout = gather(child.stdout);
       stderr = gather(child.stderr);
+      if (!child.stdout || !options.doneAfter) return;
+      const { lines, matching } = options.doneAfter;
+      let seen = 0;
+      createInterface(child.stdout).on("line", (line) => {
+        if (!matching.test(line) || ++seen !== lines) return;
+        lingering = setTimeout(() => {
+          wasStopped = true;
+          stop();
+        }, LINGER_MS);
+      });
     },
-  });
+  }).finally(() => clearTimeout(lingering));
   setting.signal?.throwIfAborted();
-  return { status, stdout: stdout(), stderr: stderr() };
+  return { status: wasStopped ? 0 : status, stdout: stdout(), stderr: stderr() };
 }
 
 export function gather(stream: NodeJS.EventEmitter | null | undefined): () => string {

@@ -11,7 +11,9 @@ import type { Environment } from "./request.ts";
 import { switchIn, textIn, wordsIn } from "./variables.ts";
 
 /** An MPI that is started by another's launcher would run each rank alone. It fails on this value instead, and prints it. */
-export const WRONG_LAUNCHER = "drover-wrong-launcher";
+const WRONG_LAUNCHER = "drover-wrong-launcher";
+/** In what such a program prints. Newer MPICH notices by itself. */
+export const MET_WRONG_LAUNCHER = new RegExp(`${WRONG_LAUNCHER}|unsupported PMI version`);
 
 // The program's words travel in a variable: launchers take `:` and `--mca` for their own, wherever they stand.
 const RANK_COMMAND = ["/bin/sh", "-c", 'set -u; eval "$DROVER_RANK_SCRIPT"'];
@@ -76,6 +78,8 @@ const openMpi: Builder = ({ allocation, geometry, scratch }, ranks, folder, give
   const argv = ["-n", ranks, "--hostfile", hostFile, "--wdir", folder];
   if (isOversubscribed) argv.push("--oversubscribe");
   if (ranksAHost !== undefined) argv.push("--map-by", `ppr:${ranksAHost}:node`);
+  // Open MPI 5 would put the whole surplus on the first host.
+  else if (isOversubscribed) argv.push("--map-by", "node");
   // Over ssh, Open MPI passes on only what is named. It refuses -x beside a list of the site's.
   const names = Object.keys(env).filter(
     (name) => /^\w+$/.test(name) && !HOSTS_OWN.test(name) && env[name] !== undefined,

@@ -8,7 +8,7 @@ import { FILE_CAUSES } from "../../base/text-file.ts";
 import type { MpiFlavour } from "../../contracts/job-spec.ts";
 import { runChild } from "./child.ts";
 import { FLAVOUR_NAMES } from "./installation.ts";
-import { WRONG_LAUNCHER } from "./launcher.ts";
+import { MET_WRONG_LAUNCHER } from "./launcher.ts";
 import type { Setting, Stream } from "./request.ts";
 import { textIn } from "./variables.ts";
 
@@ -59,8 +59,8 @@ async function runWatched(argv: readonly string[], setting: Setting) {
   const onStart = (child: ChildProcess): void => {
     const resume = (): void => void child.stderr?.resume();
     child.stderr?.on("data", (chunk: Buffer) => {
-      recent = recent.slice(-WRONG_LAUNCHER.length) + chunk.toString("latin1");
-      metWrongLauncher ||= recent.includes(WRONG_LAUNCHER);
+      recent = recent.slice(-MET_WRONG_LAUNCHER.source.length) + chunk.toString("latin1");
+      metWrongLauncher ||= MET_WRONG_LAUNCHER.test(recent);
       const mayWait = child.exitCode === null && child.signalCode === null;
       if (sink.writable && !sink.write(chunk) && mayWait) child.stderr?.pause();
     });

@@ -93,6 +93,14 @@ describeWith(["mpicc.openmpi", "mpicc.mpich"].map(needs.program), "startMpi", ()
     expect(stages.launch).toContain("starts 2 separate worlds of 1 rank, not one of 2");
   });
 
+  test("a launcher that lingers after its trial does not hold up the job", async () => {
+    const script = '#!/bin/sh\n[ "$1" = -n ] || exit 1\nshift 2\n"$@"\n[ "$(pwd)" != / ] || exec sleep 600\n';
+    const cwd = folderWith({ starter: script });
+    chmodSync(join(cwd, "starter"), 0o755);
+    const { result, output } = await launch(cwd, ["echo", "ran"], { MPI_MPICH_MPIEXEC: "./starter", I2G_MPI_NP: "1" });
+    expect([result, output]).toEqual([{ kind: "exited", exitCode: 0 }, "ran\n"]);
+  });
+
   test("a launcher's failure is told from the program's exit code", async () => {
     const cwd = folderWith();
     expect((await launch(cwd, ["sh", "-c", "exit 7"])).result).toEqual({ kind: "exited", exitCode: 7 });

@@ -22,7 +22,7 @@ import { redirect, runRanks } from "./ranks.ts";
 import { type Environment, type MpiRequest, type MpiResult, type Setting, StatusError } from "./request.ts";
 import { sourceFile } from "./shell.ts";
 import { MAX_MESSAGE_LENGTH, Stages } from "./stages.ts";
-import { tryLauncher } from "./trial.ts";
+import { checkHostsAnswer } from "./trial.ts";
 import { textIn, wordsIn } from "./variables.ts";
 
 /** Never throws for a fault of the job or the site: that is a result. */
@@ -243,7 +243,7 @@ class Launch {
     this.setting.signal?.throwIfAborted();
     // A launcher that has lost a host exits like a program that failed. Then it cannot start anything else either.
     if (status !== 0 && plan.geometry.ranks.size > 1) {
-      await tryLauncher(plan, ":", "/", this.setting).catch((cause: unknown) => {
+      await checkHostsAnswer(plan, this.setting).catch((cause: unknown) => {
         throw new DroverError(`the launcher exited with status ${status}, and a host seems lost: ${messageOf(cause)}`);
       });
     }

@@ -1,13 +1,14 @@
 // Tries the launcher without the program. That tells a site's fault from the program's, and shows what each host sees.
 
 import { basename } from "node:path";
+import { LONGEST_TIMER_MS } from "../../base/clock.ts";
 import { DroverError } from "../../base/errors.ts";
 import { NODE_NAME } from "../../base/hostlist.ts";
 import { shellQuote } from "../../base/shell-words.ts";
 import { plural } from "../../base/text.ts";
 import { addUp, type HostCounts, total } from "./allocation.ts";
 import { type Answer, ask, describeAnswer } from "./child.ts";
-import { type LaunchPlan, launchCommand, WRONG_LAUNCHER } from "./launcher.ts";
+import { type LaunchPlan, launchCommand, MET_WRONG_LAUNCHER } from "./launcher.ts";
 import type { Setting } from "./request.ts";
 import { countIn } from "./variables.ts";
 
@@ -61,7 +62,12 @@ export async function checkWorld(plan: LaunchPlan, setting: Setting, script: str
   );
 }
 
-export async function tryLauncher(
+/** Throws unless the launcher can still start a process for every rank. */
+export async function checkHostsAnswer(plan: LaunchPlan, setting: Setting): Promise<void> {
+  await tryLauncher(plan, "echo drover-trial", "/", setting);
+}
+
+async function tryLauncher(
   plan: LaunchPlan,
   script: string,
   folder: string,
@@ -70,8 +76,10 @@ export async function tryLauncher(
 ): Promise<Answer> {
   const { argv, env } = launchCommand(plan, script, folder, setting.env);
   const timeoutMs = 1000 * (countIn(env, "DROVER_MPI_TRIAL_SECONDS") ?? DEFAULT_TIMEOUT_SECONDS);
-  const answer = await ask(argv, { ...setting, env, cwd: folder }, { timeoutMs: Math.min(timeoutMs, 2 ** 31 - 1) });
-  if (answer.stderr.includes(WRONG_LAUNCHER)) {
+  // Open MPI 5 sometimes never exits after processes that end at once.
+  const doneAfter = { lines: total(plan.geometry.ranks), matching: /drover-trial/ };
+  const answer = await ask(argv, { ...setting, env, cwd: folder }, { timeoutMs: Math.min(timeoutMs, LONGEST_TIMER_MS), doneAfter });
+  if (MET_WRONG_LAUNCHER.test(answer.stderr)) {
     throw new DroverError(`${nameOf(plan)} does not fit this MPI, and would start each rank as a world of its own`);
   }
   if (answer.status !== 0) throw new DroverError(`${nameOf(plan)} cannot start ${what}: ${describeAnswer(answer)}`);
