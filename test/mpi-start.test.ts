@@ -45,7 +45,7 @@ describeWith(labNeeds(), "drover mpi start", () => {
       expect(output).toContain("pi is 3.14159265, by 4 ranks");
       expect(ranksIn(output)).toEqual(["0 of 4 on alpha1", "1 of 4 on alpha1", "2 of 4 on alpha2", "3 of 4 on alpha2"]);
       expect(output.includes("/finalize.so")).toBe(flavour === "mpich");
-    expect(output).toContain("collect ok: 2 files from alpha2");
+      expect(output).toContain("collect ok: 2 files from alpha2");
       expect(output).not.toMatch(/warning|failed|^\.drover-mpi/m);
       expect(await filesOnSecond(`${flavour} job`)).toBe("");
     },

@@ -78,7 +78,11 @@ async function tryLauncher(
   const timeoutMs = 1000 * (countIn(env, "DROVER_MPI_TRIAL_SECONDS") ?? DEFAULT_TIMEOUT_SECONDS);
   // Open MPI 5 sometimes never exits after processes that end at once.
   const doneAfter = { lines: total(plan.geometry.ranks), matching: /drover-trial/ };
-  const answer = await ask(argv, { ...setting, env, cwd: folder }, { timeoutMs: Math.min(timeoutMs, LONGEST_TIMER_MS), doneAfter });
+  const answer = await ask(
+    argv,
+    { ...setting, env, cwd: folder },
+    { timeoutMs: Math.min(timeoutMs, LONGEST_TIMER_MS), doneAfter },
+  );
   if (MET_WRONG_LAUNCHER.test(answer.stderr)) {
     throw new DroverError(`${nameOf(plan)} does not fit this MPI, and would start each rank as a world of its own`);
   }
