@@ -86,9 +86,9 @@ describeWith(labNeeds(), "drover mpi start", () => {
   });
 
   test.concurrent("a host that is lost is not taken for the program's exit code", async () => {
-    const script = `mkdir /tmp/lost; cd /tmp/lost
-      printf '#!/bin/sh\\n[ ! -e /tmp/lost/cut ] && exec ssh "$@"\\n' >agent; chmod +x agent
+    const script = `printf '#!/bin/sh\\n[ ! -e /tmp/lost/cut ] && exec ssh "$@"\\n' >agent; chmod +x agent
       export MPI_START_SSH_AGENT=$PWD/agent LSB_MCPU_HOSTS='alpha1 1 alpha2 1'
+      mkdir /tmp/lost; cd /tmp/lost
       start -t openmpi sh -c '[ $OMPI_COMM_WORLD_RANK = 1 ] || { touch cut; exit 9; }' || echo status $?`;
     const output = await lab.sh("alpha1", withPreamble(script), { user: "labuser" });
     expect(output).toMatch(/launch failed: the launcher exited with status 9, and a host seems lost: .*\nstatus 1\n$/);

@@ -96,7 +96,8 @@ const hydra: Builder = ({ geometry, scratch }, ranks, folder, env) => {
   const remoteShell = agent === undefined ? [] : ["-launcher", "rsh", "-launcher-exec", agent];
   return {
     argv: [...remoteShell, "-f", hostFile, "-n", ranks, "-wdir", folder],
-    env: { ...env, OMPI_MCA_pml: WRONG_LAUNCHER },
+    // Open MPI 4 meets the first before it has a daemon, through which its message could be lost. 5 has only the second.
+    env: { ...env, OMPI_MCA_ess: WRONG_LAUNCHER, OMPI_MCA_pml: WRONG_LAUNCHER },
   };
 };
 
