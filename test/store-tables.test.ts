@@ -10,9 +10,11 @@ import { Closers } from "../src/base/closers.ts";
 import { silentLog } from "../src/base/log.ts";
 import { repairStep } from "../src/contracts/steps.ts";
 import { addToHour } from "../src/info/subclusters/hours.ts";
+import { SiteRefused } from "../src/jobs/sites/job-site.ts";
 import { beginStep, NO_CLIMB, skipStep, watchStep } from "../src/repair/ladder.ts";
 import { storeFeature } from "../src/roles/features/store.ts";
 import { openHeadStore } from "../src/roles/head-home.ts";
+import { BrokerStand } from "./support/broker-stand.ts";
 import { ManualClock } from "./support/manual-clock.ts";
 import { REPOSITORY } from "./support/peers.ts";
 import { scratchDir } from "./support/scratch.ts";
@@ -67,9 +69,15 @@ onEachStore((stores) => {
   }
 
   test("the page names each column of its tables, and its queries give the right answers", async () => {
-    const { rows } = await smallHistory();
+    const { store, rows } = await smallHistory();
+    const stand = new BrokerStand(store, scratchDir());
+    stand.alpha.refusal = () => new SiteRefused("closed", "site");
+    await stand.start();
+    onTestFinished(() => stand.broker.close());
+    const id = await stand.submit({ retries: { deep: 0, shallow: 1 } });
+    await eventually(async () => expect((await stand.show(id)).state).toBe("scheduled"));
     const sections = [...PAGE.matchAll(/^### (\w+)\n((?:(?!#).*\n)+)/gm)];
-    expect(sections).toHaveLength(6);
+    expect(sections).toHaveLength(9);
     for (const [, table, text] of sections) {
       const named = [...text.matchAll(/^\| (`[^|]+)\|/gm)].flatMap(([, cell]) => cell.match(/\w+/g));
       expect(named.sort(), table).toEqual(Object.keys((await rows(`select * from ${table}`))[0]).sort());
@@ -90,6 +98,10 @@ onEachStore((stores) => {
       ],
       "How many seconds into its run each phase began": [{ job_id: "7", name: "solve", seconds: 60 }],
       "The share of each sub-cluster that was usable": [{ sub_cluster: "thin", percent: 75 }],
+      "Where attempts fail": [
+        { site: "alpha", attempts: 1, failed: 1 },
+        { site: "beta", attempts: 1, failed: 0 },
+      ],
     });
     const actions = await rows("select action, outcome, actor from actions order by id");
     expect(actions.map((row) => Object.values(row).join(" ").trim())).toEqual([

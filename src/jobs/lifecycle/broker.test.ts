@@ -168,9 +168,7 @@ describe("a site that swallows jobs", () => {
     stand.alpha.fate = () => "no-runner";
     await stand.submitAll([wish, wish, wish]);
     await stand.untilIdle();
-    expect(await whyBarred()).toMatch(
-      /^put aside for 10m, since 3 attempts in a row failed there \(the batch job failed/,
-    );
+    expect(await whyBarred()).toMatch(/^put aside for 10m, since job after job failed there \(the batch job failed/);
     expect([await firstSite(), await firstSite({ owner: BOB })]).toEqual(["beta", "alpha"]);
 
     await stand.pass(10 * MINUTE);
@@ -185,8 +183,28 @@ describe("a site that swallows jobs", () => {
     expect(await stand.outcomes(bound)).toEqual(["alpha exited"]);
   });
 
-  test.each(["prologue-fails", "times-out"] as const)(
-    "is not suspected when the job's own doing is %s",
+  test("gets jobs again as soon as the configuration changes", async () => {
+    const stand = await BrokerStand.up();
+    stand.alpha.fate = () => "no-runner";
+    await stand.submitAll([{}, {}, {}]);
+    await stand.untilIdle();
+    const id = await stand.submit({ requirements: "alpha" });
+    expect((await stand.show(id)).state).toBe("waiting");
+    stand.broker.reconfigure(undefined);
+    await quiet();
+    expect((await stand.show(id)).state).toBe("scheduled");
+  });
+
+  test("is not put aside by the retries of one job", async () => {
+    const stand = await BrokerStand.up();
+    stand.alpha.fate = () => "no-runner";
+    const id = await stand.submit({ requirements: "alpha", retries: { deep: 0, shallow: 4 } });
+    await stand.untilIdle(MINUTE);
+    expect(await stand.outcomes(id)).toEqual(Array(5).fill("alpha shallow"));
+  });
+
+  test.each(["prologue-fails", "times-out", "node-fails"] as const)(
+    "is not suspected for jobs on one node with the fate %s",
     async (fate) => {
       const stand = await BrokerStand.up();
       stand.alpha.fate = () => fate;

@@ -13,7 +13,7 @@ import type { Outlook } from "./views.ts";
 const STORE_PAUSE_MS = 5000;
 
 export class Engine {
-  /** By owner's key, then by site. */
+  /** By `keyOf` the owner, then by site. */
   private readonly lanes = new Map<string, Map<string, Lane>>();
   /** The sites of the jobs that wait in a lane to be sent. */
   private readonly bound = new Map<string, string>();
@@ -37,8 +37,9 @@ export class Engine {
 
   barredFor(owner: Owner): Map<string, string> {
     const barred = new Map<string, string>();
-    for (const { site, whyBarred } of this.lanes.get(owner.key)?.values() ?? []) {
-      if (whyBarred !== undefined) barred.set(site, whyBarred);
+    for (const lane of this.lanes.get(keyOf(owner))?.values() ?? []) {
+      if (lane.whyBarred !== undefined) barred.set(lane.site, lane.whyBarred);
+      if (lane.whyUnreachable !== undefined) lane.refresh();
     }
     return barred;
   }
@@ -46,7 +47,7 @@ export class Engine {
   /** Where it has an attempt that is not over. */
   laneOf(job: Job): Lane | undefined {
     const attempt = openAttempt(job);
-    return attempt && this.lanes.get(job.owner.key)?.get(attempt.site);
+    return attempt && this.lanes.get(keyOf(job.owner))?.get(attempt.site);
   }
 
   outlookOf(job: Job): Outlook {
@@ -54,6 +55,7 @@ export class Engine {
   }
 
   reconsider(): void {
+    for (const lane of this.allLanes()) lane.reconsider();
     this.dispatcher.reconsider();
   }
 
@@ -90,7 +92,7 @@ export class Engine {
   }
 
   private laneFor(site: string, owner: Owner): Lane {
-    const bySite = this.lanes.get(owner.key) ?? new Map<string, Lane>();
+    const bySite = this.lanes.get(keyOf(owner)) ?? new Map<string, Lane>();
     const known = bySite.get(site);
     if (known) return known;
     const lane: Lane = new Lane(this.context, site, owner, {
@@ -100,7 +102,7 @@ export class Engine {
       },
       onReachChanged: () => this.reachChanged(lane),
     });
-    this.lanes.set(owner.key, bySite.set(site, lane));
+    this.lanes.set(keyOf(owner), bySite.set(site, lane));
     return lane;
   }
 
@@ -108,6 +110,11 @@ export class Engine {
     for (const job of this.context.book.jobs()) if (this.laneOf(job) === lane) this.announce(job.id);
     if (lane.whyUnreachable === undefined) this.dispatcher.reconsider();
   }
+}
+
+/** A person who is mapped to another account has other folders and rights at a site. */
+function keyOf({ key, account, runsBroker }: Owner): string {
+  return JSON.stringify([key, account, runsBroker]);
 }
 
 function pauseBeforeRetry({ attempts }: Job): number {

@@ -25,6 +25,8 @@ export interface Verdict {
   readonly exitCode?: number;
   /** It counts towards putting the site aside. */
   readonly blamesSite?: boolean;
+  /** Where it lost a node. */
+  readonly failedHosts?: string;
   /** What will not take this job, however often it is asked. */
   readonly refusedBy?: "site" | "queue";
 }

@@ -52,7 +52,9 @@ export function judge(attempt: Attempt, report: AttemptReport, now: number, limi
   // Without a record nothing shows that the payload did not start, and only a deep retry may run it again.
   const outcome = record?.payloadStarted === false ? "shallow" : "deep";
   const blamesSite = !["out-of-memory", "timed-out", "cancelled"].includes(batch);
-  return { kind: "over", verdict: { outcome, reason: withDetail(BATCH_CAUSES[batch], report.detail), blamesSite } };
+  const reason = withDetail(BATCH_CAUSES[batch], report.detail);
+  const failedHosts = batch === "node-failed" ? record?.hosts : undefined;
+  return { kind: "over", verdict: { outcome, reason, blamesSite, failedHosts } };
 }
 
 function awaitRunner(attempt: Attempt, report: AttemptReport, now: number, limits: TimeLimits): Finding {

@@ -116,15 +116,21 @@ export class Lane {
     else this.followed.delete(id);
     if (step === "poll" && isNews) this.poller.stir();
     const { verdict, endedAt } = attempt;
-    if (verdict && endedAt !== null && before?.endedAt === null && this.standing.hear(verdict)) {
+    if (verdict && endedAt !== null && before?.endedAt === null && this.standing.hear(job.id, verdict)) {
       this.context.log.warn(`${this.site} is ${this.standing.whyAside}, for ${this.owner.name}`);
       this.sendMore();
     }
   }
 
-  /** Someone is looking at a job here. */
+  /** Someone is looking at a job here, or has one that might come here. */
   refresh(): void {
-    if (this.followed.size > 0) this.poller.refresh(WATCHED_AGE_MS);
+    if (this.followed.size > 0 || this.silence !== undefined) this.poller.refresh(WATCHED_AGE_MS);
+  }
+
+  /** The configuration has changed, which may have mended what was wrong. */
+  reconsider(): void {
+    this.standing.forget();
+    if (this.silence !== undefined) this.poller.refresh(0);
   }
 
   close(): void {

@@ -8,7 +8,8 @@ import type { Verdict } from "./job.ts";
 const MOST_DOUBLINGS = 4;
 
 export class Standing {
-  private failuresInARow = 0;
+  /** Since the last success. One job counts once however often it fails, and so does one node whatever it takes along. */
+  private readonly failures = new Set<string>();
   private timesPutAside = 0;
   private aside: { readonly until: number; readonly why: string } | undefined;
 
@@ -22,20 +23,24 @@ export class Standing {
   }
 
   /** True if this has put the site aside. When that time is over, one more failure does so again, for twice as long. */
-  hear({ outcome, blamesSite, reason }: Verdict): boolean {
-    if (outcome === "exited") {
-      this.failuresInARow = 0;
-      if (this.whyAside === undefined) this.timesPutAside = 0;
-    }
+  hear(jobId: string, { outcome, blamesSite, failedHosts, reason }: Verdict): boolean {
+    if (this.whyAside !== undefined) return false;
+    if (outcome === "exited") this.forget();
     if (!blamesSite) return false;
-    this.failuresInARow += 1;
+    this.failures.add(failedHosts ?? jobId);
     const { put_aside_after, put_aside_for } = this.settings();
-    if (this.failuresInARow < put_aside_after || this.whyAside !== undefined) return false;
+    if (this.failures.size < put_aside_after) return false;
     const ms = put_aside_for * 2 ** Math.min(this.timesPutAside++, MOST_DOUBLINGS);
     this.aside = {
       until: this.clock.monotonic() + ms,
-      why: `put aside for ${formatDuration(ms)}, since ${this.failuresInARow} attempts in a row failed there (${reason})`,
+      why: `put aside for ${formatDuration(ms)}, since job after job failed there (${reason})`,
     };
     return true;
+  }
+
+  forget(): void {
+    this.failures.clear();
+    this.timesPutAside = 0;
+    this.aside = undefined;
   }
 }
