@@ -96,8 +96,8 @@ const hydra: Builder = ({ geometry, scratch }, ranks, folder, env) => {
   const remoteShell = agent === undefined ? [] : ["-launcher", "rsh", "-launcher-exec", agent];
   return {
     argv: [...remoteShell, "-f", hostFile, "-n", ranks, "-wdir", folder],
-    // Open MPI 4 meets the first before it has a daemon, through which its message could be lost. 5 has only the second.
-    env: { ...env, OMPI_MCA_ess: WRONG_LAUNCHER, OMPI_MCA_pml: WRONG_LAUNCHER },
+    // Isolated, Open MPI prints its failure itself. Its daemon can lose the message.
+    env: { ...env, OMPI_MCA_ess_singleton_isolated: "1", OMPI_MCA_pml: WRONG_LAUNCHER },
   };
 };
 
@@ -117,7 +117,7 @@ const LAUNCHERS = { openmpi: openMpi, mpich: hydra, srun, other };
 
 /** A launcher that speaks MPICH's protocol overrides PMI_PORT. */
 function withoutSingletons(env: Environment): Environment {
-  return { OMPI_MCA_ess: "^singleton", PMI_PORT: WRONG_LAUNCHER, ...env };
+  return { PMI_PORT: WRONG_LAUNCHER, ...env };
 }
 
 function writeHosts(scratch: string, geometry: Geometry, line: (host: string, count: number) => string): string {
