@@ -41,7 +41,10 @@ describeWith([needs.program("python3")], "two heads", () => {
     const sites = [{ name: "beta", url: beta.url, token_file: join(dir, "token") }];
     const [alpha] = await Promise.all([
       startUp({ sites, directory: { every: "200ms", stale_after: "1m" } }),
-      droverJson(["plugin", "add", join(REPOSITORY, "examples/plugins/outside-monitor"), "--head"], beta),
+      droverJson(
+        ["plugin", "add", join(REPOSITORY, "examples/plugins/outside-monitor"), "--head", "--soak", "1s"],
+        beta,
+      ),
     ]);
 
     const parameter = (metric: string, age: number) =>

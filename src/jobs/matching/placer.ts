@@ -36,6 +36,16 @@ interface Round {
   readonly cpuMs: number;
 }
 
+interface Purpose<T> {
+  wanted(site: KnownSite): boolean;
+  readonly measure: typeof timed;
+  /** Called in the same turn as the last matching, so that no other job is placed in between. */
+  conclude(round: Round): T;
+}
+
+/** Reading the CPU time would be a fifth of the cost of placing a job. */
+const untimed: typeof timed = (work) => ({ result: work(), cpuMs: 0 });
+
 /** Requirements may ask monitoring, then Rank, and one answer may lead to another question. */
 const MAX_ASKINGS = 16;
 /** A waiting job's reason is drawn from this many rejections at most. */
@@ -56,7 +66,11 @@ class DirectoryPlacer implements Placer {
   async place(wish: Wish): Promise<Placement | Unmatched> {
     const isOpen = (site: KnownSite): boolean => this.whyNot(site, wish) === undefined;
     try {
-      return await this.match(wish, isOpen, (round) => this.choose(round, wish));
+      return await this.match(wish, {
+        wanted: isOpen,
+        measure: untimed,
+        conclude: (round) => this.choose(round, wish),
+      });
     } catch (error) {
       if (error instanceof InputError) return { unmatched: error.message, hopeless: true };
       throw error;
@@ -66,17 +80,16 @@ class DirectoryPlacer implements Placer {
   explain(wish: Wish): Promise<MatchAnswer> {
     const isListed = (site: KnownSite): boolean =>
       site.source === "ldap" || site.source === "ldif" || this.whyNot(site, wish) === undefined;
-    return this.match(wish, isListed, (round) => this.answerOf(round, wish));
+    return this.match(wish, { wanted: isListed, measure: timed, conclude: (round) => this.answerOf(round, wish) });
   }
 
-  /** `conclude` is called in the same turn as the last matching, so that no other job is placed in between. */
-  private async match<T>(wish: Wish, wanted: (site: KnownSite) => boolean, conclude: (round: Round) => T): Promise<T> {
+  private async match<T>(wish: Wish, { wanted, measure, conclude }: Purpose<T>): Promise<T> {
     let sites = this.currentSites();
     const functions = new MonitorFunctions(sites, this.monitoring);
     const job = new JobMatch(wish.spec, this.options.clock, functions.table);
     for (let askings = 0; ; askings++) {
       const offers = sites.filter(({ site }) => wanted(site));
-      const { result: found, cpuMs } = timed(() => new Map(offers.map((site) => [site, job.matches(site.offer)])));
+      const { result: found, cpuMs } = measure(() => new Map(offers.map((site) => [site, job.matches(site.offer)])));
       const round = { job, sites, found, cpuMs, warnings: functions.warnings };
       if (askings === MAX_ASKINGS) return conclude(round);
       if (!functions.hasQuestions) {
