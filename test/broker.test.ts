@@ -18,7 +18,7 @@ const until = (me: Researcher, file: string): string =>
 
 describe.concurrent("drover job", () => {
   const me = new Researcher();
-  const others = [new Researcher(), new Researcher(), new Researcher()] as const;
+  const others = [new Researcher(), new Researcher(), new Researcher(), new Researcher()] as const;
   afterAll(() => Promise.all([me, ...others].map((each) => each.leave())));
 
   test("the serial example brings its output back", async () => {
@@ -28,7 +28,7 @@ describe.concurrent("drover job", () => {
     expect(me.read("words/count-words.out")).toMatch(/^counted 30 words on /);
 
     const id = run.stdout.trim();
-    expect(await me.json("job", "status", id)).toMatchObject({
+    expect(await me.json("job", "status", id.toUpperCase())).toMatchObject({
       id,
       state: "done",
       exitCode: 0,
@@ -121,7 +121,7 @@ describe.concurrent("drover job", () => {
     });
     you.configure("sites: [{ name: desk, batch: local }]\n");
     expect(await you.json("job", "submit", jdl, "--wait")).toMatchObject({ site: "desk", exitCode: 0 });
-    expect(you.read("home/broker.log").match(/ready.*/g)).toEqual([`ready, as process ${pid}`]);
+    expect(you.read("home/broker.log").match(/\bready.*/g)).toEqual([`ready, as process ${pid}`]);
   });
 
   test("--wait outlives the broker, and the job runs once", async () => {
@@ -139,6 +139,21 @@ describe.concurrent("drover job", () => {
     writeTree(you.dir, { go: "" });
     expect(await waiter.exited, waiter.output()).toBe(0);
     expect(you.read("runs")).toBe("ran\n");
+  });
+
+  test("a broker stays while it has a job, and exits once it is idle", async () => {
+    const [, , , you] = others;
+    const { id } = await you.json("job", "submit", you.describe("long", until(you, "go")));
+    await you.run("broker", "--stop");
+    const broker = you.start("broker", "--idle", "0");
+    await broker.waitFor(/ready/);
+    const beat = (): number => statSync(join(you.home, "broker.json")).mtimeMs;
+    const first = beat();
+    await eventually(() => expect(beat()).not.toBe(first));
+    expect(await you.run("broker")).toMatchObject({ status: 75, stderr: expect.stringContaining("already running") });
+    writeTree(you.dir, { go: "" });
+    expect(await broker.exited).toBe(0);
+    expect(await you.json("job", "status", id)).toMatchObject({ state: "done", attempts: [{ outcome: "exited" }] });
   });
 
   test("`drover up` takes the jobs over, and hands them back", async ({ onTestFinished }) => {

@@ -4,7 +4,7 @@ import { createHash } from "node:crypto";
 import { posix } from "node:path";
 import { Readable } from "node:stream";
 import * as z from "zod";
-import type { Clock } from "../base/clock.ts";
+import { type Clock, sleep } from "../base/clock.ts";
 import { LOG_STREAMS } from "../contracts/attempt.ts";
 import {
   brokerJobQuery,
@@ -31,6 +31,7 @@ export type DeskSource = () => JobDesk;
 const USER = { role: "user" } as const;
 const MAX_QUESTION_BYTES = 4 << 20;
 const LONGEST_WAIT_MS = 10_000;
+const PROGRESS_EVERY_MS = 200;
 const params = z.object({ id: z.string().max(64) });
 
 export function brokerRoutes(api: App, desk: DeskSource, clock: Clock): void {
@@ -97,12 +98,15 @@ function jobRoutes(api: App, desk: DeskSource, clock: Clock): void {
     querystring: z.object({ seen: z.string().max(64).optional() }),
     response: { 200: jobNews },
   };
-  api.get("/broker/jobs/:id/next", { config: USER, schema: next }, (request, reply) => {
+  api.get("/broker/jobs/:id/next", { config: USER, schema: next }, async (request, reply) => {
     const wait = (stop: () => void): (() => void) => {
       reply.raw.once("close", stop);
       return clock.after(LONGEST_WAIT_MS, stop).cancel;
     };
-    return nextNews(desk(), askerOf(request), { ...request.params, ...request.query }, wait);
+    const news = await nextNews(desk(), askerOf(request), { ...request.params, ...request.query }, wait);
+    // A job in transfer differs with every chunk.
+    if (news.job.transfer !== null && request.query.seen !== undefined) await sleep(clock, PROGRESS_EVERY_MS);
+    return news;
   });
 
   const cancel = { summary: "Cancel a job or a group; gives those that were not over", params, response: summaries };

@@ -2,14 +2,13 @@
 
 import type { Command } from "commander";
 import { systemClock } from "../base/clock.ts";
-import { DroverError } from "../base/errors.ts";
 import { droverHome } from "../base/home.ts";
 import { HOME_TAKEN, runningBroker } from "../roles/broker-home.ts";
 import { lockHome, takeOverHome } from "../roles/broker-lock.ts";
 import { serve } from "./daemons.ts";
 import { note } from "./output.ts";
 
-export async function broker(flags: { onDemand?: boolean; stop?: boolean }, command: Command): Promise<void> {
+export async function broker(flags: { idle?: number; stop?: boolean }, command: Command): Promise<void> {
   const home = droverHome();
   if (flags.stop) {
     if (!runningBroker(home)) return note(`no broker runs without a head in ${home}`);
@@ -18,12 +17,12 @@ export async function broker(flags: { onDemand?: boolean; stop?: boolean }, comm
   // Before anything heavy is loaded, since many commands may each have started one.
   const lock = lockHome(home);
   if (lock === undefined) {
-    if (!flags.onDemand) throw new DroverError(`a broker or a head is already running in ${home}`);
+    note(`a broker or a head is already running in ${home}`);
     process.exitCode = HOME_TAKEN;
     return;
   }
   await serve(command, async (context) => {
     context.closers.add(() => lock.release());
-    return (await import("../roles/broker.ts")).startOwnBroker(context, flags.onDemand ?? false);
+    return (await import("../roles/broker.ts")).startOwnBroker(context, flags.idle);
   });
 }

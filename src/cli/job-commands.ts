@@ -4,7 +4,8 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { dialectOption } from "./job-check.ts";
 import { configFileOf, JSON_FLAG } from "./options.ts";
 
-const ID = ["<id>", "a job, or a group of jobs that were submitted together"] as const;
+const idArgument = (typed: string): string => typed.trim().toLowerCase();
+const ID = ["<id>", "a job, or a group of jobs that were submitted together", idArgument] as const;
 
 function countArgument(typed: string): number {
   if (!/^[1-9]\d{0,4}$/.test(typed)) throw new InvalidArgumentError("Expected a whole number from 1 to 99999.");
@@ -27,7 +28,7 @@ export function registerJobCommands(job: Command): void {
     .command("list")
     .description("your jobs, newest first")
     .option("--state <states>", "only these, such as waiting,running")
-    .option("--group <id>", "only those that were submitted together")
+    .option("--group <id>", "only those that were submitted together", idArgument)
     .option("--everyone", "other people's too; for operators")
     .option("--limit <n>", "at most so many", countArgument, 100)
     .option(...JSON_FLAG)
@@ -53,7 +54,7 @@ export function registerJobCommands(job: Command): void {
   job
     .command("logs")
     .description("what a job has printed, also while it runs")
-    .argument("<id>", "a job")
+    .argument("<id>", "a job", idArgument)
     .addOption(new Option("-f, --follow", "go on until it ends").conflicts("attempt"))
     .addOption(new Option("--stream <name>", "only this one").choices(["stdout", "stderr"]))
     .option("--attempt <n>", "of an earlier attempt", countArgument)

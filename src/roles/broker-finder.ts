@@ -116,7 +116,7 @@ class StartedBroker {
     if (sizeOf(this.log) > MAX_LOG_BYTES) renameSync(this.log, `${this.log}.1`);
     const output = openSync(this.log, "a", 0o600);
     this.logStart = sizeOf(this.log);
-    this.child = spawn(process.execPath, [packagePath("dist", "drover.js"), "broker", "--on-demand"], {
+    this.child = spawn(process.execPath, [packagePath("dist", "drover.js"), "broker", "--idle", "1m"], {
       cwd: home,
       env: { ...process.env, DROVER_HOME: home },
       detached: true,

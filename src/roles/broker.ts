@@ -22,10 +22,8 @@ import { findHeadDetails } from "./head-details.ts";
 import { openHeadStore } from "./head-home.ts";
 import { siteIdentity } from "./site-identity.ts";
 
-const IDLE_MS = 60_000;
-
-/** The caller holds the home's broker.lock. */
-export async function startOwnBroker(context: DaemonContext, exitsWhenIdle: boolean): Promise<Daemon> {
+/** The caller holds the home's broker.lock. Without `idleMs` it never exits by itself. */
+export async function startOwnBroker(context: DaemonContext, idleMs: number | undefined): Promise<Daemon> {
   const { home, clock, log, closers } = context;
   const leave = (cause: string): void => {
     log.info(`stopping: ${cause}`);
@@ -106,7 +104,7 @@ export async function startOwnBroker(context: DaemonContext, exitsWhenIdle: bool
       complaint = messageOf(error);
     }
     if (requests > 0 || !desk.isIdle()) busyAt = clock.monotonic();
-    else if (exitsWhenIdle && clock.monotonic() - busyAt >= IDLE_MS) leave("there is nothing to do");
+    else if (idleMs !== undefined && clock.monotonic() - busyAt >= idleMs) leave("there is nothing to do");
   });
   closers.add(() => upkeep.cancel());
   return { readyLines: [`drover broker is ready, as process ${process.pid}`], reload: refresh };
