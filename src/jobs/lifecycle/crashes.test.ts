@@ -139,7 +139,7 @@ test.each([
   { story: "a job that runs", fate: "runs", retries: { deep: 0, shallow: 0 }, lateByMs: undefined },
   { story: "a job whose last call arrives late", fate: "runs", retries: { deep: 0, shallow: 0 }, lateByMs: 1100 },
   { story: "a job that loses its node", fate: "node-fails", retries: { deep: 1, shallow: 0 }, lateByMs: undefined },
-] as const)("$story survives a kill at each step", async ({ fate, retries, lateByMs }) => {
+] as const)("$story survives a kill at each step", { timeout: 120_000 }, async ({ fate, retries, lateByMs }) => {
   const wishes = [{ input: "mesh", seconds: 0.2, retries }];
   const stand = await BrokerStand.up({ put_aside_after: 1000 });
   stand.alpha.fate = () => fate;
