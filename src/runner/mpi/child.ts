@@ -89,7 +89,8 @@ export interface Answer {
 
 export interface AskOptions {
   readonly timeoutMs: number;
-  readonly stdin?: Stream;
+  /** A pipe is held open, and never written to. */
+  readonly stdin?: Stream | "pipe";
   /** A file to take the output in place of the answer. */
   readonly stdout?: number;
   /** After this many lines its work is done. If it then lingers it is stopped, which is no failure. */

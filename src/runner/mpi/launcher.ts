@@ -14,6 +14,8 @@ import { switchIn, textIn, wordsIn } from "./variables.ts";
 const WRONG_LAUNCHER = "drover-wrong-launcher";
 /** In what such a program prints. Newer MPICH notices by itself. */
 export const MET_WRONG_LAUNCHER = new RegExp(`${WRONG_LAUNCHER}|unsupported PMI version`);
+// Isolated, Open MPI prints its failure itself. Its daemon can lose the message.
+const AGAINST_OPEN_MPI = { OMPI_MCA_ess_singleton_isolated: "1", OMPI_MCA_pml: WRONG_LAUNCHER };
 
 // The program's words travel in a variable: launchers take `:` and `--mca` for their own, wherever they stand.
 const RANK_COMMAND = ["/bin/sh", "-c", 'set -u; eval "$DROVER_RANK_SCRIPT"'];
@@ -51,6 +53,9 @@ export function launchCommand(plan: LaunchPlan, script: string, folder: string, 
   const extra = variables.flatMap((name) => (name === undefined ? [] : wordsIn(env, name)));
   return { argv: [...launcher.argv, ...own.argv, ...extra, ...RANK_COMMAND], env: own.env };
 }
+
+/** For ranks without input. Hydra can die of SIGPIPE if it passes the end of its input to ranks that have gone. */
+export const NO_INPUT = { launcher: "pipe", script: "exec </dev/null; " } as const;
 
 export function execScript(words: readonly string[]): string {
   return `exec ${words.map(shellQuote).join(" ")}`;
@@ -96,28 +101,30 @@ const hydra: Builder = ({ geometry, scratch }, ranks, folder, env) => {
   const remoteShell = agent === undefined ? [] : ["-launcher", "rsh", "-launcher-exec", agent];
   return {
     argv: [...remoteShell, "-f", hostFile, "-n", ranks, "-wdir", folder],
-    // Isolated, Open MPI prints its failure itself. Its daemon can lose the message.
-    env: { ...env, OMPI_MCA_ess_singleton_isolated: "1", OMPI_MCA_pml: WRONG_LAUNCHER },
+    env: { ...env, ...AGAINST_OPEN_MPI },
   };
 };
 
-const srun: Builder = ({ geometry }, ranks, folder, env) => {
+const srun: Builder = ({ geometry, installation }, ranks, folder, env) => {
   const counts = new Set(geometry.ranks.values());
   const even = counts.size === 1 ? [`--ntasks-per-node=${[...counts][0]}`] : [];
   return {
     argv: [`--ntasks=${ranks}`, `--nodes=${geometry.ranks.size}`, ...even, `--chdir=${folder}`, "--kill-on-bad-exit=1"],
-    env: withoutSingletons(env),
+    env: withoutSingletons(installation, env),
   };
 };
 
 /** `-n` is the one option that the MPI standard gives every mpiexec. */
-const other: Builder = (_plan, ranks, _folder, env) => ({ argv: ["-n", ranks], env: withoutSingletons(env) });
+const other: Builder = ({ installation }, ranks, _folder, env) => ({
+  argv: ["-n", ranks],
+  env: withoutSingletons(installation, env),
+});
 
 const LAUNCHERS = { openmpi: openMpi, mpich: hydra, srun, other };
 
 /** A launcher that speaks MPICH's protocol overrides PMI_PORT. */
-function withoutSingletons(env: Environment): Environment {
-  return { PMI_PORT: WRONG_LAUNCHER, ...env };
+function withoutSingletons({ flavour }: Installation, env: Environment): Environment {
+  return { PMI_PORT: WRONG_LAUNCHER, ...env, ...(flavour === "mpich" && AGAINST_OPEN_MPI) };
 }
 
 function writeHosts(scratch: string, geometry: Geometry, line: (host: string, count: number) => string): string {

@@ -8,13 +8,21 @@ import { FILE_CAUSES } from "../../base/text-file.ts";
 import type { MpiFlavour } from "../../contracts/job-spec.ts";
 import { runChild } from "./child.ts";
 import { FLAVOUR_NAMES } from "./installation.ts";
-import { MET_WRONG_LAUNCHER } from "./launcher.ts";
+import { MET_WRONG_LAUNCHER, NO_INPUT } from "./launcher.ts";
 import type { Setting, Stream } from "./request.ts";
 import { textIn } from "./variables.ts";
 
 export interface Redirection {
   readonly stdio: Setting["stdio"];
   close(): void;
+}
+
+export function hasInput({ env, stdio }: Setting): boolean {
+  return stdio[0] !== "ignore" || textIn(env, "I2G_MPI_APPLICATION_STDIN") !== undefined;
+}
+
+function launcherInput(setting: Setting): Stream | "pipe" {
+  return hasInput(setting) ? setting.stdio[0] : NO_INPUT.launcher;
 }
 
 export function redirect({ env, cwd, stdio }: Setting): Redirection {
@@ -40,7 +48,8 @@ export function redirect({ env, cwd, stdio }: Setting): Redirection {
 
 /** Gives the launcher's exit status. `isVerified`: the program's MPI is known to be the launcher's. */
 export async function runRanks(argv: readonly string[], setting: Setting, isVerified: boolean, flavour: MpiFlavour) {
-  if (isVerified) return runChild(argv, setting, { stdio: [...setting.stdio] });
+  const [, stdout, stderr] = setting.stdio;
+  if (isVerified) return runChild(argv, setting, { stdio: [launcherInput(setting), stdout, stderr] });
   const { status, metWrongLauncher } = await runWatched(argv, setting);
   if (!metWrongLauncher) return status;
   throw new DroverError(
@@ -51,7 +60,7 @@ export async function runRanks(argv: readonly string[], setting: Setting, isVeri
 
 /** For a program whose MPI is not known: its standard error passes through here, to see whether it met the wrong one. */
 async function runWatched(argv: readonly string[], setting: Setting) {
-  const [stdin, stdout, stderr] = setting.stdio;
+  const [, stdout, stderr] = setting.stdio;
   // Never a blocking write: the other end may be read by this very process.
   const sink = createWriteStream("/dev/null", stderr === "ignore" ? {} : { fd: stderr, autoClose: false });
   let recent = "";
@@ -67,7 +76,7 @@ async function runWatched(argv: readonly string[], setting: Setting) {
     sink.on("drain", resume).on("error", resume);
     child.once("exit", resume);
   };
-  const status = await runChild(argv, setting, { stdio: [stdin, stdout, "pipe"], onStart });
+  const status = await runChild(argv, setting, { stdio: [launcherInput(setting), stdout, "pipe"], onStart });
   if (sink.writable) await new Promise((done) => sink.end(done));
   return { status, metWrongLauncher };
 }

@@ -103,7 +103,7 @@ describeWith(["mpicc.openmpi", "mpicc.mpich"].map(needs.program), "startMpi", ()
 
   test("a launcher's failure is told from the program's exit code", async () => {
     const cwd = folderWith();
-    expect((await launch(cwd, ["sh", "-c", "exit 7"])).result).toEqual({ kind: "exited", exitCode: 7 });
+    expect((await launch(cwd, ["sh", "-c", "cat; exit 7"])).result).toEqual({ kind: "exited", exitCode: 7 });
     const broken = await launch(cwd, ["true"], { MPI_MPICH_MPIEXEC_PARAMS: "-no-such-option" });
     expect(broken.result).toMatchObject({ kind: "failed", stage: "launch", launched: false });
     expect(broken.stages.launch).toContain("no-such-option");

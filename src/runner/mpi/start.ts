@@ -16,9 +16,9 @@ import { describeCounts, type Geometry, planGeometry } from "./geometry.ts";
 import { hookFiles, settingsFiles } from "./hook-files.ts";
 import { Hosts } from "./hosts.ts";
 import { describeInstallation, parseFlavour } from "./installation.ts";
-import { type LaunchPlan, launchCommand } from "./launcher.ts";
+import { type LaunchPlan, launchCommand, NO_INPUT } from "./launcher.ts";
 import { findProgram, runnableProgram, startsMpiItself } from "./program.ts";
-import { redirect, runRanks } from "./ranks.ts";
+import { hasInput, redirect, runRanks } from "./ranks.ts";
 import { type Environment, type MpiRequest, type MpiResult, type Setting, StatusError } from "./request.ts";
 import { sourceFile } from "./shell.ts";
 import { MAX_MESSAGE_LENGTH, Stages } from "./stages.ts";
@@ -220,12 +220,8 @@ class Launch {
 
   private async launch({ plan, hosts, words, isVerified }: Prepared): Promise<number> {
     this.stages.begin("launch");
-    const { argv, env } = launchCommand(
-      plan,
-      await hosts.rankScript(words, this.stages),
-      this.setting.cwd,
-      this.setting.env,
-    );
+    const script = (hasInput(this.setting) ? "" : NO_INPUT.script) + (await hosts.rankScript(words, this.stages));
+    const { argv, env } = launchCommand(plan, script, this.setting.cwd, this.setting.env);
     const command = [...wordsIn(env, "I2G_MPI_PRECOMMAND"), ...argv];
     runnableProgram(command[0] ?? "", this.setting);
     if (plan.geometry.isOversubscribed && plan.allocation.scheduler !== "none")

@@ -8,7 +8,7 @@ import { shellQuote } from "../../base/shell-words.ts";
 import { plural } from "../../base/text.ts";
 import { addUp, type HostCounts, total } from "./allocation.ts";
 import { type Answer, ask, describeAnswer } from "./child.ts";
-import { type LaunchPlan, launchCommand, MET_WRONG_LAUNCHER } from "./launcher.ts";
+import { type LaunchPlan, launchCommand, MET_WRONG_LAUNCHER, NO_INPUT } from "./launcher.ts";
 import type { Setting } from "./request.ts";
 import { countIn } from "./variables.ts";
 
@@ -74,14 +74,14 @@ async function tryLauncher(
   setting: Setting,
   what = "processes",
 ): Promise<Answer> {
-  const { argv, env } = launchCommand(plan, script, folder, setting.env);
+  const { argv, env } = launchCommand(plan, NO_INPUT.script + script, folder, setting.env);
   const timeoutMs = 1000 * (countIn(env, "DROVER_MPI_TRIAL_SECONDS") ?? DEFAULT_TIMEOUT_SECONDS);
   // Open MPI 5 sometimes never exits after processes that end at once.
   const doneAfter = { lines: total(plan.geometry.ranks), matching: /drover-trial/ };
   const answer = await ask(
     argv,
     { ...setting, env, cwd: folder },
-    { timeoutMs: Math.min(timeoutMs, LONGEST_TIMER_MS), doneAfter },
+    { timeoutMs: Math.min(timeoutMs, LONGEST_TIMER_MS), doneAfter, stdin: NO_INPUT.launcher },
   );
   if (MET_WRONG_LAUNCHER.test(answer.stderr)) {
     throw new DroverError(`${nameOf(plan)} does not fit this MPI, and would start each rank as a world of its own`);
