@@ -26,7 +26,7 @@ test("--ads lists the ranked queues and why the others fail, and starts nothing"
   expect(ranked.stdout).toMatch(
     /^RANK .*\n128 +alpha +gpu +gpu +alpha.example.org:7420\/drover-slurm-gpu\n\nRejected:\n/,
   );
-  expect(ranked.stdout).toContain("  other.DroverGPUs >= 2: no, DroverGPUs is 0\n");
+  expect(ranked.stdout).toContain("  needs other.DroverGPUs >= 2, but DroverGPUs is 0\n");
   expect(refused).toMatchObject({ status: 2, stderr: expect.stringContaining("simplify the regular expression") });
 });
 

@@ -79,7 +79,7 @@ function rejectionLines(rejected: Rejected, limit: number): string[] {
   const nearest = rejected.toSorted((a, b) => a.failed.length - b.failed.length).slice(0, limit);
   return nearest.flatMap(({ site, queue, subCluster, failed }) => [
     oneLine([site, queue, subCluster].filter(Boolean).join(" / ")),
-    ...failed.map(({ clause, because }) => `  ${oneLine(clause)}: no, ${oneLine(because, 2000)}`),
+    ...failed.map(({ clause, because }) => `  needs ${oneLine(clause)}, but ${oneLine(because, 2000)}`),
   ]);
 }
 
@@ -89,5 +89,5 @@ function tally(rejected: Rejected, limit: number): string[] {
   const counts = new Map<string, number>();
   for (const { clause } of rejected.flatMap(({ failed }) => failed)) counts.set(clause, (counts.get(clause) ?? 0) + 1);
   const rows = [...counts].sort(([, a], [, b]) => b - a).map(([clause, count]) => [plural(count, "queue"), clause]);
-  return ["", ...table([["FAILING", "CLAUSE"], ...rows])];
+  return ["", ...table([["FAILING", "NEED"], ...rows])];
 }

@@ -28,7 +28,7 @@ test("an ad's own Requirements count, and what it does not publish does not", ()
   const { matches, rejected } = matchOffer(jobOf("CpuNumber = 2;"), offerIn(ads.join("\n")));
   expect(matches.map(({ id }) => id)).toEqual(["line 2", "line 4"]);
   expect(rejected[0].failed).toEqual([
-    { clause: "the job meets the queue's own Requirements", because: "they are other.CpuNumber < 2" },
+    { clause: "to meet the queue's own Requirements", because: "they are other.CpuNumber < 2" },
   ]);
 });
 

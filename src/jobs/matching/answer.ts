@@ -30,8 +30,9 @@ export function placesOf(
 export function whyUnmatched(rejections: readonly Rejection[], absent: readonly string[]): string {
   const nearest = rejections.toSorted((a, b) => a.failed.length - b.failed.length);
   const causes = nearest.slice(0, SHOWN_CAUSES).map(({ candidate: { site, queue }, failed }) => {
-    const clauses = failed.slice(0, 2).map(({ clause, because }) => `${clause} (${because})`);
-    return `${site}/${queue} fails: ${clauses.join(", ")}`;
+    const [first = ""] = failed.map(({ clause, because }) => `needs ${clause}, but ${because}`);
+    const others = failed.length > 1 ? ` (and ${plural(failed.length - 1, "other need")})` : "";
+    return `at ${site}/${queue} the job ${first}${others}`;
   });
   const more = nearest.length - SHOWN_CAUSES;
   const parts = [...causes, ...(more > 0 ? [plural(more, "other queue")] : []), ...absent.slice(0, SHOWN_CAUSES)];

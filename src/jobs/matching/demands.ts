@@ -9,6 +9,7 @@ import { isOfModel } from "./gpu-model.ts";
 import { admits } from "./vo-access.ts";
 
 export interface Demand {
+  /** What the job needs, worded to follow "needs". */
   readonly clause: string;
   /** All that `refusal` reads. */
   readonly keys: readonly string[];
@@ -45,11 +46,13 @@ export function demandsOf(spec: JobSpec): Demand[] {
 }
 
 const IN_PRODUCTION: Demand = {
-  clause: "the queue is in production",
+  clause: "a queue in production",
   keys: [KEYS.status],
   refusal(ad) {
     const status = ad.text(KEYS.status) ?? "Production";
-    return status.toLowerCase() === "production" ? undefined : `it is ${oneLine(status, 50) || "in no known state"}`;
+    return status.toLowerCase() === "production"
+      ? undefined
+      : `this one is ${oneLine(status, 50) || "in no known state"}`;
   },
 };
 
@@ -57,13 +60,12 @@ const IN_PRODUCTION: Demand = {
 function access({ vo, resources: { account } }: JobSpec): Demand {
   const names = [vo, account].filter((name) => name !== null);
   return {
-    clause:
-      vo === null ? "the queue is open to a job without a VirtualOrganisation" : `the VO ${oneLine(vo)} may use it`,
+    clause: vo === null ? "access without a VirtualOrganisation" : `access for the VO ${oneLine(vo)}`,
     keys: [KEYS.access],
     refusal(ad) {
       const rules = ad.texts(KEYS.access) ?? [];
       if ((names.length === 0 ? [""] : names).some((name) => admits(rules, name))) return undefined;
-      return `its access rules are ${oneLine(rules.join(", "), SHOWN_RULES)}`;
+      return `the access rules are ${oneLine(rules.join(", "), SHOWN_RULES)}`;
     },
   };
 }
@@ -71,12 +73,12 @@ function access({ vo, resources: { account } }: JobSpec): Demand {
 function cpus(wanted: number): Demand[] {
   return [
     {
-      clause: `it has ${plural(wanted, "CPU")}`,
+      clause: plural(wanted, "CPU"),
       keys: [KEYS.cpus, KEYS.usableCpus],
       refusal: (ad) => shortage(wanted, ad.figure(KEYS.cpus), ad.figure(KEYS.usableCpus)),
     },
     {
-      clause: `a job may have ${plural(wanted, "CPU")}`,
+      clause: `${plural(wanted, "CPU")} in one job`,
       keys: [KEYS.maxCpus],
       refusal: (ad) => beyond(wanted, ad.limit(KEYS.maxCpus), (most) => `the limit is ${most}`),
     },
@@ -85,7 +87,7 @@ function cpus(wanted: number): Demand[] {
 
 function shortage(wanted: number, total: number | undefined, usable: number | undefined): string | undefined {
   const unusable = (some: number): string => `only ${some} of ${total ?? "them"} are healthy and in service`;
-  return beyond(wanted, total, (all) => `it has ${all}`) ?? beyond(wanted, usable, unusable);
+  return beyond(wanted, total, (all) => `the queue has ${all}`) ?? beyond(wanted, usable, unusable);
 }
 
 function beyond(wanted: number, most: number | undefined, words: (most: number) => string): string | undefined {
@@ -95,14 +97,14 @@ function beyond(wanted: number, most: number | undefined, words: (most: number) 
 function geometry({ cpus, hosts, cpusAHost }: Resources): Demand[] {
   const onEach = cpusAHost ?? Math.ceil(cpus / (hosts ?? cpus));
   const size: Demand = {
-    clause: `a host has ${plural(onEach, "CPU")}`,
+    clause: `${plural(onEach, "CPU")} on a host`,
     keys: [KEYS.cpusAHost],
-    refusal: (ad) => beyond(onEach, ad.limit(KEYS.cpusAHost), (most) => `its hosts have ${most}`),
+    refusal: (ad) => beyond(onEach, ad.limit(KEYS.cpusAHost), (most) => `the hosts have ${most}`),
   };
   const count = hosts ?? (cpusAHost === null ? undefined : Math.ceil(cpus / cpusAHost));
   if (count === undefined) return [hostLimit(cpus)];
   const number: Demand = {
-    clause: `it has ${plural(count, "host")} for one job`,
+    clause: plural(count, "host"),
     keys: [KEYS.hosts, KEYS.usableHosts, KEYS.maxHosts],
     refusal: (ad) =>
       shortage(count, ad.figure(KEYS.hosts), ad.figure(KEYS.usableHosts)) ??
@@ -114,7 +116,7 @@ function geometry({ cpus, hosts, cpusAHost }: Resources): Demand[] {
 /** For a job that leaves its hosts to the batch system. */
 function hostLimit(cpus: number): Demand {
   return {
-    clause: `the hosts that a job may have hold ${plural(cpus, "CPU")}`,
+    clause: `enough hosts for ${plural(cpus, "CPU")}`,
     keys: [KEYS.maxHosts, KEYS.cpusAHost],
     refusal(ad) {
       const [hosts, each] = [ad.limit(KEYS.maxHosts), ad.limit(KEYS.cpusAHost)];
@@ -127,7 +129,7 @@ function hostLimit(cpus: number): Demand {
 function wallTime({ wallSeconds }: Resources): Demand | undefined {
   if (wallSeconds === null) return undefined;
   return {
-    clause: `a job may run for ${formatDuration(wallSeconds * 1000)}`,
+    clause: `${formatDuration(wallSeconds * 1000)} of wall time`,
     keys: [KEYS.maxSeconds, KEYS.maxMinutes],
     refusal(ad) {
       const minutes = ad.limit(KEYS.maxMinutes);
@@ -140,21 +142,21 @@ function wallTime({ wallSeconds }: Resources): Demand | undefined {
 function memory({ memoryBytes }: Resources): Demand | undefined {
   if (memoryBytes === null) return undefined;
   return {
-    clause: `a host has ${formatSize(memoryBytes)} of memory`,
+    clause: `${formatSize(memoryBytes)} of memory on a host`,
     keys: [KEYS.mebibytes],
     refusal: (ad) =>
-      beyond(memoryBytes / MIB, ad.limit(KEYS.mebibytes), (most) => `its hosts have ${formatSize(most * MIB)}`),
+      beyond(memoryBytes / MIB, ad.limit(KEYS.mebibytes), (most) => `the hosts have ${formatSize(most * MIB)}`),
   };
 }
 
 function gpus({ gpus: wanted, gpuModel }: Resources): Demand | undefined {
   if (wanted === 0) return undefined;
   return {
-    clause: `a host has ${plural(wanted, gpuModel === null ? "GPU" : `${gpuModel} GPU`)}`,
+    clause: `${plural(wanted, gpuModel === null ? "GPU" : `${gpuModel} GPU`)} on a host`,
     keys: [KEYS.gpus, KEYS.gpuModel],
     refusal(ad) {
       const count = ad.figure(KEYS.gpus) ?? 0;
-      if (count < wanted) return count === 0 ? "it publishes none" : `its hosts have ${count}`;
+      if (count < wanted) return count === 0 ? "the queue publishes none" : `the hosts have ${count}`;
       const model = ad.text(KEYS.gpuModel);
       if (gpuModel === null || model === undefined || isOfModel(model, gpuModel)) return undefined;
       return `they are ${oneLine(model, 100)}`;
@@ -166,24 +168,27 @@ function flavour({ payload: { launch } }: JobSpec): Demand | undefined {
   if (launch === "once") return undefined;
   const { title, tag } = FLAVOURS[launch];
   return {
-    clause: `it has ${title}`,
+    clause: title,
     keys: [KEYS.tags, KEYS.source],
     refusal(ad) {
       const found = ad.texts(KEYS.tags)?.filter((name) => FLAVOURS.mpi.tag.test(name));
       if (found === undefined || found.some((name) => tag.test(name))) return undefined;
-      if (found.length > 0) return `it publishes only ${oneLine(found.join(", "), SHOWN_RULES)}`;
+      if (found.length > 0) return `the queue publishes only ${oneLine(found.join(", "), SHOWN_RULES)}`;
+      const source = ad.text(KEYS.source);
       // Nobody has looked at the compute nodes of a site that is reached directly.
-      return ad.text(KEYS.source) === "direct" ? undefined : "it publishes no MPI";
+      if (source === "direct") return undefined;
+      const hint = source === "head" || source === "self" ? ", which a head learns from its agents or info.mpi" : "";
+      return `the queue publishes no MPI${hint}`;
     },
   };
 }
 
 function room(what: string, countKey: string, limitKey: string): Demand {
   return {
-    clause: `the queue has room for more ${what}`,
+    clause: `room for more ${what}`,
     keys: [countKey, limitKey],
     limit: limitKey,
     refusal: (ad) =>
-      beyond((ad.figure(countKey) ?? 0) + 1, ad.limit(limitKey), (most) => `it is at its limit of ${most}`),
+      beyond((ad.figure(countKey) ?? 0) + 1, ad.limit(limitKey), (most) => `the queue is at its limit of ${most}`),
   };
 }

@@ -128,7 +128,7 @@ export class JobMatch {
   /** A match goes both ways. */
   private testOfAd(): Test {
     return {
-      clause: "the job meets the queue's own Requirements",
+      clause: "to meet the queue's own Requirements",
       aspects: [{ key: KEYS.requirements }],
       holds: (ad) => {
         const value = this.pairing.read(ad, KEYS.requirements);

@@ -49,17 +49,17 @@ describe("what the broker demands", () => {
 
   test.each([
     [{ cpus: 96 }, undefined],
-    [{ cpus: 97 }, ["it has 97 CPUs: only 96 of 128 are healthy and in service"]],
-    [{ cpus: 300 }, ["it has 300 CPUs: it has 128", "a job may have 300 CPUs: the limit is 256"]],
+    [{ cpus: 97 }, ["97 CPUs: only 96 of 128 are healthy and in service"]],
+    [{ cpus: 300 }, ["300 CPUs: the queue has 128", "300 CPUs in one job: the limit is 256"]],
     [{ cpus: 64, cpusAHost: 32 }, undefined],
-    [{ cpus: 33, cpusAHost: 33 }, ["a host has 33 CPUs: its hosts have 32"]],
-    [{ cpus: 65, hosts: 2 }, ["a host has 33 CPUs: its hosts have 32"]],
-    [{ cpus: 4, cpusAHost: 1 }, ["it has 4 hosts for one job: only 3 of 4 are healthy and in service"]],
+    [{ cpus: 33, cpusAHost: 33 }, ["33 CPUs on a host: the hosts have 32"]],
+    [{ cpus: 65, hosts: 2 }, ["33 CPUs on a host: the hosts have 32"]],
+    [{ cpus: 4, cpusAHost: 1 }, ["4 hosts: only 3 of 4 are healthy and in service"]],
     [{ wallSeconds: 172_800 }, undefined],
-    [{ wallSeconds: 259_200 }, ["a job may run for 3d: the limit is 2d"]],
+    [{ wallSeconds: 259_200 }, ["3d of wall time: the limit is 2d"]],
     [{ memoryBytes: 128 * 2 ** 30 }, undefined],
-    [{ memoryBytes: 129 * 2 ** 30 }, [expect.stringMatching(/^a host has 129.* of memory: its hosts have 128/)]],
-    [{ gpus: 1 }, ["a host has 1 GPU: it publishes none"]],
+    [{ memoryBytes: 129 * 2 ** 30 }, [expect.stringMatching(/^129.* of memory on a host: the hosts have 128/)]],
+    [{ gpus: 1 }, ["1 GPU on a host: the queue publishes none"]],
   ])("%j", async (resources, wanted) => {
     expect(await failures(jobOf("", resources))).toEqual(wanted);
   });
@@ -67,20 +67,20 @@ describe("what the broker demands", () => {
   test("GPUs by number and model", async () => {
     const onGpus = (resources) => failures(jobOf("", resources), "alpha/main/gpu");
     expect(await onGpus({ gpus: 4, gpuModel: "a100" })).toBeUndefined();
-    expect(await onGpus({ gpus: 5 })).toEqual(["a host has 5 GPUs: its hosts have 4"]);
-    expect(await onGpus({ gpus: 1, gpuModel: "a10" })).toEqual(["a host has 1 a10 GPU: they are NVIDIA A100"]);
+    expect(await onGpus({ gpus: 5 })).toEqual(["5 GPUs on a host: the hosts have 4"]);
+    expect(await onGpus({ gpus: 1, gpuModel: "a10" })).toEqual(["1 a10 GPU on a host: they are NVIDIA A100"]);
   });
 
   test("a limit on hosts holds a job that names none", async () => {
     const site = knownSite("alpha", ({ queues }) => Object.assign(queues[0].policy, { maxNodesPerJob: 2 }));
     expect(await stand([site]).failures(jobOf("CpuNumber = 65;"))).toEqual([
-      "the hosts that a job may have hold 65 CPUs: the limit is 2 hosts of 32 CPUs",
+      "enough hosts for 65 CPUs: the limit is 2 hosts of 32 CPUs",
     ]);
   });
 
   test("a VO, or the job's account, must be admitted", async () => {
     expect(await failures(jobOf("", {}, { vo: "bio" }))).toEqual([
-      "the VO bio may use it: its access rules are VO:lab, VO:ops",
+      "access for the VO bio: the access rules are VO:lab, VO:ops",
     ]);
     expect(await matches(jobOf("", {}, { vo: null }))).toEqual(["alpha/gpu/gpu"]);
     expect(await failures(jobOf("", { account: "ops" }, { vo: null }))).toBeUndefined();
@@ -102,9 +102,11 @@ describe("what the broker demands", () => {
   test("the MPI flavour must be published, unless nobody could have seen it", async () => {
     expect(await failures(jobOf('JobType = "openmpi"; CpuNumber = 2;'))).toBeUndefined();
     const job = jobOf('JobType = "mpich"; CpuNumber = 2;');
-    expect(await failures(job)).toEqual(["it has MPICH: it publishes only OPENMPI, OPENMPI-4.1.4"]);
+    expect(await failures(job)).toEqual(["MPICH: the queue publishes only OPENMPI, OPENMPI-4.1.4"]);
     const bare = (source) => knownSite("alpha", ({ subClusters }) => void subClusters[0].tags.splice(0), { source });
-    expect(await stand([bare("head")]).failures(job)).toEqual(["it has MPICH: it publishes no MPI"]);
+    expect(await stand([bare("head")]).failures(job)).toEqual([
+      "MPICH: the queue publishes no MPI, which a head learns from its agents or info.mpi",
+    ]);
     expect(await stand([bare("direct")]).failures(job)).toBeUndefined();
   });
 
@@ -114,8 +116,8 @@ describe("what the broker demands", () => {
       main.policy.maxTotalJobs = 3;
     });
     expect(await stand([site]).failures(jobOf())).toEqual([
-      "the queue is in production: it is Draining",
-      "the queue has room for more jobs: it is at its limit of 3",
+      "a queue in production: this one is Draining",
+      "room for more jobs: the queue is at its limit of 3",
     ]);
   });
 });
@@ -201,7 +203,7 @@ describe("sites", () => {
     const barred = new Map([["alpha", "it swallows jobs"]]);
     expect(await stand([...sites(), down]).place(jobOf("CpuNumber = 40;"), { barred })).toEqual({
       unmatched:
-        "no queue matches: beta/main fails: it has 40 CPUs (it has 32); alpha: it swallows jobs; " +
+        "no queue matches: at beta/main the job needs 40 CPUs, but the queue has 32; alpha: it swallows jobs; " +
         "gamma offers no queue: connection refused",
     });
   });
