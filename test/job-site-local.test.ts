@@ -152,6 +152,17 @@ test("behind a prefix that greets and joins its words, the runner is sent, and a
   expect(await text(await site.readLog(id, "stdout", 0))).toContain(scratch);
 });
 
+test.each([
+  ["joins", ["/bin/sh", "-c", 'eval "$*"', "login"]],
+  ["keeps", ["env"]],
+])("behind a prefix that %s its words, the workdir may have any name", async (_, exec) => {
+  const workdir = join(scratchDir(), "it's $a b; `x`");
+  const { site } = localSite({ exec, workdir });
+  const id = await submitShell(site, "pwd -P");
+  await untilOver(site, id);
+  expect(await text(await site.readLog(id, "stdout", 0))).toContain(workdir);
+});
+
 test("a prefix that fails makes the site unreachable, and says why", async () => {
   const failing = (entry: Partial<SiteEntry>) => localSite(entry).site.revoke("attempt-1");
   const refused = failing({ exec: ["/bin/sh", "-c", "echo no route to the site >&2; exit 255"] });

@@ -3,6 +3,7 @@
 
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { shellQuote } from "../../base/shell-words.ts";
 import { detectBatchKind } from "../../batch/open.ts";
 import type { SiteEntry } from "../../contracts/site-list.ts";
 import { runnerScriptPath } from "../../runner/script.ts";
@@ -12,6 +13,7 @@ import { callPorter, NoPorter, type Porter } from "./porter-call.ts";
 
 const NO_PROGRAM = /not found|no such file/i;
 const RUNNER_GONE = /Cannot find module/;
+const SAME_IN_A_SHELL = /^[\w/.,+@:-]+$/;
 
 /** What the porter is told of an entry of `sites:`. */
 export function porterSettingsOf({ batch, workdir, node, scratch, cpus }: Omit<SiteEntry, "name">): PorterSettings {
@@ -61,7 +63,9 @@ async function install(prefix: readonly string[], settings: PorterSettings): Pro
     try {
       const command = { argv: [...prefix, node, "-"], settings, wrap: installer };
       const { value } = await callPorter(command, { errand: { verb: "install" } });
-      return [...prefix, node, String(value), "porter"];
+      const runner = String(value);
+      const needsQuotes = !SAME_IN_A_SHELL.test(runner) && (await joinsWords([...prefix, node], settings));
+      return [...prefix, node, needsQuotes ? shellQuote(runner) : runner, "porter"];
     } catch (error) {
       if (!(error instanceof NoPorter && error.said.includes(node) && NO_PROGRAM.test(error.said))) throw error;
       missing ??= error;
@@ -70,9 +74,20 @@ async function install(prefix: readonly string[], settings: PorterSettings): Pro
   throw new SiteUnreachable(`${missing?.message}; give the site's Node.js as node: PATH`, { cause: missing });
 }
 
+/** Whether a shell reads the words again, as behind ssh. One word with a space then arrives as two. */
+async function joinsWords(node: readonly string[], settings: PorterSettings): Promise<boolean> {
+  const wrap = (requestLine: string): string => `
+    console.log("\\n" + JSON.parse(${JSON.stringify(requestLine)}).marker);
+    console.log(JSON.stringify({ kind: "done", value: !process.argv.includes("a b"), bytes: 0 }));
+  `;
+  const { value } = await callPorter({ argv: [...node, "-", "a b"], settings, wrap }, { errand: { verb: "install" } });
+  return value === true;
+}
+
 /** Runs the porter once from a temporary file. It is written so that any Node can at least say that it is too old. */
 function installer(requestLine: string): string {
-  return `
+  // The request comes first: a terminal echoes it, and is known by that.
+  return `var request = ${JSON.stringify(requestLine)};
     if (parseInt(process.versions.node, 10) < 20) {
       console.error("Node.js is " + process.version + " there, and Drover needs 20; give another as node: PATH");
       process.exit(1);
@@ -81,7 +96,7 @@ function installer(requestLine: string): string {
     var folder = fs.mkdtempSync(require("os").tmpdir() + "/drover-");
     try {
       fs.writeFileSync(folder + "/runner.cjs", ${JSON.stringify(readFileSync(runnerScriptPath(), "utf8"))});
-      var options = { input: ${JSON.stringify(requestLine)}, stdio: ["pipe", "inherit", "inherit"] };
+      var options = { input: request, stdio: ["pipe", "inherit", "inherit"] };
       process.exitCode = require("child_process").spawnSync(process.execPath, [folder + "/runner.cjs", "porter"], options).status;
     } finally {
       fs.rmSync(folder, { recursive: true });

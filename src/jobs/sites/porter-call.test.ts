@@ -23,6 +23,7 @@ test("a file ends where the reply says, and one that is cut short is an error", 
 test.each([
   ["sleep 100", "gave no answer within"],
   ['printf "%s\\r\\n" $m', "gives the porter a terminal"],
+  ['printf "%s\\r\\n" "$line"; cat', "gives the porter a terminal"],
   ["echo $m; printf '{\"kind\":'", "cut short or malformed"],
   ["yes a banner that goes on and on and on and on and on and on and on", "more than 1 MiB"],
   ["true", "the porter has not run"],

@@ -125,8 +125,9 @@ class PorterRun {
       const line = await this.reader.line(MAX_BANNER_BYTES);
       if (line === undefined) throw await this.endedEarly();
       if (line === marker) break;
-      if (line === `${marker}\r`)
-        throw new SiteUnreachable(`${this.name} gives the porter a terminal, which spoils files`);
+      if (line.includes(marker) && line.endsWith("\r")) {
+        throw new SiteUnreachable(`${this.name} gives the porter a terminal, which spoils files; for ssh, use -T`);
+      }
       passed += line.length + 1;
       if (passed > MAX_BANNER_BYTES) throw new SiteUnreachable(`${this.name} prints more than 1 MiB before the porter`);
     }
