@@ -92,3 +92,17 @@ test("no file is opened for text that was sent", async () => {
   const file = readJobText("sent", `${TRUE} InputSandbox = "${scratchDir({ secret: "" })}/secret";`);
   await expect(gatherInputs(file)).rejects.toThrow("came from no file");
 });
+
+test.each([
+  ['Executable = "s";', "#!/bin/sh", true],
+  ['Executable = "s";', "#! /usr/bin/env python3", true],
+  [`${TRUE} Prologue = "s";`, "#!/bin/sh", true],
+  [`${TRUE} Epilogue = "s";`, "#!/bin/sh", true],
+  ['Executable = "s";', "#!/usr/bin/perl -w", false],
+  ['Executable = "s"; Prologue = "/usr/bin/dos2unix"; PrologueArguments = "s";', "#!/bin/sh", false],
+  [TRUE, "#!/bin/sh", false],
+])("with %s, is a script that starts with %s and CRLF refused: %s", async (job, line, isRefused) => {
+  const gathered = gather(scratchDir({ s: `${line}\r\necho\r\n` }), `${job} InputSandbox = "s";`);
+  if (isRefused) await expect(gathered).rejects.toThrow(/a\.jdl:1:\d+: .*\/s cannot be started: .*dos2unix/);
+  else expect(await gathered).toHaveLength(1);
+});

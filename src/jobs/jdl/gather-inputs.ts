@@ -2,6 +2,7 @@
 
 import { createHash } from "node:crypto";
 import { createReadStream } from "node:fs";
+import { open } from "node:fs/promises";
 import { join } from "node:path";
 import { JOB_LIMITS, type JobSpec, type SandboxFile } from "../../contracts/job-spec.ts";
 import { type Found, findInput, tooMany, unreadable } from "./find-input.ts";
@@ -42,6 +43,9 @@ export async function gatherInputs(file: JobFile, options: GatherOptions = {}): 
     for (const each of files) {
       const { path, localPath } = each;
       const content = await gatherer.sum(each);
+      // A prologue might convert the programs that follow it.
+      const runsAsSent = prologue ? path === prologue.executable : programs.includes(path);
+      if (runsAsSent) await gatherer.refuseWindowsScript(each);
       inputs.push({ path, localPath, ...content, executable: each.executable || programs.includes(path) });
     }
     jobs.push({ spec, inputs });
@@ -54,9 +58,14 @@ type Content = Pick<SandboxFile, "bytes" | "sha256">;
 /** Of all the jobs together. */
 const MAX_FILES = 1_000_000;
 
+const START_BYTES = 256;
+/** The CR becomes a part of the interpreter's name. After an option, as in `perl -w`, it may do no harm. */
+const WINDOWS_SHEBANG = /^#![ \t]*(\S*\/env[ \t]+)?\S+\r\n/;
+
 class Gatherer {
   private readonly expansions = new Map<string, readonly Found[]>();
   private readonly sums = new Map<string, Content>();
+  private readonly soundScripts = new Set<string>();
   private files = 0;
   private bytesRead = 0;
 
@@ -99,6 +108,17 @@ class Gatherer {
     const content = { bytes, sha256: hash.digest("hex") };
     this.sums.set(localPath, content);
     return content;
+  }
+
+  /** Now, and not after each retry has waited in a queue. */
+  async refuseWindowsScript({ localPath, place }: Found): Promise<void> {
+    if (this.soundScripts.has(localPath)) return;
+    const file = await open(localPath);
+    const { buffer } = await file.read(Buffer.alloc(START_BYTES)).finally(() => file.close());
+    if (WINDOWS_SHEBANG.test(buffer.toString("latin1"))) {
+      fail(place, `${localPath} cannot be started: its lines end as on Windows (CRLF); convert it with dos2unix`);
+    }
+    this.soundScripts.add(localPath);
   }
 
   private async expand(input: InputPattern): Promise<readonly Found[]> {
