@@ -228,6 +228,8 @@ describeWith([needs.program("mpiexec.mpich"), needs.program("mpicc.mpich")], "an
 
   test.concurrent.for<[string, Wish]>([
     ["by the runner", { executable: "hello", launch: "mpi" }],
+    ["by mpi-start, at a grid site's path", { executable: "/opt/i2g/bin/mpi-start", arguments: ["./hello"] }],
+    ["once by mpi-start, though its type is MPI", { executable: "mpi-start", arguments: ["./hello"], launch: "mpi" }],
     ["by its own script", sh('"$I2G_MPI_START" ./hello')],
   ])("is launched %s", async ([, wish]) => {
     const { folder, record } = await run({ ...job, ...wish });

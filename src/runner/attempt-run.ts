@@ -15,7 +15,7 @@ import { JobPhases } from "./job-phases.ts";
 import { JobProcesses } from "./job-processes.ts";
 import { locateProgram, NotStarted, type ProgramEnd, runToEnd, type Stdio, type Workplace } from "./job-program.ts";
 import { JobStreams, UNNAMED } from "./job-streams.ts";
-import { installShim } from "./mpi/shim.ts";
+import { installShim, orShim } from "./mpi/shim.ts";
 import type { Recorder, RunEnd } from "./recorder.ts";
 import { removeTree } from "./remove-tree.ts";
 import { makeScratch } from "./scratch.ts";
@@ -144,7 +144,7 @@ export class AttemptRun {
 
   private async runOnce(workplace: Workplace, stdio: Stdio): Promise<ProgramEnd> {
     const { order, recorder } = this.setting;
-    const path = locateProgram(order.payload.executable, workplace);
+    const path = locateProgram(orShim(order.payload.executable), workplace);
     this.stopping.signal.throwIfAborted();
     recorder.beforePayload();
     try {
@@ -161,7 +161,7 @@ export class AttemptRun {
     const { startMpi } = await import("./mpi/start.ts");
     const result = await startMpi({
       ...workplace,
-      command: [executable, ...words],
+      command: [orShim(executable), ...words],
       flavour: MPI_FLAVOURS.find((flavour) => flavour === launch),
       stdio,
       resources: order.resources,

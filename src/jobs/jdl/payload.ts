@@ -67,7 +67,8 @@ function readFile(job: Description, inputs: Inputs, attribute: string): string |
     fail(place, `${attribute}: inputs arrive in the job's folder without their own, so write ${quote(name)}`);
   }
   const path = pathInFolder(place, attribute, written);
-  if (isSent(first)) return path;
+  // The runner provides mpi-start.
+  if (isSent(first) || written === "mpi-start") return path;
   const onPath = attribute !== "StdInput" && !written.includes("/");
   const missing = `${attribute}: ${quote(written)} is not in InputSandbox`;
   if (onPath) job.warn(attribute, `${missing}, so it must be on the node's PATH`);

@@ -37,3 +37,14 @@ test.each([
 ])("whether %j starts MPI", (line, expected) => {
   expect(startsMpiItself(join(scratchDir({ job: `#!/bin/sh\n${line}\n` }), "job"))).toBe(expected);
 });
+
+test.each([
+  ["mpirun", true],
+  ["mpiexec.hydra", true],
+  ["srun", true],
+  ["mpi-start", true],
+  ["my-mpirun", false],
+  ["mpirun.test", false],
+])("whether a binary called %s starts MPI", (name, expected) => {
+  expect(startsMpiItself(join(scratchDir({ [name]: "\0" }), name))).toBe(expected);
+});

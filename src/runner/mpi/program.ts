@@ -21,6 +21,7 @@ const STATIC_MARKS = { openmpi: "ompi_mpi_init", mpich: "MPIR_CVAR_" } as const;
 
 const COMMAND_START = String.raw`(?:^|[;&|(]|\b(?:exec|time|eval|then|do|else|if))\s*(?:\w+=\S*\s+){0,8}"?`;
 const LAUNCHERS = String.raw`\$\{?(?:I2G_MPI_START|MPIRUN|MPIEXEC)\b|[^\s=]*\b(?:mpi-start|mpirun|mpiexec|srun|drover mpi start)(?:\.\w+)?"?(?:\s|$)`;
+const LAUNCHER_PATH = /\/(?:mpi-start|mpirun|mpiexec|srun)(?:\.(?:openmpi|mpich|hydra))?$/;
 const STARTS_MPI = new RegExp(`${COMMAND_START}(?:${LAUNCHERS})`);
 
 export interface Linkage {
@@ -52,8 +53,9 @@ export function runnableProgram(name: string, setting: Setting): string {
   return path;
 }
 
-/** Whether this is a job script that calls a launcher, and so must not be started once for each rank. */
+/** Whether this is a launcher, or a job script that calls one, and so must not be started once for each rank. */
 export function startsMpiItself(path: string): boolean {
+  if (LAUNCHER_PATH.test(path)) return true;
   const text = beginningOf(path, SCRIPT_BYTES);
   if (text.includes("\0")) return false;
   return text.split("\n").some((line) => STARTS_MPI.test(line.slice(0, 500).replace(/(^|\s)#.*/, "")));

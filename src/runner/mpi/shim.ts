@@ -1,6 +1,6 @@
 // Lets a job's own script call `mpi-start` or `$I2G_MPI_START`, as it would at a grid site.
 
-import { mkdirSync } from "node:fs";
+import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { writeFileAtomic } from "../../base/files.ts";
 import { execScript } from "./launcher.ts";
@@ -13,6 +13,11 @@ export interface ShimOptions {
   readonly drover: readonly string[];
   /** The job's slots, for a machine without a scheduler. */
   readonly cpus: number;
+}
+
+/** Job files name mpi-start where grid sites install it. On a node without it, the script on the PATH stands in. */
+export function orShim(executable: string): string {
+  return /^\/.*\bbin\/mpi-start$/.test(executable) && !existsSync(executable) ? "mpi-start" : executable;
 }
 
 /** Writes the script, and gives the variables to add to `env`. */
