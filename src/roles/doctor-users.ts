@@ -15,6 +15,7 @@ import { runnerScriptPath } from "../runner/script.ts";
 
 type Finding = readonly [CheckStatus, string];
 
+const HELPER_SETTINGS = "/etc/drover/helper.conf";
 const SHOWN_FAULTS = 5;
 const HELPER_DEADLINE_MS = 20_000;
 
@@ -60,7 +61,17 @@ function ownAccountFault(): string {
   return `someone is mapped to ${userName()}, which runs the head, and so their jobs can read the authority's key`;
 }
 
-/** `isWanted`: the configuration speaks of users, so it is a fault that their jobs cannot run. */
+/** Whether root has told the helper whose jobs it may run. */
+export function namesJobAccounts(settings = HELPER_SETTINGS): boolean {
+  try {
+    return /^\s*JOB_ACCOUNTS=[ \t]*\S/m.test(readFileSync(settings, "utf8"));
+  } catch {
+    // There is no such file, or it is for root alone.
+    return false;
+  }
+}
+
+/** `isWanted`: the settings speak of users, so it is a fault that their jobs cannot run. */
 export async function examineGateway(helper: string | undefined, isWanted: boolean): Promise<Finding> {
   const lacking = (why: string): Finding =>
     isWanted

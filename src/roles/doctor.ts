@@ -25,7 +25,7 @@ import { agentRecordPath, agentStateDir } from "./agent-state.ts";
 import { type Config, loadConfig } from "./config.ts";
 import { examineReboots, rebootSteps } from "./doctor-reboots.ts";
 import { examineStore } from "./doctor-store.ts";
-import { examineGateway, examineUsers } from "./doctor-users.ts";
+import { examineGateway, examineUsers, namesJobAccounts } from "./doctor-users.ts";
 import { findHeadDetails } from "./head-details.ts";
 import { repairAdvice } from "./repair-advice.ts";
 
@@ -102,7 +102,7 @@ function ofHead(home: string, config: Config, now: number): Examinations {
       return program === undefined ? ["critical", NATS_MISSING] : ["ok", `the head runs ${program}`];
     },
     ...common,
-    gateway: () => examineGateway(config.repair.helper, config.users !== undefined),
+    gateway: () => examineGateway(config.repair.helper, config.users !== undefined || namesJobAccounts()),
   };
 }
 
