@@ -1,8 +1,9 @@
 // Where Drover keeps its state and finds its configuration.
 
-import { existsSync } from "node:fs";
+import { accessSync, constants, existsSync, mkdirSync } from "node:fs";
 import { homedir, hostname, userInfo } from "node:os";
 import { join, resolve } from "node:path";
+import { codeOf, DroverError, messageOf } from "./errors.ts";
 import { withoutDomain } from "./hostlist.ts";
 
 export function isRoot(): boolean {
@@ -13,6 +14,25 @@ export function droverHome(): string {
   if (process.env.DROVER_HOME) return resolve(process.env.DROVER_HOME);
   if (isRoot()) return "/var/lib/drover";
   return join(process.env.XDG_STATE_HOME || join(homedir(), ".local", "state"), "drover");
+}
+
+const HOME_CAUSES: Readonly<Record<string, string>> = {
+  EACCES: "permission denied",
+  EROFS: "its file system is read-only",
+  EEXIST: "it is a file",
+  ENOTDIR: "a part of that path is a file",
+};
+
+/** For a command that writes there. */
+export function makeHome(home: string): void {
+  try {
+    mkdirSync(home, { recursive: true, mode: 0o700 });
+    accessSync(home, constants.W_OK);
+  } catch (cause) {
+    const why = HOME_CAUSES[codeOf(cause) ?? ""] ?? messageOf(cause);
+    const advice = `set DROVER_HOME to a folder that ${userName()} may write to`;
+    throw new DroverError(`state cannot be kept in ${home}: ${why}; ${advice}`, { cause });
+  }
 }
 
 /** Undefined where there is none, and the defaults hold. */

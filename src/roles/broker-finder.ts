@@ -1,12 +1,12 @@
 // Which broker a command talks to: a head's, or this account's own, which is started when there is none.
 
 import { type ChildProcess, spawn } from "node:child_process";
-import { closeSync, existsSync, mkdirSync, openSync, readFileSync, renameSync, statSync } from "node:fs";
+import { closeSync, existsSync, openSync, readFileSync, renameSync, statSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import { DroverError, InputError } from "../base/errors.ts";
-import { findConfigFile } from "../base/home.ts";
+import { findConfigFile, makeHome } from "../base/home.ts";
 import { packagePath, VERSION } from "../base/package.ts";
 import { recordedProcess } from "../base/process-record.ts";
 import { askToStepDown } from "../client/broker.ts";
@@ -35,7 +35,7 @@ export async function findBroker(wish: BrokerWish): Promise<Connection> {
     const { renewed } = await import("../identity/munge-login.ts");
     return await renewed(home, findConnection(home), Date.now());
   }
-  mkdirSync(home, { recursive: true, mode: 0o700 });
+  makeHome(home);
   if (placesJobs || configFile !== undefined) {
     if (configFile !== undefined) await readConfig(wish);
     chooseConfig(home, configFile);

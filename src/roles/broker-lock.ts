@@ -1,9 +1,9 @@
 // One broker to a home. A head holds the lock for as long as it runs, so no command starts another beside it.
 
-import { mkdirSync } from "node:fs";
 import { hostname } from "node:os";
 import { type Clock, sleep } from "../base/clock.ts";
 import { DroverError } from "../base/errors.ts";
+import { makeHome } from "../base/home.ts";
 import { askToStepDown } from "../client/broker.ts";
 import { type FileLock, tryLock } from "../store/file-lock.ts";
 import { brokerFiles, runningBroker } from "./broker-home.ts";
@@ -13,7 +13,7 @@ const LOOK_EVERY_MS = 50;
 
 /** Undefined if another has it. */
 export function lockHome(home: string): FileLock | undefined {
-  mkdirSync(home, { recursive: true, mode: 0o700 });
+  makeHome(home);
   return tryLock(brokerFiles(home).lock);
 }
 

@@ -1,6 +1,6 @@
 // What `drover head` and `drover up` share: one head to a home, its API, and reloading.
 
-import { mkdirSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import type { Admit } from "../api/join-route.ts";
@@ -8,7 +8,7 @@ import { createServer } from "../api/server.ts";
 import { onBoundaries } from "../base/clock.ts";
 import { type Endpoint, formatEndpoint } from "../base/config-values.ts";
 import { codeOf, DroverError, messageOf } from "../base/errors.ts";
-import { userName } from "../base/home.ts";
+import { makeHome, userName } from "../base/home.ts";
 import { VERSION } from "../base/package.ts";
 import { claimForThisProcess, forgetProcess } from "../base/process-record.ts";
 import type { TlsCredentials } from "../bus/nats/link.ts";
@@ -43,7 +43,7 @@ export async function claimHome(
   { home, clock, log, closers, giveUp }: DaemonContext,
   config: Pick<Config, "store">,
 ): Promise<Store> {
-  mkdirSync(home, { recursive: true, mode: 0o700 });
+  makeHome(home);
   const path = join(home, "head.pid");
   const holder = claimForThisProcess(path);
   if (holder !== undefined) throw new DroverError(`a head is already running in ${home}, as process ${holder}`);

@@ -1,9 +1,9 @@
 // `drover import jobs`: loads accounting records into a head's history, whether or not it is running.
 
-import { mkdirSync } from "node:fs";
 import { accountingRecords } from "../archive/job-files.ts";
 import { JobHistory } from "../archive/job-history.ts";
 import { InputError } from "../base/errors.ts";
+import { makeHome } from "../base/home.ts";
 import type { EndedRun } from "../contracts/jobs.ts";
 import { readEnrolment } from "../fleet/agent-home.ts";
 import { loadConfig } from "./config.ts";
@@ -31,7 +31,7 @@ export async function importJobs(
   paths: readonly string[],
 ): Promise<ImportedJobs[]> {
   if (readEnrolment(home)) throw new InputError(`${home} is an agent's home; run this on the head`);
-  mkdirSync(home, { recursive: true, mode: 0o700 });
+  makeHome(home);
   const store = await openHeadStore(home, loadConfig(home, configFile));
   try {
     const results: ImportedJobs[] = [];

@@ -1,8 +1,9 @@
 // `drover import syslog`: loads the matching lines of old logs into a head's history, whether or not it is running.
 
-import { mkdirSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { importEvents } from "../archive/event-log.ts";
 import { InputError } from "../base/errors.ts";
+import { makeHome } from "../base/home.ts";
 import { Enrolments } from "../fleet/enrolments.ts";
 import { loadNodeRecords } from "../fleet/node-records.ts";
 import { HostNames } from "../sensors/logs/host-names.ts";
@@ -34,7 +35,7 @@ export interface ImportedFile {
 export async function importSyslog(options: ImportOptions, paths: readonly string[]): Promise<ImportedFile[]> {
   const config = loadConfig(options.home, options.configFile);
   const sources = paths.map((path) => ({ path, writtenMs: Math.min(writtenAt(path), options.nowMs) }));
-  mkdirSync(options.home, { recursive: true, mode: 0o700 });
+  makeHome(options.home);
   const store = await openHeadStore(options.home, config);
   try {
     const reported = (await loadNodeRecords(store)).map(({ name }) => name);

@@ -1,11 +1,11 @@
 // `drover init`: makes a home fit to run a head. Running it again keeps the authority, the store and drover.yaml.
 
-import { mkdirSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { isIP } from "node:net";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { InputError } from "../base/errors.ts";
-import { findConfigFile } from "../base/home.ts";
+import { findConfigFile, makeHome } from "../base/home.ts";
 import { NODE_NAME } from "../base/hostlist.ts";
 import { Enrolments } from "../fleet/enrolments.ts";
 import { type Config, loadConfig } from "./config.ts";
@@ -28,7 +28,7 @@ export async function initHead(
   if (!isIP(address) && !NODE_NAME.test(address)) {
     throw new InputError(`--address: "${address}" is not a host name or an IP address; ports are set in drover.yaml`);
   }
-  mkdirSync(home, { recursive: true, mode: 0o700 });
+  makeHome(home);
   const configKept = findConfigFile(home, configFile) !== undefined;
   if (!configKept) writeFileSync(join(home, "drover.yaml"), firstConfiguration(site));
   const config = loadConfig(home, configFile);
