@@ -70,6 +70,7 @@ export const attemptReport = z.object({
   detail: z.string().max(2000).describe("Why it is pending, or the last of batch.log"),
   claim: z.enum(["none", "runner", "revoked"]),
   record: runRecord.nullable(),
+  folderGone: z.boolean().optional().describe("It has no folder in the workdir, and none was cleaned up"),
 });
 export type AttemptReport = z.infer<typeof attemptReport>;
 

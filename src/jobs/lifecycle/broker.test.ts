@@ -79,7 +79,6 @@ describe("failures", () => {
     ["prologue-fails", "shallow", "the prologue exited with 1"],
     ["node-fails-early", "shallow", "a node failed"],
     ["node-fails", "deep", "a node failed"],
-    ["times-out", "deep", "it reached its time limit"],
   ] as const)("%s is %s, and is retried elsewhere by that count alone", async (fate, outcome, reason) => {
     const stand = await BrokerStand.up({ start_timeout: 20_000, queue_timeout: 30_000 });
     stand.alpha.fate = () => fate;
@@ -232,6 +231,23 @@ describe("a site that cannot be reached", () => {
     await stand.untilIdle();
     expect(await stand.show(id)).toMatchObject({ state: "done", unknown: false, attempts: [{ site: "alpha" }] });
     expect([await stand.outcomes(other), await stand.outcomes(bound)]).toEqual([["beta exited"], ["alpha exited"]]);
+  });
+
+  test("lets the broker go idle after an hour if its jobs are cancelled, and is told by the next", async () => {
+    const stand = await BrokerStand.up();
+    const id = await stand.submit({ seconds: 100_000 });
+    await stand.pass(2000);
+    stand.alpha.down = "all";
+    await stand.pass(2 * 3_600_000);
+    expect(stand.broker.isIdle()).toBe(false);
+    await stand.broker.cancel(asking(ANN), id);
+    expect(stand.broker.isIdle()).toBe(true);
+    await stand.restartAfter(0);
+    await stand.pass(60_000);
+    expect(stand.broker.isIdle()).toBe(false);
+    stand.alpha.down = undefined;
+    await stand.untilIdle();
+    expect(stand.alpha.aliveJobs).toEqual([]);
   });
 
   test("is found out before it is sent a job that could not be taken back", async () => {

@@ -220,8 +220,8 @@ function conclude(before: Job, attempt: Attempt, found: Verdict, phase: Phase, n
 }
 
 /** `job` still has the attempt open. */
-function isRetried(job: Job, { outcome }: Verdict): boolean {
-  if (isOver(job.state) || outcome === "exited" || outcome === "cancelled") return false;
+function isRetried(job: Job, { outcome, notRetried }: Verdict): boolean {
+  if (isOver(job.state) || notRetried !== undefined || outcome === "exited" || outcome === "cancelled") return false;
   const earlier = job.attempts.filter((other) => other !== openAttempt(job) && other.verdict?.outcome === outcome);
   return earlier.length < (outcome === "withdrawn" ? MOST_WITHDRAWN - 1 : job.retries[outcome]);
 }
@@ -232,7 +232,8 @@ function describeFailure({ outcome, refusedBy }: Verdict, site: string): string 
   return `failed at ${site} ${outcome === "deep" ? "after" : "before"} the payload started`;
 }
 
-function describeLimit({ retries }: Job, { outcome }: Verdict): string {
+function describeLimit({ retries }: Job, { outcome, notRetried }: Verdict): string {
+  if (notRetried !== undefined) return `not retried: ${notRetried}`;
   if (outcome === "deep") return `RetryCount allows ${plural(retries.deep, "retry", "retries")}`;
   if (outcome === "shallow") return `ShallowRetryCount allows ${plural(retries.shallow, "retry", "retries")}`;
   return `no site took it in ${MOST_WITHDRAWN} attempts`;

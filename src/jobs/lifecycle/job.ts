@@ -25,6 +25,8 @@ export interface Verdict {
   readonly exitCode?: number;
   /** It counts towards putting the site aside. */
   readonly blamesSite?: boolean;
+  /** Why no retry follows, whatever the counts allow. */
+  readonly notRetried?: string;
   /** Where it lost a node. */
   readonly failedHosts?: string;
   /** What will not take this job, however often it is asked. */
@@ -43,8 +45,8 @@ export interface Attempt extends Placement {
   readonly claimed: boolean;
   /** The site has taken the order to cancel it. */
   readonly told: boolean;
-  /** Since when its batch job has run without a runner, or has been over without a recorded end. */
-  readonly odd: { readonly kind: "no-runner" | "no-end"; readonly since: number } | null;
+  /** Since when its batch job has run without a runner, been over without a recorded end, or outlasted that end. */
+  readonly odd: { readonly kind: "no-runner" | "no-end" | "no-batch-end"; readonly since: number } | null;
   /** Until `endedAt`, what it is about to come to. */
   readonly verdict: Verdict | null;
   readonly startedAt: number;

@@ -14,6 +14,8 @@ export type Finding =
 
 export type TimeLimits = Pick<BrokerSettings, "queue_timeout" | "start_timeout">;
 
+type RunEnd = NonNullable<RunRecord["end"]>;
+type Oddity = NonNullable<Attempt["odd"]>;
 type BatchEnd = Exclude<AttemptReport["batch"], "pending" | "running">;
 
 const BATCH_CAUSES: Readonly<Record<BatchEnd, string>> = {
@@ -37,24 +39,66 @@ const PATIENCE_MS: Readonly<Record<BatchEnd, number>> = {
   cancelled: 1000,
 };
 
+/** After the runner has recorded a failure, how long the batch system's word on its cause is waited for. */
+const BATCH_END_MS = 15_000;
+
+const MORE_TIME = "give it a larger WallTime";
+const MORE_MEMORY = "give it a larger Memory";
+/** In the runner's words, which remain when the batch system has forgotten the job. */
+const OUT_OF_TIME = /^(Slurm ended the job: time limit|PBS ended the job: walltime |the job ran out of its wall time)/;
+const OUT_OF_MEMORY = /^PBS ended the job: p?v?mem /;
+
+const FOLDER_GONE: Verdict = {
+  outcome: "deep",
+  reason: "its folder is gone; was it purged, or has the site's workdir or batch system changed?",
+  notRetried: "it may have run, or may still be running",
+};
+
 export const NEVER_ARRIVED = "it did not reach the batch system";
 
 export function judge(attempt: Attempt, report: AttemptReport, now: number, limits: TimeLimits): Finding {
   const { batch, record } = report;
-  if (record?.end) return { kind: "over", verdict: recordedVerdict(record, record.end) };
+  if (record?.end) return afterRecordedEnd(attempt, report, record.end, now);
   const hasRunner = report.claim === "runner" || attempt.claimed;
   if (batch === "pending" || batch === "running") {
     return hasRunner ? { kind: "under-way", odd: null } : awaitRunner(attempt, report, now, limits);
   }
-  if (!hasRunner) return { kind: "not-started", verdict: unstartedVerdict(attempt, batch, report.detail) };
+  // A claim that is taken in a new folder keeps no runner from the old one.
+  const isLost = report.folderGone === true && attempt.phase === "following";
+  if (!hasRunner && !isLost) return { kind: "not-started", verdict: unstartedVerdict(attempt, batch, report.detail) };
   const odd = oddSince(attempt, "no-end", now);
-  if (now - odd.since < PATIENCE_MS[batch]) return { kind: "under-way", odd };
+  if (now - odd.since < PATIENCE_MS[isLost ? "completed" : batch]) return { kind: "under-way", odd };
+  return { kind: "over", verdict: isLost ? FOLDER_GONE : batchVerdict(batch, record, report.detail) };
+}
+
+/** A payload that is killed for memory, or loses a node, seems to the runner to have exited by itself. */
+function afterRecordedEnd(attempt: Attempt, { batch, record }: AttemptReport, end: RunEnd, now: number): Finding {
+  const hasFailed = end.kind === "failed" || end.exitCode !== 0;
+  if (hasFailed && batch === "running") {
+    const odd = oddSince(attempt, "no-batch-end", now);
+    if (now - odd.since < BATCH_END_MS) return { kind: "under-way", odd };
+  }
+  if (hasFailed && (batch === "out-of-memory" || batch === "timed-out" || batch === "node-failed")) {
+    const seen = end.kind === "failed" ? end.reason : `the payload exited with ${end.exitCode}`;
+    return { kind: "over", verdict: batchVerdict(batch, record, seen) };
+  }
+  return { kind: "over", verdict: recordedVerdict(record, end) };
+}
+
+function batchVerdict(batch: BatchEnd, record: RunRecord | null, detail: string): Verdict {
   // Without a record nothing shows that the payload did not start, and only a deep retry may run it again.
   const outcome = record?.payloadStarted === false ? "shallow" : "deep";
   const blamesSite = !["out-of-memory", "timed-out", "cancelled"].includes(batch);
-  const reason = withDetail(BATCH_CAUSES[batch], report.detail);
+  const reason = withDetail(BATCH_CAUSES[batch], detail);
   const failedHosts = batch === "node-failed" ? record?.hosts : undefined;
-  return { kind: "over", verdict: { outcome, reason, blamesSite, failedHosts } };
+  const notRetried = outcome === "deep" ? exceededLimit(batch, detail) : undefined;
+  return { outcome, reason, blamesSite, failedHosts, notRetried };
+}
+
+/** The same request would use up another allocation, to the same end. */
+function exceededLimit(batch: BatchEnd, reason: string): string | undefined {
+  if (batch === "timed-out" || OUT_OF_TIME.test(reason)) return MORE_TIME;
+  return batch === "out-of-memory" || OUT_OF_MEMORY.test(reason) ? MORE_MEMORY : undefined;
 }
 
 function awaitRunner(attempt: Attempt, report: AttemptReport, now: number, limits: TimeLimits): Finding {
@@ -74,15 +118,17 @@ function awaitRunner(attempt: Attempt, report: AttemptReport, now: number, limit
   return givenUp(`the batch job ran for ${formatDuration(start_timeout)} without starting Drover's runner`);
 }
 
-function oddSince({ odd }: Attempt, kind: "no-runner" | "no-end", now: number): NonNullable<Attempt["odd"]> {
+function oddSince({ odd }: Attempt, kind: Oddity["kind"], now: number): Oddity {
   return odd?.kind === kind && odd.since <= now ? odd : { kind, since: now };
 }
 
-function recordedVerdict(record: RunRecord, end: NonNullable<RunRecord["end"]>): Verdict {
+function recordedVerdict(record: RunRecord | null, end: RunEnd): Verdict {
   if (end.kind === "exited") return { outcome: "exited", reason: null, exitCode: end.exitCode };
+  const reason = oneLine(end.reason, 2000);
+  if (record?.payloadStarted) return { outcome: "deep", reason, notRetried: exceededLimit("failed", reason) };
   // The other stages run what the user gave, so their failure says little of the site.
-  const blamesSite = record.stages.some(({ stage, status }) => stage === "stage-in" && status === "failed");
-  return { outcome: record.payloadStarted ? "deep" : "shallow", reason: oneLine(end.reason, 2000), blamesSite };
+  const blamesSite = record?.stages.some(({ stage, status }) => stage === "stage-in" && status === "failed");
+  return { outcome: "shallow", reason, blamesSite };
 }
 
 function unstartedVerdict(attempt: Attempt, batch: BatchEnd, detail: string): Verdict {

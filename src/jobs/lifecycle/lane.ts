@@ -3,13 +3,13 @@
 import { messageOf } from "../../base/errors.ts";
 import { isWorthLogging } from "../../base/log.ts";
 import { oneLine } from "../../base/text.ts";
-import type { Owner } from "../../contracts/broker.ts";
+import { isOver, type Owner } from "../../contracts/broker.ts";
 import type { Placement } from "../matching/placement.ts";
 import { Chore } from "./chore.ts";
 import type { BrokerContext } from "./context.ts";
 import { CallFailed, Errands } from "./errands.ts";
 import { FairQueue } from "./fair-queue.ts";
-import { type Attempt, idOfAttempt, type Job, needsPlace, nextStep, type Step } from "./job.ts";
+import { type Attempt, idOfAttempt, type Job, needsPlace, nextStep, openAttempt, type Step } from "./job.ts";
 import { Poller } from "./poller.ts";
 import { Standing } from "./standing.ts";
 
@@ -19,6 +19,8 @@ const IDS_A_CALL = 1000;
 const TRUSTED_FOR_MS = 10_000;
 /** How old a site's answer may be while someone is looking. */
 const WATCHED_AGE_MS = 5000;
+/** After so long a silence, cancellations that the site has not heard are left to the next broker. */
+const CANCEL_PATIENCE_MS = 3_600_000;
 /** No job has this id. Asking about it shows whether the site answers. */
 const PROBE_ID = "droverprobe-1";
 
@@ -40,6 +42,7 @@ export class Lane {
   private readonly sending = new Set<string>();
   private answeredAt = Number.NEGATIVE_INFINITY;
   private silence: string | undefined;
+  private silentSince = 0;
   private isProbing = false;
   private isClosed = false;
   private faults = 0;
@@ -95,7 +98,15 @@ export class Lane {
   get isIdle(): boolean {
     const { revoke, cancel, collect, clean } = this.chores;
     const others = this.followed.size + this.sending.size + revoke.size + cancel.size + collect.size;
-    return others === 0 && (clean.hasOnlyFailed || this.silence !== undefined);
+    return others === 0 ? clean.hasOnlyFailed || this.silence !== undefined : this.isAbandoned;
+  }
+
+  /** The site seems gone, and none of the jobs there is still wanted. */
+  private get isAbandoned(): boolean {
+    const { book, clock } = this.context;
+    if (this.silence === undefined || clock.monotonic() - this.silentSince < CANCEL_PATIENCE_MS) return false;
+    const isHere = (job: Job): boolean => job.owner.key === this.owner.key && openAttempt(job)?.site === this.site;
+    return book.jobs().every((job) => isOver(job.state) || !isHere(job));
   }
 
   send(job: Job, placement: Placement): void {
@@ -228,6 +239,7 @@ export class Lane {
     this.silence = oneLine(messageOf(error));
     this.answeredAt = Number.NEGATIVE_INFINITY;
     if (wasSilent || this.isClosed) return;
+    this.silentSince = this.context.clock.monotonic();
     this.context.log.warn(`${this.site} cannot be reached, for ${this.owner.name}: ${this.silence}`);
     this.poller.stir();
     this.hooks.onReachChanged();

@@ -36,7 +36,16 @@ function reportOn(workdir: Workdir, { id, batchId }: AttemptRef, seen: BatchSigh
   const hint = isMute ? `it left no batch.log; is ${workdir.path} shared with the compute nodes?` : undefined;
   const remarks = [seen?.detail, damage, hasLog ? lastLines(folder.batchLog) : hint];
   const detail = oneLine(remarks.filter(Boolean).join("; "), MAX_DETAIL_LENGTH);
-  return { id, batchId: seen?.batchId ?? batchId, batch: seen?.batch ?? "absent", detail, claim, record };
+  const report = {
+    id,
+    batchId: seen?.batchId ?? batchId,
+    batch: seen?.batch ?? "absent",
+    detail,
+    claim,
+    record,
+  } as const;
+  const wasSubmitted = report.batchId !== null;
+  return isOver && wasSubmitted && claim === "none" && files.length === 0 ? { ...report, folderGone: true } : report;
 }
 
 function listed(folder: string): string[] {
