@@ -49,7 +49,7 @@ async function stand() {
     ca: own.ca,
     settings: () => settings,
     authorities: () => trust.authorities(),
-    findAccount: async (who) => ACCOUNTS.find(({ name, uid }) => who === name || who === uid),
+    findAccount: async (who) => ACCOUNTS.find(({ name, uid }) => String(who).toLowerCase() === name || who === uid),
     firstUserId: 1000,
     clock,
   });
@@ -108,6 +108,10 @@ test("another site's people need a mapping, and are not the owners of their name
   await configure({ authorities: [{ name: "beta", ca_file, same_names: true }] });
   expect(await verdict(await certify("anna"))).toBe("anna");
   expect(await verdict(await certify(userName()))).toMatch(/not mapped/);
+  // A directory may ignore the case of names, while the other site has both.
+  for (const name of ["Anna", userName().toUpperCase()]) {
+    expect(await verdict(await certify(name))).toMatch(/not mapped/);
+  }
 });
 
 test("a trusted authority that has this site's name is still another", async () => {

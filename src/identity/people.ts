@@ -9,6 +9,7 @@ import type { Owner } from "../contracts/broker.ts";
 import { type FindAccount, whyNotAPerson } from "./accounts.ts";
 import { accountOwner, type Caller, NotAdmitted, tokenOwner } from "./caller.ts";
 import type { ForeignAuthority } from "./foreign-authority.ts";
+import type { Mapping } from "./grid-mapfile.ts";
 import { isSignedBy, whyOutOfDate } from "./issuer.ts";
 import { ACCOUNT_NAME, type UserSettings } from "./settings.ts";
 import { comparable, isAmbiguous, partsOf, slashed } from "./subjects.ts";
@@ -99,9 +100,9 @@ export class People {
     const subject = slashed(parts);
     if (isAmbiguous(parts)) throw new NotAdmitted(`a part of the subject ${oneLine(subject)} reads like two parts`);
 
-    // The head's own account holds the authority's key, so it is given only by name.
-    const namesake = sameNames && holder && holder.name !== userName() ? { account: holder.name } : undefined;
-    const mapping = authority.mappingOf(subject, holder?.name) ?? namesake;
+    const mapping =
+      authority.mappingOf(subject, holder?.name) ??
+      (sameNames && holder ? await this.namesake(holder.name) : undefined);
     if (mapping === undefined) return undefined;
     if ("refusal" in mapping)
       throw new NotAdmitted(`the mapping of ${oneLine(subject)} is refused: ${mapping.refusal}`);
@@ -109,6 +110,13 @@ export class People {
     const name = `${oneLine(commonName, 64)}@${from}`;
     const key = `certificate:${from}:${holder ? subject : comparable(subject)}`;
     return { name, role: "user", owner: withAccount({ key, name }, await this.admit(mapping.account)) };
+  }
+
+  /** The head's own account holds the authority's key, so it is given only by name. */
+  private async namesake(name: string): Promise<Mapping | undefined> {
+    // A name service may answer with another account: for an alias, or for another letter case.
+    const found = ACCOUNT_NAME.test(name) ? await this.sources.findAccount(name) : undefined;
+    return name === userName() || (found && found.name !== name) ? undefined : { account: name };
   }
 }
 
