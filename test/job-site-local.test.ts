@@ -141,6 +141,22 @@ test("links lead nothing out of a job's folder, and a damaged record hides no ot
   await expect(submitShell(site, "true", { id: "linked-1" })).rejects.toThrow("is not a folder of");
 });
 
+test("a folder that is gone is reported, and one that is damaged keeps no other from being cleaned", async () => {
+  const { site, workdir } = localSite();
+  const [purged, damaged, sound] = ["purged-1", "damaged-1", "intact-1"];
+  await site.revoke(sound);
+  const reports = await site.poll([
+    { id: purged, batchId: "1" },
+    { id: purged, batchId: null },
+    { id: sound, batchId: "2" },
+  ]);
+  expect(reports.map(({ folderGone }) => folderGone)).toEqual([true, undefined, undefined]);
+
+  writeFileSync(join(workdir, damaged), "");
+  await expect(site.clean([damaged, sound])).rejects.toThrow("is not a folder of");
+  expect(existsSync(join(workdir, sound))).toBe(false);
+});
+
 test("behind a prefix that greets and joins its words, the runner is sent, and again after a purge", async () => {
   const workdir = scratchDir();
   const scratch = scratchDir();

@@ -16,7 +16,7 @@ import { poll, withRecordedIds } from "./reports.ts";
 import type { Scheduler } from "./scheduler.ts";
 import { SlurmScheduler } from "./slurm.ts";
 import { type Post, submit } from "./submit.ts";
-import { Workdir } from "./workdir.ts";
+import { tryEach, Workdir } from "./workdir.ts";
 
 export interface PorterProcess {
   readonly input: Readable;
@@ -113,7 +113,8 @@ function install(workdir: Workdir): string {
 /** The jobs are ended also where a full disk lets nothing be revoked. */
 async function cancel({ workdir, scheduler }: Post, attempts: readonly AttemptRef[]): Promise<void> {
   try {
-    for (const { id } of attempts) workdir.revoke(id);
+    const ids = attempts.map(({ id }) => id);
+    tryEach(ids, (id) => workdir.revoke(id));
   } finally {
     await scheduler.cancel(withRecordedIds(workdir, attempts));
   }

@@ -79,13 +79,13 @@ export class Workdir {
 
   /** The claim is remembered, so that a submission which was held up on its way cannot bring the attempt back. */
   clean(ids: readonly string[]): void {
-    for (const id of ids) {
+    tryEach(ids, (id) => {
       unlessFull(() => {
         this.make();
         writeFileSync(join(this.cleaned, id), this.revoke(id));
       });
       this.folder(id).remove();
-    }
+    });
     unlessFull(() => this.prune());
   }
 
@@ -109,6 +109,19 @@ export class Workdir {
     ];
     for (const path of old) rmSync(path, { force: true });
   }
+}
+
+/** One damaged folder must not hold up the others. Throws the first failure once all have been tried. */
+export function tryEach(ids: readonly string[], work: (id: string) => void): void {
+  const failures: unknown[] = [];
+  for (const id of ids) {
+    try {
+      work(id);
+    } catch (error) {
+      failures.push(error);
+    }
+  }
+  if (failures.length > 0) throw failures[0];
 }
 
 /** Node 20 has no code for it, only the number. */
