@@ -23,6 +23,8 @@ import { jobSpec, sandboxFile, sandboxPath } from "../contracts/job-spec.ts";
 import type { Asker, JobDesk } from "../jobs/lifecycle/job-desk.ts";
 import { askerOf } from "./access.ts";
 import { type App, HttpError } from "./app.ts";
+import { CallQueue, PORTER_CALLS } from "./call-queue.ts";
+import { download } from "./download.ts";
 import { jobTextRoutes } from "./job-text-routes.ts";
 
 /** Throws, with the cause, while no broker serves. */
@@ -146,6 +148,7 @@ async function nextNews(
 }
 
 function outputRoutes(api: App, desk: DeskSource): void {
+  const queue = new CallQueue(PORTER_CALLS);
   const log = {
     summary: "What a job has printed so far, from a byte on",
     params,
@@ -156,8 +159,11 @@ function outputRoutes(api: App, desk: DeskSource): void {
     }),
   };
   api.get("/broker/jobs/:id/log", { config: USER, schema: log, exposeHeadRoute: false }, async (request, reply) => {
-    const content = await desk().readLog(askerOf(request).owner, request.params.id, request.query);
-    return reply.type("text/plain; charset=utf-8").send(content);
+    const { owner } = askerOf(request);
+    const content = await queue.run(owner.key, reply.raw, () =>
+      desk().readLog(owner, request.params.id, request.query),
+    );
+    return download(reply, "text/plain; charset=utf-8", content);
   });
 
   const output = { summary: "A file of a job's output sandbox", params, querystring: z.object({ path: sandboxPath }) };
@@ -166,8 +172,9 @@ function outputRoutes(api: App, desk: DeskSource): void {
     { config: USER, schema: output, exposeHeadRoute: false },
     async (request, reply) => {
       const { path } = request.query;
-      const content = await desk().readOutput(askerOf(request).owner, request.params.id, path);
-      return reply.type("application/octet-stream").header("content-disposition", attachment(path)).send(content);
+      const { owner } = askerOf(request);
+      const content = await queue.run(owner.key, reply.raw, () => desk().readOutput(owner, request.params.id, path));
+      return download(reply.header("content-disposition", attachment(path)), "application/octet-stream", content);
     },
   );
 }

@@ -3,28 +3,49 @@
 import type { Writable } from "node:stream";
 import { HttpError } from "./app.ts";
 
+/** For calls that may each be a porter's process. */
+export const PORTER_CALLS = { atOnce: 16, waiting: 256 } as const;
+
+interface Line {
+  /** How to start each request, oldest first. */
+  readonly waiting: Set<() => void>;
+  running: number;
+}
+
 export class CallQueue {
-  /** For each caller, how to start each request, oldest first. The first `atOnce` have been started. */
-  private readonly lines = new Map<string, (() => void)[]>();
+  private readonly lines = new Map<string, Line>();
 
   constructor(private readonly limits: { readonly atOnce: number; readonly waiting: number }) {}
 
-  /** Resolves when it is this request's turn, which lasts until its response closes. */
-  enter(caller: string, response: Writable): Promise<void> {
-    const { atOnce, waiting } = this.limits;
-    const line = this.lines.get(caller) ?? [];
-    return new Promise((start, refuse) => {
-      const gone = new HttpError(400, "the request was given up");
-      if (response.destroyed) return refuse(gone);
-      if (line.length >= atOnce + waiting) return refuse(new HttpError(429, "you have too many requests under way"));
-      this.lines.set(caller, line);
-      if (line.push(start) <= atOnce) start();
-      response.once("close", () => {
-        refuse(gone);
-        line.splice(line.indexOf(start), 1);
-        line[atOnce - 1]?.();
-        if (line.length === 0) this.lines.delete(caller);
+  /** The turn lasts until the work is over and the response has closed, so that hanging up frees no place. */
+  async run<T>(caller: string, response: Writable, work: () => Promise<T>): Promise<T> {
+    const gone = new HttpError(400, "the request was given up");
+    if (response.destroyed) throw gone;
+    const line = this.lines.get(caller) ?? { waiting: new Set(), running: 0 };
+    if (line.waiting.size >= this.limits.waiting) throw new HttpError(429, "you have too many requests under way");
+    this.lines.set(caller, line);
+    const closed = new Promise((resolve) => response.once("close", resolve));
+    if (line.running < this.limits.atOnce) line.running += 1;
+    else {
+      await new Promise<void>((start, refuse) => {
+        line.waiting.add(start);
+        void closed.then(() => line.waiting.delete(start) && refuse(gone));
       });
-    });
+    }
+    try {
+      return await work();
+    } finally {
+      void closed.then(() => this.passOn(caller, line));
+    }
+  }
+
+  private passOn(caller: string, line: Line): void {
+    const [next] = line.waiting;
+    if (next) {
+      line.waiting.delete(next);
+      next();
+    } else if (--line.running === 0) {
+      this.lines.delete(caller);
+    }
   }
 }

@@ -8,17 +8,21 @@ import * as gateway from "../contracts/gateway.ts";
 import { unpackOrder } from "../jobs/sites/head/order-stream.ts";
 import { type JobSite, SiteRefused } from "../jobs/sites/job-site.ts";
 import { type App, HttpError } from "./app.ts";
-import { CallQueue } from "./call-queue.ts";
+import { CallQueue, PORTER_CALLS } from "./call-queue.ts";
+import { download } from "./download.ts";
 
 const USER = { role: "user" } as const;
-/** For each account, since every call is a process. */
-const CALLS = { atOnce: 16, waiting: 256 };
 
 export function gatewayRoutes(api: App, siteOf: (owner: Owner) => JobSite, log: Log): void {
-  const queue = new CallQueue(CALLS);
+  const queue = new CallQueue(PORTER_CALLS);
   // A scope of its own, for its own kind of error.
   api.register(async (scope: App) => {
-    scope.addHook("preHandler", ({ caller }, reply) => queue.enter(caller.owner.account ?? "", reply.raw));
+    scope.addHook("onRoute", (route) => {
+      const { handler } = route;
+      route.handler = function (request, reply) {
+        return queue.run(request.caller.owner.account ?? "", reply.raw, async () => handler.call(this, request, reply));
+      };
+    });
     scope.setErrorHandler((error, _, reply) => {
       if (!(error instanceof SiteRefused)) throw error;
       return reply.code(gateway.REFUSED_STATUS).send({ error: error.message, fault: error.fault });
@@ -86,17 +90,15 @@ function fileRoutes(api: App, site: SiteOfCaller): void {
   const log = { summary: "What an attempt has printed so far", params, querystring: gateway.logQuery };
   api.get("/gateway/attempts/:id/log", { ...options, schema: log }, async (request, reply) => {
     const { stream, offset } = request.query;
-    return download(reply, await site(request).readLog(request.params.id, stream, offset));
+    return attach(reply, await site(request).readLog(request.params.id, stream, offset));
   });
 
   const output = { summary: "A file of an attempt's output", params, querystring: gateway.outputQuery };
   api.get("/gateway/attempts/:id/output", { ...options, schema: output }, async (request, reply) =>
-    download(reply, await site(request).readOutput(request.params.id, request.query.path)),
+    attach(reply, await site(request).readOutput(request.params.id, request.query.path)),
   );
 }
 
-function download(reply: FastifyReply, content: Readable): FastifyReply {
-  // Or its porter would wait for a reader that has gone.
-  if (reply.raw.destroyed) content.destroy();
-  return reply.type("application/octet-stream").header("content-disposition", "attachment").send(content);
+function attach(reply: FastifyReply, content: Readable): FastifyReply {
+  return download(reply.header("content-disposition", "attachment"), "application/octet-stream", content);
 }

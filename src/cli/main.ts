@@ -27,6 +27,7 @@ import { note } from "./output.ts";
 import { registerPhase } from "./phase.ts";
 import { registerPlugin } from "./plugin.ts";
 import { registerPower } from "./power.ts";
+import { registerReadDescription } from "./read-description.ts";
 import { registerRepair } from "./repair.ts";
 import { registerSetup } from "./setup.ts";
 import { registerSite } from "./site.ts";
@@ -60,6 +61,7 @@ const groups = [
   registerSite,
   registerJob,
   registerBroker,
+  registerReadDescription,
   registerNotify,
   registerPower,
   registerPlugin,
