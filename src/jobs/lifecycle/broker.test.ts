@@ -138,6 +138,17 @@ describe("failures", () => {
     },
   );
 
+  test("a job that every site refuses has the cause of each", async () => {
+    const stand = await BrokerStand.up();
+    stand.alpha.refusal = () => new SiteRefused("no such account", "job");
+    stand.beta.refusal = () => new SiteRefused("too large", "job");
+    const id = await stand.submit();
+    await stand.untilIdle();
+    expect((await stand.show(id)).reason).toBe(
+      "refused by alpha: no such account; refused by beta: too large (no other queue matches)",
+    );
+  });
+
   test("someone whom a site refuses in every call hears that, and not that it is unreachable", async () => {
     const stand = await BrokerStand.up();
     const refuse = () => Promise.reject(new SiteRefused("ann has no account here", "owner"));

@@ -35,9 +35,9 @@ function afterRefusals(
   refusals: readonly Attempt[],
   barredForNow: ReadonlyMap<string, string>,
 ): Unmatched {
-  const last = refusals.at(-1);
-  if (last === undefined) return found;
+  if (refusals.length === 0) return found;
   const mayOpen = [...barredForNow.keys()].some((site) => !refusals.some((refusal) => refusal.site === site));
   if (mayOpen) return found;
-  return { unmatched: `refused by ${last.site}: ${last.verdict?.reason} (no other queue matches)`, hopeless: true };
+  const causes = new Set(refusals.map(({ site, verdict }) => `refused by ${site}: ${verdict?.reason}`));
+  return { unmatched: `${[...causes].join("; ")} (no other queue matches)`, hopeless: true };
 }
