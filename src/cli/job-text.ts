@@ -21,6 +21,10 @@ const OUTCOMES: Readonly<Record<AttemptView["outcome"], string>> = {
   cancelled: "cancelled",
 };
 
+/** As the runner and the batch systems word them. */
+const OUT_OF_TIME = /time limit|its wall time|walltime \S+ exceeded/i;
+const OUT_OF_MEMORY = /out of memory|memory limit|mem \S+ exceeded/i;
+
 const line = (text: string): string => oneLine(text, 2500);
 const indent = (text: string): string => `  ${text}`;
 const between = (from: string, to: string | null): string =>
@@ -28,7 +32,8 @@ const between = (from: string, to: string | null): string =>
 
 /** Such as `running at alpha`, or `done at alpha, exit code 0`. */
 export function standingOf({ state, site, exitCode, unknown, reason }: JobSummary): string {
-  const where = site === null || state === "waiting" ? "" : ` at ${site}`;
+  const namesSite = [`failed at ${site} `, `refused by ${site}:`].some((start) => reason?.startsWith(start));
+  const where = site === null || state === "waiting" || namesSite ? "" : ` at ${site}`;
   const result = exitCode === null ? "" : `, exit code ${exitCode}`;
   return line(`${unknown ? "last seen " : ""}${state}${where}${result}${reason ? `: ${reason}` : ""}`);
 }
@@ -155,7 +160,20 @@ function adviceOn(job: JobDetail): string | undefined {
     return `That is the program's own exit code, so it was not tried again. See \`drover job logs ${job.id}\`.`;
   }
   if (job.state !== "aborted") return undefined;
-  const outcome = job.attempts.at(-1)?.outcome;
-  if (outcome === "deep") return "RetryCount allows more attempts after the program has started.";
-  return outcome === "shallow" ? "ShallowRetryCount allows more attempts before the program starts." : undefined;
+  return adviceAfter(job.attempts);
+}
+
+/** For a job that was aborted. More attempts are no cure for what would happen again. */
+export function adviceAfter(attempts: readonly Pick<AttemptView, "outcome" | "reason">[]): string | undefined {
+  const last = attempts.at(-1);
+  if (last?.outcome !== "deep" && last?.outcome !== "shallow") return undefined;
+  const reason = last.reason ?? "";
+  if (OUT_OF_TIME.test(reason)) return "Give the job a longer WallTime.";
+  if (OUT_OF_MEMORY.test(reason)) return "Give the job more Memory, or spread it over more hosts.";
+  if (attempts.length > 1 && attempts.every((attempt) => attempt.reason === reason)) {
+    return "Every attempt failed in the same way, so more of them are unlikely to help.";
+  }
+  return last.outcome === "deep"
+    ? "A higher RetryCount allows more attempts after the program has started."
+    : "A higher ShallowRetryCount allows more attempts before the program starts.";
 }
