@@ -79,6 +79,8 @@ describe("syntax", () => {
     ['Arguments = "a;\nStdOutput = "out;', 'a.jdl:2:13: this " is not closed'],
     ["Arguments = \u201ca\u201d;", "a.jdl:2:13: \u201c is a typographic quote"],
     ["Arguments = 'a b';", "a.jdl:2:13: Arguments: expected text in double quotes, found 'a b'"],
+    ['InputSandbox = ["a", "b"];', "a.jdl:2:16: a list goes in braces"],
+    ["Nodes = 2;", "for a number of hosts, write HostNumber"],
     ["]", "a.jdl:2:1: this ] closes nothing"],
     ["/* a", "a.jdl:2:1: this comment is never closed"],
     ['Requirements = other.GlueCEName = "a";', "to compare, write =="],

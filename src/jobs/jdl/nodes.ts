@@ -50,8 +50,10 @@ export function readNodes(parent: Description, readFile: NodeFileReader): Descri
 function entriesOf(parent: Description): { name: string | undefined; value: Node; place: Place }[] {
   const nodes = parent.get("Nodes") ?? fail(parent.at("Type"), "Nodes is missing");
   const { source, value } = nodes;
-  if (value.kind !== "list" && value.kind !== "ad")
-    fail(parent.at("Nodes"), "Nodes: expected { [...], [...] } or [ a = [...]; b = [...] ]");
+  if (value.kind !== "list" && value.kind !== "ad") {
+    const expected = "expected a collection's jobs, as { [...], [...] } or [ a = [...]; b = [...] ]";
+    fail(parent.at("Nodes"), `Nodes: ${expected}; for a number of hosts, write HostNumber`);
+  }
   const entries =
     value.kind === "list"
       ? value.items.map((item) => ({ name: undefined, value: item, start: item.start }))

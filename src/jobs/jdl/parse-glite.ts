@@ -45,6 +45,10 @@ function explain(prepared: Prepared, offset: number, cause: string, bracketed: b
     const ending = cause.replace(/found .*/, "found the end of the file");
     failSyntax(prepared, previousEnd, unclosed ? "the closing ] is missing" : ending);
   }
+  const opensValue = /=\s*\[$/.test(skeleton.slice(Math.max(0, previousEnd - 200), previousEnd));
+  if (opensValue && cause.startsWith("expected an attribute name")) {
+    failSyntax(prepared, previousEnd - 1, 'a list goes in braces, as in {"a", "b"}');
+  }
   const unquoted = cause.startsWith("expected a value") && /^[/%*]/.test(rest);
   const plain = bracketed ? cause : cause.replace("`;` or `]`", "`;`");
   return failSyntax(prepared, offset, unquoted ? `${plain}; put text in double quotes` : plain);
