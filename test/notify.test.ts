@@ -60,7 +60,8 @@ describeWith([aiosmtpd, needs.program("openssl")], "e-mail", () => {
     expect(mail.to).toEqual(["ops@example.org"]);
     expect(mail.headers.subject).toMatch(/^\[alpha\] CRITICAL n1: disk: <!channel> .*größe[^\n]*$/);
     expect(mail.headers.bcc).toBeUndefined();
-    expect(mail.body).toContain(`${up.url}/#/nodes/n1`);
+    // What has waited may go before the new head listens.
+    expect([up.url, first.url]).toContain(/^(\S+)\/#\/nodes\/n1/m.exec(mail.body)?.[1]);
 
     check.mend();
     await eventually(() => expect(mails().at(-1).headers.subject).toBe("[alpha] RECOVERED n1: disk: fine"));

@@ -11,6 +11,8 @@ import { systemClock } from "../src/base/clock.ts";
 import { Closers } from "../src/base/closers.ts";
 import { httpRequest } from "../src/base/http-request.ts";
 import { silentLog } from "../src/base/log.ts";
+import { Authority } from "../src/identity/authority.ts";
+import { pkiFiles } from "../src/identity/pki-files.ts";
 import { Tokens } from "../src/identity/tokens.ts";
 import { claimHome, serveApi } from "../src/roles/head-service.ts";
 import { stageDemo } from "../src/simulation/demo.ts";
@@ -70,6 +72,7 @@ async function simulatedSite(clock) {
   onTestFinished(() => context.closers.close());
   const store = await claimHome(context, {});
   const { head, begin } = await stageDemo(context, store, { nodes: 16, seed: 1 });
+  await Authority.loadOrCreate(pkiFiles(home, "head"), "demo", clock.now());
   const files = selfSignedCertificate(home);
   const [cert, key] = [files.cert, files.key].map((path) => readFileSync(path, "utf8"));
   const listen = [{ host: "127.0.0.1", port: 0 }];
