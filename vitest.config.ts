@@ -1,3 +1,4 @@
+import { readdirSync, readFileSync } from "node:fs";
 import { defineConfig } from "vitest/config";
 
 /** Between them these use the tables of every capability. TEST_STORE=postgres runs all tests there. */
@@ -11,6 +12,13 @@ const ON_POSTGRES_TOO = [
   "src/repair/{verification/verifier,incidents/partitions,lost-jobs/lost-jobs}.test.ts",
   "src/sensors/site/{job-watch,bmc/bmc-watch}.test.ts",
 ];
+const UNIT_TESTS = ["src", "web", "bench"].flatMap((folder) =>
+  readdirSync(folder, { recursive: true, encoding: "utf8" })
+    .filter((path) => path.endsWith(".test.ts"))
+    .map((path) => `${folder}/${path}`),
+);
+const replacesModules = (path: string): boolean => readFileSync(path, "utf8").includes("vi.mock(");
+const allOnPostgres = process.env.TEST_STORE === "postgres";
 const unit = { testTimeout: 30_000, hookTimeout: 90_000 };
 const onPostgres = { env: { TEST_STORE: "postgres" }, setupFiles: "test/support/postgres-project.ts" };
 
@@ -23,9 +31,22 @@ export default defineConfig({
       {
         test: {
           name: "unit",
-          include: ["{src,web,bench}/**/*.test.ts"],
+          include: UNIT_TESTS.filter((path) => !replacesModules(path)),
+          // Loading the modules anew for each file takes longer than most of these tests do.
+          isolate: allOnPostgres,
+          restoreMocks: true,
+          unstubEnvs: true,
+          unstubGlobals: true,
           ...unit,
-          ...(process.env.TEST_STORE === "postgres" && onPostgres),
+          ...(allOnPostgres && onPostgres),
+        },
+      },
+      {
+        test: {
+          name: "unit with mocks",
+          include: UNIT_TESTS.filter(replacesModules),
+          ...unit,
+          ...(allOnPostgres && onPostgres),
         },
       },
       {
