@@ -122,10 +122,10 @@ describeWith([needsChromium, needs.program("python3")], "plugins and the invento
     await shows(differences, /driver\.nvidia\s+no majority/);
     await shows(values, /bmc\.firmware\s+7\.10\s+all 8 nodes/);
     await expectTidy(page);
-    const lines = await page
+    const edges = await page
       .locator("nav a")
-      .evaluateAll((links) => links.map((link) => link.getBoundingClientRect().top));
-    expect(new Set(lines).size, "lines of the top bar").toBe(2);
+      .evaluateAll((links) => links.map((link) => link.getBoundingClientRect().right));
+    expect(Math.max(...edges), "the top bar wraps on a phone").toBeLessThanOrEqual(360);
 
     await page.getByRole("searchbox").fill("serial sim-gpu2");
     await shows(values, "Nothing matches");
