@@ -17,3 +17,9 @@ test.each([
 ])("%j is refused", async (words, text) => {
   expect(await drover(words)).toMatchObject({ status: 2, stderr: expect.stringContaining(text) });
 });
+
+test("a wrong word is answered without the hidden commands", async () => {
+  const { stderr } = await drover(["help", "wrong"]);
+  expect(stderr).toMatch(/it has .*\bjob\b/);
+  expect(stderr).not.toContain("read-description");
+});

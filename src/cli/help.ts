@@ -14,7 +14,9 @@ export function registerHelp(program: Command): void {
 function subcommandOf(parent: Command, word: string): Command {
   const found = parent.commands.find((command) => command.name() === word || command.aliases().includes(word));
   if (found) return found;
-  const names = parent.commands.map((command) => command.name());
+  const visible = parent.createHelp().visibleCommands(parent);
+  // Commander adds a `help` of its own to each group.
+  const names = visible.filter((command) => parent.commands.includes(command)).map((command) => command.name());
   const choice = names.length === 0 ? "" : `; it has ${names.join(", ")}`;
   throw new InputError(`${parent.name()} has no command ${word}${choice}`);
 }
