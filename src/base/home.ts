@@ -1,9 +1,10 @@
 // Where Drover keeps its state and finds its configuration.
 
-import { accessSync, constants, existsSync, mkdirSync } from "node:fs";
+import { accessSync, constants, existsSync } from "node:fs";
 import { homedir, hostname, userInfo } from "node:os";
 import { join, resolve } from "node:path";
 import { codeOf, DroverError, messageOf } from "./errors.ts";
+import { makeFolders } from "./files.ts";
 import { withoutDomain } from "./hostlist.ts";
 
 export function isRoot(): boolean {
@@ -26,7 +27,7 @@ const HOME_CAUSES: Readonly<Record<string, string>> = {
 /** For a command that writes there. */
 export function makeHome(home: string): void {
   try {
-    mkdirSync(home, { recursive: true, mode: 0o700 });
+    makeFolders(home, 0o700);
     accessSync(home, constants.W_OK);
   } catch (cause) {
     const why = HOME_CAUSES[codeOf(cause) ?? ""] ?? messageOf(cause);

@@ -1,8 +1,9 @@
 // `drover job submit`.
 
 import { randomUUID } from "node:crypto";
-import { mkdirSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { InputError, messageOf } from "../base/errors.ts";
+import { makeFolders } from "../base/files.ts";
 import { Memo } from "../base/memo.ts";
 import { oneLine, plural } from "../base/text.ts";
 import { formatSize } from "../base/units.ts";
@@ -48,7 +49,7 @@ export async function submit(path: string, flags: Flags, configFile: string | un
 /** Now, and not after hours of waiting. */
 function prepareFolder(dir: string): void {
   try {
-    mkdirSync(dir, { recursive: true });
+    makeFolders(dir);
   } catch (cause) {
     throw new InputError(`--dir: ${messageOf(cause)}`, { cause });
   }

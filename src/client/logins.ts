@@ -1,7 +1,7 @@
 // What `drover login` has remembered: one file for each head, and the latest again as login.json.
 
-import { mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { makeFolders } from "../base/files.ts";
 import { type Connection, loginPath, readConnection, saveConnection } from "./connection.ts";
 
 function pathFor(home: string, url: string): string {
@@ -19,7 +19,7 @@ export function loginAt(home: string, url: string): Connection | undefined {
 /** `isLatest`: it becomes the head that commands talk to. */
 export function saveLogin(home: string, login: Connection, isLatest: boolean): void {
   const path = pathFor(home, login.url);
-  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  makeFolders(dirname(path), 0o700);
   saveConnection(path, login);
   if (isLatest || latestLogin(home)?.url === login.url) saveConnection(loginPath(home), login);
 }

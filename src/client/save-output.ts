@@ -5,6 +5,7 @@ import { createReadStream, createWriteStream, lstatSync, mkdirSync, renameSync, 
 import { dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { DroverError } from "../base/errors.ts";
+import { makeFolders } from "../base/files.ts";
 import { oneLine } from "../base/text.ts";
 import { type SandboxFile, sandboxPath } from "../contracts/job-spec.ts";
 
@@ -45,7 +46,7 @@ const entryAt = (path: string) => lstatSync(path, { throwIfNoEntry: false });
 /** Makes the folders on the way, and follows no link below `dir`. */
 function makeRoom(dir: string, path: string): string {
   if (!sandboxPath.safeParse(path).success) throw new DroverError(`"${oneLine(path)}" would lead out of ${dir}`);
-  mkdirSync(dir, { recursive: true });
+  makeFolders(dir);
   let folder = dir;
   for (const name of path.split("/").slice(0, -1)) {
     folder = join(folder, name);

@@ -1,9 +1,8 @@
 // The DROVER_HOME that `drover enroll` makes for an agent: agent.json beside pki/.
 
-import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
-import { writeFileAtomic } from "../base/files.ts";
+import { makeFolders, writeFileAtomic } from "../base/files.ts";
 import { readJsonFile } from "../base/json-file.ts";
 import { JOIN_METHODS } from "../contracts/join.ts";
 import { pkiFiles } from "../identity/pki-files.ts";
@@ -27,7 +26,7 @@ export function writeAgentHome(
   pem: { ca: string; cert?: string; key?: string },
 ): void {
   const files = pkiFiles(home, "node");
-  mkdirSync(files.dir, { recursive: true, mode: 0o700 });
+  makeFolders(files.dir, 0o700);
   writeFileAtomic(files.ca, pem.ca, 0o644);
   if (pem.key !== undefined) writeFileAtomic(files.key, pem.key);
   if (pem.cert !== undefined) writeFileAtomic(files.cert, pem.cert, 0o644);

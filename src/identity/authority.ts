@@ -2,10 +2,10 @@
 
 import "reflect-metadata";
 import { randomBytes, webcrypto } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { isIP } from "node:net";
 import * as x509 from "@peculiar/x509";
-import { writeFileAtomic } from "../base/files.ts";
+import { makeFolders, writeFileAtomic } from "../base/files.ts";
 import { newKeyPair } from "./keys.ts";
 import { type CertifiedKind, certificateUser, type PkiFiles } from "./pki-files.ts";
 
@@ -48,7 +48,7 @@ export class Authority {
         await x509.SubjectKeyIdentifierExtension.create(keys.publicKey),
       ],
     });
-    mkdirSync(files.dir, { recursive: true, mode: 0o700 });
+    makeFolders(files.dir, 0o700);
     writeFileAtomic(files.caKey, pair.privateKey);
     writeFileAtomic(files.ca, `${certificate.toString("pem")}\n`, 0o644);
     return await Authority.load(files);

@@ -1,9 +1,9 @@
 // An enrolled agent's own files: its spool, its last settings and its socket.
 
-import { accessSync, constants, mkdirSync } from "node:fs";
+import { accessSync, constants } from "node:fs";
 import { join } from "node:path";
 import { messageOf } from "../base/errors.ts";
-import { writeFileAtomic } from "../base/files.ts";
+import { makeFolders, writeFileAtomic } from "../base/files.ts";
 import { isRoot, shortHostname } from "../base/home.ts";
 import { readJsonFile } from "../base/json-file.ts";
 import type { Log } from "../base/log.ts";
@@ -17,12 +17,12 @@ export function agentStateDir(home: string, enrolment: Enrolment): string {
   const name = enrolment.kind === "node" ? enrolment.node : shortHostname();
   const inHome = join(home, "state", name);
   try {
-    mkdirSync(inHome, { recursive: true, mode: 0o700 });
+    makeFolders(inHome, 0o700);
     accessSync(inHome, constants.W_OK);
     return inHome;
   } catch {
     const volatile = join((!isRoot() && process.env.XDG_RUNTIME_DIR) || "/run", "drover", name);
-    mkdirSync(volatile, { recursive: true, mode: 0o700 });
+    makeFolders(volatile, 0o700);
     return volatile;
   }
 }

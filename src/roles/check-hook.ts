@@ -1,11 +1,10 @@
 // `drover check --drain` on a site with no head: debounces through a file, then drains or resumes this node.
 
-import { mkdirSync } from "node:fs";
 import { uptime } from "node:os";
 import { join } from "node:path";
 import { sleep, systemClock } from "../base/clock.ts";
 import { messageOf } from "../base/errors.ts";
-import { readFileIfPresent, writeFileAtomic } from "../base/files.ts";
+import { makeFolders, readFileIfPresent, writeFileAtomic } from "../base/files.ts";
 import { isRoot } from "../base/home.ts";
 import { claimForThisProcess, forgetProcess } from "../base/process-record.ts";
 import { detectBatchKind, openBatchSystem } from "../batch/open.ts";
@@ -80,7 +79,7 @@ async function lockStateDir(home: string, node: string): Promise<string | undefi
 }
 
 async function lock(dir: string): Promise<string | undefined> {
-  mkdirSync(dir, { recursive: true, mode: 0o700 });
+  makeFolders(dir, 0o700);
   const deadline = systemClock.monotonic() + LOCK_WAIT_MS;
   while (claimForThisProcess(join(dir, "hook.pid")) !== undefined) {
     if (systemClock.monotonic() > deadline) return undefined;

@@ -1,11 +1,10 @@
 // A head's DROVER_HOME: pki/, nats/ and the store.
 
-import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { eventMigrations } from "../archive/event-log.ts";
 import { sampleMigrations } from "../archive/samples/tables.ts";
 import { formatEndpoint } from "../base/config-values.ts";
-import { writeFileAtomic } from "../base/files.ts";
+import { makeFolders, writeFileAtomic } from "../base/files.ts";
 import { writeServerConfig } from "../bus/nats/server-config.ts";
 import { findingMigrations } from "../checks/outside-checks.ts";
 import { enrolmentMigrations } from "../fleet/enrolments.ts";
@@ -62,7 +61,7 @@ export function openHeadStore(
 
 export function writeBusConfig(home: string, config: Config, nodes: readonly string[]): void {
   const dir = natsDir(home);
-  mkdirSync(dir, { recursive: true, mode: 0o700 });
+  makeFolders(dir, 0o700);
   writeServerConfig(
     { dir, listen: config.bus.listen, tlsFiles: pkiFiles(home, "head") },
     {

@@ -1,10 +1,11 @@
 // `drover demo`: a head with a home of its own that is thrown away, over a simulated cluster that lives out a story.
 
-import { existsSync, mkdirSync, mkdtempSync, rmdirSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, rmdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Endpoint } from "../base/config-values.ts";
 import { DroverError } from "../base/errors.ts";
+import { makeFolders } from "../base/files.ts";
 import { recordedProcess } from "../base/process-record.ts";
 import { Random } from "../base/random.ts";
 import { demoHome, localConnectionPath, loginPath } from "../client/connection.ts";
@@ -105,7 +106,7 @@ function makeHome({ home, closers }: DaemonContext): string {
 function makeAfresh(path: string): boolean {
   try {
     rmSync(path, { recursive: true, force: true });
-    mkdirSync(path, { recursive: true, mode: 0o700 });
+    makeFolders(path, 0o700);
     return true;
   } catch {
     return false;
