@@ -20,6 +20,7 @@ import {
   submitted,
 } from "../contracts/broker.ts";
 import { jobSpec, sandboxFile, sandboxPath } from "../contracts/job-spec.ts";
+import { workflowView } from "../contracts/workflow.ts";
 import type { Asker, JobDesk } from "../jobs/lifecycle/job-desk.ts";
 import { askerOf } from "./access.ts";
 import { type App, HttpError } from "./app.ts";
@@ -110,6 +111,15 @@ function jobRoutes(api: App, desk: DeskSource, clock: Clock): void {
     if (news.job.transfer !== null && request.query.seen !== undefined) await sleep(clock, PROGRESS_EVERY_MS);
     return news;
   });
+
+  const workflow = {
+    summary: "A group's jobs, and how they depend on each other",
+    params,
+    response: { 200: workflowView },
+  };
+  api.get("/broker/workflows/:id", { config: USER, schema: workflow }, (request) =>
+    desk().workflow(askerOf(request), request.params.id),
+  );
 
   const cancel = { summary: "Cancel a job or a group; gives those that were not over", params, response: summaries };
   api.post("/broker/jobs/:id/cancel", { config: USER, schema: cancel }, (request) =>

@@ -29,7 +29,11 @@ export interface JobQuery {
 const WHOLE_GROUP = 100_000;
 
 function jobPath(id: string): string {
-  if (/^[\w-]{1,64}$/.test(id)) return `/broker/jobs/${id}`;
+  return `/broker/jobs/${checkedId(id)}`;
+}
+
+export function checkedId(id: string): string {
+  if (/^[\w-]{1,64}$/.test(id)) return id;
   throw new InputError(`"${oneLine(id, 80)}" is not a job's id; \`drover job list\` has those`);
 }
 

@@ -12,6 +12,7 @@
 
 import * as z from "zod";
 import { JOB_LIMITS, payload, resources, sandboxFile } from "./job-spec.ts";
+import { awaitedAttempt, WORKFLOW_LIMITS } from "./workflow-graph.ts";
 
 /** A job's id and the attempt's number. */
 export const attemptId = z.string().regex(/^[a-z0-9]{6,32}-\d{1,4}$/);
@@ -27,6 +28,7 @@ export const attemptOrder = z.object({
   resources,
   payload,
   inputs: z.array(sandboxFile).max(JOB_LIMITS.files),
+  after: z.array(awaitedAttempt).max(WORKFLOW_LIMITS.parentsAhead).optional(),
 });
 export type AttemptOrder = z.infer<typeof attemptOrder>;
 

@@ -3,6 +3,7 @@
 import * as z from "zod";
 import { stageOutcome } from "./attempt.ts";
 import { JOB_LIMITS, jobSpec, sandboxFile } from "./job-spec.ts";
+import { workflowGraph } from "./workflow-graph.ts";
 
 const time = z.string().describe("ISO 8601 UTC");
 
@@ -32,6 +33,7 @@ export const submission = z.object({
     .array(z.object({ spec: jobSpec, inputs: z.array(sandboxFile).max(JOB_LIMITS.files) }))
     .min(1)
     .max(JOB_LIMITS.jobsASubmission),
+  graph: workflowGraph.optional(),
 });
 export type Submission = z.infer<typeof submission>;
 

@@ -15,12 +15,14 @@ import type {
   Submitted,
 } from "../../contracts/broker.ts";
 import type { JobSpec } from "../../contracts/job-spec.ts";
+import type { WorkflowView } from "../../contracts/workflow.ts";
+import { workflowViewOf } from "../workflow/view.ts";
 import type { BrokerContext } from "./context.ts";
 import type { Engine } from "./engine.ts";
 import { takeSubmission } from "./intake.ts";
 import { idOfAttempt, type Job, nextStep, openAttempt } from "./job.ts";
 import type { Asker, JobDesk, JobFilter } from "./job-desk.ts";
-import { selectJobs, selectTimeline } from "./job-rows.ts";
+import { selectJobs, selectPlan, selectSubmitted, selectTimeline } from "./job-rows.ts";
 import { CLEARED, detailOf, summaryOf } from "./views.ts";
 
 /** How long `cancel` waits for the sites. The broker goes on trying after that. */
@@ -72,6 +74,14 @@ export class Desk implements JobDesk {
     const order = await book.order(id);
     this.engine.laneOf(job)?.refresh();
     return detailOf(job, this.summarise(job), { order, timeline, transfer: transfers.progressOf(id) });
+  }
+
+  async workflow(asker: Asker, id: string): Promise<WorkflowView> {
+    const { store } = this.context;
+    const jobs = (await selectSubmitted(store, id)).filter((job) => maySee(asker, job));
+    if (jobs.length === 0) throw noSuchJob(id);
+    for (const lane of new Set(jobs.map((job) => this.engine.laneOf(job)))) lane?.refresh();
+    return workflowViewOf(id, await selectPlan(store, id), jobs, (job) => this.summarise(job));
   }
 
   async cancel(asker: Asker, id: string): Promise<JobSummary[]> {

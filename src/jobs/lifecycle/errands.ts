@@ -34,7 +34,8 @@ export class Errands {
   /** Commits the attempt, and only then submits it. Throws CallFailed if it is not known what the site has done. */
   async send(jobId: string, number: number, placement: Placement): Promise<void> {
     const { book, inputs: files, transfers } = this.context;
-    const { spec, inputs } = await book.order(jobId);
+    const { spec, inputs: own } = await book.order(jobId);
+    const inputs = [...own, ...(placement.received ?? [])];
     const lost = inputs.find(({ sha256, bytes }) => files.renew(this.owner, sha256) !== bytes);
     if (lost) {
       await book.tell(jobId, { kind: "impossible", reason: `the broker's copy of ${lost.path} is gone` });
@@ -54,7 +55,8 @@ export class Errands {
       vo,
       resources,
       payload,
-      inputs: [...inputs],
+      inputs,
+      after: placement.after,
     };
     const news = await transfers
       .run(jobId, { direction: "in", totalBytes: bytesOf(inputs) }, (transfer) =>

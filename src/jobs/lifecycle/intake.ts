@@ -7,11 +7,12 @@ import { formatSize } from "../../base/units.ts";
 import { isOver, type Owner, type Submission, type Submitted } from "../../contracts/broker.ts";
 import { inBatches } from "../../store/batches.ts";
 import type { Store } from "../../store/store.ts";
+import { planOf } from "../workflow/plan.ts";
 import type { BrokerContext } from "./context.ts";
 import type { Job, JobOrder } from "./job.ts";
 import { insertJobs, insertTimeline } from "./job-rows.ts";
 import { bytesOf } from "./result-files.ts";
-import { brokerTables } from "./tables.ts";
+import { brokerTables, type Tables } from "./tables.ts";
 
 /** Without vowels, which would make words, and without what is easily misread. */
 const ID_LETTERS = "bcdfghjkmnpqrstvwxz";
@@ -45,7 +46,20 @@ export async function takeSubmission(context: BrokerContext, owner: Owner, submi
       order,
       job: newJob(ids[index] ?? id, id, owner, order, now),
     }));
-    await insertSubmission(transaction, { id, owner_key: owner.key, client_key: submission.key, digest }, sums);
+    const plan =
+      submission.graph &&
+      planOf(
+        submission.graph,
+        entries.map(({ job }) => job),
+      );
+    const row = {
+      id,
+      owner_key: owner.key,
+      client_key: submission.key,
+      digest,
+      plan: plan ? JSON.stringify(plan) : null,
+    };
+    await insertSubmission(transaction, row, sums);
     await insertJobs(transaction, entries);
     const first = { time: now, state: "submitted", attempt: null, message: `submitted by ${owner.name}` } as const;
     await insertTimeline(
@@ -59,9 +73,10 @@ export async function takeSubmission(context: BrokerContext, owner: Owner, submi
   return { id, jobs: jobIds(id, submission.jobs.length) };
 }
 
-function digestOf({ jobs }: Submission): string {
+function digestOf({ jobs, graph }: Submission): string {
   const hash = createHash("sha256");
   for (const job of jobs) hash.update(JSON.stringify(job));
+  if (graph) hash.update(JSON.stringify(graph));
   return hash.digest("hex");
 }
 
@@ -137,7 +152,7 @@ function foldersOf(path: string): string[] {
 
 async function insertSubmission(
   transaction: Store,
-  row: { id: string; owner_key: string; client_key: string; digest: string },
+  row: Tables["broker_submissions"],
   sums: readonly string[],
 ): Promise<void> {
   const tables = brokerTables(transaction);

@@ -13,6 +13,7 @@ import type {
   Submitted,
 } from "../../contracts/broker.ts";
 import type { JobSpec } from "../../contracts/job-spec.ts";
+import type { WorkflowView } from "../../contracts/workflow.ts";
 
 export interface Asker {
   readonly owner: Owner;
@@ -38,6 +39,8 @@ export interface JobDesk {
   /** Newest first. */
   list(asker: Asker, filter: JobFilter): Promise<JobSummary[]>;
   show(asker: Asker, id: string): Promise<JobDetail>;
+  /** All the jobs of one submission, and how they depend on each other. */
+  workflow(asker: Asker, id: string): Promise<WorkflowView>;
   /** A job or a group. Gives the jobs that were not over yet. */
   cancel(asker: Asker, id: string): Promise<JobSummary[]>;
   /** From the site while it runs, and from the broker afterwards. Default: of the latest attempt. */

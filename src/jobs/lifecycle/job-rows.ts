@@ -4,6 +4,7 @@ import { type Insertable, type SelectQueryBuilder, sql } from "kysely";
 import { NotFoundError } from "../../base/errors.ts";
 import { inBatches } from "../../store/batches.ts";
 import type { Store } from "../../store/store.ts";
+import type { Plan } from "../workflow/plan.ts";
 import { type Attempt, isActive, type Job, type JobOrder } from "./job.ts";
 import { brokerTables, type Tables } from "./tables.ts";
 
@@ -126,6 +127,15 @@ export async function selectOrder(store: Store, id: string): Promise<JobOrder> {
     .executeTakeFirst();
   if (row === undefined) throw new NotFoundError(`there is no job ${id}`);
   return JSON.parse(row.body);
+}
+
+export async function selectPlan(store: Store, id: string): Promise<Plan | null> {
+  const query = brokerTables(store).selectFrom("broker_submissions").select("plan").where("id", "=", id);
+  return JSON.parse((await query.executeTakeFirst())?.plan ?? "null");
+}
+
+export function selectSubmitted(store: Store, id: string): Promise<Job[]> {
+  return selectJobs(store, (query) => query.where("submission_id", "=", id).orderBy("position"));
 }
 
 export function selectTimeline(store: Store, id: string): Promise<TimelineRow[]> {

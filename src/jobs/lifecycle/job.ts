@@ -33,7 +33,7 @@ export interface Verdict {
   readonly refusedBy?: "site" | "queue";
 }
 
-export interface Attempt extends Placement {
+export interface Attempt extends Omit<Placement, "received" | "after"> {
   readonly number: number;
   readonly phase: Phase;
   readonly batchId: string | null;
@@ -70,6 +70,8 @@ export interface Job {
   /** Its output has been kept for as long as it should be. */
   readonly cleared: boolean;
   readonly attempts: readonly Attempt[];
+  /** It was aborted because a parent did not succeed. */
+  readonly skipped?: true;
 }
 
 /** What was submitted. It is large and never changes, so it is read only when needed. */

@@ -6,7 +6,7 @@ import type { Migrations, Store } from "../../store/store.ts";
 
 export type Tables = {
   broker_lease: { id: number; holder: string; host: string; pid: number; beat: number };
-  broker_submissions: { id: string; owner_key: string; client_key: string; digest: string };
+  broker_submissions: { id: string; owner_key: string; client_key: string; digest: string; plan: string | null };
   broker_inputs: { submission_id: string; sha256: string };
   broker_orders: { job_id: string; body: string };
   broker_jobs: {
@@ -73,6 +73,7 @@ export const brokerMigrations: Migrations = {
         .addColumn("owner_key", "text", required)
         .addColumn("client_key", "text", required)
         .addColumn("digest", "text", required)
+        .addColumn("plan", "text")
         .addUniqueConstraint("broker_submissions_once", ["owner_key", "client_key"])
         .execute();
       await schema

@@ -1,7 +1,8 @@
 // What a job's lifecycle asks of matching.
 
 import type { MatchAnswer, Owner } from "../../contracts/broker.ts";
-import type { JobSpec } from "../../contracts/job-spec.ts";
+import type { JobSpec, SandboxFile } from "../../contracts/job-spec.ts";
+import type { AwaitedAttempt } from "../../contracts/workflow-graph.ts";
 
 export interface Placement {
   readonly site: string;
@@ -9,6 +10,10 @@ export interface Placement {
   readonly subCluster: string | null;
   /** The nodes that it matched, where they are not all of the queue's. */
   readonly hostlist: string | null;
+  /** For a workflow's node: more inputs, from its parents that are done. */
+  readonly received?: readonly SandboxFile[];
+  /** And its other parents' attempts, which are at this site. */
+  readonly after?: AwaitedAttempt[];
 }
 
 export interface Wish {
@@ -18,6 +23,8 @@ export interface Wish {
   readonly barred: ReadonlyMap<string, string>;
   /** Where it has failed, oldest first. Those come last. */
   readonly tried: readonly Placement[];
+  /** No other site will do. */
+  readonly onlyAt?: string;
 }
 
 export interface Unmatched {

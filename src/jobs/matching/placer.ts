@@ -117,7 +117,8 @@ class DirectoryPlacer implements Placer {
     return [...this.known.values()];
   }
 
-  private whyNot({ name }: KnownSite, { barred, owner }: Wish): string | undefined {
+  private whyNot({ name }: KnownSite, { barred, owner, onlyAt }: Wish): string | undefined {
+    if (onlyAt !== undefined && onlyAt !== name) return `the job must run at ${onlyAt}`;
     return barred.get(name) ?? this.options.jobSites?.whyNot(name, owner);
   }
 

@@ -8,7 +8,14 @@ import { codeOf } from "../../../base/errors.ts";
 import { writeFileAtomic } from "../../../base/files.ts";
 import { readJsonFile } from "../../../base/json-file.ts";
 
-const entries = z.array(z.object({ id: z.string(), cpus: z.number(), startedAt: z.number().nullable() }));
+const entries = z.array(
+  z.object({
+    id: z.string(),
+    cpus: z.number(),
+    startedAt: z.number().nullable(),
+    after: z.array(z.string()).optional(),
+  }),
+);
 export type QueueEntry = z.infer<typeof entries>[number];
 
 const RETRY_MS = 10;

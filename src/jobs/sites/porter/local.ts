@@ -9,6 +9,7 @@ import { plural } from "../../../base/text.ts";
 import { LOCAL, localBatchState } from "../../../info/model/batch-state.ts";
 import type { BatchState } from "../../../info/model/inputs.ts";
 import { type AttemptRef, SiteRefused } from "../job-site.ts";
+import { firstFree } from "./dependency.ts";
 import { LocalProcess, type NextCall } from "./local-process.ts";
 import { LocalQueue, type QueueEntry } from "./local-queue.ts";
 import type { PorterRequest, PorterSettings } from "./protocol.ts";
@@ -51,7 +52,12 @@ export class LocalScheduler implements Scheduler {
       throw new SiteRefused(`it asks for ${resources.cpus} CPUs, and this machine gives ${this.cpus}`, "job");
     }
     this.processOf(id).prepare(script);
-    const entry = { id, cpus: resources.wholeNodes ? this.cpus : resources.cpus, startedAt: null };
+    const entry = {
+      id,
+      cpus: resources.wholeNodes ? this.cpus : resources.cpus,
+      startedAt: null,
+      after: order.after?.map((parent) => parent.id),
+    };
     await this.advance((queue) => (queue.some((other) => other.id === id) ? queue : [...queue, entry]));
     // A job that has ended just now may have looked before this one was written down.
     await this.startWaiting();
@@ -92,8 +98,12 @@ export class LocalScheduler implements Scheduler {
       const waiting = edited.filter(({ startedAt }) => startedAt === null);
       let free = running.reduce((left, { cpus }) => left - cpus, this.cpus);
       // One that was taken before `cpus` was lowered gets the machine to itself.
-      for (let next = waiting[0]; next && Math.min(next.cpus, this.cpus) <= free; next = waiting[0]) {
-        waiting.shift();
+      for (
+        let next = firstFree(waiting, running);
+        next && Math.min(next.cpus, this.cpus) <= free;
+        next = firstFree(waiting, running)
+      ) {
+        waiting.splice(waiting.indexOf(next), 1);
         if (!(await this.start(next.id))) continue;
         running.push({ ...next, startedAt: Date.now() });
         free -= next.cpus;

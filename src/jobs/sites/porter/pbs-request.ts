@@ -3,6 +3,7 @@
 import type { AttemptOrder } from "../../../contracts/attempt.ts";
 import type { Resources } from "../../../contracts/job-spec.ts";
 import { SiteRefused } from "../job-site.ts";
+import { pbsDependency } from "./dependency.ts";
 import { plainQueue } from "./refusals.ts";
 import { jobName } from "./scheduler.ts";
 
@@ -41,6 +42,7 @@ export function qsubOptions(
     ...["-N", jobName(order.id), "-q", plainQueue(order), "-r", "n", "-m", "n", "-j", "oe", "-o", "batch.log"],
     ...(resources.account === null ? [] : ["-A", resources.account]),
     ...(flavour === "torque" && resources.wholeNodes ? ["-n"] : []),
+    ...pbsDependency(order),
     ...limits.flatMap((limit) => ["-l", limit]),
   ];
 }

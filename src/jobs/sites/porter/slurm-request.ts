@@ -5,6 +5,7 @@ import type { AttemptOrder } from "../../../contracts/attempt.ts";
 import type { BatchNode } from "../../../contracts/batch.ts";
 import { isOfModel } from "../../matching/gpu-model.ts";
 import { SiteRefused } from "../job-site.ts";
+import { slurmDependency } from "./dependency.ts";
 import { plainQueue } from "./refusals.ts";
 import { jobName } from "./scheduler.ts";
 
@@ -28,6 +29,7 @@ export function sbatchOptions(order: AttemptOrder, folder: string, nodes: readon
     mem: memoryBytes && `${Math.ceil(memoryBytes / MEBIBYTE)}M`,
     gres: gpus > 0 ? ["gpu", ...gpuType(gpuModel, matched), gpus].join(":") : null,
     account,
+    ...slurmDependency(order),
     // Not --nodelist, which before 23.11 asks for every node that it names.
     exclude: compressHostlist(others.map(({ name }) => name)) || null,
   };
