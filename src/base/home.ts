@@ -46,6 +46,11 @@ export function localNodeName(): string {
   return process.env.DROVER_NODE || process.env.SLURMD_NODENAME || shortHostname();
 }
 
+/** Tells apart the machines that share a home. A Mac shares none, and takes a new host name from each network. */
+export function machineName(): string {
+  return process.platform === "darwin" ? "this Mac" : hostname();
+}
+
 export function shortHostname(): string {
   return withoutDomain(hostname());
 }

@@ -3,6 +3,7 @@
 import * as z from "zod";
 import { choice, count, httpUrl, listOf, parsedValue, text, whenGiven } from "../base/config-values.ts";
 import { NODE_NAME } from "../base/hostlist.ts";
+import { parseSshAddress, SSH_ADDRESS_FORMS } from "./ssh-address.ts";
 
 export const BATCH_KINDS = ["slurm", "pbs", "local"] as const;
 export type BatchKind = (typeof BATCH_KINDS)[number];
@@ -20,6 +21,8 @@ export interface SiteEntry {
   readonly ldif?: string;
   /** Jobs are handed to this batch system directly. Its queues are read so too, unless `ldap` or `ldif` is given. */
   readonly batch?: BatchKind;
+  /** Commands are run on this host, over OpenSSH. */
+  readonly ssh?: string;
   /** The words before each command that is run there, such as `[sudo, -u, grid]`. */
   readonly exec?: readonly string[];
   /** For the attempts' folders; the compute nodes must see it. It may start with ~/ and hold $USER. */
@@ -36,7 +39,7 @@ const MAX_SITES = 1000;
 /** A server and perhaps a base; no account, attributes, scope or filter. */
 const LDAP_URL = /^ldaps?:\/\/[^/@?#\s]+(\/([^?#%]|%[0-9a-f]{2})*)?$/i;
 const SOURCES = ["url", "ldap", "ldif"] as const;
-const DIRECT_KEYS = ["exec", "workdir", "node", "scratch", "cpus"] as const;
+const DIRECT_KEYS = ["ssh", "exec", "workdir", "node", "scratch", "cpus"] as const;
 /** The same to a prefix that passes its words on and to one that joins them for a shell, as ssh does. */
 const PLAIN_WORD = /^[\w@+=:,./][\w@+=:,./-]*$/;
 
@@ -74,6 +77,7 @@ function siteList(): z.ZodType<SiteEntry[]> {
       ).optional(),
       ldif: text.optional(),
       batch: choice(BATCH_KINDS).optional(),
+      ssh: parsedValue(SSH_ADDRESS_FORMS, (typed) => (parseSshAddress(typed) ? typed : undefined)).optional(),
       exec: prefixWords().optional(),
       workdir: parsedValue("a path that starts with / or ~/, with no backslash and no variable but $USER", (typed) =>
         /^~?\/([^$\\\p{Cc}]|\$USER\b|\$\{USER\})*$/u.test(typed) ? typed : undefined,

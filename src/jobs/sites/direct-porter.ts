@@ -10,10 +10,19 @@ import { runnerScriptPath } from "../../runner/script.ts";
 import { SiteUnreachable } from "./job-site.ts";
 import type { PorterSettings } from "./porter/protocol.ts";
 import { callPorter, NoPorter, type Porter } from "./porter-call.ts";
+import { callOverSsh } from "./ssh/call-over-ssh.ts";
+import { sshLink } from "./ssh/link.ts";
 
-const NO_PROGRAM = /not found|no such file/i;
+const NO_PROGRAM = /not found|no such file|unknown command/i;
 const RUNNER_GONE = /Cannot find module/;
 const SAME_IN_A_SHELL = /^[\w/.,+@:-]+$/;
+
+/** How commands get to the site. */
+interface Route {
+  /** Runs a command on this machine, or on the far side of ssh. */
+  readonly run: typeof callPorter;
+  readonly prefix: readonly string[];
+}
 
 /** What the porter is told of an entry of `sites:`. */
 export function porterSettingsOf({ batch, workdir, node, scratch, cpus }: Omit<SiteEntry, "name">): PorterSettings {
@@ -23,7 +32,14 @@ export function porterSettingsOf({ batch, workdir, node, scratch, cpus }: Omit<S
 /** `home` is the broker's DROVER_HOME. */
 export function directPorter(site: SiteEntry, home: string): Porter {
   const settings = porterSettingsOf(site);
-  if (site.exec !== undefined) return porterBehind(site.exec, settings);
+  if (site.ssh !== undefined) {
+    const link = sshLink({ name: site.name, ssh: site.ssh }, home);
+    return porterBehind(
+      { run: (command, call) => callOverSsh(link, command, call), prefix: site.exec ?? [] },
+      settings,
+    );
+  }
+  if (site.exec !== undefined) return porterBehind({ run: callPorter, prefix: site.exec }, settings);
   const batch = site.batch ?? detectBatchKind() ?? "local";
   const workdir = site.workdir ?? (batch === "local" ? join(home, "jobs") : undefined);
   return (call) => {
@@ -32,10 +48,10 @@ export function directPorter(site: SiteEntry, home: string): Porter {
   };
 }
 
-function porterBehind(prefix: readonly string[], settings: PorterSettings): Porter {
+function porterBehind(route: Route, settings: PorterSettings): Porter {
   let installed: Promise<string[]> | undefined;
   const command = (): Promise<string[]> => {
-    installed ??= install(prefix, settings).catch((error: unknown) => {
+    installed ??= install(route, settings).catch((error: unknown) => {
       installed = undefined;
       throw error;
     });
@@ -44,27 +60,28 @@ function porterBehind(prefix: readonly string[], settings: PorterSettings): Port
   return async (call) => {
     const used = command();
     try {
-      return await callPorter({ argv: await used, settings }, call);
+      return await route.run({ argv: await used, settings }, call);
     } catch (error) {
       // Sites purge their scratch space.
       if (!(error instanceof NoPorter && RUNNER_GONE.test(error.said))) throw error;
       if (installed === used) installed = undefined;
-      return await callPorter({ argv: await command(), settings }, call);
+      return await route.run({ argv: await command(), settings }, call);
     }
   };
 }
 
 /** Gives the words that run the porter. */
-async function install(prefix: readonly string[], settings: PorterSettings): Promise<string[]> {
+async function install({ run, prefix }: Route, settings: PorterSettings): Promise<string[]> {
   // sudo's PATH lacks a Node that a version manager has installed.
   const nodes = settings.node === undefined ? ["node", process.execPath] : [settings.node];
   let missing: NoPorter | undefined;
   for (const node of nodes) {
     try {
       const command = { argv: [...prefix, node, "-"], settings, wrap: installer };
-      const { value } = await callPorter(command, { errand: { verb: "install" } });
+      const { value } = await run(command, { errand: { verb: "install" } });
       const runner = String(value);
-      const needsQuotes = !SAME_IN_A_SHELL.test(runner) && (await joinsWords([...prefix, node], settings));
+      const needsQuotes =
+        !SAME_IN_A_SHELL.test(runner) && (await joinsWords({ run, prefix: [...prefix, node] }, settings));
       return [...prefix, node, needsQuotes ? shellQuote(runner) : runner, "porter"];
     } catch (error) {
       if (!(error instanceof NoPorter && error.said.includes(node) && NO_PROGRAM.test(error.said))) throw error;
@@ -75,12 +92,12 @@ async function install(prefix: readonly string[], settings: PorterSettings): Pro
 }
 
 /** Whether a shell reads the words again, as behind ssh. One word with a space then arrives as two. */
-async function joinsWords(node: readonly string[], settings: PorterSettings): Promise<boolean> {
+async function joinsWords({ run, prefix }: Route, settings: PorterSettings): Promise<boolean> {
   const wrap = (requestLine: string): string => `
     console.log("\\n" + JSON.parse(${JSON.stringify(requestLine)}).marker);
     console.log(JSON.stringify({ kind: "done", value: !process.argv.includes("a b"), bytes: 0 }));
   `;
-  const { value } = await callPorter({ argv: [...node, "-", "a b"], settings, wrap }, { errand: { verb: "install" } });
+  const { value } = await run({ argv: [...prefix, "-", "a b"], settings, wrap }, { errand: { verb: "install" } });
   return value === true;
 }
 

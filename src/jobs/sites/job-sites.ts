@@ -74,7 +74,7 @@ export function createJobSites({ home, config, heads, otherAccounts }: JobSitesO
   };
 }
 
-/** This site as a head offers it. An entry with its own name, `batch` and no `exec` gives the settings. */
+/** This site as a head offers it. An entry with its own name, `batch` and no `exec` or `ssh` gives the settings. */
 export function ownJobSite(config: SitesConfig): OwnJobSite {
   const entry = entryOf(config.name, config);
   const settings = entry && isOwnSite(entry, config) ? porterSettingsOf(entry) : { batch: config.batch };
@@ -89,7 +89,7 @@ function entryOf(name: string, config: SitesConfig): SiteEntry | undefined {
 }
 
 function isOwnSite(site: SiteEntry, config: SitesConfig): boolean {
-  return sameName(site.name, config.name) && site.exec === undefined;
+  return sameName(site.name, config.name) && site.exec === undefined && site.ssh === undefined;
 }
 
 function sameName(a: string, b: string): boolean {

@@ -48,6 +48,8 @@ export interface PorterCommand {
   readonly wrap?: (requestLine: string) => string;
   /** It is given up when no byte has passed either way for so long. */
   readonly silenceMs?: number;
+  /** The command has exited, which may be long after the reply. */
+  readonly onEnd?: () => void;
 }
 
 /** The command has ended without a word from the porter, which perhaps never ran. */
@@ -90,7 +92,7 @@ class PorterRun {
   private complaint = "";
 
   constructor(
-    { argv, silenceMs = SILENCE_MS }: PorterCommand,
+    { argv, silenceMs = SILENCE_MS, onEnd }: PorterCommand,
     private readonly signal: AbortSignal | undefined,
   ) {
     const [name = "", ...words] = argv;
@@ -104,6 +106,7 @@ class PorterRun {
       this.complaint = (this.complaint + text).slice(-MAX_COMPLAINT_LENGTH);
     });
     this.closed = new Promise((resolve) => this.child.once("close", resolve));
+    if (onEnd) this.child.once("exit", onEnd);
     // A shared connection that the prefix leaves behind may keep its standard error open.
     this.child.once("exit", () => setTimeout(() => this.child.stderr.destroy(), EXIT_GRACE_MS).unref());
     // The reader gets the error, if it still reads.

@@ -25,14 +25,15 @@ export function directSource(
   clock: Clock,
   configured?: Omit<SiteInputs, "time">,
 ): SiteSource {
-  const { name, batch = "this machine", exec = [] } = site;
+  const { name, batch = "this machine", ssh, exec = [] } = site;
+  const prefix = [...(ssh === undefined ? [] : ["ssh", ssh]), ...exec];
   const porter = directPorter(site, home);
   return {
     name,
     kind: "direct",
     // Its jobs do not go to what a head here describes.
-    overridesOwn: exec.length > 0 || batch === "local",
-    address: [batch, ...(exec.length > 0 ? ["behind", ...exec] : [])].join(" "),
+    overridesOwn: prefix.length > 0 || batch === "local",
+    address: [batch, ...(prefix.length > 0 ? ["behind", ...prefix] : [])].join(" "),
     async read({ signal }) {
       const time = clock.now();
       const there = await ask(porter, { errand: { verb: "describe" }, signal }, description);

@@ -1,0 +1,79 @@
+// sshd allows only so many commands at a time on one connection (MaxSessions), and does not say how many.
+
+import type { Clock } from "../../../base/clock.ts";
+import { formatDuration } from "../../../base/units.ts";
+import { SiteUnreachable } from "../job-site.ts";
+
+/** sshd's default is 10. Two are left for `drover site list` and the like. */
+const MOST = 8;
+/** Another process may have held the sessions, so a lowered limit is tested again after so long. */
+const LOWERED_FOR_MS = 60_000;
+/** Less than the broker waits for a call, so that none begins after it was given up. */
+const PATIENCE_MS = 120_000;
+
+interface Waiter {
+  readonly isTransfer: boolean;
+  start(): void;
+}
+
+export class Sessions {
+  private open = 0;
+  private transfers = 0;
+  private lowered: { readonly to: number; readonly at: number } | undefined;
+  private readonly waiters = new Set<Waiter>();
+
+  constructor(private readonly clock: Clock) {}
+
+  /** Gives the function that frees the session, which may be called twice. */
+  take(isTransfer: boolean): Promise<() => void> {
+    return new Promise((resolve, reject) => {
+      const timer = this.clock.after(PATIENCE_MS, () => {
+        this.waiters.delete(waiter);
+        reject(new SiteUnreachable(`every ssh session has been busy for ${formatDuration(PATIENCE_MS)}`));
+      });
+      const waiter: Waiter = {
+        isTransfer,
+        start: () => {
+          timer.cancel();
+          resolve(this.occupy(isTransfer));
+        },
+      };
+      this.waiters.add(waiter);
+      this.admit();
+    });
+  }
+
+  /** sshd has refused one, which has been freed since. */
+  lower(): void {
+    this.lowered = { to: Math.max(1, Math.min(this.open, this.limit)), at: this.clock.monotonic() };
+  }
+
+  private get limit(): number {
+    return this.lowered && this.clock.monotonic() - this.lowered.at < LOWERED_FOR_MS ? this.lowered.to : MOST;
+  }
+
+  private occupy(isTransfer: boolean): () => void {
+    const count = (step: number): void => {
+      this.open += step;
+      if (isTransfer) this.transfers += step;
+    };
+    let isHeld = true;
+    count(1);
+    return () => {
+      if (isHeld) count(-1);
+      isHeld = false;
+      // After a `lower` that follows at once.
+      queueMicrotask(() => this.admit());
+    };
+  }
+
+  /** Transfers leave one session, or long ones would make the site seem silent. */
+  private admit(): void {
+    for (const waiter of this.waiters) {
+      if (this.open >= this.limit) return;
+      if (waiter.isTransfer && this.transfers >= Math.max(1, this.limit - 1)) continue;
+      this.waiters.delete(waiter);
+      waiter.start();
+    }
+  }
+}
