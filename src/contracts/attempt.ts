@@ -33,7 +33,16 @@ export const attemptOrder = z.object({
 export type AttemptOrder = z.infer<typeof attemptOrder>;
 
 export const MPI_STAGES = ["scheduler", "flavour", "pre-hook", "distribute", "launch", "collect", "post-hook"] as const;
-export const RUN_STAGES = ["stage-in", "prologue", "payload", ...MPI_STAGES, "epilogue", "stage-out"] as const;
+export const RUN_STAGES = [
+  "stage-in",
+  "setup",
+  "prologue",
+  "image",
+  "payload",
+  ...MPI_STAGES,
+  "epilogue",
+  "stage-out",
+] as const;
 
 export const stageOutcome = z.object({
   stage: z.enum(RUN_STAGES),

@@ -1,4 +1,4 @@
-// One job as a broker takes it: what a job description comes to, whatever its dialect. Nothing in it is shell text.
+// One job as a broker takes it: what a job description comes to, whatever its dialect. Only `setup` is shell text.
 
 import * as z from "zod";
 
@@ -47,8 +47,18 @@ export const resources = z.object({
   gpus: z.number().int().min(0).max(1024).describe("On each host"),
   gpuModel: plainWord.nullable(),
   account: plainWord.nullable(),
+  qos: plainWord.optional(),
+  sbatchOptions: words.optional().describe("More options, as --name or --name=value"),
+  cpusARank: count.optional().describe("cpus and cpusAHost count all of them. Default: 1"),
+  ranksUnsaid: z.boolean().optional().describe("Slurm is told no number of tasks, as by a script that gives none"),
+  namesQueue: z.boolean().optional().describe("So it may go beyond a site's usual partitions"),
 });
 export type Resources = z.infer<typeof resources>;
+
+const image = z.object({
+  name: text.min(1).describe("A file in the job's folder, an absolute path at the site, or an address"),
+  options: words.describe("For apptainer exec"),
+});
 
 /** What happens inside the allocation. */
 export const payload = command.extend({
@@ -65,8 +75,23 @@ export const payload = command.extend({
   prologue: command.nullable(),
   epilogue: command.nullable(),
   outputs: z.array(sandboxPath).max(JOB_LIMITS.files).describe("May hold wildcards"),
+  setup: words.optional().describe("Lines for a login shell, whose environment the job gets"),
+  launcher: words.min(1).optional().describe("Starts MPI's ranks"),
+  image: image.optional().describe("The container of the executable"),
+  batchScript: z
+    .object({ chdir: text.nullable().describe("An absolute path; null: the job's folder") })
+    .optional()
+    .describe("The executable was written for sbatch, and the streams' names are its patterns"),
 });
 export type Payload = z.infer<typeof payload>;
+
+const atSite = z.object({
+  site: z.string().max(256),
+  account: plainWord.optional(),
+  ...resources.pick({ qos: true, sbatchOptions: true }).shape,
+  ...payload.pick({ setup: true, launcher: true, image: true }).shape,
+});
+export type AtSite = z.infer<typeof atSite>;
 
 export const jobSpec = z.object({
   name: z.string().max(256),
@@ -79,5 +104,6 @@ export const jobSpec = z.object({
   ad: z.string().max(JOB_LIMITS.ad).describe("The job's attributes as a ClassAd, which those two may refer to"),
   retries: z.object({ deep: z.number().int().min(0).max(100), shallow: z.number().int().min(0).max(100) }),
   expiresAt: z.iso.datetime().nullable().describe("When it stops waiting for a queue that matches; null: after a day"),
+  atSites: z.array(atSite).max(1000).optional().describe("What differs at these sites"),
 });
 export type JobSpec = z.infer<typeof jobSpec>;

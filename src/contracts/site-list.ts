@@ -3,12 +3,13 @@
 import * as z from "zod";
 import { choice, count, httpUrl, listOf, parsedValue, text, whenGiven } from "../base/config-values.ts";
 import { NODE_NAME } from "../base/hostlist.ts";
+import { HABIT_KEYS, habitKeys, type SiteHabits } from "./site-habits.ts";
 import { parseSshAddress, SSH_ADDRESS_FORMS } from "./ssh-address.ts";
 
 export const BATCH_KINDS = ["slurm", "pbs", "local"] as const;
 export type BatchKind = (typeof BATCH_KINDS)[number];
 
-export interface SiteEntry {
+export interface SiteEntry extends SiteHabits {
   readonly name: string;
   /** Its head. */
   readonly url?: string;
@@ -39,7 +40,7 @@ const MAX_SITES = 1000;
 /** A server and perhaps a base; no account, attributes, scope or filter. */
 const LDAP_URL = /^ldaps?:\/\/[^/@?#\s]+(\/([^?#%]|%[0-9a-f]{2})*)?$/i;
 const SOURCES = ["url", "ldap", "ldif"] as const;
-const DIRECT_KEYS = ["ssh", "exec", "workdir", "node", "scratch", "cpus"] as const;
+const DIRECT_KEYS = ["ssh", "exec", "workdir", "node", "scratch", "cpus", ...HABIT_KEYS] as const;
 /** The same to a prefix that passes its words on and to one that joins them for a shell, as ssh does. */
 const PLAIN_WORD = /^[\w@+=:,./][\w@+=:,./-]*$/;
 
@@ -56,6 +57,8 @@ function checkWays(site: SiteEntry, context: z.RefinementCtx): void {
     else if (sources.length === 0) fault(`expected one of ${SOURCES.join(", ")}, batch`);
   } else if (site.cpus !== undefined && site.batch !== "local") {
     fault("only a site with batch: local has it", "cpus");
+  } else if (site.sbatch_options !== undefined && site.batch !== "slurm") {
+    fault("only a site with batch: slurm has it", "sbatch_options");
   }
 }
 
@@ -89,6 +92,7 @@ function siteList(): z.ZodType<SiteEntry[]> {
         /^[/$]\P{Cc}*$/u.test(typed) ? typed : undefined,
       ).optional(),
       cpus: count.refine((cpus) => cpus >= 1, "expected at least 1").optional(),
+      ...habitKeys(),
     })
     .superRefine(checkWays);
   return listOf(entry)

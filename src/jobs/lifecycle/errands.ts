@@ -4,6 +4,7 @@ import { withDeadline } from "../../base/clock.ts";
 import { DroverError, messageOf } from "../../base/errors.ts";
 import type { AttemptOrder, AttemptReport } from "../../contracts/attempt.ts";
 import type { Owner } from "../../contracts/broker.ts";
+import { specAt } from "../../contracts/job-habits.ts";
 import type { Placement } from "../matching/placement.ts";
 import { type AttemptRef, type JobSite, SiteRefused } from "../sites/job-site.ts";
 import type { BrokerContext } from "./context.ts";
@@ -42,7 +43,7 @@ export class Errands {
       return;
     }
     if (!(await book.tell(jobId, { kind: "placed", placement }))) return;
-    const { name, vo, resources, payload } = spec;
+    const { name, vo, resources, payload } = specAt(spec, placement.site);
     const { queue, subCluster, hostlist } = placement;
     const id = `${jobId}-${number}`;
     const order: AttemptOrder = {

@@ -5,6 +5,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { shellQuote } from "../../base/shell-words.ts";
 import { detectBatchKind } from "../../batch/open.ts";
+import { habitsOf } from "../../contracts/site-habits.ts";
 import type { SiteEntry } from "../../contracts/site-list.ts";
 import { runnerScriptPath } from "../../runner/script.ts";
 import { SiteUnreachable } from "./job-site.ts";
@@ -25,8 +26,9 @@ interface Route {
 }
 
 /** What the porter is told of an entry of `sites:`. */
-export function porterSettingsOf({ batch, workdir, node, scratch, cpus }: Omit<SiteEntry, "name">): PorterSettings {
-  return { batch, workdir, node, scratch, cpus };
+export function porterSettingsOf(site: Omit<SiteEntry, "name">): PorterSettings {
+  const { batch, workdir, node, scratch, cpus } = site;
+  return { batch, workdir, node, scratch, cpus, habits: habitsOf(site) };
 }
 
 /** `home` is the broker's DROVER_HOME. */

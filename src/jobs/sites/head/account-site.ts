@@ -20,10 +20,10 @@ export function accountOpener(home: string, helper: string | undefined): Opener<
     whyNot: (_, owner) => (owner.account === null ? noAccount(owner) : undefined),
     open({ name, settings }, owner) {
       if (owner.account === null) throw new SiteRefused(noAccount(owner), "owner");
-      if (owner.runsBroker) return siteServedBy(name, directPorter({ name, ...settings }, home));
+      if (owner.runsBroker) return siteServedBy(name, directPorter({ name, ...settings, ...settings.habits }, home));
       // Or a porter that missed sbatch on the helper's PATH would run the job on the head.
       const batch = settings.batch ?? detectBatchKind() ?? "local";
-      return siteServedBy(name, porterAs(owner.account, helper, { ...settings, batch }));
+      return siteServedBy(name, porterAs(owner.account, helper, { ...settings, batch, forGuest: true }));
     },
   };
 }

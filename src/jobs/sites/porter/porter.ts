@@ -8,6 +8,7 @@ import { detectBatchKind } from "../../../batch/open.ts";
 import { type AttemptRef, SiteRefused } from "../job-site.ts";
 import { ByteReader } from "./byte-reader.ts";
 import { describeSite } from "./describe.ts";
+import { withHabits } from "./habits.ts";
 import { LocalScheduler } from "./local.ts";
 import { PbsScheduler } from "./pbs.ts";
 import { type Errand, MAX_LINE_BYTES, type PorterSettings, porterRequest, type Reply } from "./protocol.ts";
@@ -84,7 +85,7 @@ async function perform(
     case "describe":
       return { value: await describeSite(scheduler) };
     case "submit":
-      return { value: await submit(post, errand.order, reader) };
+      return { value: await submit(post, withHabits(errand.order, post.settings), reader) };
     case "poll":
       return { value: await poll(post, errand.attempts) };
     case "revoke":

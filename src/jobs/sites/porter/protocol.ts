@@ -8,6 +8,7 @@ import * as z from "zod";
 import { attemptId, attemptOrder, attemptReport, LOG_STREAMS } from "../../../contracts/attempt.ts";
 import { batchJob, batchNode, batchPartition } from "../../../contracts/batch.ts";
 import { sandboxPath } from "../../../contracts/job-spec.ts";
+import type { SiteHabits } from "../../../contracts/site-habits.ts";
 import { BATCH_KINDS } from "../../../contracts/site-list.ts";
 
 export const MAX_LINE_BYTES = 256 << 20;
@@ -19,6 +20,9 @@ const porterSettings = z.object({
   node: z.string().optional(),
   scratch: z.string().optional(),
   cpus: z.number().int().min(1).optional(),
+  habits: z.custom<SiteHabits>().optional(),
+  /** The jobs are those of a head's user, who cannot change what the site sets. */
+  forGuest: z.boolean().optional(),
 });
 export type PorterSettings = z.infer<typeof porterSettings>;
 

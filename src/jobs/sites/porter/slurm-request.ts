@@ -3,6 +3,7 @@
 import { compressHostlist, expandHostlist } from "../../../base/hostlist.ts";
 import type { AttemptOrder } from "../../../contracts/attempt.ts";
 import type { BatchNode } from "../../../contracts/batch.ts";
+import { optionWord, readSbatchWords } from "../../../contracts/sbatch-options.ts";
 import { isOfModel } from "../../matching/gpu-model.ts";
 import { SiteRefused } from "../job-site.ts";
 import { slurmDependency } from "./dependency.ts";
@@ -14,7 +15,11 @@ const MEBIBYTE = 1 << 20;
 /** `nodes` are the queue's; they matter only with a hostlist or a GPU model. */
 export function sbatchOptions(order: AttemptOrder, folder: string, nodes: readonly BatchNode[]): string[] {
   const { cpus, hosts, cpusAHost, wholeNodes, wallSeconds, memoryBytes, gpus, gpuModel, account } = order.resources;
+  const { qos = null, cpusARank = 1, ranksUnsaid } = order.resources;
   const { matched, others } = divide(order, nodes);
+  const added = readSbatchWords(order.resources.sbatchOptions ?? []);
+  const addedTo = (name: string, own: string | null): string | null =>
+    [own, ...added.filter((option) => option.name === name).map(({ value }) => value)].filter(Boolean).join() || null;
   const valued = {
     "job-name": jobName(order.id),
     partition: plainQueue(order),
@@ -22,20 +27,24 @@ export function sbatchOptions(order: AttemptOrder, folder: string, nodes: readon
     output: `${folder.replaceAll("%", "%%")}/batch.log`,
     "open-mode": "append",
     export: "ALL",
-    ntasks: cpus,
+    ntasks: ranksUnsaid ? null : Math.ceil(cpus / cpusARank),
+    "cpus-per-task": order.resources.cpusARank ?? null,
     nodes: hosts ?? (cpusAHost && Math.ceil(cpus / cpusAHost)),
-    "ntasks-per-node": cpusAHost,
+    "ntasks-per-node": cpusAHost && Math.ceil(cpusAHost / cpusARank),
     time: wallSeconds && Math.ceil(wallSeconds / 60),
     mem: memoryBytes && `${Math.ceil(memoryBytes / MEBIBYTE)}M`,
-    gres: gpus > 0 ? ["gpu", ...gpuType(gpuModel, matched), gpus].join(":") : null,
+    gres: addedTo("gres", gpus > 0 ? ["gpu", ...gpuType(gpuModel, matched), gpus].join(":") : null),
     account,
     ...slurmDependency(order),
+    qos,
     // Not --nodelist, which before 23.11 asks for every node that it names.
-    exclude: compressHostlist(others.map(({ name }) => name)) || null,
+    exclude: addedTo("exclude", compressHostlist(others.map(({ name }) => name))),
   };
   const given = Object.entries(valued).filter(([, value]) => value !== null);
   const flags = ["--parsable", "--no-requeue", ...(wholeNodes ? ["--exclusive"] : [])];
-  return [...flags, ...given.map(([name, value]) => `--${name}=${value}`)];
+  const more = added.filter(({ name }) => !Object.hasOwn(valued, name) || name === "mem").map(optionWord);
+  // Of two that disagree, sbatch takes the later.
+  return [...more, ...flags, ...given.map(([name, value]) => `--${name}=${value}`)];
 }
 
 function divide(
