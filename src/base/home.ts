@@ -43,12 +43,12 @@ export function findConfigFile(home: string, given: string | undefined): string 
 
 /** What this machine is called in the batch system, unless its enrolment says otherwise. */
 export function localNodeName(): string {
-  return process.env.DROVER_NODE || process.env.SLURMD_NODENAME || shortHostname();
+  return process.env.DROVER_NODE || process.env.SLURMD_NODENAME || withoutDomain(machineName());
 }
 
 /** Tells apart the machines that share a home. A Mac shares none, and takes a new host name from each network. */
 export function machineName(): string {
-  return process.platform === "darwin" ? "this Mac" : hostname();
+  return process.platform === "darwin" ? "mac" : hostname();
 }
 
 export function shortHostname(): string {

@@ -1,12 +1,25 @@
 // A file that names one process by its id and start time, so that a recycled id is never mistaken for it.
 
-import { linkSync, readFileSync, rmSync } from "node:fs";
+import { spawnSync } from "node:child_process";
+import { existsSync, linkSync, readFileSync, rmSync } from "node:fs";
 import { codeOf } from "./errors.ts";
 import { readFileIfPresent, writeFileAtomic } from "./files.ts";
 
 const START_TIME_FIELD = 19;
 
 function fingerprint(pid: number): string | undefined {
+  return existsSync("/proc/self/stat") ? fingerprintFromProc(pid) : fingerprintFromPs(pid);
+}
+
+/** For macOS. It is exact to a second. */
+export function fingerprintFromPs(pid: number): string | undefined {
+  const env = { PATH: "/bin:/usr/bin", LC_ALL: "C", TZ: "UTC" };
+  const { stdout } = spawnSync("ps", ["-o", "state=", "-o", "lstart=", "-p", String(pid)], { env, encoding: "utf8" });
+  const [state = "", ...started] = (stdout ?? "").trim().split(/\s+/);
+  return started.length === 0 || state.startsWith("Z") ? undefined : `${pid} ${started.join(" ")}\n`;
+}
+
+function fingerprintFromProc(pid: number): string | undefined {
   try {
     const stat = readFileSync(`/proc/${pid}/stat`, "latin1");
     const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");

@@ -4,6 +4,7 @@ import { oneLine, plural } from "../base/text.ts";
 import { formatDuration, formatSize } from "../base/units.ts";
 import { hasSucceeded, type JobGroup } from "../client/job-group.ts";
 import { type AttemptView, isOver, JOB_STATES, type JobDetail, type JobSummary } from "../contracts/broker.ts";
+import { saysLoginNeeded } from "../contracts/ssh-address.ts";
 import { commandText } from "./command-text.ts";
 import { localTime } from "./node-text.ts";
 import { table } from "./output.ts";
@@ -154,6 +155,7 @@ function filesOf({ outputs }: JobDetail): string {
 }
 
 function adviceOn(job: JobDetail): string | undefined {
+  if (saysLoginNeeded(job.reason)) return "`drover site connect` logs in. Jobs that a site has go on there meanwhile.";
   if (job.unknown) return "Its site does not answer. The job may well be running, so it is not sent elsewhere.";
   if (job.state === "waiting") return "`drover job match FILE` says for each queue why it does not fit.";
   if (job.state === "done" && job.exitCode !== 0) {

@@ -5,6 +5,7 @@ import { oneLine } from "../base/text.ts";
 import { formatDuration } from "../base/units.ts";
 import { listSites } from "../client/sites.ts";
 import type { SiteGlance } from "../contracts/site-model.ts";
+import { LOGIN_NEEDED } from "../contracts/ssh-address.ts";
 import { askHeadIfAny } from "./head-if-any.ts";
 import { type JsonOption, note, report, table } from "./output.ts";
 
@@ -38,7 +39,7 @@ function siteLines(sites: readonly SiteGlance[]): string[] {
     ...sites.map((site) => [
       site.name,
       site.source,
-      site.freshness,
+      dataOf(site),
       ago(site.readAt),
       String(site.queues.length || "-"),
       ...figureCells(site),
@@ -48,14 +49,19 @@ function siteLines(sites: readonly SiteGlance[]): string[] {
 }
 
 function queueLines(sites: readonly SiteGlance[]): string[] {
-  const rows = sites.flatMap(({ name, freshness, queues }) => {
-    if (queues.length === 0) return [[name, freshness, "-"]];
+  const rows = sites.flatMap((site) => {
+    const { name, queues } = site;
+    if (queues.length === 0) return [[name, dataOf(site), "-"]];
     return queues.map((queue) => {
       const wall = queue.maxWallSeconds === null ? "-" : formatDuration(queue.maxWallSeconds * 1000);
-      return [name, freshness, queue.name, queue.status, ...figureCells(queue), wall, queue.id];
+      return [name, dataOf(site), queue.name, queue.status, ...figureCells(queue), wall, queue.id];
     });
   });
   return table([["SITE", "DATA", "QUEUE", "STATUS", ...FIGURE_TITLES, "MAX WALL", "ID"], ...rows]);
+}
+
+function dataOf({ freshness, loginNeeded }: SiteGlance): string {
+  return loginNeeded ? LOGIN_NEEDED : freshness;
 }
 
 function figureCells({ slots, freeSlots, runningJobs, waitingJobs }: Figures): string[] {

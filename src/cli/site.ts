@@ -2,14 +2,15 @@
 
 import type { Command } from "commander";
 import { configFileOf, JSON_FLAG } from "./options.ts";
+import { registerSiteConnect } from "./site-connect.ts";
 
 export function registerSite(program: Command): void {
-  program
-    .command("site")
-    .description("this site, and the others that it knows")
+  const site = program.command("site").description("this site, and the others that it knows");
+  site
     .command("list")
     .description("what each site offers, and how fresh that is; needs no head")
     .option("--queues", "a line for each queue")
     .option(...JSON_FLAG)
     .action(async (flags, command) => (await import("./site-run.ts")).list(flags, configFileOf(command)));
+  registerSiteConnect(site);
 }

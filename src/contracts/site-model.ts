@@ -128,6 +128,7 @@ export const siteGlance = z.object({
   freshness: z.enum(FRESHNESS),
   readAt: z.string().nullable().describe("The last good reading, in ISO 8601 UTC"),
   error: word.describe("Why the last reading failed, or why the site calls its data stale"),
+  loginNeeded: z.boolean().describe("It is reached over ssh, and waits for `drover site connect`"),
   warnings: z.array(z.string()).describe("Faults in what it publishes"),
   location: siteModel.shape.location,
   slots: known,

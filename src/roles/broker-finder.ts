@@ -2,11 +2,10 @@
 
 import { type ChildProcess, spawn } from "node:child_process";
 import { closeSync, existsSync, openSync, readFileSync, renameSync, statSync } from "node:fs";
-import { hostname } from "node:os";
 import { join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import { DroverError, InputError } from "../base/errors.ts";
-import { findConfigFile, makeHome } from "../base/home.ts";
+import { findConfigFile, machineName, makeHome } from "../base/home.ts";
 import { packagePath, VERSION } from "../base/package.ts";
 import { recordedProcess } from "../base/process-record.ts";
 import { askToStepDown } from "../client/broker.ts";
@@ -81,7 +80,7 @@ async function ownHead(home: string): Promise<Connection | undefined> {
 async function ownBroker(home: string): Promise<Connection | undefined> {
   const address = runningBroker(home);
   if (address === undefined) return undefined;
-  if (address.host !== hostname()) {
+  if (address.host !== machineName()) {
     throw new DroverError(
       `the broker of ${home} runs on ${address.host}; run this there, or give this machine a DROVER_HOME of its own`,
     );

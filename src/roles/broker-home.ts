@@ -1,9 +1,9 @@
 // What a broker that runs on demand keeps in DROVER_HOME, so that commands find it.
 
 import { rmSync, statSync } from "node:fs";
-import { hostname } from "node:os";
 import { join, resolve } from "node:path";
 import { readFileIfPresent, writeFileAtomic } from "../base/files.ts";
+import { machineName } from "../base/home.ts";
 
 export interface BrokerAddress {
   readonly url: string;
@@ -35,7 +35,7 @@ export function runningBroker(home: string): BrokerAddress | undefined {
   const address = readAddress(path);
   const touched = statSync(path, { throwIfNoEntry: false })?.mtimeMs;
   if (address === undefined || touched === undefined) return undefined;
-  const isAlive = address.host === hostname() ? isOwnProcess(address.pid) : Date.now() - touched < SILENCE_MS;
+  const isAlive = address.host === machineName() ? isOwnProcess(address.pid) : Date.now() - touched < SILENCE_MS;
   return isAlive ? address : undefined;
 }
 

@@ -1,9 +1,8 @@
 // One broker to a home. A head holds the lock for as long as it runs, so no command starts another beside it.
 
-import { hostname } from "node:os";
 import { type Clock, sleep } from "../base/clock.ts";
 import { DroverError } from "../base/errors.ts";
-import { makeHome } from "../base/home.ts";
+import { machineName, makeHome } from "../base/home.ts";
 import { askToStepDown } from "../client/broker.ts";
 import { type FileLock, tryLock } from "../store/file-lock.ts";
 import { brokerFiles, runningBroker } from "./broker-home.ts";
@@ -24,7 +23,7 @@ export async function takeOverHome(home: string, clock: Clock): Promise<FileLock
     const lock = lockHome(home);
     if (lock) return lock;
     const holder = runningBroker(home);
-    if (holder && holder.host !== hostname()) throw new DroverError(`the broker of ${home} runs on ${holder.host}`);
+    if (holder && holder.host !== machineName()) throw new DroverError(`the broker of ${home} runs on ${holder.host}`);
     if (clock.monotonic() > deadline) {
       throw new DroverError(`the broker of ${home} does not stop${holder ? `; it is process ${holder.pid}` : ""}`);
     }

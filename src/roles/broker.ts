@@ -2,17 +2,17 @@
 
 import { rmSync, utimesSync } from "node:fs";
 import type { AddressInfo } from "node:net";
-import { hostname } from "node:os";
 import { createOwnBrokerServer } from "../api/own-broker-server.ts";
 import { onBoundaries } from "../base/clock.ts";
 import { codeOf, messageOf } from "../base/errors.ts";
 import { writeFileAtomic } from "../base/files.ts";
-import { isRoot, userName } from "../base/home.ts";
+import { isRoot, machineName, userName } from "../base/home.ts";
 import { VERSION } from "../base/package.ts";
 import { Tokens } from "../identity/tokens.ts";
 import { Directory } from "../info/directory/directory.ts";
 import { timingOf } from "../info/directory/settings.ts";
 import { directSource, siteSources } from "../jobs/sites/site-sources.ts";
+import { watchLogins } from "../jobs/sites/ssh/logins.ts";
 import { assembleBroker } from "./broker-assembly.ts";
 import { WatchedConfig } from "./broker-config.ts";
 import { type BrokerAddress, brokerFiles, HEARTBEAT_MS } from "./broker-home.ts";
@@ -57,6 +57,8 @@ export async function startOwnBroker(context: DaemonContext, idleMs: number | un
     onSuperseded: ({ message }) => leave(message),
   });
   closers.add(() => desk.close());
+  const logins = watchLogins(home, () => void directory.retry().then(() => desk.reconfigure(config.current.broker)));
+  closers.add(() => logins.cancel());
   const refresh = (): void => {
     if (!config.refresh()) return;
     log.info(`the configuration is now ${config.current.path ?? "the default"}`);
@@ -87,15 +89,21 @@ export async function startOwnBroker(context: DaemonContext, idleMs: number | un
 
   const url = `http://127.0.0.1:${(app.server.address() as AddressInfo).port}`;
   const token = tokens.issueUntilExit({ name: userName(), role: "operator" });
-  const address: BrokerAddress = { url, token, host: hostname(), pid: process.pid, version: VERSION };
   const path = brokerFiles(home).address;
-  writeFileAtomic(path, `${JSON.stringify(address, null, 2)}\n`);
+  const announce = (): string => {
+    const address: BrokerAddress = { url, token, host: machineName(), pid: process.pid, version: VERSION };
+    writeFileAtomic(path, `${JSON.stringify(address, null, 2)}\n`);
+    return address.host;
+  };
+  let announced = announce();
   closers.add(() => rmSync(path, { force: true }));
 
   let complaint = "";
   const upkeep = onBoundaries(clock, HEARTBEAT_MS, () => {
     try {
       utimesSync(path, new Date(), new Date());
+      // A laptop may take a new name from each network.
+      if (announced !== machineName()) announced = announce();
       refresh();
       complaint = "";
     } catch (error) {

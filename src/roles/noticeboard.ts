@@ -26,4 +26,6 @@ export class Noticeboard {
   otherSites: () => readonly SiteModel[] = () => [];
   /** The directory: this site, then each under `sites:`, with their ads. From a cache. */
   sites: () => readonly KnownSite[] = () => [];
+  /** Reads again those that had failed. */
+  retrySites: () => Promise<void> = async () => {};
 }

@@ -48,6 +48,11 @@ export class Directory {
     await Promise.all(this.watches.map((watch) => watch.read()));
   }
 
+  /** Something has been mended. Resolves once each site that had failed has been tried again. */
+  async retry(): Promise<void> {
+    await Promise.all(this.watches.filter((watch) => watch.view().error !== null).map((watch) => watch.read()));
+  }
+
   /** The own site first. */
   sites(): KnownSite[] {
     const { own } = this.options;

@@ -1,6 +1,7 @@
 // What the directory says of one site.
 
 import type { SiteGlance, SiteModel } from "../../contracts/site-model.ts";
+import { saysLoginNeeded } from "../../contracts/ssh-address.ts";
 import type { QueueAd } from "../glue/ads.ts";
 import { figuresOf } from "../glue/glance.ts";
 import type { Totals } from "../glue/published.ts";
@@ -18,5 +19,11 @@ export interface KnownSite
 export const NOWHERE: SiteModel["location"] = { place: null, latitude: null, longitude: null };
 
 export function glanceOf({ ads, model, totals, warnings, ...site }: KnownSite): SiteGlance {
-  return { ...site, warnings: [...warnings], ...figuresOf(ads, model), ...totals };
+  return {
+    ...site,
+    loginNeeded: saysLoginNeeded(site.error),
+    warnings: [...warnings],
+    ...figuresOf(ads, model),
+    ...totals,
+  };
 }

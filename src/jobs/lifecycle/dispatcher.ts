@@ -8,6 +8,7 @@ import type { Owner } from "../../contracts/broker.ts";
 import type { Placement, Unmatched } from "../matching/placement.ts";
 import type { BrokerContext } from "./context.ts";
 import { expiryOf, type News } from "./decide.ts";
+import { Expiry } from "./expiry.ts";
 import { findPlace } from "./find-place.ts";
 import { type Job, needsPlace } from "./job.ts";
 
@@ -16,8 +17,6 @@ const SOONEST_AGAIN_MS = 1000;
 const LATEST_AGAIN_MS = 60_000;
 /** Of the time that it has waited so far. */
 const AGAIN_AFTER_SHARE = 0.25;
-/** A job that was waiting when the broker started does not expire before the sites have had this long to be read. */
-const WARM_UP_MS = 60_000;
 
 export interface DispatchHooks {
   /** The sites that this owner's jobs should not go to for now, with the cause. */
@@ -29,8 +28,7 @@ export class Dispatcher {
   /** By submission. Each has a loop of its own, so neither a sweep nor a job that asks a slow site holds up the rest. */
   private readonly ready = new Map<string, Set<string>>();
   private readonly resting = new Map<string, Timer>();
-  private readonly startedAt: number;
-  private readonly warmAt: number;
+  private readonly expiry: Expiry;
   private isClosed = false;
   private faults = 0;
 
@@ -38,8 +36,7 @@ export class Dispatcher {
     private readonly context: BrokerContext,
     private readonly hooks: DispatchHooks,
   ) {
-    this.startedAt = context.clock.now();
-    this.warmAt = context.clock.monotonic() + WARM_UP_MS;
+    this.expiry = new Expiry(context.clock);
   }
 
   /** From here the job is in one place at a time: resting, ready, being matched, or with a lane. */
@@ -69,6 +66,7 @@ export class Dispatcher {
 
   close(): void {
     this.isClosed = true;
+    this.expiry.close();
     for (const ids of this.ready.values()) ids.clear();
     for (const timer of this.resting.values()) timer.cancel();
   }
@@ -102,14 +100,15 @@ export class Dispatcher {
 
   private newsOf(job: Job, { unmatched: reason, hopeless }: Unmatched): News {
     if (hopeless) return { kind: "impossible", reason };
-    const mayExpire = job.submittedAt >= this.startedAt || this.context.clock.monotonic() >= this.warmAt;
-    return { kind: "unmatched", reason, mayExpire };
+    return { kind: "unmatched", reason, mayExpire: this.expiry.isDue(job, reason) };
   }
 
   private restOf(job: Job): number {
     const now = this.context.clock.now();
     const waited = now - (job.attempts.at(-1)?.endedAt ?? job.submittedAt);
-    return Math.max(SOONEST_AGAIN_MS, Math.min(waited * AGAIN_AFTER_SHARE, LATEST_AGAIN_MS, expiryOf(job) - now));
+    // One that has been let off its expiry keeps the usual pace.
+    const left = expiryOf(job) > now ? expiryOf(job) - now : LATEST_AGAIN_MS;
+    return Math.max(SOONEST_AGAIN_MS, Math.min(waited * AGAIN_AFTER_SHARE, LATEST_AGAIN_MS, left));
   }
 
   private logFault(error: unknown): void {

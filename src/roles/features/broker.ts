@@ -3,6 +3,7 @@
 import { brokerRoutes } from "../../api/broker-routes.ts";
 import { DroverError, messageOf } from "../../base/errors.ts";
 import { brokerMigrations } from "../../jobs/lifecycle/tables.ts";
+import { watchLogins } from "../../jobs/sites/ssh/logins.ts";
 import { assembleBroker } from "../broker-assembly.ts";
 import { takeOverHome } from "../broker-lock.ts";
 import type { HeadCore, HeadFeature } from "../head-feature.ts";
@@ -23,6 +24,11 @@ export const brokerFeature: HeadFeature = {
       takeOver: true,
     });
     closers.add(() => broker.close());
+    const logins = watchLogins(
+      core.home,
+      () => void board.retrySites().then(() => broker.reconfigure(config().broker)),
+    );
+    closers.add(() => logins.cancel());
     core.desk.onChange(() => broker.reconfigure(config().broker));
     core.serve((api) => brokerRoutes(api, () => broker, clock));
   },

@@ -35,6 +35,7 @@ export const sitesFeature: HeadFeature = {
     });
 
     board.sites = () => directory.sites();
+    board.retrySites = () => directory.retry();
     board.otherSites = () => directory.others().flatMap(({ model, name }) => (model ? { ...model, name } : []));
     serve((api) => directoryRoutes(api, () => directory.sites().map(glanceOf)));
   },

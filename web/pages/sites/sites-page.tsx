@@ -4,6 +4,7 @@ import type { VNode } from "preact";
 import { plural } from "../../../src/base/text.ts";
 import { formatDuration } from "../../../src/base/units.ts";
 import type { SiteGlance } from "../../../src/contracts/site-model.ts";
+import { LOGIN_NEEDED } from "../../../src/contracts/ssh-address.ts";
 import { SearchField } from "../../components/fields.tsx";
 import { Item, Listing, Meter, PageHead, Panel, Table } from "../../components/panel.tsx";
 import { Badge } from "../../components/status.tsx";
@@ -70,7 +71,8 @@ function Site({ site }: { site: SiteGlance }): VNode {
   return (
     <li class={`site is-${FRESHNESS[freshness]}`}>
       <div>
-        <b>{name}</b> <Badge status={FRESHNESS[freshness]} word={freshness} />
+        <b>{name}</b> <Badge status={FRESHNESS[freshness]} word={freshness} />{" "}
+        {site.loginNeeded && <Badge status="warning" word={LOGIN_NEEDED} />}
         <p class="muted">{[site.location.place, SOURCES[site.source]].filter(Boolean).join(" · ")}</p>
       </div>
       <dl class="figures">

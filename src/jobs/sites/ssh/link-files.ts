@@ -1,10 +1,11 @@
 // What the processes of one home share about their ssh connections.
 
 import { createHash } from "node:crypto";
-import { lstatSync, mkdirSync } from "node:fs";
+import { lstatSync } from "node:fs";
 import { connect } from "node:net";
 import { join } from "node:path";
 import { DroverError } from "../../../base/errors.ts";
+import { makeFolders } from "../../../base/files.ts";
 import { machineName, makeHome } from "../../../base/home.ts";
 import type { SshAddress } from "../../../contracts/ssh-address.ts";
 
@@ -39,7 +40,7 @@ export function linkFiles(home: string, { user, host, port }: SshAddress): LinkF
 
 /** Whoever could put a socket there would be sent the jobs' files. */
 function privateFolder(path: string): string {
-  mkdirSync(path, { recursive: true, mode: 0o700 });
+  makeFolders(path, 0o700);
   const found = lstatSync(path);
   if (found.isDirectory() && found.uid === process.getuid?.() && (found.mode & 0o022) === 0) return path;
   throw new DroverError(`${path} must be a folder of yours that nobody else can write to`);

@@ -74,9 +74,9 @@ export class SshLink {
   }
 
   /** Logs in, unless a connection answers, and lets ssh ask for what it needs. `words` then works in any process. */
-  async connect(): Promise<"new" | "kept" | "borrowed"> {
+  async connect(beforeLogin = (): void => {}): Promise<"new" | "kept" | "borrowed"> {
     const { socket, hold } = this.files();
-    const outcome = await this.keepOrLogIn(this.masterAt(socket));
+    const outcome = await this.keepOrLogIn(this.masterAt(socket), beforeLogin);
     rmSync(hold, { force: true });
     this.outage = undefined;
     writeFileAtomic(loginStamp(this.home), `${this.clock.now()}\n`);
@@ -100,13 +100,14 @@ export class SshLink {
     this.borrowed = undefined;
   }
 
-  private async keepOrLogIn(master: Master): Promise<"new" | "kept" | "borrowed"> {
+  private async keepOrLogIn(master: Master, beforeLogin: () => void): Promise<"new" | "kept" | "borrowed"> {
     if (await isListening(master.socket)) {
       if (await this.answers(master.socket)) return "kept";
       await stopMaster(master);
     }
     const config = await readUserConfig(this.address);
     if (config.controlPath !== undefined && (await this.answers(config.controlPath))) return "borrowed";
+    beforeLogin();
     const failed = `the login to ${this.site.name} has failed`;
     if (canPrompt()) {
       if (await startWithPrompts(master, config)) return "new";
