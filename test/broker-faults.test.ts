@@ -102,7 +102,7 @@ class Story {
   }
 
   lines(name: string): string[] {
-    return readFileSync(join(this.dir, name), "utf8").trim().split("\n");
+    return readFileSync(join(this.dir, name), "utf8").split("\n").filter(Boolean);
   }
 
   started(count: number): Promise<string[]> {
