@@ -47,7 +47,7 @@ describeWith([...labNeeds(), needs.program("lmp")], "a broker over two Slurm sit
     const { id } = await job("submit", "burst.jdl", "--dir", "burst");
     const jobs = (await job("list", "--group", id)) as unknown as JobDetail[];
     expect(new Set(jobs.map(({ site }) => site))).toEqual(new Set(SITES));
-    expect(jobs.map((each) => read(`burst/${each.id}/who`))).toEqual(Array(4).fill("labuser\n"));
+    expect(jobs.map((each) => read(`burst/${each.name}/who`))).toEqual(Array(4).fill("labuser\n"));
   });
 
   test.concurrent("the serial example", async () => {

@@ -40,9 +40,9 @@ describe.concurrent("drover job", () => {
   test("a sweep is one group, with a folder for each job", async () => {
     const group = await me.json("job", "submit", join(EXAMPLES, "sweep.jdl"), "--dir", join(me.dir, "sweep"));
     expect(group).toMatchObject({ state: "done", exitCode: 0 });
-    const counts = group.jobs.map(({ id }: { id: string }) => me.read(`sweep/${id}/counts.txt`));
+    const counts = [1, 2, 3].map((most) => me.read(`sweep/top-${most}/counts.txt`));
     expect(counts).toEqual(["the 8\n", "the 8\nherd 3\n", "the 8\nherd 3\nand 2\n"]);
-    expect((await me.run("job", "status", group.id)).stdout).toContain("a group of 3 jobs: 3 done");
+    expect((await me.run("job", "status", group.id)).stdout).toContain("of 3 jobs: 3 succeeded");
   });
 
   test("a job's own failure is reported, and not retried", async () => {

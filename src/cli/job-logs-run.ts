@@ -36,7 +36,7 @@ export async function logs(id: string, flags: Flags, configFile: string | undefi
   const session = brokerFor(configFile);
   const found = await session.call((broker) => findJobOrGroup(broker, id));
   if (isGroup(found))
-    throw new InputError(`${found.id} is a group; \`drover job list --group ${found.id}\` has its jobs`);
+    throw new InputError(`${found.id} is a group; \`drover job status ${found.id}\` has the ids of its jobs`);
   if (flags.attempt !== undefined && !found.attempts.some(({ number }) => number === flags.attempt)) {
     throw new InputError(`${found.id} has had ${plural(found.attempts.length, "attempt")}`);
   }

@@ -2,11 +2,12 @@
 
 import { InputError } from "../base/errors.ts";
 import { didYouMean, oneLine, plural } from "../base/text.ts";
-import { cancelJob, findJobOrGroup, listJobs } from "../client/broker.ts";
-import { hasSucceeded, isGroup } from "../client/job-group.ts";
+import { cancelJob, findJobOrGroup, listJobs, showJob } from "../client/broker.ts";
+import { causesIn, hasSucceeded, isGroup } from "../client/job-group.ts";
 import { JOB_STATES, type JobState } from "../contracts/broker.ts";
 import { brokerFor } from "./job-broker.ts";
-import { groupLines, listLines, statusLines, whyLines } from "./job-text.ts";
+import { groupLines, resubmissionAdvice } from "./job-group-text.ts";
+import { listLines, statusLines, whyLines } from "./job-text.ts";
 import { waitForEnd } from "./job-wait.ts";
 import { type JsonOption, note, print, report } from "./output.ts";
 
@@ -16,6 +17,8 @@ interface ListFlags extends JsonOption {
   readonly everyone?: boolean;
   readonly limit: number;
 }
+
+const STORIES_A_GROUP = 3;
 
 export async function list(flags: ListFlags, configFile: string | undefined): Promise<void> {
   const { group, everyone, limit } = flags;
@@ -39,8 +42,15 @@ export async function status(id: string, flags: JsonOption, configFile: string |
 }
 
 export async function why(id: string, flags: JsonOption, configFile: string | undefined): Promise<void> {
-  const found = await brokerFor(configFile).call((broker) => findJobOrGroup(broker, id));
-  report(flags, found, () => (isGroup(found) ? groupLines(found) : whyLines(found)));
+  const session = brokerFor(configFile);
+  const found = await session.call((broker) => findJobOrGroup(broker, id));
+  if (!isGroup(found)) return report(flags, found, () => whyLines(found));
+  // One job's story for each of the commonest causes.
+  const stories: string[] = [];
+  for (const { job } of causesIn(found).slice(0, STORIES_A_GROUP)) {
+    stories.push("", ...whyLines(await session.call((broker) => showJob(broker, job.id))));
+  }
+  report(flags, found, () => [...groupLines(found), ...stories, ...resubmissionAdvice(found)]);
 }
 
 export async function wait(id: string, flags: JsonOption, configFile: string | undefined): Promise<void> {

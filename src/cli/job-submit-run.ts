@@ -2,8 +2,7 @@
 
 import { randomUUID } from "node:crypto";
 import { statSync } from "node:fs";
-import { InputError, messageOf } from "../base/errors.ts";
-import { makeFolders } from "../base/files.ts";
+import { InputError } from "../base/errors.ts";
 import { Memo } from "../base/memo.ts";
 import { oneLine, plural } from "../base/text.ts";
 import { formatSize } from "../base/units.ts";
@@ -15,7 +14,8 @@ import { MAX_SUBMISSION_BYTES, type Submitted } from "../contracts/broker.ts";
 import { gatherInputs } from "../jobs/jdl/gather-inputs.ts";
 import { type Dialect, type JobFile, readJobFile } from "../jobs/jdl/job-file.ts";
 import { brokerFor } from "./job-broker.ts";
-import { fetchOutput } from "./job-output-run.ts";
+import { kindOf } from "./job-group-text.ts";
+import { fetchOutput, prepareFolder } from "./job-output-run.ts";
 import { waitForEnd } from "./job-wait.ts";
 import { type JsonOption, note, print, report } from "./output.ts";
 import { Progress } from "./progress.ts";
@@ -35,7 +35,7 @@ export async function submit(path: string, flags: Flags, configFile: string | un
   if (dir !== undefined) prepareFolder(dir);
   const session = brokerFor(configFile, { placesJobs: true });
   const submitted = await send(session, file);
-  if (submitted.jobs.length > 1) note(`${submitted.id} is a group of ${plural(submitted.jobs.length, "job")}`);
+  if (submitted.jobs.length > 1) note(`${submitted.id} is a ${kindOf(file)}`);
   if (!flags.wait && dir === undefined) return report(flags, submitted, () => [submitted.id]);
 
   if (!flags.json) print(submitted.id);
@@ -44,15 +44,6 @@ export async function submit(path: string, flags: Flags, configFile: string | un
   if (flags.json) print(JSON.stringify({ ...ended, files }, null, 2));
   else if (files?.length) note(`${plural(files.length, "file")} in ${dir}`);
   if (!hasSucceeded(ended)) process.exitCode = 1;
-}
-
-/** Now, and not after hours of waiting. */
-function prepareFolder(dir: string): void {
-  try {
-    makeFolders(dir);
-  } catch (cause) {
-    throw new InputError(`--dir: ${messageOf(cause)}`, { cause });
-  }
 }
 
 async function send(session: BrokerSession, file: JobFile): Promise<Submitted> {

@@ -2,8 +2,7 @@
 
 import { oneLine, plural } from "../base/text.ts";
 import { formatDuration, formatSize } from "../base/units.ts";
-import { hasSucceeded, type JobGroup } from "../client/job-group.ts";
-import { type AttemptView, isOver, JOB_STATES, type JobDetail, type JobSummary } from "../contracts/broker.ts";
+import type { AttemptView, JobDetail, JobSummary } from "../contracts/broker.ts";
 import { saysLoginNeeded } from "../contracts/ssh-address.ts";
 import { commandText } from "./command-text.ts";
 import { localTime } from "./node-text.ts";
@@ -11,7 +10,6 @@ import { table } from "./output.ts";
 import { transferText } from "./progress.ts";
 
 const SHOWN_FILES = 10;
-const SHOWN_JOBS = 50;
 
 const OUTCOMES: Readonly<Record<AttemptView["outcome"], string>> = {
   open: "under way",
@@ -98,29 +96,6 @@ export function whyLines(job: JobDetail): string[] {
     "Timeline",
     ...table(timeline).map(indent),
     ...(advice === undefined ? [] : ["", advice]),
-  ];
-}
-
-/** Such as `7 done, 1 failed, 2 running`. */
-export function tallyOf({ jobs }: JobGroup): string {
-  const wordFor = (job: JobSummary): string => (job.state === "done" && job.exitCode !== 0 ? "failed" : job.state);
-  const counts = new Map<string, number>([...JOB_STATES, "failed"].map((word) => [word, 0]));
-  for (const word of jobs.map(wordFor)) counts.set(word, (counts.get(word) ?? 0) + 1);
-  return [...counts].flatMap(([word, count]) => (count === 0 ? [] : `${count} ${word}`)).join(", ");
-}
-
-/** Those that need attention come first. */
-export function groupLines(group: JobGroup): string[] {
-  const urgency = (job: JobSummary): number =>
-    Number(!hasSucceeded(job)) + Number(isOver(job.state) && !hasSucceeded(job));
-  const shown = group.jobs.toSorted((one, other) => urgency(other) - urgency(one)).slice(0, SHOWN_JOBS);
-  const more = group.jobs.length - shown.length;
-  return [
-    `${group.id}, a group of ${plural(group.jobs.length, "job")}: ${tallyOf(group)}`,
-    ...listLines(shown),
-    ...(more === 0
-      ? []
-      : [`and ${more} more; see \`drover job list --group ${group.id} --limit ${group.jobs.length}\``]),
   ];
 }
 

@@ -4,15 +4,18 @@ import { setTimeout as pause } from "node:timers/promises";
 import { oneLine } from "../base/text.ts";
 import { findJobOrGroup, nextNews, readGroup } from "../client/broker.ts";
 import type { BrokerSession } from "../client/broker-session.ts";
+import type { Connection } from "../client/connection.ts";
 import { hasSucceeded, isGroup, type JobGroup } from "../client/job-group.ts";
 import { isOver, type JobDetail } from "../contracts/broker.ts";
-import { standingOf, tallyOf, transferOf } from "./job-text.ts";
+import { GroupNews } from "./job-group-news.ts";
+import { progressLines, resubmissionAdvice } from "./job-group-text.ts";
+import { standingOf, transferOf } from "./job-text.ts";
 import { note } from "./output.ts";
 import { Progress } from "./progress.ts";
 
 const INTERRUPTED = 130;
 const GROUP_PAUSE_MS = 300;
-const GROUP_PAUSE_MS_A_JOB = 1;
+const GROUP_PAUSE_MS_A_JOB = 0.5;
 
 export async function waitForEnd(session: BrokerSession, id: string): Promise<JobDetail | JobGroup> {
   const found = await session.call((broker) => findJobOrGroup(broker, id));
@@ -30,6 +33,7 @@ export async function waitForEnd(session: BrokerSession, id: string): Promise<Jo
       ? await followGroup(session, found, progress)
       : await followJob(session, found, progress);
     if (!hasSucceeded(ended) && ended.state !== "cancelled") note(`\`drover job why ${ended.id}\` says more.`);
+    if (isGroup(ended)) for (const advice of resubmissionAdvice(ended)) note(advice);
     return ended;
   } finally {
     process.off("SIGINT", leave);
@@ -62,13 +66,21 @@ async function followJob(session: BrokerSession, { id }: JobDetail, progress: Pr
 }
 
 async function followGroup(session: BrokerSession, first: JobGroup, progress: Progress): Promise<JobGroup> {
-  let group = first;
-  while (!isOver(group.state)) {
-    progress.show(`${group.id}: ${tallyOf(group)}`);
+  const news = new GroupNews();
+  const read = (broker: Connection): Promise<JobGroup> =>
+    readGroup(broker, first.id).catch((error: unknown) => {
+      // The session is about to say that the broker is away.
+      progress.clear();
+      throw error;
+    });
+  for (let group = first; ; group = await session.insist(read)) {
+    if (isOver(group.state)) {
+      progress.clear();
+      note(...(progress.isShown ? progressLines(group, progress.room) : news.atEnd(group)));
+      return group;
+    }
+    if (progress.isShown) progress.show(...progressLines(group, progress.room));
+    else for (const line of news.since(group, performance.now())) note(line);
     await pause(GROUP_PAUSE_MS + group.jobs.length * GROUP_PAUSE_MS_A_JOB);
-    group = await session.insist((broker) => readGroup(broker, first.id));
   }
-  progress.clear();
-  note(`${group.id}: ${tallyOf(group)}`);
-  return group;
 }

@@ -15,6 +15,7 @@ import type {
   Submitted,
 } from "../contracts/broker.ts";
 import type { JobSpec } from "../contracts/job-spec.ts";
+import type { WorkflowView } from "../contracts/workflow.ts";
 import type { Connection } from "./connection.ts";
 import { open, request, UnreachableError, withQuery } from "./http.ts";
 import { groupOf, type JobGroup } from "./job-group.ts";
@@ -25,8 +26,6 @@ export interface JobQuery {
   readonly everyone?: boolean;
   readonly limit?: number;
 }
-
-const WHOLE_GROUP = 100_000;
 
 function jobPath(id: string): string {
   return `/broker/jobs/${checkedId(id)}`;
@@ -65,20 +64,16 @@ export function showJob(broker: Connection, id: string): Promise<JobDetail> {
   return request(broker, "GET", jobPath(id));
 }
 
-/** Its jobs are in the order of their submission. */
 export async function readGroup(broker: Connection, id: string): Promise<JobGroup> {
-  const jobs = await listJobs(broker, { group: id, everyone: true, limit: WHOLE_GROUP });
-  return groupOf(id, jobs.reverse());
+  return groupOf(await request<WorkflowView>(broker, "GET", `/broker/workflows/${checkedId(id)}`));
 }
 
 export async function findJobOrGroup(broker: Connection, id: string): Promise<JobDetail | JobGroup> {
-  const path = jobPath(id);
   try {
-    return await request<JobDetail>(broker, "GET", path);
+    return await showJob(broker, id);
   } catch (error) {
-    const group = error instanceof InputError ? await readGroup(broker, id) : undefined;
-    if (group === undefined || group.jobs.length === 0) throw error;
-    return group;
+    if (error instanceof InputError) return await readGroup(broker, id);
+    throw error;
   }
 }
 

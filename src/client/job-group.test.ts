@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import type { JobState, JobSummary } from "../contracts/broker.ts";
+import type { WorkflowView } from "../contracts/workflow.ts";
 import { groupOf } from "./job-group.ts";
 
 const job = (result: JobState | number) =>
@@ -13,5 +14,5 @@ test.each<[(JobState | number)[], JobState, number | null]>([
   [["aborted", "waiting"], "waiting", null],
   [["waiting", "running", 1], "running", null],
 ])("%j is %s, with %s", (results, state, exitCode) => {
-  expect(groupOf("group", results.map(job))).toMatchObject({ state, exitCode });
+  expect(groupOf({ nodes: results.map(job) } as WorkflowView)).toMatchObject({ state, exitCode });
 });
