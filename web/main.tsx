@@ -12,6 +12,7 @@ import "./styles/records.css";
 import "./styles/history.css";
 import "./styles/sites.css";
 import "./styles/jobs.css";
+import "./styles/workflow.css";
 import { render } from "preact";
 import { App } from "./frame/app.tsx";
 import { startTheme } from "./frame/theme.ts";

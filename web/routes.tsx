@@ -11,6 +11,7 @@ import { InventoryPage } from "./pages/inventory/inventory-page.tsx";
 import { BrokerJobPage } from "./pages/jobs/broker-job-page.tsx";
 import { BrokerJobsPage } from "./pages/jobs/broker-jobs-page.tsx";
 import { SubmitPage } from "./pages/jobs/submit-page.tsx";
+import { WorkflowPage } from "./pages/jobs/workflow-page.tsx";
 import { NodePage } from "./pages/node/node-page.tsx";
 import { OverviewPage } from "./pages/overview/overview-page.tsx";
 import { PluginPage } from "./pages/plugins/plugin-page.tsx";
@@ -39,6 +40,7 @@ export const ROUTES: readonly Route[] = [
   { path: "/events", label: "Events", page: () => <EventsPage /> },
   { path: "/jobs", label: "Jobs", page: () => <BrokerJobsPage /> },
   { path: "/jobs/new", page: () => <SubmitPage /> },
+  { path: "/jobs/groups/*", page: (id) => <WorkflowPage id={id} /> },
   { path: "/jobs/*", page: (id) => <BrokerJobPage id={id} /> },
   { path: "/history", label: "History", page: () => <HistoryPage /> },
   { path: "/history/jobs", page: () => <JobsPage /> },

@@ -1,8 +1,10 @@
 // The broker's jobs, kept current while the tab is in view.
 
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useMemo, useState } from "preact/hooks";
 import { messageOf } from "../../src/base/errors.ts";
+import { groupOf, type JobGroup } from "../../src/client/job-group.ts";
 import type { JobDetail, JobNews, JobSummary } from "../../src/contracts/broker.ts";
+import type { WorkflowView } from "../../src/contracts/workflow.ts";
 import { actionsTaken } from "./actions.ts";
 import { queryString, RefusalError, send } from "./api.ts";
 import { useCell } from "./cell.ts";
@@ -10,6 +12,8 @@ import { RETRY_MS, useSite } from "./live.ts";
 import { type Resource, useResource } from "./use-resource.ts";
 
 const LIST_REFRESH_MS = 2000;
+/** And a millisecond for each job. */
+const GROUP_REFRESH_MS = 1000;
 // A transfer changes a job many times a second.
 const SHORTEST_GAP_MS = 250;
 
@@ -35,6 +39,21 @@ export function useBrokerJobs(query: Readonly<Record<string, string | number | u
     return () => clearInterval(timer);
   }, [isLive]);
   return useResource(`/broker/jobs${queryString(query)}`, [ticks, useCell(actionsTaken)]);
+}
+
+/** The larger it is, the less often it is asked for. */
+export function useJobGroup(id: string): Resource<JobGroup> {
+  const isLive = useIsLive();
+  const [ticks, setTicks] = useState(0);
+  const path = `/broker/workflows/${encodeURIComponent(id)}`;
+  const fetched = useResource<WorkflowView>(path, [ticks, useCell(actionsTaken)]);
+  const { body, error } = fetched;
+  useEffect(() => {
+    if (!isLive) return;
+    const timer = setTimeout(() => setTicks(ticks + 1), GROUP_REFRESH_MS + (body?.nodes.length ?? 0));
+    return () => clearTimeout(timer);
+  }, [fetched, isLive]);
+  return useMemo(() => ({ body: body && groupOf(body), error }), [body, error]);
 }
 
 export function useBrokerJob(id: string): Resource<JobDetail> {

@@ -60,7 +60,7 @@ function routeOf([from, to]: Link, slots: readonly Slot[], lanes: Map<string, Sl
   const route = [start];
   for (let row = start.row + 1; row <= end.row; row++) {
     const key = `${from} ${row}`;
-    const next = row === end.row ? end : (lanes.get(key) ?? slotFor({ row, width: 0, height: 0 }));
+    const next: Slot = row === end.row ? end : (lanes.get(key) ?? slotFor({ row, width: 0, height: 0 }));
     if (next !== end) lanes.set(key, next);
     const last = route.at(-1) ?? start;
     last.below.add(next);

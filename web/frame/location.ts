@@ -41,7 +41,7 @@ export function brokerJobLink(id: string): string {
 }
 
 export function jobGroupLink(group: string): string {
-  return `#/jobs${queryString({ group })}`;
+  return `#/jobs/groups/${encodeURIComponent(group)}`;
 }
 
 export function nodeLink(name: string): string {
