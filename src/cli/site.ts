@@ -2,6 +2,7 @@
 
 import type { Command } from "commander";
 import { configFileOf, JSON_FLAG } from "./options.ts";
+import { registerSiteAdd } from "./site-add.ts";
 import { registerSiteConnect } from "./site-connect.ts";
 
 export function registerSite(program: Command): void {
@@ -12,5 +13,6 @@ export function registerSite(program: Command): void {
     .option("--queues", "a line for each queue")
     .option(...JSON_FLAG)
     .action(async (flags, command) => (await import("./site-run.ts")).list(flags, configFileOf(command)));
+  registerSiteAdd(site);
   registerSiteConnect(site);
 }

@@ -30,6 +30,8 @@ export interface SiteEntry extends SiteHabits {
   readonly workdir?: string;
   /** Node.js there. */
   readonly node?: string;
+  /** `NAME=value`, set for the batch system's commands and the jobs. `$NAME` in a value is what is set there. */
+  readonly environment?: readonly string[];
   /** A folder on each compute node in which jobs run, or a variable that names one there. */
   readonly scratch?: string;
   /** How many of its CPUs a `local` site gives to jobs. */
@@ -40,7 +42,7 @@ const MAX_SITES = 1000;
 /** A server and perhaps a base; no account, attributes, scope or filter. */
 const LDAP_URL = /^ldaps?:\/\/[^/@?#\s]+(\/([^?#%]|%[0-9a-f]{2})*)?$/i;
 const SOURCES = ["url", "ldap", "ldif"] as const;
-const DIRECT_KEYS = ["ssh", "exec", "workdir", "node", "scratch", "cpus", ...HABIT_KEYS] as const;
+const DIRECT_KEYS = ["ssh", "exec", "workdir", "node", "environment", "scratch", "cpus", ...HABIT_KEYS] as const;
 /** The same to a prefix that passes its words on and to one that joins them for a shell, as ssh does. */
 const PLAIN_WORD = /^[\w@+=:,./][\w@+=:,./-]*$/;
 
@@ -87,6 +89,9 @@ function siteList(): z.ZodType<SiteEntry[]> {
       ).optional(),
       node: parsedValue("the path of Node.js, without spaces or quotes", (typed) =>
         PLAIN_WORD.test(typed) && (typed.startsWith("/") || !typed.includes("/")) ? typed : undefined,
+      ).optional(),
+      environment: listOf(
+        parsedValue("NAME=value", (typed) => (/^[A-Za-z_]\w*=\P{Cc}*$/u.test(typed) ? typed : undefined)),
       ).optional(),
       scratch: parsedValue("an absolute path, or a variable such as $TMPDIR", (typed) =>
         /^[/$]\P{Cc}*$/u.test(typed) ? typed : undefined,

@@ -6,7 +6,7 @@ import { ARCHIVE_KEYS } from "../archive/samples/settings.ts";
 import { choice, duration, endpoint, flag, parsedValue, size, text } from "../base/config-values.ts";
 import { findConfigFile } from "../base/home.ts";
 import { NODE_NAME } from "../base/hostlist.ts";
-import { readYamlFile } from "../base/yaml-file.ts";
+import { parseYaml, readYamlFile } from "../base/yaml-file.ts";
 import type { CommandPolicy } from "../checks/command-policy.ts";
 import { DECAY_KEYS } from "../checks/decay/settings.ts";
 import { checkList, checksForNode, headCheckList } from "../checks/definitions.ts";
@@ -130,6 +130,11 @@ export function loadConfig(home: string, given: string | undefined): Config {
   }, schema);
   const config = path === undefined ? schema.parse({}) : readYamlFile(path, noting);
   return { ...config, path, typedKeys };
+}
+
+/** For a text that is about to be saved at `path`. */
+export function parseConfig(content: string, path: string): z.infer<typeof schema> {
+  return parseYaml(content, path, schema);
 }
 
 /** How this node runs the commands of checks that come from a head. */

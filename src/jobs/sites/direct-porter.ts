@@ -11,6 +11,7 @@ import { runnerScriptPath } from "../../runner/script.ts";
 import { SiteUnreachable } from "./job-site.ts";
 import type { PorterSettings } from "./porter/protocol.ts";
 import { callPorter, NoPorter, type Porter } from "./porter-call.ts";
+import { restoringNode } from "./setup/node-restore.ts";
 import { callOverSsh } from "./ssh/call-over-ssh.ts";
 import { sshLink } from "./ssh/link.ts";
 
@@ -27,8 +28,8 @@ interface Route {
 
 /** What the porter is told of an entry of `sites:`. */
 export function porterSettingsOf(site: Omit<SiteEntry, "name">): PorterSettings {
-  const { batch, workdir, node, scratch, cpus } = site;
-  return { batch, workdir, node, scratch, cpus, habits: habitsOf(site) };
+  const { batch, workdir, node, environment, scratch, cpus } = site;
+  return { batch, workdir, node, environment, scratch, cpus, habits: habitsOf(site) };
 }
 
 /** `home` is the broker's DROVER_HOME. */
@@ -36,10 +37,8 @@ export function directPorter(site: SiteEntry, home: string): Porter {
   const settings = porterSettingsOf(site);
   if (site.ssh !== undefined) {
     const link = sshLink({ name: site.name, ssh: site.ssh }, home);
-    return porterBehind(
-      { run: (command, call) => callOverSsh(link, command, call), prefix: site.exec ?? [] },
-      settings,
-    );
+    const run = restoringNode((command, call) => callOverSsh(link, command, call), site, link, home);
+    return porterBehind({ run, prefix: site.exec ?? [] }, settings);
   }
   if (site.exec !== undefined) return porterBehind({ run: callPorter, prefix: site.exec }, settings);
   const batch = site.batch ?? detectBatchKind() ?? "local";

@@ -8,6 +8,7 @@ import { detectBatchKind } from "../../../batch/open.ts";
 import { type AttemptRef, SiteRefused } from "../job-site.ts";
 import { ByteReader } from "./byte-reader.ts";
 import { describeSite } from "./describe.ts";
+import { setVariables } from "./environment.ts";
 import { withHabits } from "./habits.ts";
 import { LocalScheduler } from "./local.ts";
 import { PbsScheduler } from "./pbs.ts";
@@ -51,6 +52,7 @@ async function answer(line: string, reader: ByteReader, script: string): Promise
     if (!data)
       throw new SiteRefused(`a bad request: ${error.issues[0]?.path.join(".")}: ${error.issues[0]?.message}`, "job");
     const { settings, errand } = data;
+    setVariables(settings.environment ?? []);
     const workdir = new Workdir(settings.workdir, script);
     const { value = null, content } = await perform(
       { workdir, settings, scheduler: schedulerOf(workdir, settings) },

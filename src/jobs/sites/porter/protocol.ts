@@ -18,6 +18,7 @@ const porterSettings = z.object({
   batch: z.enum(BATCH_KINDS).optional(),
   workdir: z.string().optional(),
   node: z.string().optional(),
+  environment: z.array(z.string()).readonly().optional(),
   scratch: z.string().optional(),
   cpus: z.number().int().min(1).optional(),
   habits: z.custom<SiteHabits>().optional(),
