@@ -11,7 +11,15 @@ import { SiteRefused, SiteUnreachable } from "../src/jobs/sites/job-site.ts";
 import { createJobSites } from "../src/jobs/sites/job-sites.ts";
 import { listProcesses } from "../src/runner/process-table.ts";
 import { droverJson } from "./support/drover.ts";
-import { BROKER_OWNER, reportOn, shellOrder, submitShell, untilOver, untilStarted } from "./support/job-site.ts";
+import {
+  BROKER_OWNER,
+  reportOn,
+  shellOrder,
+  submitOne,
+  submitShell,
+  untilOver,
+  untilStarted,
+} from "./support/job-site.ts";
 import { scratchDir } from "./support/scratch.ts";
 import { eventually } from "./support/wait.ts";
 
@@ -45,7 +53,7 @@ test("a job gets its files, and gives back its logs, outputs and exit code", asy
 
   await site.clean([id]);
   expect(readdirSync(workdir).filter((name) => !name.startsWith("."))).toEqual([]);
-  expect(await site.revoke(id)).toBe("runner");
+  expect(await site.revoke([id])).toEqual(["runner"]);
 });
 
 test("jobs wait their turn within the CPUs, and start with no broker", async () => {
@@ -75,16 +83,16 @@ test("an attempt runs once, however often it is submitted, and never once it is 
   const { site, home } = localSite();
   const trace = join(home, "trace");
   const order = shellOrder(`echo ran >>${trace}`, { files: { a: "a" } });
-  await Promise.allSettled([site.submit(...order), site.submit(...order)]);
+  await Promise.allSettled([submitOne(site, ...order), submitOne(site, ...order)]);
   await untilOver(site, order[0].id);
-  expect(await site.submit(...order)).toBe(order[0].id);
+  expect(await submitOne(site, ...order)).toBe(order[0].id);
   await site.clean([order[0].id]);
-  await expect(site.submit(...order)).rejects.toThrow("has been started before");
+  await expect(submitOne(site, ...order)).rejects.toThrow("has been started before");
 
   const late = shellOrder(`echo late >>${trace}`);
-  expect(await site.revoke(late[0].id)).toBe("revoked");
+  expect(await site.revoke([late[0].id])).toEqual(["revoked"]);
   await site.clean([late[0].id]);
-  await expect(site.submit(...late)).rejects.toThrow("has been revoked");
+  await expect(submitOne(site, ...late)).rejects.toThrow("has been revoked");
   expect(await reportOn(site, late[0].id)).toMatchObject({ batch: "absent", claim: "revoked" });
   expect(readFileSync(trace, "utf8")).toBe("ran\n");
 });
@@ -108,7 +116,7 @@ test("a running job is cancelled, and one whose runner was killed has lost its n
 test("bad inputs are refused, and leave no sandbox", async () => {
   const { site, workdir } = localSite();
   const [order] = shellOrder("true", { files: { a: "right" } });
-  const sending = (content: string) => site.submit(order, () => Readable.from([Buffer.from(content)]));
+  const sending = (content: string) => submitOne(site, order, () => Readable.from([Buffer.from(content)]));
   await expect(sending("wrong")).rejects.toMatchObject({ fault: "job", message: "the input a has a wrong checksum" });
   await expect(sending("too long")).rejects.toThrow("a does not have its 5 bytes");
   await expect(submitShell(site, "true", { files: { "../out": "x" } })).rejects.toThrow("expected a relative path");
@@ -144,7 +152,7 @@ test("links lead nothing out of a job's folder, and a damaged record hides no ot
 test("a folder that is gone is reported, and one that is damaged keeps no other from being cleaned", async () => {
   const { site, workdir } = localSite();
   const [purged, damaged, sound] = ["purged-1", "damaged-1", "intact-1"];
-  await site.revoke(sound);
+  await site.revoke([sound]);
   const reports = await site.poll([
     { id: purged, batchId: "1" },
     { id: purged, batchId: null },
@@ -153,8 +161,8 @@ test("a folder that is gone is reported, and one that is damaged keeps no other 
   expect(reports.map(({ folderGone }) => folderGone)).toEqual([true, undefined, undefined]);
 
   writeFileSync(join(workdir, damaged), "");
-  await expect(site.clean([damaged, sound])).rejects.toThrow("is not a folder of");
-  expect(existsSync(join(workdir, sound))).toBe(false);
+  expect(await site.clean([damaged, sound])).toEqual([]);
+  expect([damaged, sound].filter((id) => existsSync(join(workdir, id)))).toEqual([]);
 });
 
 test("behind a prefix that greets and joins its words, the runner is sent, and again after a purge", async () => {
@@ -180,7 +188,7 @@ test.each([
 });
 
 test("a prefix that fails makes the site unreachable, and says why", async () => {
-  const failing = (entry: Partial<SiteEntry>) => localSite(entry).site.revoke("attempt-1");
+  const failing = (entry: Partial<SiteEntry>) => localSite(entry).site.revoke(["attempt-1"]);
   const refused = failing({ exec: ["/bin/sh", "-c", "echo no route to the site >&2; exit 255"] });
   await expect(refused).rejects.toThrow(SiteUnreachable);
   await expect(refused).rejects.toThrow("exited with status 255: no route to the site");

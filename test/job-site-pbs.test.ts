@@ -6,7 +6,7 @@ import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import { userName } from "../src/base/home.ts";
 import { createJobSites } from "../src/jobs/sites/job-sites.ts";
-import { BROKER_OWNER, shellOrder } from "./support/job-site.ts";
+import { BROKER_OWNER, shellOrder, submitOne } from "./support/job-site.ts";
 import { installPbs } from "./support/pbs.ts";
 import { pbsSite } from "./support/pbs-stand-in.ts";
 import { scratchDir } from "./support/scratch.ts";
@@ -19,7 +19,7 @@ test("qsub gets a script that runs the attempt, and the outcome outlasts the ser
   ];
   const site = createJobSites({ home: "/nowhere", config: () => ({ name: "here", sites }) }).open("pbs", BROKER_OWNER);
   const [order, open] = shellOrder("cat in", { queue: "workq", files: { in: "text" } });
-  const batchId = await site.submit(order, open);
+  const batchId = await submitOne(site, order, open);
   expect(pbs.read().jobs[batchId].Output_Path).toBe(`head:${workdir}/${order.id}/batch.log`);
 
   execFileSync("/bin/sh", [join(pbs.prefix, batchId)], {

@@ -7,7 +7,15 @@ import { afterAll, beforeAll, test } from "vitest";
 import type { SiteEntry } from "../src/contracts/site-list.ts";
 import { createJobSites } from "../src/jobs/sites/job-sites.ts";
 import { droverJson } from "./support/drover.ts";
-import { BROKER_OWNER, reportOn, shellOrder, submitShell, untilOver, untilStarted } from "./support/job-site.ts";
+import {
+  BROKER_OWNER,
+  reportOn,
+  shellOrder,
+  submitOne,
+  submitShell,
+  untilOver,
+  untilStarted,
+} from "./support/job-site.ts";
 import { Lab, labNeeds } from "./support/lab.ts";
 import { describeWith } from "./support/peers.ts";
 import { writeTree } from "./support/scratch.ts";
@@ -70,7 +78,7 @@ describeWith(labNeeds(), "a Slurm site", () => {
       account: "phys",
     };
     const [order, open] = shellOrder("true", { queue: "stopped", resources });
-    const batchId = await site.submit(order, open);
+    const batchId = await submitOne(site, order, open);
     const shown = (await lab.sh("alpha-ctl", `scontrol show job ${batchId}`)).split(/\s+/);
     const wanted =
       "Requeue=0 NumNodes=2-2 NumTasks=4 TimeLimit=00:02:00 MinMemoryNode=100M OverSubscribe=NO Account=phys";
@@ -84,11 +92,11 @@ describeWith(labNeeds(), "a Slurm site", () => {
   test.concurrent("a job whose id was lost is found, not submitted again, and cancelled", async ({ expect }) => {
     const site = wrappingSbatch("lossy", 'sbatch "$@" >/dev/null; echo "Socket timed out" >&2; exit 1');
     const [order, open] = shellOrder("sleep 100");
-    await expect(site.submit(order, open)).rejects.not.toHaveProperty("fault");
-    const batchId = await site.submit(order, open);
+    await expect(submitOne(site, order, open)).rejects.not.toHaveProperty("fault");
+    const batchId = await submitOne(site, order, open);
     expect(await lab.sh("alpha-ctl", `squeue -h -t all -n drover-${order.id} -o %A`)).toBe(`${batchId}\n`);
     await untilStarted(site, order.id);
-    expect(await site.revoke(order.id)).toBe("runner");
+    expect(await site.revoke([order.id])).toEqual(["runner"]);
     await site.cancel([{ id: order.id, batchId: null }]);
     expect(await untilOver(site, order.id)).toMatchObject({ batch: "cancelled" });
   });
@@ -96,7 +104,7 @@ describeWith(labNeeds(), "a Slurm site", () => {
   test.concurrent("a banner and the cluster's name around the id do no harm", async ({ expect }) => {
     const site = wrappingSbatch("chatty", 'echo "sbatch: charged 500 hours"; echo "$(sbatch "$@");alpha"');
     const [order, open] = shellOrder("exit 4");
-    expect(await site.submit(order, open)).toMatch(/^\d+;alpha$/);
+    expect(await submitOne(site, order, open)).toMatch(/^\d+;alpha$/);
     expect(await untilOver(site, order.id)).toMatchObject({ batch: "failed", record: { end: { exitCode: 4 } } });
   });
 

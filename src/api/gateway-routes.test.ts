@@ -7,6 +7,7 @@ import { PassThrough, Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
 import { EXTENSIONS, GridCertificate } from "../../test/support/grid-ca.ts";
+import { submitOne } from "../../test/support/job-site.ts";
 import { describeWith, needs } from "../../test/support/peers.ts";
 import { scratchDir } from "../../test/support/scratch.ts";
 import { sqliteStores } from "../../test/support/stores.ts";
@@ -77,7 +78,7 @@ function submit(site: JobSite, files: Record<string, Buffer>, open = (path: stri
       executable: false,
     })),
   };
-  return site.submit(order, ({ path }) => open(path));
+  return submitOne(site, order, ({ path }) => open(path));
 }
 
 test("inputs arrive whole, also after one that is passed over", async () => {
@@ -89,9 +90,9 @@ test("inputs arrive whole, also after one that is passed over", async () => {
   };
   const sums: string[] = [];
   const { as } = await stand({
-    async submit({ inputs }, open) {
+    async submit([{ inputs }], open) {
       for (const input of inputs.slice(1)) sums.push(sha256(await buffer(open(input))));
-      return "42;cluster";
+      return [{ kind: "accepted", batchId: "42;cluster" }];
     },
   });
   expect(await submit(await as("anna"), files)).toBe("42;cluster");
@@ -113,17 +114,17 @@ test("what leaves the outcome open is never a refusal, and a closed door is one"
   await expect(submit(await as("anna"), {})).rejects.toBeInstanceOf(SiteUnreachable);
   const faulty = await stand({ poll: () => Promise.reject(new Error("unforeseen")) });
   await expect((await faulty.as("anna")).poll([{ id: ID, batchId: "1" }])).rejects.toBeInstanceOf(SiteUnreachable);
-  await expect(showing({}).revoke(ID)).rejects.toMatchObject({ fault: "owner" });
+  await expect(showing({}).revoke([ID])).rejects.toMatchObject({ fault: "owner" });
 });
 
 test("a transfer that breaks off is an error at both ends", async () => {
   const [input, output] = [new PassThrough(), new PassThrough()];
   let arrival: Promise<unknown> | undefined;
   const { as } = await stand({
-    async submit({ inputs }, open) {
+    async submit([{ inputs }], open) {
       arrival = Promise.all(inputs.map((one) => buffer(open(one))));
       input.destroy(new Error("the disk has failed"));
-      return String(await arrival);
+      return [{ kind: "accepted", batchId: String(await arrival) }];
     },
     readOutput: async () => output,
   });
@@ -142,11 +143,14 @@ test("a transfer that breaks off is an error at both ends", async () => {
 
 test("an account's calls beyond 16 wait their turn, and delay nobody else", async () => {
   const held: (() => void)[] = [];
-  const { as } = await stand({ clean: () => new Promise((done) => held.push(done)), revoke: async () => "revoked" });
+  const { as } = await stand({
+    clean: () => new Promise((done) => held.push(() => done([]))),
+    revoke: async () => ["revoked"],
+  });
   const anna = await as("anna");
   const calls = Array.from({ length: 18 }, () => anna.clean([ID]));
   await eventually(() => expect(held.length).toBeGreaterThanOrEqual(16));
-  expect(await (await as("jan")).revoke(ID)).toBe("revoked");
+  expect(await (await as("jan")).revoke([ID])).toEqual(["revoked"]);
   expect(held).toHaveLength(16);
   for (const done of held) done();
   await eventually(() => expect(held).toHaveLength(18));
@@ -155,12 +159,14 @@ test("an account's calls beyond 16 wait their turn, and delay nobody else", asyn
 });
 
 test("a browser's certificate alone changes nothing", async () => {
-  const { url, ca, certify } = await stand({ revoke: async () => "revoked" });
+  const { url, ca, certify } = await stand({ revoke: async () => ["revoked"] });
   const options = { method: "POST", ca, ...(await certify({ kind: "user", name: "anna" })) };
   const statusWith = (headers: Record<string, string>) =>
     new Promise((resolve) => {
-      const path = `${url}/api/v1/gateway/attempts/${ID}/revoke`;
-      request(path, { ...options, headers }, (response) => resolve(response.resume().statusCode)).end();
+      const path = `${url}/api/v1/gateway/revoke`;
+      request(path, { ...options, headers: { ...headers, "content-type": "application/json" } }, (response) =>
+        resolve(response.resume().statusCode),
+      ).end(JSON.stringify({ ids: [ID] }));
     });
   expect([await statusWith({}), await statusWith({ "x-drover-request": "1" })]).toEqual([403, 200]);
 });
@@ -172,12 +178,12 @@ describeWith([needs.program("openssl")], "over TLS", () => {
     if (!root || !twin) throw new Error("no authorities");
     const subject = "/O=GRID/CN=Jan";
     const grid = await ForeignAuthority.load({ name: "grid", ca_file: root.certFile, map: { [subject]: "jan" } });
-    const { showing } = await stand({ revoke: async () => "revoked" }, grid);
+    const { showing } = await stand({ revoke: async () => ["revoked"] }, grid);
     const jan = root.issue(subject);
-    expect(await showing(jan).revoke(ID)).toBe("revoked");
-    await expect(showing(root.issue(subject, EXTENSIONS.server)).revoke(ID)).rejects.toThrow("INVALID_PURPOSE");
-    await expect(showing(twin.issue(subject)).revoke(ID)).rejects.toThrow("does not trust");
+    expect(await showing(jan).revoke([ID])).toEqual(["revoked"]);
+    await expect(showing(root.issue(subject, EXTENSIONS.server)).revoke([ID])).rejects.toThrow("INVALID_PURPOSE");
+    await expect(showing(twin.issue(subject)).revoke([ID])).rejects.toThrow("does not trust");
     const proxy = jan.issue(`${subject}/CN=1`, EXTENSIONS.proxy);
-    await expect(showing({ cert: proxy.cert + jan.cert, key: proxy.key }).revoke(ID)).rejects.toThrow("proxy");
+    await expect(showing({ cert: proxy.cert + jan.cert, key: proxy.key }).revoke([ID])).rejects.toThrow("proxy");
   });
 });

@@ -5,13 +5,14 @@ import type { FastifyReply, FastifyRequest } from "fastify";
 import type { Log } from "../base/log.ts";
 import type { Owner } from "../contracts/broker.ts";
 import * as gateway from "../contracts/gateway.ts";
-import { unpackOrder } from "../jobs/sites/head/order-stream.ts";
+import { unpackOrders } from "../jobs/sites/head/order-stream.ts";
 import { type JobSite, SiteRefused } from "../jobs/sites/job-site.ts";
 import { type App, HttpError } from "./app.ts";
 import { CallQueue, PORTER_CALLS } from "./call-queue.ts";
 import { download } from "./download.ts";
 
 const USER = { role: "user" } as const;
+const BULK = { config: USER, bodyLimit: gateway.GATEWAY_LIMITS.requestBytes };
 
 export function gatewayRoutes(api: App, siteOf: (owner: Owner) => JobSite, log: Log): void {
   const queue = new CallQueue(PORTER_CALLS);
@@ -38,17 +39,21 @@ type SiteOfCaller = (request: FastifyRequest) => JobSite;
 
 function submitRoute(api: App, site: SiteOfCaller, log: Log): void {
   const schema = {
-    summary: "Submit an attempt: its order as a line of JSON, then the bytes of its inputs",
-    response: { 200: gateway.accepted },
+    summary: "Submit attempts: their orders as a line of JSON, then the bytes of their inputs",
+    response: { 200: gateway.submitted },
   };
   api.post("/gateway/attempts", { config: { ...USER, streamed: true }, schema }, async (request) => {
     const { body, caller, ip } = request;
     if (!(body instanceof Readable)) throw new HttpError(415, "this route takes application/octet-stream");
     try {
-      const { order, open } = await unpackOrder(body);
-      const batchId = await site(request).submit(order, open);
-      log.info(`${caller.name} has submitted ${order.id} from ${ip}, as job ${batchId} of ${caller.owner.account}`);
-      return { batchId };
+      const { orders, open } = await unpackOrders(body);
+      const receipts = await site(request).submit(orders, open);
+      for (const [index, receipt] of receipts.entries()) {
+        if (receipt.kind !== "accepted") continue;
+        const job = `job ${receipt.batchId} of ${caller.owner.account}`;
+        log.info(`${caller.name} has submitted ${orders[index]?.id} from ${ip}, as ${job}`);
+      }
+      return { receipts };
     } finally {
       body.destroy();
     }
@@ -56,31 +61,29 @@ function submitRoute(api: App, site: SiteOfCaller, log: Log): void {
 }
 
 function stateRoutes(api: App, site: SiteOfCaller): void {
-  const bulk = { config: USER, bodyLimit: gateway.GATEWAY_LIMITS.requestBytes };
   const poll = { summary: "The state of attempts", body: gateway.attemptList, response: { 200: gateway.polled } };
-  api.post("/gateway/poll", { ...bulk, schema: poll }, async (request) => ({
+  api.post("/gateway/poll", { ...BULK, schema: poll }, async (request) => ({
     reports: await site(request).poll(request.body.attempts),
   }));
 
   const revoke = {
-    summary: "Take an attempt's claim, unless its runner has it",
-    params: gateway.oneAttempt,
+    summary: "Take the claims of attempts, unless their runners have them",
+    body: gateway.attemptIds,
     response: { 200: gateway.revoked },
   };
-  api.post("/gateway/attempts/:id/revoke", { config: USER, schema: revoke }, async (request) => ({
-    claim: await site(request).revoke(request.params.id),
+  api.post("/gateway/revoke", { ...BULK, schema: revoke }, async (request) => ({
+    claims: await site(request).revoke(request.body.ids),
   }));
 
   const cancel = { summary: "End attempts", body: gateway.attemptList, response: { 200: gateway.nothing } };
-  api.post("/gateway/cancel", { ...bulk, schema: cancel }, async (request) => {
+  api.post("/gateway/cancel", { ...BULK, schema: cancel }, async (request) => {
     await site(request).cancel(request.body.attempts);
     return {};
   });
 
-  const clean = { summary: "Remove attempts' folders", body: gateway.attemptIds, response: { 200: gateway.nothing } };
-  api.post("/gateway/clean", { ...bulk, schema: clean }, async (request) => {
-    await site(request).clean(request.body.ids);
-    return {};
+  const clean = { summary: "Remove attempts' folders", body: gateway.attemptIds, response: { 200: gateway.cleaned } };
+  api.post("/gateway/clean", { ...BULK, schema: clean }, async (request) => {
+    return { left: await site(request).clean(request.body.ids) };
   });
 }
 
@@ -96,6 +99,11 @@ function fileRoutes(api: App, site: SiteOfCaller): void {
   const output = { summary: "A file of an attempt's output", params, querystring: gateway.outputQuery };
   api.get("/gateway/attempts/:id/output", { ...options, schema: output }, async (request, reply) =>
     attach(reply, await site(request).readOutput(request.params.id, request.query.path)),
+  );
+
+  const files = { summary: "Logs and outputs of many attempts, in one stream", body: gateway.fileList };
+  api.post("/gateway/files", { ...BULK, schema: files }, async (request, reply) =>
+    attach(reply, await site(request).readFiles(request.body.files)),
   );
 }
 

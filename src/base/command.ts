@@ -11,6 +11,8 @@ export interface CommandOptions {
   /** For each of the two streams; the rest is discarded. Default 1 MiB. */
   readonly maxOutputBytes?: number;
   readonly input?: string;
+  /** It is killed as soon as its standard error matches. */
+  readonly killOn?: RegExp;
   readonly env?: NodeJS.ProcessEnv;
   readonly cwd?: string;
   readonly uid?: number;
@@ -66,6 +68,7 @@ function follow(child: ChildProcess, options: CommandOptions): Promise<CommandRe
     child.stdout?.destroy();
     child.stderr?.destroy();
   };
+  if (options.killOn) child.stderr?.on("data", () => options.killOn?.test(stderr.text()) && killGroup(child));
   // A program may exit without reading its input.
   child.stdin?.on("error", () => {}).end(options.input);
 

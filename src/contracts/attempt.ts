@@ -11,7 +11,7 @@
 //     pid           on the local machine: the leader of the job's process group
 
 import * as z from "zod";
-import { JOB_LIMITS, payload, resources, sandboxFile } from "./job-spec.ts";
+import { JOB_LIMITS, payload, resources, sandboxFile, sandboxPath } from "./job-spec.ts";
 import { awaitedAttempt, WORKFLOW_LIMITS } from "./workflow-graph.ts";
 
 /** A job's id and the attempt's number. */
@@ -87,3 +87,34 @@ export type AttemptReport = z.infer<typeof attemptReport>;
 
 export const LOG_STREAMS = ["stdout", "stderr"] as const;
 export type LogStream = (typeof LOG_STREAMS)[number];
+
+/** The most that one call submits, or whose files it reads. */
+export const ATTEMPTS_A_CALL = 1000;
+export const attemptOrders = z.array(attemptOrder).min(1).max(ATTEMPTS_A_CALL).readonly();
+
+const message = z.string().max(2000);
+
+/** What a site has done with an order. */
+export const receipt = z.discriminatedUnion("kind", [
+  z.object({ kind: z.literal("accepted"), batchId: z.string().max(256) }),
+  z.object({ kind: z.literal("refused"), fault: z.enum(["site", "owner", "job"]), message }),
+  /** Nothing of it is at the site, and its id may be submitted again. `full`: a limit on jobs is in the way. */
+  z.object({ kind: z.literal("deferred"), full: z.boolean(), message }),
+  /** What it has done is not known. */
+  z.object({ kind: z.literal("failed"), message }),
+]);
+export type Receipt = z.infer<typeof receipt>;
+
+/** Who has an attempt's claim; null if it could not be taken. */
+export const claimHolder = z.enum(["runner", "revoked"]).nullable();
+export type ClaimHolder = z.infer<typeof claimHolder>;
+
+/** An attempt whose folder could not be removed. */
+export const leftFolder = z.object({ id: attemptId, message });
+export type LeftFolder = z.infer<typeof leftFolder>;
+
+export const wantedFile = z.union([
+  z.object({ id: attemptId, stream: z.enum(LOG_STREAMS) }),
+  z.object({ id: attemptId, path: sandboxPath }),
+]);
+export type WantedFile = z.infer<typeof wantedFile>;

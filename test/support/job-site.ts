@@ -6,7 +6,8 @@ import { expect } from "vitest";
 import type { AttemptOrder, AttemptReport } from "../../src/contracts/attempt.ts";
 import type { Owner } from "../../src/contracts/broker.ts";
 import type { Resources } from "../../src/contracts/job-spec.ts";
-import type { JobSite } from "../../src/jobs/sites/job-site.ts";
+import { type JobSite, SiteRefused } from "../../src/jobs/sites/job-site.ts";
+import type { OpenInput } from "../../src/jobs/sites/travelling-inputs.ts";
 import { orderFor, sh } from "./attempts.ts";
 import { eventually } from "./wait.ts";
 
@@ -20,8 +21,8 @@ export interface OrderParts extends Partial<Pick<AttemptOrder, "id" | "queue" | 
 
 let orders = 0;
 
-/** One that runs `script` with /bin/sh, and the arguments of `submit` for it. */
-export function shellOrder(script: string, parts: OrderParts = {}): Parameters<JobSite["submit"]> {
+/** One that runs `script` with /bin/sh, and the arguments of `submitOne` for it. */
+export function shellOrder(script: string, parts: OrderParts = {}): [AttemptOrder, OpenInput] {
   const { id = `attempt${++orders}-1`, queue = "main", hostlist = null, files = {}, outputs = [] } = parts;
   const order: AttemptOrder = {
     ...orderFor({ ...sh(script), outputs, resources: parts.resources }),
@@ -36,10 +37,17 @@ export function shellOrder(script: string, parts: OrderParts = {}): Parameters<J
   return [order, ({ path }) => Readable.from([Buffer.from(files[path])])];
 }
 
+/** Gives the batch id, and throws what any other receipt says. */
+export async function submitOne(site: JobSite, order: AttemptOrder, open: OpenInput): Promise<string> {
+  const [receipt] = await site.submit([order], open);
+  if (receipt.kind === "accepted") return receipt.batchId;
+  throw receipt.kind === "refused" ? new SiteRefused(receipt.message, receipt.fault) : new Error(receipt.message);
+}
+
 /** Gives the attempt's id. */
 export async function submitShell(site: JobSite, script: string, parts: OrderParts = {}): Promise<string> {
   const [order, open] = shellOrder(script, parts);
-  await site.submit(order, open);
+  await submitOne(site, order, open);
   return order.id;
 }
 

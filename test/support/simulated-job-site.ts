@@ -5,8 +5,10 @@ import { createHash } from "node:crypto";
 import { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import type { Clock } from "../../src/base/clock.ts";
-import type { AttemptOrder, AttemptReport, RunRecord } from "../../src/contracts/attempt.ts";
+import type { AttemptOrder, AttemptReport, Receipt, RunRecord } from "../../src/contracts/attempt.ts";
+import { bundle } from "../../src/jobs/sites/file-bundle.ts";
 import { type JobSite, SiteRefused, SiteUnreachable } from "../../src/jobs/sites/job-site.ts";
+import { travellingInputs } from "../../src/jobs/sites/travelling-inputs.ts";
 
 /** What becomes of a batch job. */
 export type Fate =
@@ -54,6 +56,8 @@ export class SimulatedSite implements JobSite {
   refusal: (order: AttemptOrder) => SiteRefused | undefined = () => undefined;
   down: "all" | "batch" | undefined;
   queueMs = 1000;
+  /** That may wait or run at once. */
+  mostJobs: number | undefined;
   /** How long after the end of a batch job its last record shows, as on NFS. */
   recordLagMs = 0;
 
@@ -62,13 +66,29 @@ export class SimulatedSite implements JobSite {
     private readonly clock: Clock,
   ) {}
 
-  async submit(order, open) {
+  async submit(orders, open): Promise<Receipt[]> {
     this.enter("submit", "files");
+    const arrived = new Map<string, Buffer>();
+    for (const input of travellingInputs(orders)) arrived.set(input.sha256, await buffer(open(input)));
+    return orders.map((order) => {
+      if (this.mostJobs !== undefined && this.aliveJobs.length >= this.mostJobs && this.claimOf(order.id) === "none") {
+        return { kind: "deferred", full: true, message: "AssocMaxSubmitJobLimit" };
+      }
+      try {
+        return { kind: "accepted", batchId: this.take(order, arrived) };
+      } catch (error) {
+        const { message, fault } = error;
+        return error instanceof SiteRefused ? { kind: "refused", fault, message } : { kind: "failed", message };
+      }
+    });
+  }
+
+  private take(order: AttemptOrder, arrived: ReadonlyMap<string, Buffer>) {
     const refusal = this.refusal(order);
     if (refusal) throw refusal;
     const contents = [];
     for (const input of order.inputs) {
-      contents.push(await buffer(open(input)));
+      contents.push(arrived.get(input.sha256));
       if (sha256(contents.at(-1)) !== input.sha256) throw new SiteRefused(`${input.path} has a wrong checksum`, "job");
     }
     if (this.claimOf(order.id) === "revoked") throw new SiteRefused("it has been revoked", "job");
@@ -92,9 +112,9 @@ export class SimulatedSite implements JobSite {
     });
   }
 
-  async revoke(id) {
+  async revoke(ids) {
     this.enter("revoke", "files");
-    return this.takeClaim(id);
+    return ids.map((id) => this.takeClaim(id));
   }
 
   async cancel(attempts) {
@@ -113,9 +133,23 @@ export class SimulatedSite implements JobSite {
 
   async readOutput(id, path) {
     this.enter("readOutput", "files");
+    return this.openOutput(id, path).stream;
+  }
+
+  async readFiles(files) {
+    this.enter("readFiles", "files");
+    return bundle(files, (file) => {
+      const folder = this.folders.get(file.id);
+      if ("path" in file) return this.openOutput(file.id, file.path);
+      const content = Buffer.from(file.stream === "stdout" ? (folder?.stdout ?? "") : "");
+      return { bytes: content.length, stream: Readable.from([content]) };
+    });
+  }
+
+  openOutput(id: string, path: string) {
     const content = this.folders.get(id)?.files.get(path);
     if (!content) throw new SiteRefused(`${path} is gone`, "job");
-    return Readable.from([content]);
+    return { bytes: content.length, stream: Readable.from([content]) };
   }
 
   async clean(ids) {
@@ -124,6 +158,7 @@ export class SimulatedSite implements JobSite {
       this.removed.set(id, this.takeClaim(id));
       this.folders.delete(id);
     }
+    return [];
   }
 
   get aliveJobs() {

@@ -14,9 +14,10 @@ export interface ChoreOptions {
   readonly idsACall: number;
   /** While this is false nothing is begun. Call `resume` when it turns true. */
   readonly mayRun: () => boolean;
-  /** `failures` is the most that any of the ids has had. */
-  readonly run: (ids: string[], failures: number) => Promise<void>;
-  readonly onFailure: (error: unknown, failures: number) => void;
+  /** A call takes no further id that would bring it beyond `most`. */
+  readonly weight?: { readonly of: (id: string) => number; readonly most: number };
+  readonly run: (ids: string[], failuresOf: (id: string) => number) => Promise<void>;
+  readonly onFailure: (error: unknown) => void;
 }
 
 export class Chore {
@@ -74,23 +75,28 @@ export class Chore {
 
   private async runNext(): Promise<void> {
     const ids: string[] = [];
+    const { weight } = this.options;
+    let weighed = 0;
     for (const id of this.ready) {
+      weighed += weight?.of(id) ?? 0;
+      if (weight && ids.length > 0 && weighed > weight.most) break;
       this.ready.delete(id);
       if (ids.push(id) === this.options.idsACall) break;
     }
-    const failures = ids.reduce((most, id) => Math.max(most, this.failures.get(id) ?? 0), 0);
+    const failuresOf = (id: string): number => this.failures.get(id) ?? 0;
     this.running += 1;
-    await this.options.run(ids, failures).catch((error) => this.options.onFailure(error, failures + 1));
+    await this.options.run(ids, failuresOf).catch(this.options.onFailure);
     this.running -= 1;
-    this.retry(ids, failures + 1);
+    this.retry(ids);
     this.resume();
   }
 
   /** Work that succeeds has had its ids deleted. */
-  private retry(ids: readonly string[], failures: number): void {
+  private retry(ids: readonly string[]): void {
     const undone = ids.filter((id) => this.failures.has(id));
     if (undone.length === 0) return;
-    for (const id of undone) this.failures.set(id, failures);
+    for (const id of undone) this.failures.set(id, (this.failures.get(id) ?? 0) + 1);
+    const failures = Math.min(...undone.map((id) => this.failures.get(id) ?? 0));
     const timer = this.clock.after(pauseAfter(failures), () => {
       this.timers.delete(timer);
       for (const id of undone) if (this.failures.has(id)) this.ready.add(id);

@@ -16,6 +16,8 @@ export type AttemptNews =
   | { readonly kind: "refused"; readonly fault: "site" | "owner" | "job"; readonly reason: string }
   /** A call has failed while it is not known whether the site has the attempt. */
   | { readonly kind: "send-failed"; readonly reason: string }
+  /** The site has kept nothing of it. The attempt is forgotten, and its number is free again. */
+  | { readonly kind: "deferred"; readonly reason: string }
   | { readonly kind: "poll-failed" }
   | { readonly kind: "reported"; readonly report: AttemptReport; readonly limits: TimeLimits }
   | { readonly kind: "claim"; readonly holder: "revoked" | "runner" }
@@ -27,6 +29,7 @@ export type AttemptNews =
 export type News =
   | { readonly kind: "placed"; readonly placement: Placement }
   | { readonly kind: "unmatched"; readonly reason: string; readonly mayExpire: boolean }
+  | { readonly kind: "held"; readonly site: string; readonly reason: string }
   | { readonly kind: "impossible"; readonly reason: string }
   | { readonly kind: "cancel"; readonly by: string }
   | { readonly kind: "cleared" }
@@ -58,6 +61,7 @@ function decideJob(job: Job, news: Exclude<News, { attempt: number }>, now: numb
   if (!needsPlace(job)) return { job };
   if (news.kind === "placed") return begin(job, news.placement, now);
   const reason = oneLine(news.reason, 2000);
+  if (news.kind === "held") return hold(job, news.site, reason);
   if (news.kind === "impossible") return abort(job, reason, now);
   if (news.mayExpire && now >= expiryOf(job)) return abort(job, `it expired while waiting: ${reason}`, now);
   const isFirst = job.state === "submitted" || job.reason === job.attempts.at(-1)?.verdict?.reason;
@@ -66,6 +70,8 @@ function decideJob(job: Job, news: Exclude<News, { attempt: number }>, now: numb
 
 /** When it stops waiting for a queue that matches. */
 export function expiryOf(job: Job): number {
+  // A sweep may wait for room for many days, and must not end because its site is out of reach for a moment.
+  if (job.heldFor !== undefined) return job.expiresAt ?? Number.POSITIVE_INFINITY;
   return job.expiresAt ?? (job.attempts.at(-1)?.endedAt ?? job.submittedAt) + DEFAULT_WAIT_MS;
 }
 
@@ -93,8 +99,14 @@ function begin(job: Job, { site, queue, subCluster }: Placement, now: number): D
   const reason = `being sent to ${site}`;
   return {
     job: { ...job, state: "waiting", reason, attempts: [...job.attempts, attempt] },
-    note: `matched the queue ${queue} at ${site}`,
+    note: job.heldFor === site ? undefined : `matched the queue ${queue} at ${site}`,
   };
+}
+
+function hold(job: Job, site: string, why: string): Decision {
+  if (isOver(job.state)) return { job };
+  const reason = `it waits for room at ${site}: ${oneLine(why)}`;
+  return { job: { ...job, state: "waiting", reason, heldFor: site }, note: job.heldFor === site ? undefined : reason };
 }
 
 function abort(job: Job, reason: string, now: number): Decision {
@@ -121,6 +133,9 @@ function decideAttempt(job: Job, news: Extract<News, { attempt: number }>, now: 
     case "refused":
       if (phase !== "sending") break;
       return conclude(job, attempt, refusal(news), news.fault === "owner" ? "closed" : "cleaning", now);
+    case "deferred":
+      if (phase !== "sending") break;
+      return hold({ ...job, attempts: job.attempts.slice(0, -1) }, attempt.site, news.reason);
     case "send-failed":
       if (phase !== "sending") break;
       return change({ verdict: { outcome: "withdrawn", reason: oneLine(news.reason, 2000), blamesSite: true } });
@@ -189,7 +204,7 @@ function follow(job: Job, before: Attempt, news: Extract<News, { kind: "reported
 }
 
 function schedule(job: Job, attempt: Attempt, reason: string | null = null): Decision {
-  const next = withAttempt(job, attempt);
+  const { heldFor: _, ...next } = withAttempt(job, attempt);
   if (isOver(job.state)) return { job: next };
   const note = `queued at ${attempt.site} as batch job ${attempt.batchId ?? "unknown"}`;
   return { job: { ...next, state: "scheduled", reason }, note: job.state === "scheduled" ? undefined : note };

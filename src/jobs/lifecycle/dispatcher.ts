@@ -22,6 +22,8 @@ export interface DispatchHooks {
   /** The sites that this owner's jobs should not go to for now, with the cause. */
   readonly barredFor: (owner: Owner) => ReadonlyMap<string, string>;
   readonly send: (job: Job, placement: Placement) => void;
+  /** No more jobs of some submission are being placed. */
+  readonly onPlaced: () => void;
 }
 
 export class Dispatcher {
@@ -54,6 +56,10 @@ export class Dispatcher {
     }
   }
 
+  isPlacing(submission: string): boolean {
+    return this.ready.has(submission);
+  }
+
   forget(id: string): void {
     this.resting.get(id)?.cancel();
     this.resting.delete(id);
@@ -81,6 +87,7 @@ export class Dispatcher {
       if (++count % JOBS_BETWEEN_YIELDS === 0) await yieldToOthers();
     }
     this.ready.delete(submission);
+    this.hooks.onPlaced();
   }
 
   private async dispatch(job: Job): Promise<void> {

@@ -2,6 +2,7 @@
 
 import { DroverError } from "../../base/errors.ts";
 import type { Owner } from "../../contracts/broker.ts";
+import type { Placement } from "../matching/placement.ts";
 import { pauseAfter } from "./chore.ts";
 import type { BrokerContext } from "./context.ts";
 import { Dispatcher } from "./dispatcher.ts";
@@ -27,9 +28,9 @@ export class Engine {
   ) {
     this.dispatcher = new Dispatcher(context, {
       barredFor: (owner) => this.barredFor(owner),
-      send: (job, placement) => {
-        this.bound.set(job.id, placement.site);
-        this.laneFor(placement.site, job.owner).send(job, placement);
+      send: (job, placement) => this.send(job, placement),
+      onPlaced: () => {
+        for (const lane of this.allLanes()) lane.sendMore();
       },
     });
     this.stopListening = context.book.listen((job, before) => this.heard(job, before));
@@ -87,6 +88,16 @@ export class Engine {
     }
   }
 
+  private send(job: Job, placement: Placement): void {
+    this.bound.set(job.id, placement.site);
+    this.laneFor(placement.site, job.owner).send(job, placement);
+  }
+
+  private busySites(owner: Owner): Map<string, string> {
+    const lanes = [...(this.lanes.get(keyOf(owner))?.values() ?? [])].filter((lane) => lane.hasBacklog);
+    return new Map([...lanes.map(({ site }) => [site, "it has jobs waiting"] as const), ...this.barredFor(owner)]);
+  }
+
   private allLanes(): Lane[] {
     return [...this.lanes.values()].flatMap((bySite) => [...bySite.values()]);
   }
@@ -101,6 +112,9 @@ export class Engine {
         this.dispatcher.add(jobId, afterFailure ? STORE_PAUSE_MS : 0);
       },
       onReachChanged: () => this.reachChanged(lane),
+      isPlacing: (submission) => this.dispatcher.isPlacing(submission),
+      busySites: () => this.busySites(owner),
+      sendElsewhere: (job, placement) => this.send(job, placement),
     });
     this.lanes.set(keyOf(owner), bySite.set(site, lane));
     return lane;
@@ -118,5 +132,5 @@ function keyOf({ key, account, runsBroker }: Owner): string {
 }
 
 function pauseBeforeRetry({ attempts }: Job): number {
-  return attempts.length === 1 ? 0 : pauseAfter(attempts.length - 1);
+  return attempts.length <= 1 ? 0 : pauseAfter(attempts.length - 1);
 }

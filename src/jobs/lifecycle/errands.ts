@@ -2,21 +2,22 @@
 
 import { withDeadline } from "../../base/clock.ts";
 import { DroverError, messageOf } from "../../base/errors.ts";
-import type { AttemptOrder, AttemptReport } from "../../contracts/attempt.ts";
+import type { AttemptReport, ClaimHolder, Receipt } from "../../contracts/attempt.ts";
 import type { Owner } from "../../contracts/broker.ts";
-import { specAt } from "../../contracts/job-habits.ts";
-import type { Placement } from "../matching/placement.ts";
 import { type AttemptRef, type JobSite, SiteRefused } from "../sites/job-site.ts";
+import { travellingInputs } from "../sites/travelling-inputs.ts";
 import type { BrokerContext } from "./context.ts";
 import type { AttemptNews } from "./decide.ts";
 import { DiskFull, OverQuota } from "./file-area.ts";
 import type { Attempt, Job } from "./job.ts";
-import { bytesOf } from "./result-files.ts";
+import type { Packed } from "./parcel.ts";
+import { BrokenOff, bytesOf } from "./result-files.ts";
 
 /** For a call that moves no files. One that takes effect later all the same does no harm. */
 export const CALL_DEADLINE_MS = 3 * 60_000;
 /** Of a transfer from a site that otherwise answers. After them the results stay where they are. */
 const COLLECT_TRIES = 5;
+const NO_RECEIPT: Receipt = { kind: "failed", message: "the site has not answered for it" };
 
 /** The site did not do what it was asked. Any other failure of an errand is the broker's own. */
 export class CallFailed extends DroverError {
@@ -32,40 +33,25 @@ export class Errands {
     private readonly owner: Owner,
   ) {}
 
-  /** Commits the attempt, and only then submits it. Throws CallFailed if it is not known what the site has done. */
-  async send(jobId: string, number: number, placement: Placement): Promise<void> {
+  /** Commits the attempts, and only then submits them. `onFull` hears of a limit before the book does. */
+  async send(jobs: readonly Packed[], onFull: (why: string) => void): Promise<Map<string, Receipt>> {
     const { book, inputs: files, transfers } = this.context;
-    const { spec, inputs: own } = await book.order(jobId);
-    const inputs = [...own, ...(placement.received ?? [])];
-    const lost = inputs.find(({ sha256, bytes }) => files.renew(this.owner, sha256) !== bytes);
-    if (lost) {
-      await book.tell(jobId, { kind: "impossible", reason: `the broker's copy of ${lost.path} is gone` });
-      return;
-    }
-    if (!(await book.tell(jobId, { kind: "placed", placement }))) return;
-    const { name, vo, resources, payload } = specAt(spec, placement.site);
-    const { queue, subCluster, hostlist } = placement;
-    const id = `${jobId}-${number}`;
-    const order: AttemptOrder = {
-      id,
-      jobId,
-      name,
-      queue,
-      subCluster,
-      hostlist,
-      vo,
-      resources,
-      payload,
-      inputs,
-      after: placement.after,
-    };
-    const news = await transfers
-      .run(jobId, { direction: "in", totalBytes: bytesOf(inputs) }, (transfer) =>
-        this.site().submit(order, ({ sha256 }) => transfer.watch(files.open(this.owner, sha256))),
+    const placed = await Promise.all(
+      jobs.map(({ jobId, placement }) => book.tell(jobId, { kind: "placed", placement })),
+    );
+    const orders = jobs.filter((_, index) => placed[index] !== undefined).map(({ order }) => order);
+    if (orders.length === 0) return new Map();
+    const jobIds = orders.map(({ jobId }) => jobId);
+    const receipts = await transfers
+      .run(jobIds, { direction: "in", totalBytes: bytesOf(travellingInputs(orders)) }, (transfer) =>
+        this.site().submit(orders, ({ sha256 }) => transfer.watch(files.open(this.owner, sha256))),
       )
-      .then((batchId): AttemptNews => ({ kind: "accepted", batchId }), newsOfFailedSend);
-    await this.tell([id], news);
-    if (news.kind === "send-failed") throw new CallFailed(news.reason);
+      .catch((error) => orders.map(() => receiptOfFailure(error)));
+    const full = receipts.find((receipt) => receipt.kind === "deferred" && receipt.full);
+    if (full?.kind === "deferred") onFull(full.message);
+    const byAttempt = new Map(orders.map(({ id }, index) => [id, receipts[index] ?? NO_RECEIPT]));
+    await Promise.all([...byAttempt].map(([id, receipt]) => this.tell([id], newsOf(receipt))));
+    return byAttempt;
   }
 
   ask(ids: readonly string[]): Promise<AttemptReport[]> {
@@ -77,8 +63,10 @@ export class Errands {
     await Promise.all(reports.map((report) => this.tell([report.id], { kind: "reported", report, limits })));
   }
 
-  async revoke(id: string): Promise<void> {
-    await this.tell([id], { kind: "claim", holder: await this.call((site) => site.revoke(id)) });
+  async revoke(ids: readonly string[]): Promise<void> {
+    const holders = await this.call((site) => site.revoke(ids));
+    const tell = (id: string, holder: ClaimHolder | undefined) => holder && this.tell([id], { kind: "claim", holder });
+    await Promise.all(ids.map((id, index) => tell(id, holders[index])));
   }
 
   async cancel(ids: readonly string[]): Promise<void> {
@@ -86,27 +74,49 @@ export class Errands {
     await this.tell(ids, { kind: "told" });
   }
 
-  async collect(id: string, failures: number): Promise<void> {
+  isClaimed(id: string): boolean {
+    return this.find(id)?.attempt.claimed === true;
+  }
+
+  /** How much there is to fetch, but for the logs. */
+  outputBytesOf(id: string): number {
+    return bytesOf(this.find(id)?.attempt.outputs ?? []);
+  }
+
+  async collect(ids: readonly string[], failuresOf: (id: string) => number): Promise<void> {
     const { results, transfers } = this.context;
-    const found = this.find(id);
-    if (found === undefined) return;
-    const { job, attempt } = found;
-    let leftBecause: string | null = null;
+    const ended = ids.flatMap((id) => this.find(id) ?? []);
+    const jobIds = ended.map(({ job }) => job.id);
+    const totalBytes = bytesOf(ended.flatMap(({ attempt }) => attempt.outputs));
+    const outcomes = new Map<string, Error | null>();
     try {
-      await transfers.run(job.id, { direction: "out", totalBytes: bytesOf(attempt.outputs) }, (transfer) =>
-        results.collect(this.site(), job, attempt, transfer),
+      await transfers.run(jobIds, { direction: "out", totalBytes }, (transfer) =>
+        results.collect(this.site(), ended, transfer, (id, failure) => outcomes.set(id, failure)),
       );
     } catch (cause) {
-      const isHopeless = cause instanceof OverQuota || cause instanceof DiskFull || failures + 1 >= COLLECT_TRIES;
-      if (!isHopeless) throw new CallFailed(messageOf(cause), { cause });
-      leftBecause = messageOf(cause);
+      // Where it has broken off, only the attempt that was on its way may be the cause.
+      const rest = ids.filter((id) => !outcomes.has(id));
+      const suspects = cause instanceof BrokenOff ? [cause.attemptId] : rest;
+      for (const id of suspects) outcomes.set(id, new DroverError(messageOf(cause), { cause }));
     }
-    await this.tell([id], { kind: "collected", leftBecause });
+    const isHopeless = (id: string, failure: Error): boolean =>
+      failure instanceof OverQuota || failure instanceof DiskFull || failuresOf(id) + 1 >= COLLECT_TRIES;
+    const settled = [...outcomes].filter(([id, failure]) => failure === null || isHopeless(id, failure));
+    const [, cause] = [...outcomes].find(([id, failure]) => failure !== null && !isHopeless(id, failure)) ?? [];
+    await Promise.all(
+      settled.map(([id, failure]) => this.tell([id], { kind: "collected", leftBecause: failure?.message ?? null })),
+    );
+    if (cause) throw new CallFailed(cause.message, { cause });
   }
 
   async clean(ids: readonly string[]): Promise<void> {
-    await this.call((site) => site.clean(ids));
-    await this.tell(ids, { kind: "cleaned" });
+    const left = await this.call((site) => site.clean(ids));
+    const leftIds = new Set(left.map(({ id }) => id));
+    await this.tell(
+      ids.filter((id) => !leftIds.has(id)),
+      { kind: "cleaned" },
+    );
+    if (left[0]) throw new DroverError(left[0].message);
   }
 
   async tell(ids: readonly string[], news: AttemptNews): Promise<void> {
@@ -145,9 +155,20 @@ function partsOf(attemptId: string): { jobId: string; number: number } {
   return { jobId, number: Number(number) };
 }
 
-function newsOfFailedSend(error: unknown): AttemptNews {
-  const reason = messageOf(error);
-  return error instanceof SiteRefused
-    ? { kind: "refused", fault: error.fault, reason }
-    : { kind: "send-failed", reason };
+function receiptOfFailure(error: unknown): Receipt {
+  const message = messageOf(error);
+  return error instanceof SiteRefused ? { kind: "refused", fault: error.fault, message } : { kind: "failed", message };
+}
+
+function newsOf(receipt: Receipt): AttemptNews {
+  switch (receipt.kind) {
+    case "accepted":
+      return receipt;
+    case "refused":
+      return { kind: "refused", fault: receipt.fault, reason: receipt.message };
+    case "deferred":
+      return { kind: "deferred", reason: receipt.message };
+    case "failed":
+      return { kind: "send-failed", reason: receipt.message };
+  }
 }

@@ -4,7 +4,7 @@ import { execFileSync } from "node:child_process";
 import { rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Readable } from "node:stream";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { ANN, BOB, BrokerStand, streamOf } from "../../../test/support/broker-stand.ts";
 import { describeWith, needs } from "../../../test/support/peers.ts";
 import { scratchDir } from "../../../test/support/scratch.ts";
@@ -76,9 +76,9 @@ test("a job whose input has been deleted is aborted by name", async () => {
 
 test("an output that is damaged once on its way is fetched again", async () => {
   const stand = await BrokerStand.up();
-  stand.alpha.readOutput = async () => {
-    delete stand.alpha.readOutput;
-    return streamOf("mush");
+  stand.alpha.openOutput = () => {
+    delete stand.alpha.openOutput;
+    return { bytes: 4, stream: streamOf("mush") };
   };
   const id = await stand.submit({ input: "mesh" });
   await stand.untilIdle();
@@ -87,7 +87,7 @@ test("an output that is damaged once on its way is fetched again", async () => {
 
 test("an output that never has its sum is not kept as good, and its folder is not removed", async () => {
   const stand = await BrokerStand.up();
-  stand.alpha.readOutput = async () => streamOf("mesh, and more");
+  stand.alpha.openOutput = () => ({ bytes: 14, stream: streamOf("mesh, and more") });
   const id = await stand.submit({ input: "mesh" });
   await stand.untilIdle();
   expect(await stand.show(id)).toMatchObject({
@@ -99,8 +99,8 @@ test("an output that never has its sum is not kept as good, and its folder is no
 
 test("a site that goes away during the transfer is waited for", async () => {
   const stand = await BrokerStand.up();
-  stand.alpha.readOutput = async () => {
-    delete stand.alpha.readOutput;
+  stand.alpha.readFiles = async () => {
+    delete stand.alpha.readFiles;
     stand.alpha.down = "all";
     throw new Error("the connection broke");
   };
@@ -114,10 +114,11 @@ test("a site that goes away during the transfer is waited for", async () => {
 
 test("output beyond the quota stays at the site, is read from there, and is removed in its time", async () => {
   const stand = await BrokerStand.up({ output_quota: 100 });
+  const opening = vi.spyOn(stand.alpha, "openOutput");
   const id = await stand.submit({ input: "x".repeat(200) });
   await stand.untilIdle();
   expect((await stand.show(id)).warnings).toEqual([expect.stringMatching(/stays at alpha.*broker.output_quota/)]);
-  expect(stand.alpha.count("readOutput")).toBe(0);
+  expect(opening).not.toHaveBeenCalled();
   expect(await stand.output(id)).toHaveLength(200);
   await stand.restartAfter(31 * DAY);
   await stand.pass(4000);

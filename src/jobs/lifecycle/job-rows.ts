@@ -80,6 +80,13 @@ export async function updateJobs(store: Store, changes: readonly { before: Job; 
       .onConflict((conflict) => conflict.column("id").doUpdateSet(fromNewRow(CHANGING_OF_JOB)))
       .execute();
   }
+  const shortened = changes.filter(({ before, after }) => after.attempts.length < before.attempts.length);
+  for (const number of new Set(shortened.map(({ before }) => before.attempts.length))) {
+    const ids = shortened.filter(({ before }) => before.attempts.length === number).map(({ before }) => before.id);
+    for (const batch of inBatches(ids)) {
+      await tables.deleteFrom("broker_attempts").where("job_id", "in", batch).where("number", "=", number).execute();
+    }
+  }
   const attempts = changes.flatMap(({ before, after }) =>
     after.attempts.filter((attempt) => !before.attempts.includes(attempt)).map((attempt) => attemptRow(after, attempt)),
   );

@@ -70,6 +70,8 @@ export interface Job {
   /** Its output has been kept for as long as it should be. */
   readonly cleared: boolean;
   readonly attempts: readonly Attempt[];
+  /** The site that would take it but for a limit on the number of jobs. */
+  readonly heldFor?: string;
   /** It was aborted because a parent did not succeed. */
   readonly skipped?: true;
 }

@@ -4,16 +4,20 @@ import { messageOf } from "../../base/errors.ts";
 import { isWorthLogging } from "../../base/log.ts";
 import { oneLine } from "../../base/text.ts";
 import { isOver, type Owner } from "../../contracts/broker.ts";
-import type { Placement } from "../matching/placement.ts";
-import { Chore } from "./chore.ts";
+import type { Placement, Unmatched } from "../matching/placement.ts";
+import { Chore, type ChoreOptions } from "./chore.ts";
 import type { BrokerContext } from "./context.ts";
 import { CallFailed, Errands } from "./errands.ts";
-import { FairQueue } from "./fair-queue.ts";
-import { type Attempt, idOfAttempt, type Job, needsPlace, nextStep, openAttempt, type Step } from "./job.ts";
+import { findPlace } from "./find-place.ts";
+import { type Attempt, idOfAttempt, type Job, nextStep, openAttempt, type Step } from "./job.ts";
+import { Outbox } from "./outbox.ts";
 import { Poller } from "./poller.ts";
 import { Standing } from "./standing.ts";
 
-const TRANSFERS_AT_ONCE = 4;
+const FETCHES_AT_ONCE = 4;
+/** So that small results do not wait behind large ones. */
+const OUTPUT_BYTES_A_CALL = 256 << 20;
+const FEWEST_SHARED_OUT = 10;
 const IDS_A_CALL = 1000;
 /** A site that has not answered for so long is asked before it is sent a job, which could not be taken back. */
 const TRUSTED_FOR_MS = 10_000;
@@ -28,6 +32,11 @@ export interface LaneHooks {
   /** The job has not been sent, and needs a place again. */
   readonly giveBack: (jobId: string, afterFailure: boolean) => void;
   readonly onReachChanged: () => void;
+  /** Whether more of its jobs may be about to come. When that ends, `sendMore` is called. */
+  readonly isPlacing: (submission: string) => boolean;
+  /** Those that are barred for this owner or have a backlog, with the cause. */
+  readonly busySites: () => Map<string, string>;
+  readonly sendElsewhere: (job: Job, placement: Placement) => void;
 }
 
 export class Lane {
@@ -36,10 +45,7 @@ export class Lane {
   private readonly standing: Standing;
   private readonly chores: Readonly<Record<Exclude<Step, "poll">, Chore>>;
   private readonly followed = new Set<string>();
-  /** Placed here, in memory only: they have no attempt yet, so they can still go elsewhere. */
-  private readonly outgoing = new FairQueue<{ readonly jobId: string; readonly placement: Placement }>();
-  /** Attempts whose `submit` has not returned. Nothing else is asked about them meanwhile. */
-  private readonly sending = new Set<string>();
+  private readonly outbox: Outbox;
   private answeredAt = Number.NEGATIVE_INFINITY;
   private silence: string | undefined;
   private silentSince = 0;
@@ -55,18 +61,14 @@ export class Lane {
   ) {
     const { clock, settings } = context;
     const errands = new Errands(context, site, owner);
-    const chore = (
-      atOnce: number,
-      idsACall: number,
-      run: (ids: string[], failures: number) => Promise<void>,
-      always = false,
-    ) =>
+    const chore = (run: ChoreOptions["run"], more: Partial<ChoreOptions> = {}) =>
       new Chore(clock, {
-        atOnce,
-        idsACall,
+        atOnce: 1,
+        idsACall: IDS_A_CALL,
         run,
-        mayRun: () => always || this.silence === undefined,
+        mayRun: () => this.silence === undefined,
         onFailure: (error) => this.failed(error),
+        ...more,
       });
     this.errands = errands;
     this.standing = new Standing(clock, settings);
@@ -77,11 +79,34 @@ export class Lane {
     );
     this.chores = {
       // It needs only the site's files, which may be within reach while its batch system is not.
-      revoke: chore(TRANSFERS_AT_ONCE, 1, ([id = ""]) => errands.revoke(id), true),
-      cancel: chore(1, IDS_A_CALL, (ids) => errands.cancel(ids)),
-      collect: chore(TRANSFERS_AT_ONCE, 1, ([id = ""], failures) => errands.collect(id, failures)),
-      clean: chore(1, IDS_A_CALL, (ids) => errands.clean(ids)),
+      revoke: chore((ids) => errands.revoke(ids), { mayRun: () => true }),
+      cancel: chore((ids) => errands.cancel(ids)),
+      collect: chore((ids, failuresOf) => errands.collect(ids, failuresOf), {
+        atOnce: FETCHES_AT_ONCE,
+        weight: { of: (id) => errands.outputBytesOf(id), most: OUTPUT_BYTES_A_CALL },
+      }),
+      clean: chore((ids) => errands.clean(ids)),
     };
+    this.outbox = new Outbox(context, errands, {
+      isPlacing: hooks.isPlacing,
+      giveBack: hooks.giveBack,
+      onReady: () => this.sendMore(),
+      onSent: (jobId, attemptId) => this.sent(jobId, attemptId),
+      onAccepted: () => {
+        this.answeredAt = clock.monotonic();
+      },
+      onFull: () => void this.shareOut().catch((error) => this.logFault(error)),
+      onFailure: (error) => this.failed(error),
+    });
+  }
+
+  /** Whether this owner has jobs that wait for it, or in its queue. */
+  get hasBacklog(): boolean {
+    return (
+      !this.outbox.isEmpty ||
+      this.outbox.sending.size > 0 ||
+      [...this.followed].some((id) => !this.errands.isClaimed(id))
+    );
   }
 
   /** Why it is not known what happens there. */
@@ -97,7 +122,7 @@ export class Lane {
   /** A folder that cannot be removed now can wait for the next broker. */
   get isIdle(): boolean {
     const { revoke, cancel, collect, clean } = this.chores;
-    const others = this.followed.size + this.sending.size + revoke.size + cancel.size + collect.size;
+    const others = this.followed.size + this.outbox.sending.size + revoke.size + cancel.size + collect.size;
     return others === 0 ? clean.hasOnlyFailed || this.silence !== undefined : this.isAbandoned;
   }
 
@@ -110,21 +135,21 @@ export class Lane {
   }
 
   send(job: Job, placement: Placement): void {
-    this.outgoing.add(job.submission, { jobId: job.id, placement });
+    this.outbox.add(job, placement);
     this.sendMore();
   }
 
   /** Takes note of an attempt that is new here or has changed. */
   track(job: Job, attempt: Attempt, before: Attempt | undefined): void {
     const id = idOfAttempt(job, attempt);
-    const step = this.sending.has(id) ? undefined : nextStep(job, attempt);
+    const step = this.outbox.sending.has(id) ? undefined : nextStep(job, attempt);
     for (const [name, chore] of Object.entries(this.chores)) {
       if (name === step) chore.add(id);
       else chore.delete(id);
     }
     const isNews = !this.followed.has(id) || attempt.claimed !== before?.claimed || attempt.odd !== before.odd;
     if (step === "poll") this.followed.add(id);
-    else this.followed.delete(id);
+    else if (this.followed.delete(id)) this.outbox.jobEnded(this.followed.size);
     if (step === "poll" && isNews) this.poller.stir();
     const { verdict, endedAt } = attempt;
     if (verdict && endedAt !== null && before?.endedAt === null && this.standing.hear(job.id, verdict)) {
@@ -147,17 +172,18 @@ export class Lane {
   close(): void {
     this.isClosed = true;
     this.poller.close();
+    this.outbox.close();
     for (const chore of Object.values(this.chores)) chore.close();
   }
 
-  private sendMore(): void {
-    if (this.isClosed || this.isProbing || this.outgoing.isEmpty) return;
+  sendMore(): void {
+    if (this.isClosed || this.isProbing || this.outbox.isEmpty) return;
     if (this.whyBarred !== undefined) {
-      for (const { jobId } of this.outgoing.takeAll()) this.hooks.giveBack(jobId, false);
-    } else if (this.context.clock.monotonic() - this.answeredAt > TRUSTED_FOR_MS) {
+      for (const { jobId } of this.outbox.takeAll()) this.hooks.giveBack(jobId, false);
+    } else if (this.context.clock.monotonic() - this.answeredAt <= TRUSTED_FOR_MS) {
+      this.outbox.sendMore();
+    } else if (this.outbox.isReady) {
       void this.probe();
-    } else {
-      while (this.sending.size < TRANSFERS_AT_ONCE && !this.outgoing.isEmpty) void this.sendNext();
     }
   }
 
@@ -175,27 +201,27 @@ export class Lane {
     this.sendMore();
   }
 
-  private async sendNext(): Promise<void> {
-    const { book, clock } = this.context;
-    const next = this.outgoing.take();
-    const job = next && book.get(next.jobId);
-    if (!next || !job || !needsPlace(job)) return;
-    const number = job.attempts.length + 1;
-    const id = idOfAttempt(job, { number });
-    this.sending.add(id);
-    try {
-      await this.errands.send(job.id, number, next.placement);
-      if (book.get(job.id)?.attempts[number - 1]?.batchId) this.answeredAt = clock.monotonic();
-    } catch (error) {
-      this.failed(error);
+  private sent(jobId: string, attemptId: string): void {
+    const job = this.context.book.get(jobId);
+    const attempt = job?.attempts.find((one) => idOfAttempt(job, one) === attemptId);
+    if (job && attempt) this.track(job, attempt, attempt);
+    else this.hooks.giveBack(jobId, true);
+  }
+
+  /** Some of the jobs that wait for room here go to sites that have none of this owner's waiting. */
+  private async shareOut(): Promise<void> {
+    const barred = this.hooks.busySites().set(this.site, "it is full");
+    let isHopeless = false;
+    for (const { jobId, placement } of this.outbox.takeHeld(Math.max(FEWEST_SHARED_OUT, this.followed.size))) {
+      const job = this.context.book.get(jobId);
+      if (job === undefined || this.isClosed) continue;
+      const found: Placement | Unmatched | undefined = isHopeless
+        ? undefined
+        : await findPlace(this.context, job, barred).catch(() => undefined);
+      isHopeless = found === undefined || "unmatched" in found;
+      if (found && "site" in found) this.hooks.sendElsewhere(job, { ...placement, ...found });
+      else this.send(job, placement);
     }
-    this.sending.delete(id);
-    if (this.isClosed) return;
-    const after = book.get(job.id);
-    const attempt = after?.attempts[number - 1];
-    if (after && attempt) this.track(after, attempt, attempt);
-    else this.hooks.giveBack(job.id, true);
-    this.sendMore();
   }
 
   private async poll(): Promise<boolean> {

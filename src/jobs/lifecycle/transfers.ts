@@ -8,6 +8,7 @@ import type { JobDetail } from "../../contracts/broker.ts";
 
 export const STALL_MS = 5 * 60_000;
 const ANNOUNCE_EVERY_MS = 250;
+const MOST_ANNOUNCED = 10;
 
 type Progress = NonNullable<JobDetail["transfer"]>;
 
@@ -83,22 +84,31 @@ export class Transfer {
   }
 }
 
-/** At most one for each job. */
+/** At most one for each job. The jobs of one call share theirs. */
 export class Transfers {
   private readonly byJob = new Map<string, Transfer>();
+  /** The jobs of each that have not been cancelled. */
+  private readonly wanted = new WeakMap<Transfer, Set<string>>();
 
   constructor(
     private readonly clock: Clock,
     private readonly announce: (jobId: string) => void,
   ) {}
 
-  async run<T>(jobId: string, whole: Omit<Progress, "bytes">, work: (transfer: Transfer) => Promise<T>): Promise<T> {
-    const transfer = new Transfer(this.clock, whole, () => this.announce(jobId));
-    this.byJob.set(jobId, transfer);
+  async run<T>(
+    jobIds: readonly string[],
+    whole: Omit<Progress, "bytes">,
+    work: (transfer: Transfer) => Promise<T>,
+  ): Promise<T> {
+    const transfer = new Transfer(this.clock, whole, () => {
+      for (const jobId of jobIds.slice(0, MOST_ANNOUNCED)) this.announce(jobId);
+    });
+    for (const jobId of jobIds) this.byJob.set(jobId, transfer);
+    this.wanted.set(transfer, new Set(jobIds));
     try {
       return await transfer.run(work);
     } finally {
-      if (this.byJob.get(jobId) === transfer) this.byJob.delete(jobId);
+      for (const jobId of jobIds) if (this.byJob.get(jobId) === transfer) this.byJob.delete(jobId);
     }
   }
 
@@ -107,10 +117,17 @@ export class Transfers {
     return progress && progress.totalBytes > 0 ? progress : null;
   }
 
-  /** Only while inputs are still on their way: after that the site's answer is near, and worth having. */
+  /**
+   * Once no job of the call is wanted, and only while inputs are still on their way: after that the site's answer is
+   * near, and worth having.
+   */
   stopSending(jobId: string, cause: Error): void {
-    const progress = this.progressOf(jobId);
-    if (progress?.direction === "in" && progress.bytes < progress.totalBytes) this.byJob.get(jobId)?.stop(cause);
+    const transfer = this.byJob.get(jobId);
+    if (transfer === undefined) return;
+    const wanted = this.wanted.get(transfer);
+    wanted?.delete(jobId);
+    const { direction, bytes, totalBytes } = transfer.progress;
+    if (wanted?.size === 0 && direction === "in" && bytes < totalBytes) transfer.stop(cause);
   }
 
   stopAll(cause: Error): void {

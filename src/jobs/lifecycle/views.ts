@@ -33,7 +33,8 @@ export function summaryOf(job: Job, outlook: Outlook): JobSummary {
 
 function reasonOf(job: Job, { silence, boundFor }: Outlook): string | null {
   const attempt = openAttempt(job);
-  if (attempt === undefined) return boundFor === undefined ? job.reason : `about to be sent to ${boundFor}`;
+  const isHeld = boundFor === job.heldFor;
+  if (attempt === undefined) return boundFor === undefined || isHeld ? job.reason : `about to be sent to ${boundFor}`;
   const unreachable = silence === undefined ? undefined : `${attempt.site} cannot be reached: ${silence}`;
   if (job.state !== "cancelled") return unreachable ?? job.reason;
   if (attempt.told || attempt.phase === "collecting") return job.reason;

@@ -3,9 +3,17 @@
 
 import type { Readable } from "node:stream";
 import { DroverError } from "../../base/errors.ts";
-import type { AttemptOrder, AttemptReport, LogStream } from "../../contracts/attempt.ts";
+import type {
+  AttemptOrder,
+  AttemptReport,
+  ClaimHolder,
+  LeftFolder,
+  LogStream,
+  Receipt,
+  WantedFile,
+} from "../../contracts/attempt.ts";
 import type { Owner } from "../../contracts/broker.ts";
-import type { SandboxFile } from "../../contracts/job-spec.ts";
+import type { OpenInput } from "./travelling-inputs.ts";
 
 export interface AttemptRef {
   readonly id: string;
@@ -15,22 +23,24 @@ export interface AttemptRef {
 export interface JobSite {
   readonly name: string;
   /**
-   * Makes the attempt's folder, streams its inputs there, checks their sums, and submits it so that it is never requeued.
-   * Gives the batch system's id. An attempt that has been claimed or revoked is not submitted again.
+   * Makes the attempts' folders, streams their `travellingInputs` there, checks their sums, and submits them so that they
+   * are never requeued. Gives a receipt for each. An attempt that has been claimed or revoked is not submitted again.
    */
-  submit(order: AttemptOrder, open: (input: SandboxFile) => Readable): Promise<string>;
-  /** One report for each, at a cost that does not grow with their number. */
+  submit(orders: readonly AttemptOrder[], open: OpenInput): Promise<Receipt[]>;
+  /** One report for each, but none for one whose folder cannot be read just now. */
   poll(attempts: readonly AttemptRef[]): Promise<AttemptReport[]>;
-  /** Takes the claim unless a runner has it, also before the folder is made. Says who has it now. */
-  revoke(id: string): Promise<"revoked" | "runner">;
+  /** Takes each claim unless a runner has it, also before the folder is made. Says who has each now. */
+  revoke(ids: readonly string[]): Promise<ClaimHolder[]>;
   /** Revokes them, and ends their batch jobs. One that is over already is no error. */
   cancel(attempts: readonly AttemptRef[]): Promise<void>;
   /** What has been written so far from that byte on; empty if that is nothing. */
   readLog(id: string, stream: LogStream, offset: number): Promise<Readable>;
   /** A file of the record's `outputs`. The caller checks its sum. */
   readOutput(id: string, path: string): Promise<Readable>;
-  /** Removes their folders. A runner that comes late still cannot claim one. */
-  clean(ids: readonly string[]): Promise<void>;
+  /** Whole logs and outputs, in their order, as file-bundle.ts reads them. */
+  readFiles(files: readonly WantedFile[]): Promise<Readable>;
+  /** Removes their folders, and gives those that it cannot. A runner that comes late still cannot claim one. */
+  clean(ids: readonly string[]): Promise<LeftFolder[]>;
 }
 
 /** The sites of a broker. */

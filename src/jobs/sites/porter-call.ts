@@ -142,12 +142,12 @@ class PorterRun {
     }
   }
 
-  body(bytes: number): Readable {
+  body(bytes: number | null): Readable {
     if (bytes === 0) {
       this.finish();
       return Readable.from([], { objectMode: false });
     }
-    const body = Readable.from(this.reader.bytes(bytes), { objectMode: false });
+    const body = Readable.from(bytes === null ? this.reader.toEnd() : this.reader.bytes(bytes), { objectMode: false });
     return body.once("close", () => (body.readableEnded ? this.finish() : this.stop()));
   }
 

@@ -13,7 +13,7 @@ import type { SiteEntry } from "../../../contracts/site-list.ts";
 import { OwnerCredentials } from "../../../identity/site-credentials.ts";
 import { type JobSite, SiteRefused, SiteUnreachable } from "../job-site.ts";
 import type { Opener } from "../job-sites.ts";
-import { packOrder } from "./order-stream.ts";
+import { packOrders } from "./order-stream.ts";
 
 /** Answers that are given before the gateway does anything. */
 const TURNED_AWAY: Readonly<Record<number, SiteRefused["fault"]>> = {
@@ -49,17 +49,16 @@ export function headSite(name: string, connect: () => Promise<Connection>): JobS
   }
   return {
     name,
-    submit: async (order, open) => (await ask("/attempts", packOrder(order, open), gateway.accepted)).batchId,
+    submit: async (orders, open) => (await ask("/attempts", packOrders(orders, open), gateway.submitted)).receipts,
     poll: async (attempts) => (attempts.length === 0 ? [] : (await ask("/poll", { attempts }, gateway.polled)).reports),
-    revoke: async (id) => (await ask(`/attempts/${id}/revoke`, {}, gateway.revoked)).claim,
+    revoke: async (ids) => (await ask("/revoke", { ids }, gateway.revoked)).claims,
     async cancel(attempts) {
       if (attempts.length > 0) await ask("/cancel", { attempts }, gateway.nothing);
     },
     readLog: (id, stream, offset) => call("GET", withQuery(`/attempts/${id}/log`, { stream, offset })),
     readOutput: (id, path) => call("GET", withQuery(`/attempts/${id}/output`, { path })),
-    async clean(ids) {
-      if (ids.length > 0) await ask("/clean", { ids }, gateway.nothing);
-    },
+    readFiles: (files) => call("POST", "/files", { files }),
+    clean: async (ids) => (ids.length === 0 ? [] : (await ask("/clean", { ids }, gateway.cleaned)).left),
   };
 }
 

@@ -33,6 +33,10 @@ export class ByteReader {
     }
   }
 
+  async *toEnd(): AsyncGenerator<Buffer> {
+    while (await this.fill()) yield this.take(this.rest.length);
+  }
+
   private async fill(): Promise<boolean> {
     while (this.rest.length === 0) {
       const next = await this.chunks.next();

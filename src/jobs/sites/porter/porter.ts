@@ -5,26 +5,33 @@ import { pipeline } from "node:stream/promises";
 import { DroverError, InputError, messageOf } from "../../../base/errors.ts";
 import { userName } from "../../../base/home.ts";
 import { detectBatchKind } from "../../../batch/open.ts";
-import { type AttemptRef, SiteRefused } from "../job-site.ts";
+import { SiteRefused } from "../job-site.ts";
 import { ByteReader } from "./byte-reader.ts";
 import { describeSite } from "./describe.ts";
+import { cancel, clean, revoke } from "./endings.ts";
 import { setVariables } from "./environment.ts";
-import { withHabits } from "./habits.ts";
 import { LocalScheduler } from "./local.ts";
 import { PbsScheduler } from "./pbs.ts";
+import type { Post } from "./post.ts";
 import { type Errand, MAX_LINE_BYTES, type PorterSettings, porterRequest, type Reply } from "./protocol.ts";
-import { type Content, openLog, openOutput } from "./read-file.ts";
-import { poll, withRecordedIds } from "./reports.ts";
+import { openFiles, openLog, openOutput } from "./read-file.ts";
+import { poll } from "./reports.ts";
 import type { Scheduler } from "./scheduler.ts";
 import { SlurmScheduler } from "./slurm.ts";
-import { type Post, submit } from "./submit.ts";
-import { tryEach, Workdir } from "./workdir.ts";
+import { submit } from "./submit.ts";
+import { Workdir } from "./workdir.ts";
 
 export interface PorterProcess {
   readonly input: Readable;
   readonly output: Writable;
   /** The runner's script, which holds the porter too. */
   readonly script: string;
+}
+
+/** What follows the reply. */
+interface Content {
+  readonly bytes: number | null;
+  readonly stream: Readable;
 }
 
 /** Throws only if there is no request to answer, or nobody takes the answer. */
@@ -59,7 +66,7 @@ async function answer(line: string, reader: ByteReader, script: string): Promise
       errand,
       reader,
     );
-    return { reply: { kind: "done", value, bytes: content?.bytes ?? 0 }, content };
+    return { reply: { kind: "done", value, bytes: content ? content.bytes : 0 }, content };
   } catch (error) {
     const message = messageOf(error);
     return {
@@ -71,7 +78,7 @@ async function answer(line: string, reader: ByteReader, script: string): Promise
 
 function schedulerOf(workdir: Workdir, settings: PorterSettings): Scheduler {
   const kind = settings.batch ?? detectBatchKind();
-  if (kind === "slurm") return new SlurmScheduler();
+  if (kind === "slurm") return new SlurmScheduler(workdir);
   return kind === "pbs" ? new PbsScheduler() : new LocalScheduler(workdir, settings);
 }
 
@@ -87,11 +94,11 @@ async function perform(
     case "describe":
       return { value: await describeSite(scheduler) };
     case "submit":
-      return { value: await submit(post, withHabits(errand.order, post.settings), reader) };
+      return { value: await submit(post, errand.orders, reader) };
     case "poll":
       return { value: await poll(post, errand.attempts) };
     case "revoke":
-      return { value: workdir.revoke(errand.id) };
+      return { value: revoke(workdir, errand.ids) };
     case "cancel":
       await cancel(post, errand.attempts);
       return {};
@@ -99,9 +106,10 @@ async function perform(
       return { content: openLog(workdir.folder(errand.id), errand.stream, errand.offset) };
     case "read-output":
       return { content: openOutput(workdir.folder(errand.id), errand.path) };
+    case "read-files":
+      return { content: { bytes: null, stream: openFiles(workdir, errand.files) } };
     case "clean":
-      workdir.clean(errand.ids);
-      return {};
+      return { value: clean(workdir, errand.ids) };
   }
 }
 
@@ -110,15 +118,5 @@ function install(workdir: Workdir): string {
     return workdir.runner();
   } catch (cause) {
     throw new DroverError(`${userName()} cannot use the workdir ${workdir.path}: ${messageOf(cause)}`, { cause });
-  }
-}
-
-/** The jobs are ended also where a full disk lets nothing be revoked. */
-async function cancel({ workdir, scheduler }: Post, attempts: readonly AttemptRef[]): Promise<void> {
-  try {
-    const ids = attempts.map(({ id }) => id);
-    tryEach(ids, (id) => workdir.revoke(id));
-  } finally {
-    await scheduler.cancel(withRecordedIds(workdir, attempts));
   }
 }

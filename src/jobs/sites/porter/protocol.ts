@@ -1,11 +1,11 @@
 // What a broker and the porter say to each other. One run of the porter serves one request.
 //
-//     standard input    a PorterRequest as one line of JSON; for `submit` then the inputs' bytes, in their order
+//     standard input    a PorterRequest as one line of JSON; for `submit` then the bytes of the `travellingInputs`
 //     standard output   anything, such as a login banner; a line with the request's marker; a Reply as one line of
-//                       JSON; for `read-log` and `read-output` then as many bytes as the reply says
+//                       JSON; for the `read-` errands then as many bytes as the reply says
 
 import * as z from "zod";
-import { attemptId, attemptOrder, attemptReport, LOG_STREAMS } from "../../../contracts/attempt.ts";
+import { attemptId, attemptOrders, attemptReport, LOG_STREAMS, wantedFile } from "../../../contracts/attempt.ts";
 import { batchJob, batchNode, batchPartition } from "../../../contracts/batch.ts";
 import { sandboxPath } from "../../../contracts/job-spec.ts";
 import type { SiteHabits } from "../../../contracts/site-habits.ts";
@@ -32,12 +32,13 @@ const attempts = z.array(z.object({ id: attemptId, batchId: z.string().max(256).
 const errand = z.discriminatedUnion("verb", [
   z.object({ verb: z.literal("install") }),
   z.object({ verb: z.literal("describe") }),
-  z.object({ verb: z.literal("submit"), order: attemptOrder }),
+  z.object({ verb: z.literal("submit"), orders: attemptOrders }),
   z.object({ verb: z.literal("poll"), attempts }),
-  z.object({ verb: z.literal("revoke"), id: attemptId }),
+  z.object({ verb: z.literal("revoke"), ids: z.array(attemptId).readonly() }),
   z.object({ verb: z.literal("cancel"), attempts }),
   z.object({ verb: z.literal("read-log"), id: attemptId, stream: z.enum(LOG_STREAMS), offset: z.int().min(0) }),
   z.object({ verb: z.literal("read-output"), id: attemptId, path: sandboxPath }),
+  z.object({ verb: z.literal("read-files"), files: z.array(wantedFile).readonly() }),
   z.object({ verb: z.literal("clean"), ids: z.array(attemptId).readonly() }),
 ]);
 export type Errand = z.infer<typeof errand>;
@@ -46,7 +47,8 @@ export const porterRequest = z.object({ marker: z.string().regex(/^[\w-]{1,64}$/
 export type PorterRequest = z.infer<typeof porterRequest>;
 
 export const reply = z.discriminatedUnion("kind", [
-  z.object({ kind: z.literal("done"), value: z.unknown(), bytes: z.int().min(0) }),
+  /** Without a number of bytes, what follows says itself where it ends. */
+  z.object({ kind: z.literal("done"), value: z.unknown(), bytes: z.int().min(0).nullable() }),
   z.object({ kind: z.literal("refused"), message: z.string(), fault: z.enum(["site", "owner", "job"]) }),
   /** What it has done is not known. */
   z.object({ kind: z.literal("failed"), message: z.string() }),
@@ -66,4 +68,3 @@ export const description = z.object({
 export type Description = z.infer<typeof description>;
 
 export const reports = z.array(attemptReport);
-export const claimant = z.enum(["runner", "revoked"]);

@@ -4,13 +4,25 @@ import { closeSync, constants, createReadStream, fstatSync, openSync, realpathSy
 import { join, sep } from "node:path";
 import type { Readable } from "node:stream";
 import { codeOf } from "../../../base/errors.ts";
-import type { LogStream } from "../../../contracts/attempt.ts";
+import type { LogStream, WantedFile } from "../../../contracts/attempt.ts";
 import type { AttemptFolder } from "../../../runner/attempt-folder.ts";
+import { bundle, type Content } from "../file-bundle.ts";
 import { SiteRefused } from "../job-site.ts";
+import type { Workdir } from "./workdir.ts";
 
-export interface Content {
-  readonly bytes: number;
-  readonly stream: Readable;
+export function openFiles(workdir: Workdir, files: readonly WantedFile[]): Readable {
+  // An attempt's files come one after another, and its record may list thousands.
+  let last: { readonly id: string; readonly outputs: ReadonlySet<string> } | undefined;
+  return bundle(files, (file) => {
+    const folder = workdir.folder(file.id);
+    if ("stream" in file) return openLog(folder, file.stream, 0);
+    if (last?.id !== file.id) last = { id: file.id, outputs: outputsOf(folder) };
+    return openOutput(folder, file.path, last.outputs);
+  });
+}
+
+function outputsOf(folder: AttemptFolder): ReadonlySet<string> {
+  return new Set(folder.readRecord()?.outputs.map(({ path }) => path));
 }
 
 /** Undefined if there is nothing from that byte on. */
@@ -23,9 +35,8 @@ export function openLog(folder: AttemptFolder, stream: LogStream, offset: number
   }
 }
 
-export function openOutput(folder: AttemptFolder, path: string): Content | undefined {
-  const isOutput = folder.readRecord()?.outputs.some((output) => output.path === path);
-  if (!isOutput) throw new SiteRefused(`${path} is not among the job's outputs at the site`, "job");
+export function openOutput(folder: AttemptFolder, path: string, outputs = outputsOf(folder)): Content | undefined {
+  if (!outputs.has(path)) throw new SiteRefused(`${path} is not among the job's outputs at the site`, "job");
   try {
     return openWithin(join(realpathSync(folder.path), "work"), path, 0);
   } catch (cause) {

@@ -19,13 +19,23 @@ const OF_THE_SITE = anyOf(
   /partition not available|submissions? disabled|temporarily (unavailable|unable)/,
 );
 const OF_THE_OWNER = anyOf(
-  /MaxSubmit|permission denied|not permitted|invalid user/,
-  /unauthorized|bad UID|access .*(denied|not allowed)|maximum number of jobs|would exceed .* limit/,
+  /permission denied|not permitted|invalid user/,
+  /unauthorized|bad UID|access .*(denied|not allowed)/,
+);
+const NO_ROOM = anyOf(
+  /(Max|Grp)Submit|job queue full|temporarily unable to accept job/,
+  /maximum number of jobs|would exceed .* limit/,
 );
 const NO_ACCOUNT = /invalid account/i;
 
+/** A limit on the number of jobs is in the way, and will not be once some have ended. */
+export class NoRoom extends DroverError {}
+
 export function submissionError(program: string, result: CommandResult, order: AttemptOrder): DroverError {
   if (result.kind === "not-started") return new SiteRefused(result.cause, "site");
+  const limit = result.stderr.split("\n").find((line) => NO_ROOM.test(line));
+  if (limit !== undefined)
+    return new NoRoom(oneLine(limit).replace(/^sbatch: error: |, sleeping and retrying\.?$/g, ""));
   if (result.kind !== "exited") return new DroverError(describeFailure(program, result));
   // A site's greeting comes first, and the cause last.
   const said = (result.stderr.trim() || result.stdout.trim()).split("\n").slice(-3).join(" ");

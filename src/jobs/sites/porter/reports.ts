@@ -1,27 +1,58 @@
 // Joins what the batch system says of attempts with what their folders hold.
 
-import { closeSync, constants, fstatSync, openSync, readdirSync, readSync } from "node:fs";
+import { closeSync, constants, fstatSync, lstatSync, openSync, readdirSync, readSync } from "node:fs";
+import { join } from "node:path";
 import { codeOf, messageOf } from "../../../base/errors.ts";
 import { oneLine } from "../../../base/text.ts";
 import type { AttemptReport } from "../../../contracts/attempt.ts";
 import type { AttemptFolder } from "../../../runner/attempt-folder.ts";
 import type { AttemptRef } from "../job-site.ts";
+import { BATCH_ID, noteIn } from "./notes.ts";
+import type { Post } from "./post.ts";
 import { type BatchSighting, isAlive } from "./scheduler.ts";
-import { type Post, recordedBatchId } from "./submit.ts";
-import type { Workdir } from "./workdir.ts";
+import { isDamage, type Workdir } from "./workdir.ts";
 
 const TAIL_BYTES = 1000;
 const MAX_DETAIL_LENGTH = 2000;
 
 /** The folder may know an id that never reached the broker, and with it the cluster that has the job. */
 export function withRecordedIds(workdir: Workdir, attempts: readonly AttemptRef[]): AttemptRef[] {
-  return attempts.map(({ id, batchId }) => ({ id, batchId: batchId ?? recordedBatchId(workdir.folder(id)) }));
+  return attempts.map(({ id, batchId }) => ({ id, batchId: batchId ?? noteIn(workdir, id, BATCH_ID) ?? null }));
 }
 
 export async function poll({ workdir, scheduler }: Post, asked: readonly AttemptRef[]): Promise<AttemptReport[]> {
   const attempts = withRecordedIds(workdir, asked);
   const sightings = await scheduler.look(attempts);
-  return attempts.map((attempt) => reportOn(workdir, attempt, sightings.get(attempt.id)));
+  const failures: unknown[] = [];
+  const reports = attempts.flatMap((attempt) => {
+    try {
+      return reportOrDamage(workdir, attempt, sightings.get(attempt.id));
+    } catch (error) {
+      failures.push(error);
+      return [];
+    }
+  });
+  if (reports.length === 0 && failures.length > 0) throw failures[0];
+  return reports;
+}
+
+/** A job can spoil its own folder. It has then run, and its end is the batch system's to tell. */
+function reportOrDamage(workdir: Workdir, attempt: AttemptRef, seen: BatchSighting | undefined): AttemptReport {
+  let damage = workdir.damageOf(attempt.id);
+  try {
+    if (damage === undefined) return reportOn(workdir, attempt, seen);
+  } catch (error) {
+    if (!isDamage(error)) throw error;
+    damage = messageOf(error);
+  }
+  return {
+    id: attempt.id,
+    batchId: seen?.batchId ?? attempt.batchId,
+    batch: seen?.batch ?? "absent",
+    detail: oneLine(`its folder is damaged: ${damage}`, MAX_DETAIL_LENGTH),
+    claim: "runner",
+    record: null,
+  };
 }
 
 function reportOn(workdir: Workdir, { id, batchId }: AttemptRef, seen: BatchSighting | undefined): AttemptReport {
@@ -60,10 +91,13 @@ function listed(folder: string): string[] {
 /** A job can damage its own record, which must not hide the others. A file system that fails leaves all unknown. */
 export function recordIn(folder: AttemptFolder): { record: AttemptReport["record"]; damage?: string } {
   try {
+    // To open a pipe would never return.
+    const status = lstatSync(join(folder.path, "record.json"), { throwIfNoEntry: false });
+    if (status?.isFile() === false) return { record: null, damage: "record.json is not a file" };
     return { record: folder.readRecord() ?? null };
   } catch (error) {
-    const code = error instanceof Error ? codeOf(error.cause) : undefined;
-    if (code !== undefined && !["EISDIR", "EACCES", "ELOOP"].includes(code)) throw error;
+    const code = codeOf(error) ?? (error instanceof Error ? codeOf(error.cause) : undefined);
+    if (code !== undefined && !isDamage(error)) throw error;
     return { record: null, damage: messageOf(error) };
   }
 }

@@ -17,10 +17,29 @@ export interface BatchSighting {
   readonly detail: string;
 }
 
+/** Launches that the batch system takes together. */
+export interface Lot {
+  readonly launches: readonly Launch[];
+  submit(isLate: () => boolean): Promise<Taken>;
+}
+
+export interface Taken {
+  /** Of the first launches, as many as were taken. */
+  readonly batchIds: readonly string[];
+  /** What has kept the others out, unless time ran short. */
+  readonly error?: unknown;
+}
+
+export function lotOfOne(scheduler: Scheduler, launch: Launch): Lot {
+  return { launches: [launch], submit: async () => ({ batchIds: [await scheduler.submit(launch)] }) };
+}
+
 export interface Scheduler {
   state(): Promise<BatchState>;
-  /** Gives the batch id. Throws SiteRefused only if it is certain that no job was made. */
+  /** Gives the batch id. Throws SiteRefused or NoRoom only if it is certain that no job was made. */
   submit(launch: Launch): Promise<string>;
+  /** Of several, in the groups that one command can take. Without it, each is submitted by itself. */
+  group?(launches: readonly Launch[]): Promise<Lot[]>;
   /** By the attempt's id, for those that it knows. Jobs are found by their names, since ids get lost and reused. */
   look(attempts: readonly AttemptRef[]): Promise<Map<string, BatchSighting>>;
   cancel(attempts: readonly AttemptRef[]): Promise<void>;

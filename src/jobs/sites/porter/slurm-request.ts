@@ -81,7 +81,7 @@ export function joinBatchId(number: string, cluster: string | undefined): string
 export function byCluster(batchIds: readonly (string | null)[]): Map<string | undefined, string[]> {
   const groups = new Map<string | undefined, string[]>();
   for (const batchId of batchIds) {
-    const [, number, cluster] = /^(\d+)(?:;(\w[\w.-]*))?$/.exec(batchId ?? "") ?? [];
+    const [, number, cluster] = /^(\d+(?:_\d+)?)(?:;(\w[\w.-]*))?$/.exec(batchId ?? "") ?? [];
     if (number === undefined) continue;
     if (!groups.has(cluster)) groups.set(cluster, []);
     groups.get(cluster)?.push(number);

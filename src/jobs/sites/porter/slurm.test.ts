@@ -2,6 +2,7 @@
 
 import { expect, test } from "vitest";
 import { shellOrder } from "../../../../test/support/job-site.ts";
+import { scratchDir } from "../../../../test/support/scratch.ts";
 import type { RunCommand } from "../../../base/command.ts";
 import { localBatchState } from "../../../info/model/batch-state.ts";
 import { SiteRefused } from "../job-site.ts";
@@ -9,6 +10,7 @@ import { jobEnvironment } from "./environment.ts";
 import { submissionError } from "./refusals.ts";
 import { SlurmScheduler } from "./slurm.ts";
 import { batchIdIn, sbatchOptions } from "./slurm-request.ts";
+import { Workdir } from "./workdir.ts";
 
 /** By the program and its cluster, such as `squeue far`. What is not given fails. */
 function slurm(tables: Record<string, string[][]>) {
@@ -17,13 +19,13 @@ function slurm(tables: Record<string, string[][]>) {
     const option = (name: string) => argv.find((word) => word.startsWith(`--${name}=`))?.split("=")[1];
     calls.push(argv.join(" "));
     const rows = tables[[argv[0], option("clusters")].join(" ").trim()];
-    const mark = option("delimiter") ?? /^%A(.*?)%T/.exec(env?.SQUEUE_FORMAT ?? "")?.[1];
+    const mark = option("delimiter") ?? /^%i(.*?)%T/.exec(env?.SQUEUE_FORMAT ?? "")?.[1];
     const heading = argv[0] === "sacct" ? ["JobID", "State", "JobName"] : ["JOBID", "STATE", "REASON", "NAME"];
     const lines = [heading, ...(rows ?? [])].map((cells) => `${cells.join(mark)}${mark}\n`);
     const stdout = `Maintenance on Monday\n${lines.join("")}`;
     return { kind: "exited", status: rows ? 0 : 1, stdout, stderr: rows ? "" : "no answer", truncated: false };
   };
-  return { scheduler: new SlurmScheduler(run), calls };
+  return { scheduler: new SlurmScheduler(new Workdir(scratchDir(), ""), run), calls };
 }
 
 test.each([

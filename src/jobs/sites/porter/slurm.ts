@@ -13,27 +13,43 @@ import { readBatchState } from "../../../info/model/batch-state.ts";
 import type { BatchState } from "../../../info/model/inputs.ts";
 import { type AttemptRef, SiteRefused } from "../job-site.ts";
 import { jobEnvironment } from "./environment.ts";
-import { submissionError } from "./refusals.ts";
+import { NoRoom, submissionError } from "./refusals.ts";
 import {
   type BatchSighting,
   isAlive,
+  jobName,
   type Launch,
+  type Lot,
   liveJobsOf,
   type NamedJob,
   type Scheduler,
   sightingsOf,
+  type Taken,
 } from "./scheduler.ts";
+import { arrayOptions, joinTasks, prepareArray, sharedOptions, taskOf, tasksIn } from "./slurm-array.ts";
+import { readLimits, SHARE_USED, submitMost } from "./slurm-limits.ts";
 import { batchIdIn, byCluster, joinBatchId, sbatchOptions } from "./slurm-request.ts";
+import type { Workdir } from "./workdir.ts";
 
 const WAITING = /^(PENDING|CONFIGURING|REQUEUE\w*|RESV_DEL_HOLD|SPECIAL_EXIT)$/;
+/** At MaxJobCount sbatch would go on trying for minutes. */
+const RETRYING = /sleeping and retrying/;
+const OWN_LIMIT = /AssocMaxSubmit|MaxSubmitJobPerUser/;
+const NO_ARRAYS = /array/i;
 const ACCOUNTING_DEADLINE_MS = 5000;
 /** One argument may have 128 KiB. */
 const IDS_IN_A_COMMAND = 10_000;
 
 export class SlurmScheduler implements Scheduler {
   private readonly batch: SlurmBatch;
+  private nodes: Promise<readonly BatchNode[]> | undefined;
+  /** How many more jobs this account should put in the controller's table. */
+  private share = Number.POSITIVE_INFINITY;
 
-  constructor(private readonly run: RunCommand = runCommand) {
+  constructor(
+    private readonly workdir: Workdir,
+    private readonly run: RunCommand = runCommand,
+  ) {
     this.batch = new SlurmBatch({ run });
   }
 
@@ -41,27 +57,49 @@ export class SlurmScheduler implements Scheduler {
     return readBatchState(this.batch);
   }
 
-  async submit({ order, folder, script }: Launch): Promise<string> {
-    const argv = ["sbatch", ...sbatchOptions(order, folder, await this.queueNodes(order))];
-    const options = { cwd: folder, env: jobEnvironment(), input: script, timeoutMs: BATCH_DEADLINE_MS };
-    const result = await this.run(argv, options);
-    if (!succeeded(result)) throw submissionError("sbatch", result, order);
-    const batchId =
-      batchIdIn(result.stdout) ?? (await this.look([{ id: order.id, batchId: null }])).get(order.id)?.batchId;
-    if (batchId === undefined) throw unreadable("answer to sbatch", "no job id", result.stdout);
-    return batchId;
+  async submit(launch: Launch): Promise<string> {
+    const { order, folder, script } = launch;
+    const options = sbatchOptions(order, folder, await this.queueNodes(order));
+    try {
+      return await this.sbatch(launch, options, script);
+    } catch (error) {
+      throw await this.unlessShutOut(error);
+    }
+  }
+
+  async group(launches: readonly Launch[]): Promise<Lot[]> {
+    const lots: Lot[] = [];
+    const alike = new Map<string, { readonly options: string[]; readonly launches: Launch[] }>();
+    for (const launch of launches) {
+      try {
+        const options = sbatchOptions(launch.order, launch.folder, await this.queueNodes(launch.order));
+        const key = JSON.stringify(sharedOptions(options));
+        if (!alike.has(key)) alike.set(key, { options, launches: [] });
+        alike.get(key)?.launches.push(launch);
+      } catch (error) {
+        lots.push({ launches: [launch], submit: () => Promise.reject(error) });
+      }
+    }
+    const limits = await readLimits(this.run);
+    this.share = limits.share;
+    for (const { options, launches: like } of alike.values()) {
+      for (const some of inGroups(like, Math.max(1, limits.arrayTasks))) {
+        lots.push({ launches: some, submit: (isLate) => this.submitLike(some, options, isLate) });
+      }
+    }
+    return lots;
   }
 
   async look(attempts: readonly AttemptRef[]): Promise<Map<string, BatchSighting>> {
-    const listed = sightingsOf(attempts, await this.listed(attempts));
+    const listed = sightingsOf(attempts, this.named(attempts, await this.listed(attempts)));
     const forgotten = attempts.filter(({ id }) => !listed.has(id));
-    return new Map([...sightingsOf(forgotten, await this.accounted(forgotten)), ...listed]);
+    return new Map([...sightingsOf(forgotten, this.named(forgotten, await this.accounted(forgotten))), ...listed]);
   }
 
   async cancel(attempts: readonly AttemptRef[]): Promise<void> {
-    const jobs = liveJobsOf(attempts, await this.listed(attempts));
+    const jobs = liveJobsOf(attempts, this.named(attempts, await this.listed(attempts)));
     for (const [cluster, numbers] of byCluster(jobs.map(({ batchId }) => batchId))) {
-      for (const some of inGroups(numbers, IDS_IN_A_COMMAND)) {
+      for (const some of inGroups(joinTasks(numbers), IDS_IN_A_COMMAND)) {
         // With --quiet, a job that has ended meanwhile is no error.
         const argv = ["scancel", "--quiet", ...clusterOption(cluster), ...some];
         const result = await this.run(argv, { env: slurmEnvironment(), timeoutMs: BATCH_DEADLINE_MS });
@@ -70,11 +108,73 @@ export class SlurmScheduler implements Scheduler {
     }
   }
 
+  /** As one array if there is room for it, and else as many as fit. */
+  private async submitLike(launches: readonly Launch[], options: string[], isLate: () => boolean): Promise<Taken> {
+    const [first] = launches;
+    if (first === undefined || this.share <= 0) return { batchIds: [], error: new NoRoom(SHARE_USED) };
+    if (launches.length === 1) return await this.submitEach(launches, isLate);
+    const array = prepareArray(this.workdir, first, launches);
+    const wanted = Math.min(launches.length, this.share);
+    const taken = await submitMost(wanted, isLate, async (from, count) => {
+      const launch = launches[from] ?? first;
+      const batchId = await this.sbatch(launch, arrayOptions(options, array, from, count), array.script);
+      const [, job, cluster] = /^(\d+)(?:_\d+)?(?:;(.+))?$/.exec(batchId) ?? [];
+      this.share -= count;
+      return Array.from({ length: count }, (_, step) => joinBatchId(`${job}_${from + step}`, cluster));
+    });
+    const { batchIds, error } = taken;
+    if (batchIds.length === 0 && error instanceof SiteRefused && NO_ARRAYS.test(error.message)) {
+      return await this.submitEach(launches, isLate);
+    }
+    if (error !== undefined) return batchIds.length > 0 ? taken : { batchIds, error: await this.unlessShutOut(error) };
+    return batchIds.length === wanted && wanted < launches.length ? { batchIds, error: new NoRoom(SHARE_USED) } : taken;
+  }
+
+  private async submitEach(launches: readonly Launch[], isLate: () => boolean): Promise<Taken> {
+    const batchIds: string[] = [];
+    try {
+      for (const launch of launches) {
+        if (isLate()) break;
+        if (this.share <= 0) throw new NoRoom(SHARE_USED);
+        batchIds.push(await this.submit(launch));
+        this.share -= 1;
+      }
+      return { batchIds };
+    } catch (error) {
+      return { batchIds, error };
+    }
+  }
+
+  private async sbatch({ order, folder }: Launch, options: readonly string[], script: string): Promise<string> {
+    const how = { cwd: folder, env: jobEnvironment(), input: script, timeoutMs: BATCH_DEADLINE_MS, killOn: RETRYING };
+    const result = await this.run(["sbatch", ...options], how);
+    if (!succeeded(result)) throw submissionError("sbatch", result, order);
+    const batchId =
+      batchIdIn(result.stdout) ?? (await this.look([{ id: order.id, batchId: null }])).get(order.id)?.batchId;
+    if (batchId === undefined) throw unreadable("answer to sbatch", "no job id", result.stdout);
+    return batchId;
+  }
+
+  /** A person's own limit that is reached with no job at all is no cause to wait. */
+  private async unlessShutOut(error: unknown): Promise<unknown> {
+    if (!(error instanceof NoRoom && OWN_LIMIT.test(error.message))) return error;
+    const jobs = await this.listedOn(undefined).catch(() => undefined);
+    return jobs?.length === 0 ? new SiteRefused(`${error.message}, with no job in the queue`, "owner") : error;
+  }
+
+  /** Gives each task of these attempts the name that it would have as a job by itself. */
+  private named(attempts: readonly AttemptRef[], jobs: readonly NamedJob[]): readonly NamedJob[] {
+    if (!jobs.some(({ batchId }) => batchId.includes("_"))) return jobs;
+    const names = new Map(attempts.map(({ id }) => [taskOf(this.workdir, id), jobName(id)]));
+    return jobs.map((job) => ({ ...job, name: names.get(job.name) ?? job.name }));
+  }
+
   /** Asks Slurm only where the request depends on the nodes. */
   private async queueNodes({ queue, hostlist, resources }: AttemptOrder): Promise<BatchNode[]> {
     if (hostlist === null && resources.gpuModel === null) return [];
     try {
-      return (await this.batch.nodes()).filter(({ partitions }) => partitions.includes(queue));
+      this.nodes ??= this.batch.nodes();
+      return (await this.nodes).filter(({ partitions }) => partitions.includes(queue));
     } catch (cause) {
       throw new SiteRefused(messageOf(cause), "site", { cause });
     }
@@ -96,14 +196,18 @@ export class SlurmScheduler implements Scheduler {
 
   private async listedOn(cluster: string | undefined): Promise<NamedJob[]> {
     const mark = newMark();
-    const argv = ["squeue", "--all", "--states=all", `--user=${process.getuid?.()}`, ...clusterOption(cluster)];
-    const output = await query(this.run, argv, { SQUEUE_FORMAT: ["%A", "%T", "%r", "%j", ""].join(mark) });
-    return rowsIn(output, mark, 4).map(([number = "", state = "", reason = "", name = ""]) => ({
-      name,
-      batchId: joinBatchId(number, cluster),
-      batch: stateOf(state),
-      detail: reason === "None" ? "" : reason,
-    }));
+    const argv = [
+      "squeue",
+      "--all",
+      "--array",
+      "--states=all",
+      `--user=${process.getuid?.()}`,
+      ...clusterOption(cluster),
+    ];
+    const output = await query(this.run, argv, { SQUEUE_FORMAT: ["%i", "%T", "%r", "%j", ""].join(mark) });
+    return rowsIn(output, mark, 4).flatMap(([number = "", state = "", reason = "", name = ""]) =>
+      jobsOfRow(number, cluster, { name, batch: stateOf(state), detail: reason === "None" ? "" : reason }),
+    );
   }
 
   private async clusterName(): Promise<string | undefined> {
@@ -114,23 +218,30 @@ export class SlurmScheduler implements Scheduler {
   private async accounted(attempts: readonly AttemptRef[]): Promise<NamedJob[]> {
     const lists = [...byCluster(attempts.map(({ batchId }) => batchId))].map(async ([cluster, numbers]) => {
       const mark = newMark();
+      const jobs = [...new Set(numbers.map((number) => number.replace(/_.*/, "")))];
       const argv = [
         ...["sacct", "--allocations", "--parsable", `--delimiter=${mark}`, "--format=JobID,State,JobName"],
-        ...[`--jobs=${numbers.slice(0, IDS_IN_A_COMMAND).join()}`, ...clusterOption(cluster)],
+        ...[`--jobs=${jobs.slice(0, IDS_IN_A_COMMAND).join()}`, ...clusterOption(cluster)],
       ];
-      const result = await this.run(argv, { env: slurmEnvironment(), timeoutMs: ACCOUNTING_DEADLINE_MS });
+      // Or a long list of tasks is cut short.
+      const env = { ...slurmEnvironment(), SLURM_BITSTR_LEN: "0" };
+      const result = await this.run(argv, { env, timeoutMs: ACCOUNTING_DEADLINE_MS, maxOutputBytes: 64 << 20 });
       if (!succeeded(result)) return [];
-      return rowsIn(result.stdout, mark, 3).map(([number = "", state = "", name = ""]) => ({
-        name,
-        batchId: joinBatchId(number, cluster),
-        batch: stateOf(state),
-        detail: "",
-      }));
+      return rowsIn(result.stdout, mark, 3).flatMap(([number = "", state = "", name = ""]) =>
+        jobsOfRow(number, cluster, { name, batch: stateOf(state), detail: "" }),
+      );
     });
     const read = await Promise.allSettled(lists);
     // Accounting lags, and keeps as running the jobs that a controller has lost.
     return read.flatMap((list) => (list.status === "fulfilled" ? list.value : [])).filter((job) => !isAlive(job));
   }
+}
+
+/** A task is named after its array and its index. */
+function jobsOfRow(number: string, cluster: string | undefined, job: Omit<NamedJob, "batchId">): NamedJob[] {
+  const tasks = tasksIn(number);
+  if (tasks.length === 0) return [{ ...job, batchId: joinBatchId(number, cluster) }];
+  return tasks.map(([task, index]) => ({ ...job, name: `${job.name}_${index}`, batchId: joinBatchId(task, cluster) }));
 }
 
 function clusterOption(cluster: string | undefined): string[] {

@@ -1,63 +1,205 @@
-// Takes an attempt in: its inputs, its order, and then the batch system. Each step may have been done before.
+// Takes attempts in: their inputs, their orders, and then the batch system. Each step may have been done before.
 
-import { createHash } from "node:crypto";
-import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } from "node:fs";
-import { type FileHandle, open } from "node:fs/promises";
-import { dirname, join } from "node:path";
 import { codeOf, DroverError, messageOf } from "../../../base/errors.ts";
-import { readFileIfPresent, writeFileAtomic } from "../../../base/files.ts";
-import type { AttemptOrder } from "../../../contracts/attempt.ts";
-import type { SandboxFile } from "../../../contracts/job-spec.ts";
-import type { AttemptFolder } from "../../../runner/attempt-folder.ts";
+import { oneLine } from "../../../base/text.ts";
+import type { AttemptOrder, Receipt } from "../../../contracts/attempt.ts";
 import { SiteRefused } from "../job-site.ts";
+import { Arrivals } from "./arrivals.ts";
 import type { ByteReader } from "./byte-reader.ts";
-import type { PorterSettings } from "./protocol.ts";
-import type { Scheduler } from "./scheduler.ts";
+import { clean } from "./endings.ts";
+import { withHabits } from "./habits.ts";
+import { BATCH_ID, noteIn, writeNote } from "./notes.ts";
+import type { Post } from "./post.ts";
+import { NoRoom } from "./refusals.ts";
+import { type Launch, type Lot, lotOfOne } from "./scheduler.ts";
 import { launchScript } from "./shell.ts";
+import { forgetTask } from "./slurm-array.ts";
 import { isOverQuota, type Workdir } from "./workdir.ts";
 
-export interface Post {
-  readonly workdir: Workdir;
-  readonly scheduler: Scheduler;
-  readonly settings: PorterSettings;
+/** For making folders, and again for submitting. What is left then comes in another call, before this one seems dead. */
+const STEP_MS = 20_000;
+/** So many jobs of a call pay for a fault of the site with a retry. That is enough to put the site aside. */
+const MOST_FAILED_BY_THE_SITE = 3;
+
+/** It has not been tried. */
+class Postponed extends DroverError {}
+
+export async function submit(post: Post, orders: readonly AttemptOrder[], contents: ByteReader): Promise<Receipt[]> {
+  const call = new SubmitCall(post, orders);
+  await call.findEarlier();
+  await call.prepare(contents);
+  await call.launch();
+  return call.receipts();
 }
 
-export function recordedBatchId(folder: AttemptFolder): string | null {
-  return readFileIfPresent(join(folder.path, "batch-id")) || null;
+class SubmitCall {
+  /** By attempt: its batch id, or what keeps it from having one. */
+  private readonly outcomes = new Map<string, { readonly batchId: string } | { readonly error: unknown }>();
+  /** By an earlier call, whose batch job may yet turn up. */
+  private readonly preparedBefore = new Set<string>();
+  private runner = "";
+  private readonly orders: readonly AttemptOrder[];
+
+  constructor(
+    private readonly post: Post,
+    orders: readonly AttemptOrder[],
+  ) {
+    this.orders = orders.map((order) => {
+      try {
+        return withHabits(order, post.settings);
+      } catch (error) {
+        this.fail([order], error);
+        return order;
+      }
+    });
+  }
+
+  async findEarlier(): Promise<void> {
+    const { workdir, scheduler } = this.post;
+    this.eachOpen(({ id }) => {
+      if (workdir.folder(id).readOrder() === undefined) return;
+      this.preparedBefore.add(id);
+      const batchId = noteIn(workdir, id, BATCH_ID);
+      if (batchId !== undefined) this.outcomes.set(id, { batchId });
+    });
+    const lost = this.open().flatMap(({ id }) => (this.preparedBefore.has(id) ? { id, batchId: null } : []));
+    if (lost.length > 0) for (const [id, { batchId }] of await scheduler.look(lost)) this.outcomes.set(id, { batchId });
+    this.eachOpen(({ id }) => requireUnclaimed(workdir, id));
+  }
+
+  async prepare(contents: ByteReader): Promise<void> {
+    const { workdir } = this.post;
+    const fresh = this.open().filter(({ id }) => !this.preparedBefore.has(id));
+    let arrivals: Arrivals | undefined;
+    try {
+      this.runner = workdir.runner();
+      if (fresh[0] === undefined) return;
+      arrivals = new Arrivals(workdir.folder(fresh[0].id), fresh);
+      await arrivals.receive(this.orders, contents);
+      this.makeFolders(fresh, arrivals);
+    } catch (cause) {
+      this.fail(this.open(), refusalOf(cause, workdir));
+    } finally {
+      arrivals?.remove();
+    }
+  }
+
+  async launch(): Promise<void> {
+    const { workdir, scheduler, settings } = this.post;
+    const launches: Launch[] = [];
+    this.eachOpen((order) => {
+      // A transfer may take long.
+      requireUnclaimed(workdir, order.id);
+      const { runner } = this;
+      const folder = workdir.folder(order.id).path;
+      const script = launchScript({ runner, folder, node: settings.node, scratch: settings.scratch });
+      launches.push({ order, folder, script });
+    });
+    const grouped = launches.length > 1 ? await scheduler.group?.(launches) : undefined;
+    const isLate = lateAfter(STEP_MS);
+    /** By queue, since a limit may be one queue's. */
+    const obstacles = new Map<string, unknown>();
+    for (const lot of grouped ?? launches.map((launch) => lotOfOne(scheduler, launch))) {
+      const orders = lot.launches.map(({ order }) => order);
+      const queue = orders[0]?.queue ?? "";
+      const obstacle = obstacles.get(queue) ?? (isLate() ? new Postponed("the site is slow") : undefined);
+      const error = obstacle ?? (await this.submitLot(lot, isLate));
+      if (error === undefined) continue;
+      this.fail(orders, error);
+      if (error instanceof NoRoom) obstacles.set(queue, error);
+      // Each further command might wait out its deadline.
+      else if (!(error instanceof SiteRefused)) obstacles.set(queue, new Postponed(messageOf(error)));
+    }
+  }
+
+  receipts(): Receipt[] {
+    let failedByTheSite = 0;
+    return this.orders.map(({ id }): Receipt => {
+      const outcome = this.outcomes.get(id) ?? { error: new Postponed("the site is slow") };
+      if ("batchId" in outcome) return { kind: "accepted", batchId: outcome.batchId };
+      const { error } = outcome;
+      const message = oneLine(messageOf(error), 1000);
+      const fault = error instanceof SiteRefused ? error.fault : undefined;
+      const isSpared = fault === "site" && ++failedByTheSite > MOST_FAILED_BY_THE_SITE;
+      const mayWait = isSpared || error instanceof NoRoom || error instanceof Postponed;
+      if (mayWait && this.takeBack(id)) return { kind: "deferred", full: error instanceof NoRoom, message };
+      // A broker does not come back to clean up at a site that keeps its user out.
+      if (fault === "owner") this.removeUnclaimed(id);
+      return fault === undefined ? { kind: "failed", message } : { kind: "refused", fault, message };
+    });
+  }
+
+  private makeFolders(orders: readonly AttemptOrder[], arrivals: Arrivals): void {
+    const { workdir } = this.post;
+    const isLate = lateAfter(STEP_MS);
+    for (const order of orders) {
+      try {
+        if (isLate()) this.fail([order], new Postponed("the site's disk is slow"));
+        else arrivals.prepare(workdir.folder(order.id), order);
+      } catch (cause) {
+        this.fail([order], refusalOf(cause, workdir));
+      }
+    }
+  }
+
+  /** Gives what has kept some of it out. */
+  private async submitLot(lot: Lot, isLate: () => boolean): Promise<unknown> {
+    const { batchIds, error } = await lot.submit(isLate).catch((error: unknown) => ({ batchIds: [], error }));
+    for (const [index, { order, folder }] of lot.launches.entries()) {
+      const batchId = batchIds[index];
+      if (batchId === undefined) break;
+      this.outcomes.set(order.id, { batchId });
+      try {
+        writeNote(folder, BATCH_ID, batchId);
+      } catch {
+        // The job is in, and can be found by its name.
+      }
+    }
+    return error;
+  }
+
+  private takeBack(id: string): boolean {
+    const { workdir } = this.post;
+    try {
+      if (this.preparedBefore.has(id) || workdir.claimant(id) !== "none") return false;
+      forgetTask(workdir, id);
+      return workdir.takeBack(id);
+    } catch {
+      return false;
+    }
+  }
+
+  private removeUnclaimed(id: string): void {
+    const { workdir } = this.post;
+    try {
+      if (workdir.revoke(id) === "revoked") clean(workdir, [id]);
+    } catch {
+      // The refusal is the news, and may have the same cause.
+    }
+  }
+
+  private open(): AttemptOrder[] {
+    return this.orders.filter(({ id }) => !this.outcomes.has(id));
+  }
+
+  private eachOpen(step: (order: AttemptOrder) => void): void {
+    for (const order of this.open()) {
+      try {
+        step(order);
+      } catch (error) {
+        this.fail([order], error);
+      }
+    }
+  }
+
+  private fail(orders: readonly AttemptOrder[], error: unknown): void {
+    for (const { id } of orders) if (!this.outcomes.has(id)) this.outcomes.set(id, { error });
+  }
 }
 
-export async function submit(post: Post, order: AttemptOrder, contents: ByteReader): Promise<string> {
-  const { workdir, scheduler, settings } = post;
-  const { id } = order;
-  const folder = workdir.folder(id);
-  const wasPrepared = folder.readOrder() !== undefined;
-  if (wasPrepared) {
-    const earlier = recordedBatchId(folder) ?? (await scheduler.look([{ id, batchId: null }])).get(id)?.batchId;
-    if (earlier !== undefined) return earlier;
-  }
-  requireUnclaimed(workdir, id);
-  let runner: string;
-  try {
-    runner = workdir.runner();
-    if (!wasPrepared) await prepare(folder, order, contents);
-  } catch (cause) {
-    throw refusalOf(cause, workdir);
-  }
-  // A transfer may take long.
-  requireUnclaimed(workdir, id);
-  const script = launchScript({ runner, folder: folder.path, node: settings.node, scratch: settings.scratch });
-  const batchId = await scheduler.submit({ order, folder: folder.path, script }).catch((error: unknown) => {
-    // A broker does not come back to clean up at a site that keeps its user out.
-    const isKeptOut = error instanceof SiteRefused && error.fault === "owner";
-    if (isKeptOut && workdir.revoke(id) === "revoked") workdir.clean([id]);
-    throw error;
-  });
-  try {
-    writeFileAtomic(join(folder.path, "batch-id"), batchId);
-  } catch {
-    // The job is in, and can be found by its name.
-  }
-  return batchId;
+function lateAfter(ms: number): () => boolean {
+  const end = performance.now() + ms;
+  return () => performance.now() > end;
 }
 
 function refusalOf(cause: unknown, workdir: Workdir): SiteRefused {
@@ -73,39 +215,4 @@ function requireUnclaimed(workdir: Workdir, id: string): void {
   if (claimant === "revoked") throw new SiteRefused(`the attempt ${id} has been revoked`, "job");
   // Not a refusal, which would say that nothing runs.
   if (claimant === "runner") throw new DroverError(`the attempt ${id} has been started before`);
-}
-
-/** The sandbox appears whole or not at all, and the order after it. */
-async function prepare(folder: AttemptFolder, order: AttemptOrder, contents: ByteReader): Promise<void> {
-  mkdirSync(folder.path, { recursive: true, mode: 0o700 });
-  const incoming = mkdtempSync(join(folder.path, "incoming-"));
-  try {
-    for (const input of order.inputs) await receive(input, join(incoming, input.path), contents);
-    if (!existsSync(folder.work)) renameSync(incoming, folder.work);
-  } finally {
-    rmSync(incoming, { recursive: true, force: true });
-  }
-  folder.writeOrder(order);
-}
-
-async function receive(input: SandboxFile, path: string, contents: ByteReader): Promise<void> {
-  const file = await create(path, input.executable ? 0o755 : 0o644).catch((cause: unknown) => {
-    if (codeOf(cause) !== "EEXIST" && codeOf(cause) !== "ENOTDIR") throw cause;
-    throw new SiteRefused(`the input ${input.path} has the name of another, or lies within one`, "job", { cause });
-  });
-  const sum = createHash("sha256");
-  try {
-    for await (const chunk of contents.bytes(input.bytes)) {
-      sum.update(chunk);
-      await file.writeFile(chunk);
-    }
-  } finally {
-    await file.close();
-  }
-  if (sum.digest("hex") !== input.sha256) throw new SiteRefused(`the input ${input.path} has a wrong checksum`, "job");
-}
-
-async function create(path: string, mode: number): Promise<FileHandle> {
-  mkdirSync(dirname(path), { recursive: true });
-  return await open(path, "wx", mode);
 }

@@ -1,6 +1,6 @@
 // An account's folder for jobs at a site. Several accounts may share one, so nothing of another's is trusted in it.
 //
-//     ATTEMPT/                    see contracts/attempt.ts; the porter adds `batch-id`
+//     ATTEMPT/                    see contracts/attempt.ts; the porter adds `batch-id`, and what slurm-array.ts has
 //     .drover-UID/runner-SUM.cjs  the runner
 //     .drover-UID/cleaned/ATTEMPT who had the claim of an attempt whose folder was removed
 
@@ -18,7 +18,7 @@ import {
 } from "node:fs";
 import { constants, homedir, userInfo } from "node:os";
 import { join } from "node:path";
-import { codeOf } from "../../../base/errors.ts";
+import { codeOf, messageOf } from "../../../base/errors.ts";
 import { readFileIfPresent, writeFileAtomic } from "../../../base/files.ts";
 import { userName } from "../../../base/home.ts";
 import { AttemptFolder, type Claimant } from "../../../runner/attempt-folder.ts";
@@ -74,19 +74,49 @@ export class Workdir {
   }
 
   revoke(id: string): Claimant {
-    return this.formerClaimant(id) ?? this.folder(id).revoke();
+    const former = this.formerClaimant(id);
+    if (former !== undefined) return former;
+    // A claim that is spoilt may have been a runner's, and to assume so runs nothing twice.
+    return this.damageOf(id) === undefined ? this.folder(id).revoke() : "runner";
+  }
+
+  /** Why its claim cannot be read, if that is for good. */
+  damageOf(id: string): string | undefined {
+    if (this.isReplaced(id)) return `${join(this.path, id)} is no longer a folder`;
+    const claim = join(this.folder(id).path, "claim");
+    try {
+      if (lstatSync(claim, { throwIfNoEntry: false })?.isFile() === false) return `${claim} is not a file`;
+      readFileIfPresent(claim);
+      return undefined;
+    } catch (error) {
+      if (!isDamage(error)) throw error;
+      return messageOf(error);
+    }
   }
 
   /** The claim is remembered, so that a submission which was held up on its way cannot bring the attempt back. */
-  clean(ids: readonly string[]): void {
-    tryEach(ids, (id) => {
-      unlessFull(() => {
-        this.make();
-        writeFileSync(join(this.cleaned, id), this.revoke(id));
-      });
-      this.folder(id).remove();
+  clean(id: string): void {
+    unlessFull(() => {
+      this.make();
+      writeFileSync(join(this.cleaned, id), this.revoke(id));
     });
-    unlessFull(() => this.prune());
+    // Also what a job has put in the place of its folder.
+    new AttemptFolder(this.isReplaced(id) ? join(this.path, id) : this.folder(id).path).remove();
+  }
+
+  /** Removes an attempt as if it had never come, unless its claim is taken. Says whether it has. */
+  takeBack(id: string): boolean {
+    if (this.claimant(id) !== "none") return false;
+    const folder = this.folder(id);
+    if (existsSync(folder.path) && folder.revoke() === "runner") return false;
+    folder.remove();
+    return true;
+  }
+
+  /** Whether this account has put a file or a link where the attempt's folder should be. */
+  isReplaced(id: string): boolean {
+    const status = lstatSync(join(this.path, id), { throwIfNoEntry: false });
+    return status !== undefined && !status.isDirectory() && status.uid === process.getuid?.();
   }
 
   private formerClaimant(id: string): Claimant | undefined {
@@ -95,8 +125,12 @@ export class Workdir {
     return content === "revoked" ? "revoked" : "runner";
   }
 
-  /** At most once a day. */
-  private prune(): void {
+  /** Removes old runners and claims, at most once a day. */
+  prune(): void {
+    unlessFull(() => this.removeOld());
+  }
+
+  private removeOld(): void {
     const stamp = join(this.own, "pruned");
     if (!existsSync(this.cleaned) || (existsSync(stamp) && !isOlder(stamp, DAY_MS))) return;
     writeFileSync(stamp, "");
@@ -111,17 +145,10 @@ export class Workdir {
   }
 }
 
-/** One damaged folder must not hold up the others. Throws the first failure once all have been tried. */
-export function tryEach(ids: readonly string[], work: (id: string) => void): void {
-  const failures: unknown[] = [];
-  for (const id of ids) {
-    try {
-      work(id);
-    } catch (error) {
-      failures.push(error);
-    }
-  }
-  if (failures.length > 0) throw failures[0];
+/** Whether a folder is spoilt, as its job may have done, rather than out of reach for now. */
+export function isDamage(error: unknown): boolean {
+  const code = codeOf(error) ?? (error instanceof Error ? codeOf(error.cause) : undefined);
+  return ["EISDIR", "ENOTDIR", "EACCES", "ELOOP", "ENXIO"].includes(code ?? "");
 }
 
 /** Node 20 has no code for it, only the number. */
