@@ -98,7 +98,7 @@ export interface Cause {
   readonly count: number;
 }
 
-/** What has failed or stands still, with like jobs counted together; the most frequent first. */
+/** What has failed or stands still, with like jobs counted together; failures first, then the most frequent. */
 export function causesIn({ jobs, edges }: JobGroup): Cause[] {
   const succeeded = new Set(jobs.filter(hasSucceeded).map(({ id }) => id));
   const behindParents = new Set(edges.filter(({ parent }) => !succeeded.has(parent)).map(({ child }) => child));
@@ -110,5 +110,6 @@ export function causesIn({ jobs, edges }: JobGroup): Cause[] {
     const known = causes.get(key);
     causes.set(key, { job: known?.job ?? job, count: (known?.count ?? 0) + 1 });
   }
-  return [...causes.values()].sort((one, other) => other.count - one.count);
+  const urgency = ({ job }: Cause): number => BY_URGENCY.indexOf(job.status);
+  return [...causes.values()].sort((one, other) => urgency(one) - urgency(other) || other.count - one.count);
 }

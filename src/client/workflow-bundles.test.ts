@@ -42,7 +42,7 @@ test("a long chain is cut into ranges", () => {
     names,
     names.slice(1).map((_, index) => [index, index + 1]),
   );
-  expect([rows.length, rows[0], rows[11]]).toEqual([12, "0 s0 .. s833 834", "11 s9174 .. s9999 826"]);
+  expect([rows.length, rows[0], rows[7]]).toEqual([8, "0 s0 .. s1249 1250", "7 s8750 .. s9999 1250"]);
 });
 
 test("any workflow fits, has each node once, and has links that lead down", () => {

@@ -22,6 +22,8 @@ export interface Room {
   readonly inRow: number;
 }
 
+const MAX_RANGES = 8;
+
 const withoutNumbers = (name: string): string => name.replace(/\d+(\.\d+)?/g, "*");
 const firstWord = (name: string): string => name.split(/[^\p{L}]/u, 1)[0] ?? "";
 /** What makes nodes alike, from the finest to the coarsest. */
@@ -35,7 +37,7 @@ const LIKENESSES: readonly ((name: string, place: number) => string | number)[] 
 /** The links must form no cycle. */
 export function bundle(names: readonly string[], links: readonly Link[], room: Room): Bundled {
   const stages = stagesOf(names.length, links);
-  let bundles = bundleRanges(names, stages, room.bundles);
+  let bundles = bundleRanges(names, stages, Math.min(room.bundles, MAX_RANGES));
   for (let inRow = 1; inRow <= room.inRow; inRow++) {
     const finer = stages.flatMap((members, row) => bundleStage(names, members, row, inRow));
     if (finer.length > room.bundles) break;

@@ -32,7 +32,7 @@ interface Props {
   onChoose: (bundle: number | undefined) => void;
 }
 
-export function WorkflowGraph({ group, bundled, chosen, onChoose }: Props): VNode {
+export function WorkflowGraph({ group, bundled, chosen, onChoose }: Props): VNode | null {
   const { jobs, edges } = group;
   const hasCells = jobs.length <= MAX_JOBS_WITH_CELLS;
   const boxes = useMemo(
@@ -51,10 +51,12 @@ export function WorkflowGraph({ group, bundled, chosen, onChoose }: Props): VNod
   const scroller = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => scroller.current?.scrollTo({ left: (width - scroller.current.clientWidth) / 2 }), [width]);
 
+  // It would only repeat the page's own bar.
+  if (!hasCells && boxes.length === 1) return null;
   return (
     <Panel title="Graph" heading={edges.length === 0 ? "At a glance" : undefined}>
       <div class="graph-scroll" ref={scroller}>
-        <div class="graph" style={{ width, height }} onPointerOver={pointAt} onFocusIn={pointAt}>
+        <div class="graph" style={inPixels({ width, height })} onPointerOver={pointAt} onFocusIn={pointAt}>
           <svg width={width} height={height} aria-hidden="true">
             <marker id="arrow" viewBox="0 0 8 8" refX="8" refY="4" markerWidth="5" markerHeight="5" orient="auto">
               <path d="M0 0L8 4L0 8z" />
@@ -67,7 +69,10 @@ export function WorkflowGraph({ group, bundled, chosen, onChoose }: Props): VNod
             const [corner, box, members] = [corners[place], boxes[place], membersOf(place)];
             const [first, second] = members;
             return (
-              <div key={place} style={{ left: corner?.x, top: corner?.y, width: box?.width, height: box?.height }}>
+              <div
+                key={place}
+                style={inPixels({ left: corner?.x, top: corner?.y, width: box?.width, height: box?.height })}
+              >
                 {first && !second ? (
                   <JobBox job={first} isKin={kin.has(first.id)} />
                 ) : (
@@ -92,6 +97,10 @@ export function WorkflowGraph({ group, bundled, chosen, onChoose }: Props): VNod
   );
 }
 
+function inPixels(lengths: Record<string, number | undefined>): Record<string, string> {
+  return Object.fromEntries(Object.entries(lengths).map(([name, length = 0]) => [name, `${length}px`]));
+}
+
 function sizeOf(count: number, hasCells: boolean): Omit<Box, "row"> {
   if (count === 1) return JOB_BOX;
   const wanted = hasCells ? Math.ceil(Math.sqrt(count * 4)) : CELLS_ACROSS.least * 1.5;
@@ -106,7 +115,7 @@ function JobBox({ job, isKin }: { job: WorkflowNode; isKin: boolean }): VNode {
     <a class={`job-box is-${tone} ${isKin ? "kin" : ""}`} href={brokerJobLink(job.id)} data-job={job.id}>
       <Icon name={icon} />
       <b>{job.name}</b>
-      <span>{statusText(job)}</span>
+      <span>{statusText({ ...job, exitCode: null })}</span>
     </a>
   );
 }
