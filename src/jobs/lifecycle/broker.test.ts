@@ -5,6 +5,7 @@ import { describe, expect, test } from "vitest";
 import { ANN, asking, BOB, BrokerStand, orderOf, quiet } from "../../../test/support/broker-stand.ts";
 import { jobDetail } from "../../contracts/broker.ts";
 import { SiteRefused } from "../sites/job-site.ts";
+import { LoginNeeded } from "../sites/ssh/link.ts";
 import { MOST_WITHDRAWN } from "./decide.ts";
 import { STALL_MS } from "./transfers.ts";
 
@@ -330,6 +331,34 @@ describe("a job that matches nothing", () => {
     expect((await stand.show(late)).state).toBe("waiting");
     await stand.pass(MINUTE);
     expect((await stand.show(late)).state).toBe("aborted");
+  });
+
+  test("does not expire for the time that the machine slept, unless it names a time", async () => {
+    const stand = await BrokerStand.up();
+    stand.sites = [];
+    const timed = await stand.submit({ expiresAt: new Date(stand.clock.now() + DAY).toISOString() });
+    const untimed = await stand.submit();
+    const states = async () => [(await stand.show(timed)).state, (await stand.show(untimed)).state];
+    stand.clock.stepWall(3 * DAY);
+    await stand.pass(MINUTE / 2);
+    expect(await states()).toEqual(["waiting", "waiting"]);
+    await stand.pass(3 * MINUTE);
+    expect(await states()).toEqual(["aborted", "waiting"]);
+    stand.sites = [stand.alpha];
+    await stand.untilIdle();
+    expect(await states()).toEqual(["aborted", "done"]);
+  });
+
+  test("does not expire while a site waits for a login", async () => {
+    const stand = await BrokerStand.up();
+    stand.placer.place = async () => ({ unmatched: new LoginNeeded("alpha", "refused").message });
+    const id = await stand.submit();
+    await stand.restartAfter(2 * DAY);
+    await stand.pass(3 * MINUTE);
+    expect((await stand.show(id)).state).toBe("waiting");
+    stand.placer.place = async () => ({ unmatched: "no queue matches" });
+    await stand.pass(2 * MINUTE);
+    expect((await stand.show(id)).state).toBe("aborted");
   });
 
   test("ends at once if its own expressions are at fault, and waits if the placer breaks", async () => {

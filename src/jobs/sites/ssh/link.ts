@@ -129,11 +129,11 @@ export class SshLink {
     const whyHeld = readFileIfPresent(hold);
     if (whyHeld === DISCONNECTED) throw new LoginNeeded(this.site.name, whyHeld);
     if (this.borrowed !== undefined && (await isListening(this.borrowed))) return this.borrowed;
+    if (this.outage && this.clock.monotonic() < this.outage.until) throw new SiteUnreachable(this.outage.cause);
     const config = await readUserConfig(this.address);
     this.borrowed = await this.usable(config.controlPath);
     if (this.borrowed !== undefined) return this.borrowed;
     if (whyHeld !== undefined) throw new LoginNeeded(this.site.name, whyHeld);
-    if (this.outage && this.clock.monotonic() < this.outage.until) throw new SiteUnreachable(this.outage.cause);
 
     const failure = await startSilently(this.masterAt(socket), config);
     if (failure === undefined) {

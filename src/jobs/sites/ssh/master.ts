@@ -1,6 +1,7 @@
 // Starts and ends OpenSSH's master process, which holds the one connection to a site. Nothing else ever logs in.
 
 import { spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { closeSync, openSync, rmSync } from "node:fs";
 import { describeFailure, runCommand } from "../../../base/command.ts";
@@ -14,6 +15,7 @@ import { destinationWords, type UserConfig } from "./user-config.ts";
 
 const LOGIN_MS = 60_000;
 const EXIT_MS = 5000;
+const SHOW_EVERY_MS = 10;
 
 export interface Master {
   readonly address: SshAddress;
@@ -43,7 +45,7 @@ export async function startSilently(master: Master, config: UserConfig): Promise
     `ConnectTimeout=${config.connectSeconds}`,
     `ServerAliveInterval=${config.keepaliveSeconds}`,
   );
-  const errors = `${master.socket}.${process.pid}.log`;
+  const errors = proxyLog(master);
   const env = {
     ...proxyEnvironment(everyHop, errors),
     SSH_ASKPASS: packagePath("libexec", "drover-ssh-no-prompt"),
@@ -73,10 +75,36 @@ export function canPrompt(): boolean {
 export async function startWithPrompts(master: Master, config: UserConfig): Promise<boolean> {
   // No ConnectTimeout, which would run while the person answers a jump host.
   const everyHop = options("BatchMode=no", `ServerAliveInterval=${config.keepaliveSeconds}`);
-  const env = proxyEnvironment(everyHop, hasTerminal() ? "/dev/tty" : "/dev/null");
+  const errors = proxyLog(master);
+  const env = proxyEnvironment(everyHop, errors);
   const words = masterWords(master, "yes", everyHop);
-  await once(spawn(findProgram("ssh") ?? "ssh", words, { env, cwd: "/", stdio: ["ignore", 2, 2] }), "exit");
+  const stopShowing = showAsItGrows(errors);
+  try {
+    await once(spawn(findProgram("ssh") ?? "ssh", words, { env, cwd: "/", stdio: ["ignore", 2, 2] }), "exit");
+  } finally {
+    stopShowing();
+    rmSync(errors, { force: true });
+  }
   return await isListening(master.socket);
+}
+
+/** A jump host's ssh that wrote to the terminal itself would hold it open for as long as the connection lasts. */
+function showAsItGrows(path: string): () => void {
+  let shown = 0;
+  const show = (): void => {
+    const text = readFileIfPresent(path) ?? "";
+    process.stderr.write(text.slice(shown));
+    shown = text.length;
+  };
+  const timer = setInterval(show, SHOW_EVERY_MS);
+  return () => {
+    clearInterval(timer);
+    show();
+  };
+}
+
+function proxyLog({ socket }: Master): string {
+  return `${socket}.${randomUUID()}.log`;
 }
 
 export async function stopMaster({ address, socket }: Master): Promise<void> {
