@@ -1,6 +1,6 @@
 // Which Node.js goes to a site: the one that the user names, else the one that runs Drover, else an official build.
 
-import { createReadStream, statSync } from "node:fs";
+import { createReadStream, rmSync, statSync } from "node:fs";
 import { basename, dirname, join, posix, resolve } from "node:path";
 import { codeOf, DroverError, InputError, messageOf } from "../../../base/errors.ts";
 import { readFileIfPresent } from "../../../base/files.ts";
@@ -79,7 +79,10 @@ export class NodeSender {
       this.chosen = { kept, source };
       return { path, version, source, sha256: kept.sha256, uploaded };
     } catch (error) {
-      if (error instanceof NodeDoesNotRun && uploaded) await removeNode(shell, path);
+      if (error instanceof NodeDoesNotRun && uploaded) {
+        await removeNode(shell, path);
+        if (kept.isNew) rmSync(kept.path, { force: true });
+      }
       throw error;
     }
   }

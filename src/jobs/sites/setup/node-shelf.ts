@@ -2,7 +2,7 @@
 // A copy is named by its checksum, here and at the site, so an entry's `node` says which one it is.
 
 import { createHash, randomUUID } from "node:crypto";
-import { createWriteStream, mkdirSync, renameSync, rmSync } from "node:fs";
+import { createWriteStream, existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { codeOf, DroverError } from "../../../base/errors.ts";
@@ -13,6 +13,8 @@ export interface KeptNode {
   readonly path: string;
   readonly bytes: number;
   readonly sha256: string;
+  /** No site can depend on this copy yet. */
+  readonly isNew?: boolean;
 }
 
 const MAX_BYTES = 512 << 20;
@@ -58,8 +60,9 @@ export class NodeShelf {
 
   keep(file: KeptNode): KeptNode {
     const path = join(this.folder, nodeFileName(file.sha256));
+    const isNew = !existsSync(path);
     renameSync(file.path, path);
-    return { ...file, path };
+    return { ...file, path, isNew };
   }
 
   /** The copy of what a site has at `pathThere`, unless it is gone or damaged. */

@@ -96,10 +96,6 @@ export async function tryNode(shell: SiteShell, pathThere: string): Promise<stri
   throw new NodeDoesNotRun(`it is Node.js ${version}, and Drover needs ${OLDEST_NODE} or newer`);
 }
 
-/** Removes its folder too, if that is then empty. */
 export async function removeNode(shell: SiteShell, pathThere: string): Promise<void> {
-  const variables = { node: pathThere, folder: posix.dirname(pathThere) };
-  const script = 'why=$(rm -f "$node" 2>&1) || say refusal "$why"; rmdir "$folder" 2>/dev/null';
-  const refusal = (await shell(script, { variables })).one("refusal");
-  if (refusal !== undefined) throw new DroverError(`${pathThere} cannot be removed: ${refusal}`);
+  await shell('rm -f "$node"', { variables: { node: pathThere } });
 }

@@ -129,7 +129,7 @@ async function prove(entry: SiteEntry, wish: SetUpWish): Promise<TestOutcome | n
   if (testWaitMs === undefined) return null;
 
   const account = entry.account ?? facts.batch?.defaultAccount ?? undefined;
-  const queues = entry.partition ?? queuesForTest(batch, account === undefined ? [] : [account]);
+  const queues = entry.partition ?? queuesForTest(batch, account);
   wish.tell(`Running a test job in ${entry.workdir}`);
   try {
     return await runTestJob({ site: siteServedBy(entry.name, porter), queues, waitMs: testWaitMs, signal, onWaiting });

@@ -147,7 +147,8 @@ function pairsOf(keys: EntryKeys): string[] {
 /** Reads the same in a block and between brackets. */
 function scalar(value: string): string {
   const isPlain = /^[\w/~][\w/.@:=+~ -]*$/.test(value) && stringify(value, { lineWidth: 0 }) === `${value}\n`;
-  return isPlain ? value : JSON.stringify(value);
+  // A bare no-break space is read as a space.
+  return isPlain ? value : JSON.stringify(value).replaceAll("\u00a0", "\\u00a0");
 }
 
 function pairOf(map: unknown, key: string): Pair | undefined {

@@ -39,11 +39,12 @@ const FIRST_PAUSE_MS = 250;
 const LONGEST_PAUSE_MS = 10_000;
 
 /** Those that are open to the account, the likeliest to start it soon first. */
-export function queuesForTest({ partitions, nodes }: Description["batch"], accounts: readonly string[]): string[] {
+export function queuesForTest({ partitions, nodes }: Description["batch"], account: string | undefined): string[] {
   const isOpen = ({ state, allowedAccounts, deniedAccounts }: BatchPartition): boolean => {
-    const admits = (account: string): boolean =>
-      (allowedAccounts?.includes(account) ?? true) && !deniedAccounts?.includes(account);
-    return state === "up" && (accounts.length === 0 || accounts.some(admits));
+    if (state !== "up") return false;
+    return (
+      account === undefined || ((allowedAccounts?.includes(account) ?? true) && !deniedAccounts?.includes(account))
+    );
   };
   const merit = ({ name, isDefault }: BatchPartition): number => {
     const usable = nodes.filter((node) => node.partitions.includes(name) && !node.down && !node.drain);
