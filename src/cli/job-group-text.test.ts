@@ -57,6 +57,14 @@ test("a large sweep is a bar, in which few failures still show", () => {
   ]);
 });
 
+test.each([
+  ["no queue matches", ["t_0 and 39 more: waiting: no queue matches"]],
+  ["being sent to alpha", []],
+])("jobs that wait with %j are told as %j", (reason, causes) => {
+  const nodes = Array.from({ length: 40 }, (_, index) => node(`t_${index}`, "waiting", { reason }));
+  expect(progressLines(group(nodes), 23).slice(2)).toEqual(causes);
+});
+
 test.each([1, 4, 5, 8])("progress fits a terminal of %d lines", (room) => {
   expect(progressLines(sweep(0, 12), room).length).toBeLessThanOrEqual(room);
   expect(progressLines(CHAIN, room).length).toBeLessThanOrEqual(room);

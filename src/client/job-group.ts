@@ -44,6 +44,9 @@ const BY_URGENCY: readonly NodeStatus[] = [
   "succeeded",
 ];
 
+/** As the broker words it. */
+const ON_ITS_WAY = /^(being|about to be) sent to /;
+
 export function groupOf({ nodes: jobs, ...workflow }: WorkflowView): JobGroup {
   const states = new Set(jobs.map((job) => job.state));
   const state = PRECEDENCE.find((candidate) => states.has(candidate)) ?? "done";
@@ -104,7 +107,8 @@ export function causesIn({ jobs, edges }: JobGroup): Cause[] {
   const behindParents = new Set(edges.filter(({ parent }) => !succeeded.has(parent)).map(({ child }) => child));
   const causes = new Map<string, Cause>();
   for (const job of jobs) {
-    const standsStill = job.state === "waiting" && job.reason !== null && !behindParents.has(job.id);
+    const standsStill =
+      job.state === "waiting" && job.reason && !ON_ITS_WAY.test(job.reason) && !behindParents.has(job.id);
     if (job.status !== "failed" && !job.unknown && !standsStill) continue;
     const key = `${statusText(job)} ${job.reason}`;
     const known = causes.get(key);
