@@ -82,7 +82,10 @@ async function runIn(queue: string, wish: TestWish): Promise<TestOutcome> {
   let batchId: string | null = null;
   let report: AttemptReport | undefined;
   try {
-    batchId = await site.submit(order, () => Readable.from([Buffer.from(token)]));
+    const [receipt] = await site.submit([order], () => Readable.from([Buffer.from(token)]));
+    if (receipt?.kind === "refused") throw new SiteRefused(receipt.message, receipt.fault);
+    if (receipt?.kind !== "accepted") throw new DroverError(`the test job was not taken: ${receipt?.message}`);
+    batchId = receipt.batchId;
     report = await follow(order, batchId, wish);
     const { record, detail } = report;
     if (report.batch === "pending") return { state: "waiting", queue, batchId, host: null, detail };
