@@ -20,7 +20,7 @@ import {
   submitted,
 } from "../contracts/broker.ts";
 import { jobSpec, sandboxFile, sandboxPath } from "../contracts/job-spec.ts";
-import { workflowView } from "../contracts/workflow.ts";
+import { resubmission, workflowView } from "../contracts/workflow.ts";
 import type { Asker, JobDesk } from "../jobs/lifecycle/job-desk.ts";
 import { askerOf } from "./access.ts";
 import { type App, HttpError } from "./app.ts";
@@ -119,6 +119,11 @@ function jobRoutes(api: App, desk: DeskSource, clock: Clock): void {
   };
   api.get("/broker/workflows/:id", { config: USER, schema: workflow }, (request) =>
     desk().workflow(askerOf(request), request.params.id),
+  );
+
+  const again = { summary: "Run again what has not succeeded of a job or a group", params, body: resubmission, response: { 200: submitted } };
+  api.post("/broker/jobs/:id/resubmit", { config: USER, schema: again, bodyLimit: MAX_SUBMISSION_BYTES }, (request) =>
+    desk().resubmit(askerOf(request).owner, request.params.id, request.body),
   );
 
   const cancel = { summary: "Cancel a job or a group; gives those that were not over", params, response: summaries };

@@ -16,6 +16,7 @@ import { JobProcesses } from "./job-processes.ts";
 import { locateProgram, NotStarted, type ProgramEnd, runToEnd, type Stdio, type Workplace } from "./job-program.ts";
 import { JobStreams, UNNAMED } from "./job-streams.ts";
 import { installShim, orShim } from "./mpi/shim.ts";
+import { type ParentFile, takeParentFiles } from "./parents.ts";
 import type { Recorder, RunEnd } from "./recorder.ts";
 import { removeTree } from "./remove-tree.ts";
 import { makeScratch } from "./scratch.ts";
@@ -29,6 +30,7 @@ export interface RunSetting {
   readonly clock: Clock;
   /** Where to make a folder on the node; undefined: it runs in the attempt's own. */
   readonly scratch: string | undefined;
+  readonly fromParents: readonly ParentFile[];
 }
 
 // A batch system signals a job's processes one by one, so the payload can die before the runner hears why.
@@ -108,11 +110,12 @@ export class AttemptRun {
     if (scratch !== undefined) this.scratchFolder = makeScratch(scratch, order.id);
     const cwd = this.scratchFolder ?? work;
     await stageIn(order.inputs, { from: work, to: cwd }, this.stopping.signal);
+    const received = await takeParentFiles(this.setting.fromParents, cwd, this.stopping.signal);
     const drover = [process.execPath, ...process.argv.slice(1, 2)];
     const shim = installShim({ folder: join(folder.path, "bin"), drover, cpus: order.resources.cpus }, process.env);
     const base = { ...process.env, ...shim, ...describeJob(order), PWD: cwd };
     const env = { ...withSettings(base, order.payload.environment), [ATTEMPT_MARK]: folder.path };
-    recorder.stage("stage-in", "ok", describeFiles(order.inputs));
+    recorder.stage("stage-in", "ok", describeFiles([...order.inputs, ...received]));
     return { cwd, env };
   }
 

@@ -8,6 +8,7 @@ import { AttemptFolder } from "./attempt-folder.ts";
 import { AttemptRun } from "./attempt-run.ts";
 import { limitWallTime, listenForSignals } from "./interruptions.ts";
 import { batchJobOf } from "./job-environment.ts";
+import { checkParents } from "./parents.ts";
 import { Recorder } from "./recorder.ts";
 
 /** Gives the payload's exit code, so that the batch system's accounts agree with the job's. Throws for a failure. */
@@ -18,10 +19,11 @@ export async function runAttempt(path: string, scratch?: string, clock: Clock = 
     (reason) => run?.stop(reason),
     (signal) => run?.pass(signal),
   );
+  const fromParents = await checkParents(folder, clock);
   if (!folder.claim()) throw new DroverError(`${folder.path} is not run: ${whyUnclaimed(folder)}`);
   const recorder = new Recorder(folder, allocatedHosts(), clock);
   const order = await readOrder(folder, recorder);
-  run = new AttemptRun({ folder, order, recorder, clock, scratch });
+  run = new AttemptRun({ folder, order, recorder, clock, scratch, fromParents });
 
   // A batch system keeps time itself: it does not count suspension, and its administrators can grant more.
   const seconds = batchJobOf(process.env) === undefined ? order.resources.wallSeconds : null;

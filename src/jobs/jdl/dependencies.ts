@@ -54,27 +54,3 @@ export function readDependencies(dag: Description, nodes: readonly DescribedNode
   const distinct = new Map(edges.map(({ parent, child }) => [`${parent}\0${child}`, { parent, child }]));
   return [...distinct.values()];
 }
-
-/** Depth first, with a stack of its own: a chain may be longer than the call stack. */
-function refuseCycle(edges: readonly Edge[]): void {
-  const unexplored = new Map<string, Edge[]>();
-  for (const { parent } of edges) unexplored.set(parent, []);
-  for (const edge of edges.toReversed()) unexplored.get(edge.parent)?.push(edge);
-  for (const start of unexplored.keys()) {
-    const path = [start];
-    const onPath = new Set(path);
-    for (let last = path.at(-1); last !== undefined; last = path.at(-1)) {
-      const edge = unexplored.get(last)?.pop();
-      if (edge === undefined) {
-        path.pop();
-        onPath.delete(last);
-      } else if (onPath.has(edge.child)) {
-        const cycle = [...path.slice(path.indexOf(edge.child)), edge.child];
-        fail(edge.place, `the dependencies form a cycle: ${cycle.join(" -> ")}`);
-      } else {
-        path.push(edge.child);
-        onPath.add(edge.child);
-      }
-    }
-  }
-}

@@ -6,9 +6,9 @@
 import { isDeepStrictEqual } from "node:util";
 import { oneLine, plural } from "../../base/text.ts";
 import type { AttemptReport } from "../../contracts/attempt.ts";
-import { isOver } from "../../contracts/broker.ts";
+import { isOver, type Owner } from "../../contracts/broker.ts";
 import type { Placement } from "../matching/placement.ts";
-import { type Attempt, type Job, needsPlace, openAttempt, type Phase, type Verdict } from "./job.ts";
+import { type Attempt, countedAttempts, type Job, type Terms, needsPlace, openAttempt, type Phase, type Verdict } from "./job.ts";
 import { judge, NEVER_ARRIVED, type TimeLimits } from "./judge.ts";
 
 export type AttemptNews =
@@ -24,6 +24,11 @@ export type AttemptNews =
   | { readonly kind: "told" }
   /** `leftBecause` says why some of its results stay at the site. */
   | { readonly kind: "collected"; readonly leftBecause: string | null }
+  /** Of the attempts that it was submitted behind, one has failed, or all have succeeded. */
+  | { readonly kind: "parent-lost"; readonly reason: string }
+  | { readonly kind: "parents-done" }
+  /** No child needs its folder any more. */
+  | { readonly kind: "returned" }
   | { readonly kind: "cleaned" };
 
 export type News =
@@ -31,6 +36,8 @@ export type News =
   | { readonly kind: "unmatched"; readonly reason: string; readonly mayExpire: boolean }
   | { readonly kind: "held"; readonly site: string; readonly reason: string }
   | { readonly kind: "impossible"; readonly reason: string }
+  | { readonly kind: "at-gate" | "skipped"; readonly reason: string }
+  | { readonly kind: "resubmitted"; readonly key: string; readonly owner: Owner; readonly terms: Terms }
   | { readonly kind: "cancel"; readonly by: string }
   | { readonly kind: "cleared" }
   | (AttemptNews & { readonly attempt: number });
@@ -58,24 +65,46 @@ function decideJob(job: Job, news: Exclude<News, { attempt: number }>, now: numb
     const reason = `cancelled by ${news.by}`;
     return { job: { ...job, state: "cancelled", reason, endedAt: now }, note: reason };
   }
+  if (news.kind === "resubmitted") return reopen(job, news, now);
   if (!needsPlace(job)) return { job };
   if (news.kind === "placed") return begin(job, news.placement, now);
   const reason = oneLine(news.reason, 2000);
   if (news.kind === "held") return hold(job, news.site, reason);
   if (news.kind === "impossible") return abort(job, reason, now);
-  if (news.mayExpire && now >= expiryOf(job)) return abort(job, `it expired while waiting: ${reason}`, now);
+  if (news.kind === "skipped") return abort({ ...job, skipped: true }, reason, now);
   const isFirst = job.state === "submitted" || job.reason === job.attempts.at(-1)?.verdict?.reason;
-  return { job: { ...job, state: "waiting", reason }, note: isFirst ? reason : undefined };
+  if (news.kind !== "unmatched") {
+    return { job: { ...job, state: "waiting", reason, atGate: true }, note: isFirst ? reason : undefined };
+  }
+  const ready = job.atGate ? { ...job, atGate: undefined, readyAt: now } : job;
+  if (news.mayExpire && now >= expiryOf(ready)) return abort(job, `it expired while waiting: ${reason}`, now);
+  return { job: { ...ready, state: "waiting", reason }, note: isFirst || job.atGate ? reason : undefined };
+}
+
+/** Its retries are counted anew, and the attempts that it has had keep their logs. */
+function reopen(job: Job, { key, owner, terms }: Extract<News, { kind: "resubmitted" }>, now: number): Decision {
+  if (!isOver(job.state) || openAttempt(job)) return { job };
+  const fresh = { state: "submitted", reason: null, exitCode: null, endedAt: null, cleared: false } as const;
+  const expiresAt = terms.expiresAt !== null && terms.expiresAt > now ? terms.expiresAt : null;
+  const resubmitted = { key, attempts: job.attempts.length };
+  return {
+    job: { ...job, ...terms, ...fresh, expiresAt, resubmitted, heldFor: undefined, readyAt: now, atGate: terms.gated, skipped: undefined },
+    note: `resubmitted by ${owner.name}`,
+  };
 }
 
 /** When it stops waiting for a queue that matches. */
 export function expiryOf(job: Job): number {
   // A sweep may wait for room for many days, and must not end because its site is out of reach for a moment.
   if (job.heldFor !== undefined) return job.expiresAt ?? Number.POSITIVE_INFINITY;
-  return job.expiresAt ?? (job.attempts.at(-1)?.endedAt ?? job.submittedAt) + DEFAULT_WAIT_MS;
+  return job.expiresAt ?? waitingSince(job) + DEFAULT_WAIT_MS;
 }
 
-function begin(job: Job, { site, queue, subCluster }: Placement, now: number): Decision {
+export function waitingSince(job: Job): number {
+  return Math.max(job.attempts.at(-1)?.endedAt ?? job.submittedAt, job.readyAt ?? Number.NEGATIVE_INFINITY);
+}
+
+function begin(job: Job, { site, queue, subCluster, after }: Placement, now: number): Decision {
   const attempt: Attempt = {
     number: job.attempts.length + 1,
     site,
@@ -92,14 +121,15 @@ function begin(job: Job, { site, queue, subCluster }: Placement, now: number): D
     claimed: false,
     told: false,
     odd: null,
+    after: after?.map(({ id, name }) => ({ id, name })),
     verdict: null,
     startedAt: now,
     endedAt: null,
   };
   const reason = `being sent to ${site}`;
   return {
-    job: { ...job, state: "waiting", reason, attempts: [...job.attempts, attempt] },
-    note: job.heldFor === site ? undefined : `matched the queue ${queue} at ${site}`,
+    job: { ...job, state: "waiting", reason, atGate: undefined, attempts: [...job.attempts, attempt] },
+    note: job.heldFor === site ? undefined : `matched the queue ${queue} at ${site}${after ? ", to wait there for its parents" : ""}`,
   };
 }
 
@@ -116,7 +146,7 @@ function abort(job: Job, reason: string, now: number): Decision {
 /** What was left at a site is removed now; a site that has not answered in all that time is given up. */
 function clear(job: Job): Decision {
   const attempts = job.attempts.map((attempt): Attempt => {
-    return { ...attempt, outputs: [], phase: attempt.phase === "left" ? "cleaning" : "closed" };
+    return { ...attempt, outputs: [], phase: attempt.phase === "left" || attempt.phase === "lent" ? "cleaning" : "closed" };
   });
   return job.cleared ? { job } : { job: { ...job, cleared: true, attempts }, note: "its output was removed" };
 }
@@ -155,10 +185,19 @@ function decideAttempt(job: Job, news: Extract<News, { attempt: number }>, now: 
       return attempt.endedAt === null ? change({ told: true }) : { job };
     case "collected": {
       if (phase !== "collecting" || verdict === null) break;
-      if (news.leftBecause === null) return conclude(job, attempt, verdict, "cleaning", now);
+      const isLent = job.lends && verdict.exitCode === 0;
+      if (news.leftBecause === null) return conclude(job, attempt, verdict, isLent ? "lent" : "cleaning", now);
       const warning = `its output stays at ${attempt.site}, and is read from there: ${oneLine(news.leftBecause)}`;
       return conclude(job, { ...attempt, warnings: [...attempt.warnings, warning] }, verdict, "left", now);
     }
+    case "parent-lost":
+      if (phase !== "following" || attempt.claimed) break;
+      return change({ phase: "revoking", verdict: { outcome: "withdrawn", reason: oneLine(news.reason, 2000) } });
+    case "parents-done":
+      return change({ freedAt: attempt.freedAt ?? now });
+    case "returned":
+      if (phase !== "lent") break;
+      return change({ phase: "cleaning" });
     case "cleaned":
       if (phase === "cleaning") return change({ phase: "closed" });
   }
@@ -222,7 +261,7 @@ function cancelled(job: Job): Verdict {
 }
 
 function conclude(before: Job, attempt: Attempt, found: Verdict, phase: Phase, now: number): Decision {
-  const verdict = before.state === "cancelled" && found.outcome !== "exited" ? cancelled(before) : found;
+  const verdict = before.state === "cancelled" && found.outcome !== "exited" ? cancelled(before) : excused(attempt, found);
   const job = withAttempt(before, { ...attempt, phase, verdict, odd: null, endedAt: now });
   if (isOver(job.state)) return { job, note: `it is over at ${attempt.site}` };
   if (verdict.exitCode !== undefined) {
@@ -234,10 +273,17 @@ function conclude(before: Job, attempt: Attempt, found: Verdict, phase: Phase, n
   return abort(job, `${failure} (${describeLimit(job, verdict)})`, now);
 }
 
+/** Whatever keeps an attempt from starting before its parents are done is not held against the job or the site. */
+function excused({ after, freedAt, claimed }: Attempt, verdict: Verdict): Verdict {
+  const isUnstarted = verdict.outcome === "withdrawn" || (verdict.outcome === "shallow" && freedAt === undefined);
+  return after && !claimed && isUnstarted ? { outcome: "withdrawn", reason: verdict.reason } : verdict;
+}
+
 /** `job` still has the attempt open. */
 function isRetried(job: Job, { outcome, notRetried }: Verdict): boolean {
   if (isOver(job.state) || notRetried !== undefined || outcome === "exited" || outcome === "cancelled") return false;
-  const earlier = job.attempts.filter((other) => other !== openAttempt(job) && other.verdict?.outcome === outcome);
+  if (outcome === "withdrawn" && openAttempt(job)?.after) return true;
+  const earlier = countedAttempts(job).filter((other) => other !== openAttempt(job) && other.verdict?.outcome === outcome);
   return earlier.length < (outcome === "withdrawn" ? MOST_WITHDRAWN - 1 : job.retries[outcome]);
 }
 

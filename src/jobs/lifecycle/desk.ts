@@ -15,12 +15,15 @@ import type {
   Submitted,
 } from "../../contracts/broker.ts";
 import type { JobSpec } from "../../contracts/job-spec.ts";
-import type { WorkflowView } from "../../contracts/workflow.ts";
+import type { Resubmission, WorkflowView } from "../../contracts/workflow.ts";
+import type { Plan } from "../workflow/plan.ts";
+import { resubmit } from "../workflow/resubmit.ts";
+import { openOutput } from "./open-output.ts";
 import { workflowViewOf } from "../workflow/view.ts";
 import type { BrokerContext } from "./context.ts";
 import type { Engine } from "./engine.ts";
 import { takeSubmission } from "./intake.ts";
-import { idOfAttempt, type Job, nextStep, openAttempt } from "./job.ts";
+import { idOfAttempt, type Job, nextStep, openAttempt, sinceSubmission } from "./job.ts";
 import type { Asker, JobDesk, JobFilter } from "./job-desk.ts";
 import { selectJobs, selectPlan, selectSubmitted, selectTimeline } from "./job-rows.ts";
 import { CLEARED, detailOf, summaryOf } from "./views.ts";
@@ -97,6 +100,16 @@ export class Desk implements JobDesk {
     return cancelled.map((job) => this.summarise(latest.get(job.id) ?? job));
   }
 
+  async resubmit(owner: Owner, id: string, resubmission: Resubmission): Promise<Submitted> {
+    const [job] = await selectJobs(this.context.store, (query) =>
+      query.where((row) => row.or([row("id", "=", id), row("submission_id", "=", id)])).limit(1),
+    );
+    if (job?.owner.key !== owner.key) throw noSuchJob(id);
+    const { submission } = job;
+    const onNewPlan = (plan: Plan): void => this.engine.workflows.replan(submission, plan);
+    return await resubmit(this.context, { ...resubmission, owner, id, submission, onNewPlan });
+  }
+
   async readLog(
     owner: Owner,
     id: string,
@@ -123,16 +136,13 @@ export class Desk implements JobDesk {
     if (job.cleared) throw new NotFoundError(`job ${id}: ${CLEARED}`);
     if (job.endedAt === null || openAttempt(job))
       throw new NotFoundError(`job ${id} has no output yet: it is not over`);
-    const attempt = job.attempts.at(-1);
+    const attempt = sinceSubmission(job).at(-1);
     const output = attempt?.outputs.find((file) => file.path === path);
     if (!attempt || !output) {
       const hint = didYouMean(path, attempt?.outputs.map((file) => file.path) ?? []);
       throw new NotFoundError(`job ${id} has no output ${oneLine(path)}${hint}`);
     }
-    const kept = this.context.results.read(job, attempt, output.sha256);
-    if (kept) return kept;
-    if (attempt.phase !== "left") throw new NotFoundError(`job ${id}: the broker's copy of ${path} is gone`);
-    return await this.context.sites.open(attempt.site, job.owner).readOutput(idOfAttempt(job, attempt), path);
+    return await openOutput(this.context, job, output);
   }
 
   listen(listener: (id: string) => void): () => void {

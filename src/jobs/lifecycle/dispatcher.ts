@@ -6,10 +6,11 @@ import { messageOf } from "../../base/errors.ts";
 import { isWorthLogging } from "../../base/log.ts";
 import type { Owner } from "../../contracts/broker.ts";
 import type { Placement, Unmatched } from "../matching/placement.ts";
+import type { Workflows } from "../workflow/workflows.ts";
 import type { BrokerContext } from "./context.ts";
-import { expiryOf, type News } from "./decide.ts";
+import { expiryOf, type News, waitingSince } from "./decide.ts";
 import { Expiry } from "./expiry.ts";
-import { findPlace } from "./find-place.ts";
+import { findPlace, type Limits } from "./find-place.ts";
 import { type Job, needsPlace } from "./job.ts";
 
 const JOBS_BETWEEN_YIELDS = 20;
@@ -36,12 +37,13 @@ export class Dispatcher {
 
   constructor(
     private readonly context: BrokerContext,
+    private readonly workflows: Workflows,
     private readonly hooks: DispatchHooks,
   ) {
     this.expiry = new Expiry(context.clock);
   }
 
-  /** From here the job is in one place at a time: resting, ready, being matched, or with a lane. */
+  /** From here the job is in one place at a time: resting, ready, being matched, held by its workflow, or with a lane. */
   add(id: string, afterMs = 0): void {
     const job = this.context.book.get(id);
     this.forget(id);
@@ -82,6 +84,7 @@ export class Dispatcher {
     let count = 0;
     for (const id of ids) {
       ids.delete(id);
+      this.forget(id);
       const job = this.context.book.get(id);
       if (job && needsPlace(job)) await this.dispatch(job);
       if (++count % JOBS_BETWEEN_YIELDS === 0) await yieldToOthers();
@@ -91,7 +94,8 @@ export class Dispatcher {
   }
 
   private async dispatch(job: Job): Promise<void> {
-    const found = await findPlace(this.context, job, this.hooks.barredFor(job.owner)).catch((error): Unmatched => {
+    const find = (limits: Limits) => findPlace(this.context, job, this.hooks.barredFor(job.owner), limits);
+    const found = await this.workflows.place(job, find).catch((error): Unmatched => {
       this.logFault(error);
       return { unmatched: `it could not be matched: ${messageOf(error)}` };
     });
@@ -99,10 +103,9 @@ export class Dispatcher {
     if (this.isClosed || latest === undefined || !needsPlace(latest)) return;
     if ("site" in found) return this.hooks.send(job, found);
     // Not awaited, so that the jobs of a sweep share commits.
-    void this.context.book
-      .tell(job.id, this.newsOf(job, found))
-      .catch((error) => this.logFault(error))
-      .then(() => this.add(job.id, this.restOf(job)));
+    const isHeld = "held" in found;
+    this.context.book.tell(job.id, isHeld ? found.held : this.newsOf(job, found)).catch((error) => this.logFault(error));
+    if (!isHeld || found.asksAgain) this.add(job.id, this.restOf(job));
   }
 
   private newsOf(job: Job, { unmatched: reason, hopeless }: Unmatched): News {
@@ -112,7 +115,7 @@ export class Dispatcher {
 
   private restOf(job: Job): number {
     const now = this.context.clock.now();
-    const waited = now - (job.attempts.at(-1)?.endedAt ?? job.submittedAt);
+    const waited = now - waitingSince(job);
     // One that has been let off its expiry keeps the usual pace.
     const left = expiryOf(job) > now ? expiryOf(job) - now : LATEST_AGAIN_MS;
     return Math.max(SOONEST_AGAIN_MS, Math.min(waited * AGAIN_AFTER_SHARE, LATEST_AGAIN_MS, left));

@@ -3,10 +3,11 @@
 import { DroverError } from "../../base/errors.ts";
 import type { Owner } from "../../contracts/broker.ts";
 import type { Placement } from "../matching/placement.ts";
+import { Workflows } from "../workflow/workflows.ts";
 import { pauseAfter } from "./chore.ts";
 import type { BrokerContext } from "./context.ts";
 import { Dispatcher } from "./dispatcher.ts";
-import { type Job, needsPlace, openAttempt } from "./job.ts";
+import { countedAttempts, isLent, type Job, needsPlace, openAttempt } from "./job.ts";
 import { Lane } from "./lane.ts";
 import type { Outlook } from "./views.ts";
 
@@ -19,6 +20,7 @@ export class Engine {
   /** The sites of the jobs that wait in a lane to be sent. */
   private readonly bound = new Map<string, string>();
   private readonly dispatcher: Dispatcher;
+  readonly workflows: Workflows;
   private readonly stopListening: () => void;
 
   constructor(
@@ -26,7 +28,8 @@ export class Engine {
     /** Tells of a change that is not stored. */
     private readonly announce: (jobId: string) => void,
   ) {
-    this.dispatcher = new Dispatcher(context, {
+    this.workflows = new Workflows(context, (id) => this.dispatcher.add(id));
+    this.dispatcher = new Dispatcher(context, this.workflows, {
       barredFor: (owner) => this.barredFor(owner),
       send: (job, placement) => this.send(job, placement),
       onPlaced: () => {
@@ -61,17 +64,19 @@ export class Engine {
   }
 
   isIdle(): boolean {
-    return !this.context.book.jobs().some(needsPlace) && this.allLanes().every((lane) => lane.isIdle);
+    return !this.context.book.jobs().some((job) => needsPlace(job) || isLent(job)) && this.allLanes().every((lane) => lane.isIdle);
   }
 
   close(): void {
     this.stopListening();
     this.dispatcher.close();
+    this.workflows.close();
     for (const lane of this.allLanes()) lane.close();
     this.context.transfers.stopAll(new DroverError("the broker stopped"));
   }
 
   private heard(job: Job, before: Job | undefined): void {
+    this.workflows.hear(job);
     for (const [index, attempt] of job.attempts.entries()) {
       const earlier = before?.attempts[index];
       if (attempt === earlier && job.state === before?.state) continue;
@@ -131,6 +136,7 @@ function keyOf({ key, account, runsBroker }: Owner): string {
   return JSON.stringify([key, account, runsBroker]);
 }
 
-function pauseBeforeRetry({ attempts }: Job): number {
-  return attempts.length <= 1 ? 0 : pauseAfter(attempts.length - 1);
+function pauseBeforeRetry(job: Job): number {
+  const { length } = countedAttempts(job);
+  return length <= 1 ? 0 : pauseAfter(length - 1);
 }

@@ -3,7 +3,7 @@
 import type { Clock } from "../../base/clock.ts";
 import { Naps } from "../../base/naps.ts";
 import { saysLoginNeeded } from "../../contracts/ssh-address.ts";
-import { expiryOf } from "./decide.ts";
+import { expiryOf, waitingSince } from "./decide.ts";
 import type { Job } from "./job.ts";
 
 /** After the broker has started or woken, the sites have this long to be read. */
@@ -28,7 +28,7 @@ export class Expiry {
     if (this.naps.sleptSince(now - WARM_UP_MS) > 0) return false;
     // A time that the user has named holds.
     if (job.expiresAt !== null) return true;
-    const slept = this.naps.sleptSince(job.attempts.at(-1)?.endedAt ?? job.submittedAt);
+    const slept = this.naps.sleptSince(waitingSince(job));
     return now - slept >= expiryOf(job) && !saysLoginNeeded(reason);
   }
 

@@ -1,16 +1,26 @@
 // Asks the placer where a job should go, given where it has been. What has refused it is not asked again.
 
+import type { SandboxFile } from "../../contracts/job-spec.ts";
 import type { Placement, Unmatched } from "../matching/placement.ts";
 import type { BrokerContext } from "./context.ts";
-import type { Attempt, Job } from "./job.ts";
+import { type Attempt, countedAttempts, type Job } from "./job.ts";
 import { NEVER_ARRIVED } from "./judge.ts";
+
+/** What its workflow adds. */
+export interface Limits {
+  readonly received: readonly SandboxFile[];
+  readonly onlyAt?: string;
+}
 
 /** `barredForNow` are the sites that are unreachable or put aside. */
 export async function findPlace(
   { book, placer }: BrokerContext,
-  { id, owner, attempts }: Job,
+  job: Job,
   barredForNow: ReadonlyMap<string, string>,
+  { received, onlyAt }: Limits,
 ): Promise<Placement | Unmatched> {
+  const { id, owner } = job;
+  const attempts = countedAttempts(job);
   const { spec } = await book.order(id);
   const refusals = attempts.filter(({ verdict }) => verdict?.refusedBy !== undefined);
   // An attempt that the broker's own crash kept from its site says nothing against that site.
@@ -19,11 +29,11 @@ export async function findPlace(
   const bar = ({ site, verdict }: Attempt): unknown => barred.set(site, `it refused the job: ${verdict?.reason}`);
   for (const refusal of refusals) if (refusal.verdict?.refusedBy === "site") bar(refusal);
   for (;;) {
-    const found = await placer.place({ spec, owner, barred: new Map(barred), tried });
+    const found = await placer.place({ spec, owner, barred: new Map(barred), onlyAt, tried });
     if ("unmatched" in found) return afterRefusals(found, refusals, barredForNow);
     if (barred.has(found.site)) throw new Error(`${found.site} was chosen, though ${barred.get(found.site)}`);
     const refusal = refusals.find(({ site, queue }) => site === found.site && queue === found.queue);
-    if (refusal === undefined) return found;
+    if (refusal === undefined) return { ...found, received };
     // Places that were tried come last, so that site has no queue left that has not been.
     bar(refusal);
   }

@@ -2,6 +2,7 @@
 
 import type { Timer } from "../../base/clock.ts";
 import { messageOf } from "../../base/errors.ts";
+import { isOver } from "../../contracts/broker.ts";
 import type { BrokerContext } from "./context.ts";
 import { deleteJobs, selectJobs } from "./job-rows.ts";
 import { brokerTables } from "./tables.ts";
@@ -38,10 +39,13 @@ async function tidy(context: BrokerContext): Promise<void> {
 }
 
 async function clearOutputs({ store, book, results }: BrokerContext, endedBefore: number): Promise<void> {
+  // A node that has yet to run may need its parents' output.
+  const open = new Set(book.jobs().flatMap((job) => (job.gated && !isOver(job.state) ? job.submission : [])));
   for (;;) {
-    const jobs = await selectJobs(store, (query) =>
-      query.where("cleared", "=", 0).where("ended_at", "<", endedBefore).limit(JOBS_A_COMMIT),
-    );
+    const jobs = await selectJobs(store, (all) => {
+      const query = all.where("cleared", "=", 0).where("ended_at", "<", endedBefore).limit(JOBS_A_COMMIT);
+      return open.size === 0 ? query : query.where("submission_id", "not in", [...open]);
+    });
     if (jobs.length === 0) return;
     // Files first: that makes room on a full disk, and a crash between the two leaves none behind.
     for (const job of jobs) results.remove(job);

@@ -5,14 +5,14 @@ import { InputError } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
 import { formatSize } from "../../base/units.ts";
 import { isOver, type Owner, type Submission, type Submitted } from "../../contracts/broker.ts";
-import { inBatches } from "../../store/batches.ts";
-import type { Store } from "../../store/store.ts";
-import { planOf } from "../workflow/plan.ts";
+import type { JobSpec } from "../../contracts/job-spec.ts";
+import { foldersOf } from "../../runner/passed-files.ts";
+import { planOf, rolesIn } from "../workflow/plan.ts";
 import type { BrokerContext } from "./context.ts";
-import type { Job, JobOrder } from "./job.ts";
-import { insertJobs, insertTimeline } from "./job-rows.ts";
+import type { Job, JobOrder, Terms } from "./job.ts";
+import { insertInputs, insertJobs, insertTimeline } from "./job-rows.ts";
 import { bytesOf } from "./result-files.ts";
-import { brokerTables, type Tables } from "./tables.ts";
+import { brokerTables } from "./tables.ts";
 
 /** Without vowels, which would make words, and without what is easily misread. */
 const ID_LETTERS = "bcdfghjkmnpqrstvwxz";
@@ -42,16 +42,13 @@ export async function takeSubmission(context: BrokerContext, owner: Owner, submi
     const sums = checkInputs(context, owner, submission.jobs);
     const now = clock.now();
     const ids = jobIds(id, submission.jobs.length);
-    const entries = submission.jobs.map((order, index) => ({
-      order,
-      job: newJob(ids[index] ?? id, id, owner, order, now),
+    const nodes = submission.jobs.map((order, index) => ({ id: ids[index] ?? id, name: order.spec.name, order }));
+    const plan = submission.graph ? planOf(submission.graph, nodes) : null;
+    const roleOf = rolesIn(plan);
+    const entries = nodes.map((node) => ({
+      order: node.order,
+      job: newJob(node.id, id, owner, { ...termsOf(node.order.spec), ...roleOf(node.id) }, now),
     }));
-    const plan =
-      submission.graph &&
-      planOf(
-        submission.graph,
-        entries.map(({ job }) => job),
-      );
     const row = {
       id,
       owner_key: owner.key,
@@ -59,7 +56,8 @@ export async function takeSubmission(context: BrokerContext, owner: Owner, submi
       digest,
       plan: plan ? JSON.stringify(plan) : null,
     };
-    await insertSubmission(transaction, row, sums);
+    await brokerTables(transaction).insertInto("broker_submissions").values(row).execute();
+    await insertInputs(transaction, id, sums);
     await insertJobs(transaction, entries);
     const first = { time: now, state: "submitted", attempt: null, message: `submitted by ${owner.name}` } as const;
     await insertTimeline(
@@ -92,15 +90,18 @@ function jobIds(id: string, count: number): string[] {
   return Array.from({ length: count }, (_, index) => id + String(index).padStart(String(count - 1).length, "0"));
 }
 
-function newJob(id: string, submission: string, owner: Owner, { spec }: JobOrder, now: number): Job {
+export function termsOf(spec: JobSpec): Terms {
+  const expiresAt = spec.expiresAt === null ? null : Date.parse(spec.expiresAt);
+  return { name: spec.name, cpus: spec.resources.cpus, retries: spec.retries, expiresAt };
+}
+
+function newJob(id: string, submission: string, owner: Owner, terms: Terms, now: number): Job {
   return {
     id,
     submission,
     owner,
-    name: spec.name,
-    cpus: spec.resources.cpus,
-    retries: spec.retries,
-    expiresAt: spec.expiresAt === null ? null : Date.parse(spec.expiresAt),
+    ...terms,
+    atGate: terms.gated,
     submittedAt: now,
     state: "submitted",
     reason: null,
@@ -111,7 +112,7 @@ function newJob(id: string, submission: string, owner: Owner, { spec }: JobOrder
   };
 }
 
-function requireRoom({ book, settings }: BrokerContext, owner: Owner, more: number): void {
+export function requireRoom({ book, settings }: BrokerContext, owner: Owner, more: number): void {
   const open = book.jobs().filter((job) => job.owner.key === owner.key && !isOver(job.state)).length;
   const most = settings().max_open_jobs;
   if (open + more <= most) return;
@@ -121,7 +122,7 @@ function requireRoom({ book, settings }: BrokerContext, owner: Owner, more: numb
 }
 
 /** Gives the sums of all inputs. */
-function checkInputs(context: BrokerContext, owner: Owner, orders: readonly JobOrder[]): string[] {
+export function checkInputs(context: BrokerContext, owner: Owner, orders: readonly JobOrder[], ifAbsent = "has not been sent to the broker"): string[] {
   const most = context.settings().max_input_size;
   const sizes = new Map<string, number | undefined>();
   for (const { spec, inputs } of orders) {
@@ -136,7 +137,7 @@ function checkInputs(context: BrokerContext, owner: Owner, orders: readonly JobO
       if (paths.has(path)) throw refuse(`two inputs are named ${path}`);
       paths.add(path);
       const size = sizes.get(sha256) ?? context.inputs.renew(owner, sha256);
-      if (size === undefined) throw refuse(`the input ${path} has not been sent to the broker`);
+      if (size === undefined) throw refuse(`the input ${path} ${ifAbsent}`);
       if (size !== bytes) throw refuse(`the input ${path} has ${size} bytes, not ${bytes}`);
       sizes.set(sha256, size);
     }
@@ -144,21 +145,4 @@ function checkInputs(context: BrokerContext, owner: Owner, orders: readonly JobO
     if (clash !== undefined) throw refuse(`the input ${clash} is both a file and a folder`);
   }
   return [...sizes.keys()];
-}
-
-function foldersOf(path: string): string[] {
-  return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
-}
-
-async function insertSubmission(
-  transaction: Store,
-  row: Tables["broker_submissions"],
-  sums: readonly string[],
-): Promise<void> {
-  const tables = brokerTables(transaction);
-  await tables.insertInto("broker_submissions").values(row).execute();
-  for (const batch of inBatches(sums)) {
-    const inputs = batch.map((sha256) => ({ submission_id: row.id, sha256 }));
-    await tables.insertInto("broker_inputs").values(inputs).execute();
-  }
 }

@@ -5,12 +5,20 @@ import { Turns } from "../../base/turns.ts";
 import type { Store } from "../../store/store.ts";
 import { decide, type News } from "./decide.ts";
 import { isActive, type Job, type JobOrder } from "./job.ts";
-import { insertTimeline, selectJobs, selectOrder, type TimelineRow, updateJobs } from "./job-rows.ts";
+import { insertTimeline, selectJobs, selectOrder, selectSubmitted, type TimelineRow, updateJobs } from "./job-rows.ts";
 import type { Lease } from "./lease.ts";
 
 interface Entry {
   readonly id: string;
   readonly news: News;
+}
+
+/** News for stored jobs, and what else changes in the same commit. */
+export interface Amendment {
+  readonly entries: readonly Entry[];
+  write(transaction: Store): Promise<void>;
+  /** Called before any listener hears of it. */
+  committed(): void;
 }
 
 export type JobListener = (job: Job, before: Job | undefined) => void;
@@ -84,7 +92,16 @@ export class JobBook {
     });
   }
 
-  private async commit(entries: readonly Entry[], known: ReadonlyMap<string, Job>): Promise<(Job | undefined)[]> {
+  /** `choose` sees all the jobs of a submission, and nothing changes them until its amendment is committed. */
+  amend(submission: string, choose: (jobs: readonly Job[]) => Promise<Amendment | undefined>): Promise<void> {
+    return this.turns.take(async () => {
+      const jobs = (await selectSubmitted(this.store, submission)).map((job) => this.active.get(job.id) ?? job);
+      const amendment = await choose(jobs);
+      if (amendment) await this.commit(amendment.entries, new Map(jobs.map((job) => [job.id, job])), amendment);
+    });
+  }
+
+  private async commit(entries: readonly Entry[], known: ReadonlyMap<string, Job>, amendment?: Amendment): Promise<(Job | undefined)[]> {
     const time = this.clock.now();
     const changes = new Map<string, { before: Job; after: Job }>();
     const timeline: TimelineRow[] = [];
@@ -103,7 +120,9 @@ export class JobBook {
     await this.lease.write(async (transaction) => {
       await updateJobs(transaction, [...changes.values()]);
       await insertTimeline(transaction, timeline);
+      await amendment?.write(transaction);
     });
+    amendment?.committed();
     for (const { before, after } of changes.values()) this.show(after, before);
     return results;
   }

@@ -13,7 +13,7 @@ import type {
   Submitted,
 } from "../../contracts/broker.ts";
 import type { JobSpec } from "../../contracts/job-spec.ts";
-import type { WorkflowView } from "../../contracts/workflow.ts";
+import type { Resubmission, WorkflowView } from "../../contracts/workflow.ts";
 
 export interface Asker {
   readonly owner: Owner;
@@ -43,6 +43,8 @@ export interface JobDesk {
   workflow(asker: Asker, id: string): Promise<WorkflowView>;
   /** A job or a group. Gives the jobs that were not over yet. */
   cancel(asker: Asker, id: string): Promise<JobSummary[]>;
+  /** A job or a group: what has not succeeded runs again. Gives those jobs. */
+  resubmit(owner: Owner, id: string, resubmission: Resubmission): Promise<Submitted>;
   /** From the site while it runs, and from the broker afterwards. Default: of the latest attempt. */
   readLog(owner: Owner, id: string, part: { stream: LogStream; offset: number; attempt?: number }): Promise<Readable>;
   readOutput(owner: Owner, id: string, path: string): Promise<Readable>;

@@ -11,7 +11,7 @@ import { brokerTables, type Tables } from "./tables.ts";
 export type TimelineRow = Insertable<Tables["broker_timeline"]>;
 type JobQuery = SelectQueryBuilder<Tables, "broker_jobs", { body: string }>;
 
-const CHANGING_OF_JOB = ["state", "exit_code", "reason", "ended_at", "active", "cleared", "body"];
+const CHANGING_OF_JOB = ["name", "cpus", "state", "exit_code", "reason", "ended_at", "active", "cleared", "body"];
 const CHANGING_OF_ATTEMPT = ["batch_id", "hostlist", "outcome", "reason", "ended_at", "body"];
 
 function jobRow(job: Job, position: number): Tables["broker_jobs"] {
@@ -99,6 +99,42 @@ export async function updateJobs(store: Store, changes: readonly { before: Job; 
   }
 }
 
+export async function replaceOrders(store: Store, orders: ReadonlyMap<string, JobOrder>): Promise<void> {
+  for (const batch of inBatches([...orders])) {
+    await brokerTables(store)
+      .insertInto("broker_orders")
+      .values(batch.map(([job_id, order]) => ({ job_id, body: JSON.stringify(order) })))
+      .onConflict((conflict) => conflict.column("job_id").doUpdateSet(fromNewRow(["body"])))
+      .execute();
+  }
+}
+
+export async function replacePlan(store: Store, id: string, plan: Plan): Promise<void> {
+  const update = brokerTables(store).updateTable("broker_submissions");
+  await update.set({ plan: JSON.stringify(plan) }).where("id", "=", id).execute();
+}
+
+/** The broker keeps these files while a job of the submission needs work. */
+export async function insertInputs(store: Store, submission_id: string, sums: readonly string[]): Promise<void> {
+  for (const batch of inBatches(sums)) {
+    await brokerTables(store)
+      .insertInto("broker_inputs")
+      .values(batch.map((sha256) => ({ submission_id, sha256 })))
+      .onConflict((conflict) => conflict.columns(["submission_id", "sha256"]).doNothing())
+      .execute();
+  }
+}
+
+/** Those of the sums that are not among the submission's inputs yet. */
+export async function selectUnlisted(store: Store, id: string, sums: readonly string[]): Promise<string[]> {
+  const unlisted = new Set(sums);
+  const listed = brokerTables(store).selectFrom("broker_inputs").select("sha256").where("submission_id", "=", id);
+  for (const batch of inBatches([...unlisted])) {
+    for (const { sha256 } of await listed.where("sha256", "in", batch).execute()) unlisted.delete(sha256);
+  }
+  return [...unlisted];
+}
+
 export async function insertTimeline(store: Store, rows: readonly TimelineRow[]): Promise<void> {
   for (const batch of inBatches(rows)) await brokerTables(store).insertInto("broker_timeline").values(batch).execute();
 }
@@ -149,11 +185,19 @@ export function selectTimeline(store: Store, id: string): Promise<TimelineRow[]>
   return brokerTables(store).selectFrom("broker_timeline").selectAll().where("job_id", "=", id).orderBy("id").execute();
 }
 
-/** The sums of the files that this owner's jobs may still be sent with. */
+/**
+ * The sums of the files that this owner's jobs may still be sent with. Without an owner, who would be short of room,
+ * also those that the failed jobs of a group need if they are resubmitted.
+ */
 export async function selectNeededInputs(store: Store, ownerKey?: string): Promise<Set<string>> {
   const tables = brokerTables(store);
-  let open = tables.selectFrom("broker_jobs").select("submission_id").where("active", "=", 1);
-  if (ownerKey !== undefined) open = open.where("owner_key", "=", ownerKey);
+  const jobs = tables.selectFrom("broker_jobs").select("submission_id");
+  const failed = jobs
+    .where("cleared", "=", 0)
+    .whereRef("id", "!=", "submission_id")
+    .where((row) => row.or([row("state", "=", "aborted"), row("exit_code", "!=", 0)]));
+  const active = jobs.where("active", "=", 1);
+  const open = ownerKey === undefined ? active.union(failed) : active.where("owner_key", "=", ownerKey);
   const rows = await tables.selectFrom("broker_inputs").select("sha256").where("submission_id", "in", open).execute();
   return new Set(rows.map(({ sha256 }) => sha256));
 }

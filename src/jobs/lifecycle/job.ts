@@ -14,6 +14,8 @@ export type Phase =
   | "collecting"
   /** It has lost its claim, but may still have a batch job. */
   | "dismissing"
+  /** It has succeeded, and children that were submitted ahead may yet take files from its folder. */
+  | "lent"
   | "cleaning"
   /** Its folder holds results that the broker could not take. */
   | "left"
@@ -47,6 +49,10 @@ export interface Attempt extends Omit<Placement, "received" | "after"> {
   readonly told: boolean;
   /** Since when its batch job has run without a runner, been over without a recorded end, or outlasted that end. */
   readonly odd: { readonly kind: "no-runner" | "no-end" | "no-batch-end"; readonly since: number } | null;
+  /** It was submitted ahead, behind these attempts of its parents. */
+  readonly after?: readonly { readonly id: string; readonly name: string }[];
+  /** When they were all known to have succeeded. */
+  readonly freedAt?: number;
   /** Until `endedAt`, what it is about to come to. */
   readonly verdict: Verdict | null;
   readonly startedAt: number;
@@ -74,9 +80,22 @@ export interface Job {
   readonly heldFor?: string;
   /** It was aborted because a parent did not succeed. */
   readonly skipped?: true;
+  /** It is a node of a workflow, which says when it may be placed. */
+  readonly gated?: true;
+  /** Its children may be submitted ahead. */
+  readonly lends?: true;
+  /** It waits for its workflow, not for a queue, and so does not expire. */
+  readonly atGate?: true;
+  /** When it began to wait for a queue, if that was after its submission. */
+  readonly readyAt?: number;
+  /** The latest resubmission, and how many attempts came before it. */
+  readonly resubmitted?: { readonly key: string; readonly attempts: number };
 }
 
-/** What was submitted. It is large and never changes, so it is read only when needed. */
+/** What its description and its workflow decide. */
+export type Terms = Pick<Job, "name" | "cpus" | "retries" | "expiresAt" | "gated" | "lends">;
+
+/** What was submitted. It is large, so it is read only when needed. */
 export interface JobOrder {
   readonly spec: JobSpec;
   readonly inputs: readonly SandboxFile[];
@@ -92,6 +111,19 @@ export function idOfAttempt(job: Pick<Job, "id">, attempt: Pick<Attempt, "number
 export function openAttempt(job: Job): Attempt | undefined {
   const last = job.attempts.at(-1);
   return last?.endedAt === null ? last : undefined;
+}
+
+export function hasSucceeded({ state, exitCode }: Job): boolean {
+  return state === "done" && exitCode === 0;
+}
+
+export function sinceSubmission({ attempts, resubmitted }: Job): readonly Attempt[] {
+  return attempts.slice(resubmitted?.attempts ?? 0);
+}
+
+/** Those that bear on its retries and its next place. One that was submitted ahead in vain does not. */
+export function countedAttempts(job: Job): Attempt[] {
+  return sinceSubmission(job).filter(({ after, verdict }) => after === undefined || verdict?.outcome !== "withdrawn");
 }
 
 export function needsPlace(job: Job): boolean {
@@ -113,6 +145,7 @@ export function nextStep(job: Job, attempt: Attempt): Step | undefined {
       return "cancel";
     case "cleaning":
       return "clean";
+    case "lent":
     case "left":
     case "closed":
       return undefined;
@@ -121,5 +154,9 @@ export function nextStep(job: Job, attempt: Attempt): Step | undefined {
 
 /** Whether the broker has anything left to do for it. */
 export function isActive(job: Job): boolean {
-  return !isOver(job.state) || job.attempts.some((attempt) => nextStep(job, attempt) !== undefined);
+  return !isOver(job.state) || isLent(job) || job.attempts.some((attempt) => nextStep(job, attempt) !== undefined);
+}
+
+export function isLent({ attempts }: Job): boolean {
+  return attempts.some(({ phase }) => phase === "lent");
 }

@@ -54,6 +54,7 @@ const FOLDER_GONE: Verdict = {
   notRetried: "it may have run, or may still be running",
 };
 
+const REVOKED = "its claim was revoked";
 export const NEVER_ARRIVED = "it did not reach the batch system";
 
 export function judge(attempt: Attempt, report: AttemptReport, now: number, limits: TimeLimits): Finding {
@@ -65,6 +66,10 @@ export function judge(attempt: Attempt, report: AttemptReport, now: number, limi
   }
   // A claim that is taken in a new folder keeps no runner from the old one.
   const isLost = report.folderGone === true && attempt.phase === "following";
+  if (attempt.after && report.claim === "revoked") {
+    // Its runner has found that its parents do not let it run.
+    return { kind: "not-started", verdict: { outcome: "withdrawn", reason: withDetail(REVOKED, report.detail) } };
+  }
   if (!hasRunner && !isLost) return { kind: "not-started", verdict: unstartedVerdict(attempt, batch, report.detail) };
   const odd = oddSince(attempt, "no-end", now);
   if (now - odd.since < PATIENCE_MS[isLost ? "completed" : batch]) return { kind: "under-way", odd };
@@ -106,11 +111,12 @@ function awaitRunner(attempt: Attempt, report: AttemptReport, now: number, limit
     return { kind: "not-started", verdict: { outcome: "shallow", reason, blamesSite: true } };
   };
   if (report.claim === "revoked") {
-    return { kind: "not-started", verdict: { outcome: "withdrawn", reason: "its claim was revoked" } };
+    return { kind: "not-started", verdict: { outcome: "withdrawn", reason: REVOKED } };
   }
   const { queue_timeout = Number.POSITIVE_INFINITY, start_timeout } = limits;
   if (report.batch === "pending") {
-    if (now - attempt.startedAt < queue_timeout) return { kind: "under-way", odd: null };
+    const queuedAt = attempt.after ? (attempt.freedAt ?? now) : attempt.startedAt;
+    if (now - queuedAt < queue_timeout) return { kind: "under-way", odd: null };
     return givenUp(withDetail(`it was still queued after ${formatDuration(queue_timeout)}`, report.detail));
   }
   const odd = oddSince(attempt, "no-runner", now);
@@ -134,6 +140,9 @@ function recordedVerdict(record: RunRecord | null, end: RunEnd): Verdict {
 function unstartedVerdict(attempt: Attempt, batch: BatchEnd, detail: string): Verdict {
   if (attempt.phase === "sending" && batch === "absent") {
     return attempt.verdict ?? { outcome: "withdrawn", reason: NEVER_ARRIVED };
+  }
+  if (attempt.after && attempt.freedAt === undefined && batch === "cancelled") {
+    return { outcome: "withdrawn", reason: "the batch system dropped it, as it does when a parent fails" };
   }
   const reason = withDetail(`${BATCH_CAUSES[batch]} before Drover's runner started`, detail);
   return { outcome: "shallow", reason, blamesSite: batch !== "cancelled" };

@@ -1,7 +1,8 @@
 // Jobs as the API shows them.
 
 import type { AttemptView, JobDetail, JobSummary } from "../../contracts/broker.ts";
-import { type Attempt, type Job, type JobOrder, openAttempt } from "./job.ts";
+import { waitingFor } from "../workflow/gate.ts";
+import { type Attempt, type Job, type JobOrder, openAttempt, sinceSubmission } from "./job.ts";
 import type { TimelineRow } from "./job-rows.ts";
 
 const iso = (time: number): string => new Date(time).toISOString();
@@ -24,7 +25,7 @@ export function summaryOf(job: Job, outlook: Outlook): JobSummary {
     exitCode: job.exitCode,
     reason: reasonOf(job, outlook),
     unknown: outlook.silence !== undefined,
-    site: job.attempts.at(-1)?.site ?? null,
+    site: job.skipped ? null : (sinceSubmission(job).at(-1)?.site ?? null),
     cpus: job.cpus,
     submittedAt: iso(job.submittedAt),
     endedAt: job.endedAt === null ? null : iso(job.endedAt),
@@ -36,9 +37,15 @@ function reasonOf(job: Job, { silence, boundFor }: Outlook): string | null {
   const isHeld = boundFor === job.heldFor;
   if (attempt === undefined) return boundFor === undefined || isHeld ? job.reason : `about to be sent to ${boundFor}`;
   const unreachable = silence === undefined ? undefined : `${attempt.site} cannot be reached: ${silence}`;
-  if (job.state !== "cancelled") return unreachable ?? job.reason;
+  if (job.state !== "cancelled") return unreachable ?? whyQueued(job, attempt) ?? job.reason;
   if (attempt.told || attempt.phase === "collecting") return job.reason;
   return `${job.reason}, but it may still run: ${unreachable ?? `${attempt.site} has not confirmed it`}`;
+}
+
+/** In place of the batch system's own word for it. */
+function whyQueued({ state, reason }: Job, { after, freedAt }: Attempt): string | undefined {
+  const isBehind = after && freedAt === undefined && state === "scheduled" && /^(Dependency|$)/.test(reason ?? "");
+  return isBehind ? waitingFor(after.map(({ name }) => name)) : undefined;
 }
 
 export function detailOf(
@@ -46,7 +53,7 @@ export function detailOf(
   summary: JobSummary,
   more: { order: JobOrder; timeline: readonly TimelineRow[]; transfer: JobDetail["transfer"] },
 ): JobDetail {
-  const last = job.attempts.at(-1);
+  const last = sinceSubmission(job).at(-1);
   const { executable, arguments: words } = more.order.spec.payload;
   return {
     ...summary,

@@ -3,6 +3,7 @@
 import { InputError } from "../../base/errors.ts";
 import { didYouMean, oneLine } from "../../base/text.ts";
 import type { PassedFiles, WorkflowGraph } from "../../contracts/workflow-graph.ts";
+import type { Job } from "../lifecycle/job.ts";
 import { findCycle } from "./cycle.ts";
 
 export interface Edge {
@@ -39,6 +40,13 @@ export function planOf(graph: WorkflowGraph, nodes: readonly { id: string; name:
 }
 
 /** Whether any of its jobs may have to wait for another. */
-export function holdsBack(plan: Plan | null): plan is Plan {
+function holdsBack(plan: Plan | null): boolean {
   return plan !== null && (plan.edges.length > 0 || plan.maxRunning !== null);
+}
+
+/** What each job's own record says of its place in the plan. */
+export function rolesIn(plan: Plan | null): (id: string) => Pick<Job, "gated" | "lends"> {
+  const gated = holdsBack(plan) || undefined;
+  const parents = new Set(plan?.submitAhead === false ? [] : plan?.edges.map(({ parent }) => parent));
+  return (id) => ({ gated, lends: parents.has(id) || undefined });
 }
