@@ -37,17 +37,18 @@ function lines(path: string, { type, dialect, jobs, graph, obstacles }: JobFile)
   const title = `${oneLine(path)}: ${kind} in ${dialect === "dirac" ? "DIRAC" : "gLite"}'s dialect${ending}`;
   const [first] = jobs;
   if (type === "job" && first) return [title, ...table(details(first))];
+  const edges = type === "dag" ? graph?.dependencies : undefined;
   const rows = jobs.slice(0, MAX_ROWS).map(({ spec }) => {
-    const parents = graph?.dependencies.filter(({ child }) => child === spec.name).map(({ parent }) => parent);
+    const parents = edges?.filter(({ child }) => child === spec.name).map(({ parent }) => parent);
     return [
       spec.name,
       String(spec.resources.cpus),
-      ...(parents ? [parents.join(",") || "-"] : []),
+      ...(parents ? [oneLine(parents.join(","), 40) || "-"] : []),
       commandText(spec.payload),
     ];
   });
   const more = jobs.length > MAX_ROWS ? [`and ${jobs.length - MAX_ROWS} more; --json lists all`] : [];
-  return [title, ...table([["NAME", "CPUS", ...(graph ? ["AFTER"] : []), "COMMAND"], ...rows]), ...more];
+  return [title, ...table([["NAME", "CPUS", ...(edges ? ["AFTER"] : []), "COMMAND"], ...rows]), ...more];
 }
 
 function details({ spec, inputs }: DescribedJob): string[][] {

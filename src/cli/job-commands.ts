@@ -25,6 +25,18 @@ export function registerJobCommands(job: Command): void {
       (await import("./job-submit-run.ts")).submit(file, flags, configFileOf(command)),
     );
   job
+    .command("resubmit")
+    .description("run again what has failed of a job or a workflow; what has succeeded is kept")
+    .argument(...ID)
+    .argument("[file]", "its description, mended; default: as it was submitted")
+    .option("--from <node>", "also this node and all that follows it; may be repeated", (node, earlier: string[] = []) => [...earlier, node])
+    .addOption(dialectOption())
+    .option("--wait", "wait for its end; exits 0 only if all of it did")
+    .option(...JSON_FLAG)
+    .action(async (id, file, flags, command) =>
+      (await import("./job-resubmit-run.ts")).resubmit(id, file, flags, configFileOf(command)),
+    );
+  job
     .command("list")
     .description("your jobs, newest first")
     .option("--state <states>", "only these, such as waiting,running")

@@ -46,7 +46,7 @@ export async function submit(path: string, flags: Flags, configFile: string | un
   if (!hasSucceeded(ended)) process.exitCode = 1;
 }
 
-async function send(session: BrokerSession, file: JobFile): Promise<Submitted> {
+export async function send(session: BrokerSession, file: JobFile, hand: typeof submitJobs = submitJobs): Promise<Submitted> {
   const progress = new Progress();
   try {
     const gathered = await gatherInputs(file, {
@@ -55,7 +55,8 @@ async function send(session: BrokerSession, file: JobFile): Promise<Submitted> {
     });
     const inputs = gathered.flatMap((job) => job.inputs);
     const jobs = gathered.map((job) => ({ ...job, inputs: job.inputs.map(({ localPath: _, ...input }) => input) }));
-    if (Buffer.byteLength(JSON.stringify(jobs)) > MAX_SUBMISSION_BYTES - ENVELOPE_BYTES) {
+    const graph = file.graph ?? undefined;
+    if (Buffer.byteLength(JSON.stringify([jobs, graph])) > MAX_SUBMISSION_BYTES - ENVELOPE_BYTES) {
       throw new InputError(
         `these jobs take more than ${formatSize(MAX_SUBMISSION_BYTES)} to describe; send them in parts`,
       );
@@ -64,7 +65,7 @@ async function send(session: BrokerSession, file: JobFile): Promise<Submitted> {
     const key = randomUUID();
     return await session.call(async (broker) => {
       await sendInputs(broker, inputs, (bytes, totalBytes) => progress.showBytes("sending input", bytes, totalBytes));
-      return await submitJobs(broker, { key, jobs });
+      return await hand(broker, { key, jobs, graph });
     });
   } finally {
     progress.clear();

@@ -360,7 +360,7 @@ describe("a sweep", () => {
 
 describe("nodes", () => {
   const dag = (dependencies: string, more = "") =>
-    read(`Type = "dag"; ${TRUE} Nodes = [a = []; b = []; c = [${more}]]; Dependencies = ${dependencies};`);
+    read(`Type = "dag"; ${TRUE} Nodes = [a = []; b = [OutputSandbox = "x"]; c = [${more}]]; Dependencies = ${dependencies};`);
 
   test("inherit what they lack", () => {
     const file = read(`Type = "Collection"; Requirements = other.A; InputSandbox = {"x", "y"}; Least = 4;
@@ -388,9 +388,9 @@ describe("nodes", () => {
   test("of a DAG have their dependencies, and the files that they pass on", () => {
     const file = dag('{ {A, {b, "c"}}, {a, b} }', "InputSandbox = root.nodes.b.description.OutputSandbox[0]");
     expect(file.graph?.dependencies.map(({ parent, child }) => parent + child)).toEqual(["ab", "ac", "bc"]);
-    expect(file.graph?.nodes[2]).toEqual({ name: "c", receives: [{ node: "b", output: 0 }] });
+    expect(file.graph?.dependencies[2].files).toEqual([{ path: "x" }]);
     expect(file.jobs[2].inputs).toEqual([]);
-    expect(file.obstacles).toEqual(["a.jdl:1:8: a DAG cannot be submitted yet"]);
+    expect(file.obstacles).toEqual([]);
   });
 
   test("that are missing or form a cycle are named", () => {

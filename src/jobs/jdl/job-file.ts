@@ -3,11 +3,15 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { InputError } from "../../base/errors.ts";
-import { didYouMean } from "../../base/text.ts";
+import { didYouMean, oneLine } from "../../base/text.ts";
 import { readTypedFile } from "../../base/text-file.ts";
 import { formatSize } from "../../base/units.ts";
 import { JOB_LIMITS } from "../../contracts/job-spec.ts";
-import { type Dependency, dependencyLists, readDependencies } from "./dependencies.ts";
+import type { WorkflowGraph } from "../../contracts/workflow-graph.ts";
+import { NodeJobs } from "./node-jobs.ts";
+import { Receiving } from "./received.ts";
+import type { InputPattern } from "./sandbox.ts";
+import { type Dependency, Dependencies, dependencyLists } from "./dependencies.ts";
 import { Description, settingsOf } from "./description.ts";
 import { type Dialect, doubtUnquoted, recogniseDialect } from "./dialect.ts";
 import { type DescribedJob, readJob } from "./job.ts";
@@ -28,16 +32,19 @@ export interface JobFile {
   readonly dialect: Dialect;
   /** In a collection or a DAG, each is named after its node. */
   readonly jobs: readonly DescribedJob[];
-  readonly graph: Graph | null;
+  /** Null for a single job. */
+  readonly graph: WorkflowGraph | null;
   readonly warnings: readonly string[];
   /** Why it cannot be submitted, though it is valid. */
   readonly obstacles: readonly string[];
 }
 
-export interface Graph {
-  readonly nodes: readonly Pick<DescribedNode, "name" | "receives">[];
-  readonly dependencies: readonly Dependency[];
-  readonly maxRunning: number | null;
+/** One job, with nothing left to expand. */
+interface Point {
+  readonly job: Description;
+  readonly name: string;
+  /** Its value in a sweep, for its environment. */
+  readonly parameter: string | undefined;
 }
 
 export interface ReadOptions {
@@ -47,6 +54,7 @@ export interface ReadOptions {
 }
 
 const TYPES = ["job", "collection", "dag"] as const;
+const ONLY_IN_A_DAG = 'only a DAG passes files on; write Type = "dag"';
 
 /** Throws an InputError that names the place. */
 export function readJobFile(path: string, options: ReadOptions = {}): JobFile {
@@ -77,6 +85,8 @@ class Reading {
   private readonly settledNames = new Set<string>();
   private readonly lintedExpressions = new Set<string>();
   private readonly now: number;
+  private count = 0;
+  private hasSweep = false;
 
   constructor(private readonly options: ReadOptions) {
     this.now = options.now ?? Date.now();
@@ -84,10 +94,11 @@ class Reading {
 
   read(source: Source): JobFile {
     const top = this.parse(source, this.options.dialect);
-    let type: JobFile["type"] = typeOf(top);
-    let graph: Graph | null = null;
-    if (type !== "job") graph = this.addNodes(top, type);
-    else if (this.add(top, basename(source.name).replace(/\.jdl$/i, ""), true)) type = "parametric";
+    const name = basename(source.name).replace(/\.jdl$/i, "");
+    const written = typeOf(top);
+    const type = written === "job" ? this.addJob(top, name) : written;
+    const dependencies = written === "job" ? [] : this.addNodes(top, written);
+    const graph = type === "job" ? null : readGraph(top, type, name, dependencies);
     const { warnings, obstacles } = this.findings;
     return {
       type,
@@ -109,49 +120,63 @@ class Reading {
     return new Description(place, settingsOf(source, definitions, this.findings), dialect ?? "glite", this.findings);
   }
 
-  /** Whether it was a sweep. */
-  private add(described: Description, fallbackName: string, mayRename: boolean): boolean {
+  private addJob(top: Description, name: string): JobFile["type"] {
+    for (const point of this.expand(top, name, true)) this.add(point);
+    return this.hasSweep ? "parametric" : "job";
+  }
+
+  private addNodes(top: Description, type: "collection" | "dag"): Dependency[] {
+    const nodes = readNodes(top, (path, place) => this.nodeFile(path, place));
+    for (const name of nodes.flatMap(({ borrowed }) => [...borrowed])) this.settledNames.add(name);
+    if (type === "dag") return this.addDag(top, nodes);
+    if (dependencyLists(top).length > 0) fail(top.at("Type"), 'a collection has no Dependencies; write Type = "dag"');
+    for (const { name, job, place, receives } of nodes) {
+      if (receives.length > 0) fail(place, ONLY_IN_A_DAG);
+      for (const point of this.expand(job, name, false)) this.add(point);
+    }
+    return [];
+  }
+
+  private addDag(top: Description, nodes: readonly DescribedNode[]): Dependency[] {
+    if (top.get("InputFrom")) fail(top.at("InputFrom"), "InputFrom belongs in the node that takes the files");
+    const points = nodes.flatMap((node) =>
+      Array.from(this.expand(node.job, node.name, false), (point) => ({ ...node, ...point, node: node.name })),
+    );
+    const jobs = new NodeJobs(points);
+    const dependencies = new Dependencies(top, jobs);
+    const receiving = new Receiving(jobs);
+    for (const point of points) {
+      const received = receiving.read(point);
+      dependencies.addFiles(point.name, received);
+      this.add(point, receiving.namesOf(point, received));
+    }
+    return dependencies.list();
+  }
+
+  /** The one job that a description stands for, or each of its sweep. */
+  private *expand(described: Description, fallbackName: string, mayRename: boolean): Generator<Point> {
     lintNames(described, this.settledNames);
     const nameOf = (job: Description): string => (mayRename && job.text("JobName")) || fallbackName;
     const points = expandSweep(described, !this.unmarked.has(described.place.source));
+    this.hasSweep ||= points !== undefined;
     let isFirst = true;
-    for (const point of points ?? [{ job: described, label: undefined, variable: undefined }]) {
-      if (isFirst) lintExpressions(point.job, this.lintedExpressions);
+    for (const { job, label, variable } of points ?? [{ job: described, label: undefined, variable: undefined }]) {
+      if (isFirst) lintExpressions(job, this.lintedExpressions);
       isFirst = false;
-      const name = nameOf(point.job);
-      const needsLabel = point.label !== undefined && name === nameOf(described);
-      const job = readJob(point.job, needsLabel ? `${name}_${point.label}` : name, this.now);
-      if (point.variable !== undefined) {
-        job.spec.payload.environment.unshift([
-          "ParameterValue",
-          literalValue(described.at("Parameters"), point.variable),
-        ]);
-      }
-      if (this.jobs.push(job) > JOB_LIMITS.jobsASubmission) {
-        fail(described.place, `more than ${JOB_LIMITS.jobsASubmission} jobs`);
-      }
+      if (++this.count > JOB_LIMITS.jobsASubmission) fail(described.place, `more than ${JOB_LIMITS.jobsASubmission} jobs`);
+      const name = nameOf(job);
+      const needsLabel = label !== undefined && name === nameOf(described);
+      const parameter = variable === undefined ? undefined : literalValue(described.at("Parameters"), variable);
+      yield { job, name: oneLine(needsLabel ? `${name}_${label}` : name, 256), parameter };
     }
-    return points !== undefined;
   }
 
-  private addNodes(top: Description, type: "collection" | "dag"): Graph | null {
-    const nodes = readNodes(top, (path, place) => this.nodeFile(path, place));
-    for (const name of nodes.flatMap(({ borrowed }) => [...borrowed])) this.settledNames.add(name);
-    for (const { name, job, place, receives } of nodes) {
-      if (type === "collection" && receives.length > 0) fail(place, 'only a DAG passes files on; write Type = "dag"');
-      const isSweep = this.add(job, name, false);
-      if (isSweep && type === "dag") fail(job.at("Parameters"), `the node ${quote(name)} of a DAG cannot be a sweep`);
-    }
-    const limit = top.get("Max_Running_Nodes") ? "Max_Running_Nodes" : "Max_Nodes_Running";
-    const maxRunning = top.integer(limit, 1, 1_000_000) ?? null;
-    if (type === "collection") {
-      if (dependencyLists(top).length > 0) fail(top.at("Type"), 'a collection has no Dependencies; write Type = "dag"');
-      if (maxRunning !== null) top.warn(limit, `${limit} is ignored in a collection`);
-      return null;
-    }
-    this.findings.obstacles.add(top.at("Type"), "a DAG cannot be submitted yet");
-    const dependencies = readDependencies(top, nodes);
-    return { nodes: nodes.map(({ name, receives }) => ({ name, receives })), dependencies, maxRunning };
+  /** `received` is given in a DAG. */
+  private add({ job: described, name, parameter }: Point, received?: readonly InputPattern[]): void {
+    if (received === undefined && described.get("InputFrom")) fail(described.at("InputFrom"), ONLY_IN_A_DAG);
+    const job = readJob(described, name, this.now, received);
+    if (parameter !== undefined) job.spec.payload.environment.unshift(["ParameterValue", parameter]);
+    this.jobs.push(job);
   }
 
   private nodeFile(written: string, place: Place): Description {
@@ -191,4 +216,16 @@ function typeOf(top: Description): (typeof TYPES)[number] {
     );
   }
   return type;
+}
+
+function readGraph(top: Description, type: JobFile["type"], fileName: string, dependencies: Dependency[]): WorkflowGraph {
+  const limit = top.get("Max_Running_Nodes") ? "Max_Running_Nodes" : "Max_Nodes_Running";
+  return {
+    type,
+    // In a sweep, JobName is each job's own.
+    name: oneLine((type !== "parametric" && top.text("JobName")) || fileName, 256),
+    dependencies,
+    maxRunning: top.integer(limit, 1, 1_000_000) ?? null,
+    submitAhead: top.flag("SubmitAhead"),
+  };
 }

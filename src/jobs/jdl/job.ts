@@ -21,10 +21,11 @@ const COUNTS = /^((cpu|node|host|gpu)number|smpgranularity)$/;
 /** Seconds since 1970. A smaller number was meant as a duration, and a larger as milliseconds. */
 const EPOCH_SECONDS = { least: 1e9, most: 1e11 } as const;
 
-export function readJob(job: Description, name: string, now: number): DescribedJob {
+/** `received` are the names of what its parents pass on. */
+export function readJob(job: Description, name: string, now: number, received: readonly InputPattern[] = []): DescribedJob {
   job.findings.spend(job.place, job.written().length);
   const inputs = readInputs(job);
-  const payload = readPayload(job, inputs, readLaunch(job));
+  const payload = readPayload(job, [...inputs, ...received], readLaunch(job));
   const resources = readResources(job);
   if (payload.launch !== "once" && resources.cpus === 1 && !job.get("CpuNumber") && !job.get("NodeNumber")) {
     job.warn("JobType", "this MPI job has one rank; give CpuNumber");

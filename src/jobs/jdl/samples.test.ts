@@ -234,6 +234,6 @@ describeWith([needs.samples()], "public JDL files", () => {
     });
     const file = readJobFile(join(dir, "outer.jdl"));
     expect(file.jobs).toHaveLength(jobs);
-    expect(file.graph?.dependencies.map(({ parent, child }) => `${parent} ${child}`)).toEqual(edges);
+    expect(file.graph?.dependencies.map(({ parent, child }) => `${parent} ${child}`)).toEqual(edges ?? []);
   });
 });

@@ -41,7 +41,7 @@ export function checkJobText(sent: JobText): JobTextReading {
 }
 
 export function submissionOf(sent: JobTextSubmission): Submission {
-  const { jobs, faults } = read(sent);
+  const { file: { graph }, jobs, faults } = read(sent);
   if (faults.length > 0) throw new InputError(faults.join("\n"));
   const byPath = new Map(sent.files.map((file) => [file.path, file]));
   const withInputs = jobs.map(({ spec, arrivals }) => {
@@ -53,5 +53,5 @@ export function submissionOf(sent: JobTextSubmission): Submission {
     });
     return { spec, inputs };
   });
-  return { key: sent.key, jobs: withInputs };
+  return { key: sent.key, jobs: withInputs, graph: graph ?? undefined };
 }

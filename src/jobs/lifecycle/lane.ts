@@ -215,10 +215,12 @@ export class Lane {
     for (const { jobId, placement } of this.outbox.takeHeld(Math.max(FEWEST_SHARED_OUT, this.followed.size))) {
       const job = this.context.book.get(jobId);
       if (job === undefined || this.isClosed) continue;
-      const found: Placement | Unmatched | undefined = isHopeless
+      // A child that goes ahead of its parents' end can wait for them only here.
+      const { after, received = [] } = placement;
+      const found: Placement | Unmatched | undefined = isHopeless || after
         ? undefined
-        : await findPlace(this.context, job, barred).catch(() => undefined);
-      isHopeless = found === undefined || "unmatched" in found;
+        : await findPlace(this.context, job, barred, { received }).catch(() => undefined);
+      if (!after) isHopeless = found === undefined || "unmatched" in found;
       if (found && "site" in found) this.hooks.sendElsewhere(job, { ...placement, ...found });
       else this.send(job, placement);
     }
