@@ -121,7 +121,12 @@ function jobRoutes(api: App, desk: DeskSource, clock: Clock): void {
     desk().workflow(askerOf(request), request.params.id),
   );
 
-  const again = { summary: "Run again what has not succeeded of a job or a group", params, body: resubmission, response: { 200: submitted } };
+  const again = {
+    summary: "Run again what has not succeeded of a job or a group",
+    params,
+    body: resubmission,
+    response: { 200: submitted },
+  };
   api.post("/broker/jobs/:id/resubmit", { config: USER, schema: again, bodyLimit: MAX_SUBMISSION_BYTES }, (request) =>
     desk().resubmit(askerOf(request).owner, request.params.id, request.body),
   );

@@ -29,7 +29,11 @@ export function registerJobCommands(job: Command): void {
     .description("run again what has failed of a job or a workflow; what has succeeded is kept")
     .argument(...ID)
     .argument("[file]", "its description, mended; default: as it was submitted")
-    .option("--from <node>", "also this node and all that follows it; may be repeated", (node, earlier: string[] = []) => [...earlier, node])
+    .option(
+      "--from <node>",
+      "also this node and all that follows it; may be repeated",
+      (node, earlier: string[] = []) => [...earlier, node],
+    )
     .addOption(dialectOption())
     .option("--wait", "wait for its end; exits 0 only if all of it did")
     .option(...JSON_FLAG)

@@ -46,7 +46,11 @@ export async function submit(path: string, flags: Flags, configFile: string | un
   if (!hasSucceeded(ended)) process.exitCode = 1;
 }
 
-export async function send(session: BrokerSession, file: JobFile, hand: typeof submitJobs = submitJobs): Promise<Submitted> {
+export async function send(
+  session: BrokerSession,
+  file: JobFile,
+  hand: typeof submitJobs = submitJobs,
+): Promise<Submitted> {
   const progress = new Progress();
   try {
     const gathered = await gatherInputs(file, {

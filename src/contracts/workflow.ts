@@ -33,6 +33,10 @@ export type WorkflowView = z.infer<typeof workflowView>;
 
 /** POST /broker/jobs/ID/resubmit. With `jobs`, the whole description again: what failed runs as it now says. */
 export const resubmission = submission.partial({ jobs: true }).extend({
-  from: z.array(z.string().max(256)).max(1000).optional().describe("Nodes that run again in any case, with all that follows them"),
+  from: z
+    .array(z.string().max(256))
+    .max(1000)
+    .optional()
+    .describe("Nodes that run again in any case, with all that follows them"),
 });
 export type Resubmission = z.infer<typeof resubmission>;

@@ -31,7 +31,11 @@ const ROWS: readonly (readonly [Family, string, string?])[] = [
   ["glite", "MyProxyServer HLRLocation LBAddress JobProvenance", "Drover does not use that service"],
   ["glite", "AllowZippedISB ZippedISB SignificantAttributes ShortDeadlineJob MWVersion", "only gLite acts on it"],
   ["glite", "CERequirements BatchSystem", "choose the queue with Requirements, and ask for WallTime and Memory"],
-  ["glite", "NodesCollocation", "a child goes where its parents are if it can; to keep all at one site, give Requirements"],
+  [
+    "glite",
+    "NodesCollocation",
+    "a child goes where its parents are if it can; to keep all at one site, give Requirements",
+  ],
   ["dirac", "CPUTime MaxCPUTime", 'it is scaled by a benchmark; give WallTime, such as "2h"'],
   ["dirac", "MinRAM MaxRAM", 'give Memory, such as "4G"'],
   ["dirac", "Platform SystemConfig", "test other.GlueHostArchitecturePlatformType in Requirements"],

@@ -360,7 +360,9 @@ describe("a sweep", () => {
 
 describe("nodes", () => {
   const dag = (dependencies: string, more = "") =>
-    read(`Type = "dag"; ${TRUE} Nodes = [a = []; b = [OutputSandbox = "x"]; c = [${more}]]; Dependencies = ${dependencies};`);
+    read(
+      `Type = "dag"; ${TRUE} Nodes = [a = []; b = [OutputSandbox = "x"]; c = [${more}]]; Dependencies = ${dependencies};`,
+    );
 
   test("inherit what they lack", () => {
     const file = read(`Type = "Collection"; Requirements = other.A; InputSandbox = {"x", "y"}; Least = 4;

@@ -8,20 +8,20 @@ import { readTypedFile } from "../../base/text-file.ts";
 import { formatSize } from "../../base/units.ts";
 import { JOB_LIMITS } from "../../contracts/job-spec.ts";
 import type { WorkflowGraph } from "../../contracts/workflow-graph.ts";
-import { NodeJobs } from "./node-jobs.ts";
-import { Receiving } from "./received.ts";
-import type { InputPattern } from "./sandbox.ts";
-import { type Dependency, Dependencies, dependencyLists } from "./dependencies.ts";
+import { Dependencies, type Dependency, dependencyLists } from "./dependencies.ts";
 import { Description, settingsOf } from "./description.ts";
 import { type Dialect, doubtUnquoted, recogniseDialect } from "./dialect.ts";
 import { type DescribedJob, readJob } from "./job.ts";
 import { lintNames } from "./lint-names.ts";
+import { NodeJobs } from "./node-jobs.ts";
 import { type DescribedNode, readNodes } from "./nodes.ts";
 import { parseDirac } from "./parse-dirac.ts";
 import { parseGlite } from "./parse-glite.ts";
 import { literalValue } from "./payload.ts";
 import { prepare } from "./prepare.ts";
+import { Receiving } from "./received.ts";
 import { lintExpressions } from "./requirements.ts";
+import type { InputPattern } from "./sandbox.ts";
 import { Findings, fail, JDL_LIMITS, type Place, quote, type Source, sourceOf } from "./source.ts";
 import { expandSweep } from "./sweep.ts";
 
@@ -163,7 +163,8 @@ class Reading {
     for (const { job, label, variable } of points ?? [{ job: described, label: undefined, variable: undefined }]) {
       if (isFirst) lintExpressions(job, this.lintedExpressions);
       isFirst = false;
-      if (++this.count > JOB_LIMITS.jobsASubmission) fail(described.place, `more than ${JOB_LIMITS.jobsASubmission} jobs`);
+      if (++this.count > JOB_LIMITS.jobsASubmission)
+        fail(described.place, `more than ${JOB_LIMITS.jobsASubmission} jobs`);
       const name = nameOf(job);
       const needsLabel = label !== undefined && name === nameOf(described);
       const parameter = variable === undefined ? undefined : literalValue(described.at("Parameters"), variable);
@@ -218,7 +219,12 @@ function typeOf(top: Description): (typeof TYPES)[number] {
   return type;
 }
 
-function readGraph(top: Description, type: JobFile["type"], fileName: string, dependencies: Dependency[]): WorkflowGraph {
+function readGraph(
+  top: Description,
+  type: JobFile["type"],
+  fileName: string,
+  dependencies: Dependency[],
+): WorkflowGraph {
   const limit = top.get("Max_Running_Nodes") ? "Max_Running_Nodes" : "Max_Nodes_Running";
   return {
     type,

@@ -22,7 +22,12 @@ const COUNTS = /^((cpu|node|host|gpu)number|smpgranularity)$/;
 const EPOCH_SECONDS = { least: 1e9, most: 1e11 } as const;
 
 /** `received` are the names of what its parents pass on. */
-export function readJob(job: Description, name: string, now: number, received: readonly InputPattern[] = []): DescribedJob {
+export function readJob(
+  job: Description,
+  name: string,
+  now: number,
+  received: readonly InputPattern[] = [],
+): DescribedJob {
   job.findings.spend(job.place, job.written().length);
   const inputs = readInputs(job);
   const payload = readPayload(job, [...inputs, ...received], readLaunch(job));

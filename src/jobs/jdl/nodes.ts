@@ -19,7 +19,8 @@ export interface DescribedNode {
 /** Reads the file that a node names. */
 export type NodeFileReader = (path: string, place: Place) => Description;
 
-const NOT_INHERITED = /^(type|nodes|dependencies|jobname|submitahead|max_(running_nodes|nodes_running)|defaultnode\w+)$/;
+const NOT_INHERITED =
+  /^(type|nodes|dependencies|jobname|submitahead|max_(running_nodes|nodes_running)|defaultnode\w+)$/;
 const NODE_ONLY = ["file", "description", "nodename", "node_type", "node_retry_count"];
 
 /** Holding an attribute costs as much as this many characters. */

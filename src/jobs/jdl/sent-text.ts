@@ -41,7 +41,11 @@ export function checkJobText(sent: JobText): JobTextReading {
 }
 
 export function submissionOf(sent: JobTextSubmission): Submission {
-  const { file: { graph }, jobs, faults } = read(sent);
+  const {
+    file: { graph },
+    jobs,
+    faults,
+  } = read(sent);
   if (faults.length > 0) throw new InputError(faults.join("\n"));
   const byPath = new Map(sent.files.map((file) => [file.path, file]));
   const withInputs = jobs.map(({ spec, arrivals }) => {

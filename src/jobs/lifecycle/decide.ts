@@ -8,7 +8,16 @@ import { oneLine, plural } from "../../base/text.ts";
 import type { AttemptReport } from "../../contracts/attempt.ts";
 import { isOver, type Owner } from "../../contracts/broker.ts";
 import type { Placement } from "../matching/placement.ts";
-import { type Attempt, countedAttempts, type Job, type Terms, needsPlace, openAttempt, type Phase, type Verdict } from "./job.ts";
+import {
+  type Attempt,
+  countedAttempts,
+  type Job,
+  needsPlace,
+  openAttempt,
+  type Phase,
+  type Terms,
+  type Verdict,
+} from "./job.ts";
 import { judge, NEVER_ARRIVED, type TimeLimits } from "./judge.ts";
 
 export type AttemptNews =
@@ -88,7 +97,17 @@ function reopen(job: Job, { key, owner, terms }: Extract<News, { kind: "resubmit
   const expiresAt = terms.expiresAt !== null && terms.expiresAt > now ? terms.expiresAt : null;
   const resubmitted = { key, attempts: job.attempts.length };
   return {
-    job: { ...job, ...terms, ...fresh, expiresAt, resubmitted, heldFor: undefined, readyAt: now, atGate: terms.gated, skipped: undefined },
+    job: {
+      ...job,
+      ...terms,
+      ...fresh,
+      expiresAt,
+      resubmitted,
+      heldFor: undefined,
+      readyAt: now,
+      atGate: terms.gated,
+      skipped: undefined,
+    },
     note: `resubmitted by ${owner.name}`,
   };
 }
@@ -129,7 +148,10 @@ function begin(job: Job, { site, queue, subCluster, after }: Placement, now: num
   const reason = `being sent to ${site}`;
   return {
     job: { ...job, state: "waiting", reason, atGate: undefined, attempts: [...job.attempts, attempt] },
-    note: job.heldFor === site ? undefined : `matched the queue ${queue} at ${site}${after ? ", to wait there for its parents" : ""}`,
+    note:
+      job.heldFor === site
+        ? undefined
+        : `matched the queue ${queue} at ${site}${after ? ", to wait there for its parents" : ""}`,
   };
 }
 
@@ -146,7 +168,11 @@ function abort(job: Job, reason: string, now: number): Decision {
 /** What was left at a site is removed now; a site that has not answered in all that time is given up. */
 function clear(job: Job): Decision {
   const attempts = job.attempts.map((attempt): Attempt => {
-    return { ...attempt, outputs: [], phase: attempt.phase === "left" || attempt.phase === "lent" ? "cleaning" : "closed" };
+    return {
+      ...attempt,
+      outputs: [],
+      phase: attempt.phase === "left" || attempt.phase === "lent" ? "cleaning" : "closed",
+    };
   });
   return job.cleared ? { job } : { job: { ...job, cleared: true, attempts }, note: "its output was removed" };
 }
@@ -261,7 +287,8 @@ function cancelled(job: Job): Verdict {
 }
 
 function conclude(before: Job, attempt: Attempt, found: Verdict, phase: Phase, now: number): Decision {
-  const verdict = before.state === "cancelled" && found.outcome !== "exited" ? cancelled(before) : excused(attempt, found);
+  const verdict =
+    before.state === "cancelled" && found.outcome !== "exited" ? cancelled(before) : excused(attempt, found);
   const job = withAttempt(before, { ...attempt, phase, verdict, odd: null, endedAt: now });
   if (isOver(job.state)) return { job, note: `it is over at ${attempt.site}` };
   if (verdict.exitCode !== undefined) {
@@ -283,7 +310,9 @@ function excused({ after, freedAt, claimed }: Attempt, verdict: Verdict): Verdic
 function isRetried(job: Job, { outcome, notRetried }: Verdict): boolean {
   if (isOver(job.state) || notRetried !== undefined || outcome === "exited" || outcome === "cancelled") return false;
   if (outcome === "withdrawn" && openAttempt(job)?.after) return true;
-  const earlier = countedAttempts(job).filter((other) => other !== openAttempt(job) && other.verdict?.outcome === outcome);
+  const earlier = countedAttempts(job).filter(
+    (other) => other !== openAttempt(job) && other.verdict?.outcome === outcome,
+  );
   return earlier.length < (outcome === "withdrawn" ? MOST_WITHDRAWN - 1 : job.retries[outcome]);
 }
 

@@ -18,7 +18,6 @@ import type { JobSpec } from "../../contracts/job-spec.ts";
 import type { Resubmission, WorkflowView } from "../../contracts/workflow.ts";
 import type { Plan } from "../workflow/plan.ts";
 import { resubmit } from "../workflow/resubmit.ts";
-import { openOutput } from "./open-output.ts";
 import { workflowViewOf } from "../workflow/view.ts";
 import type { BrokerContext } from "./context.ts";
 import type { Engine } from "./engine.ts";
@@ -26,6 +25,7 @@ import { takeSubmission } from "./intake.ts";
 import { idOfAttempt, type Job, nextStep, openAttempt, sinceSubmission } from "./job.ts";
 import type { Asker, JobDesk, JobFilter } from "./job-desk.ts";
 import { selectJobs, selectPlan, selectSubmitted, selectTimeline } from "./job-rows.ts";
+import { openOutput } from "./open-output.ts";
 import { CLEARED, detailOf, summaryOf } from "./views.ts";
 
 /** How long `cancel` waits for the sites. The broker goes on trying after that. */

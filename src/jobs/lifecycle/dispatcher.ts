@@ -104,7 +104,9 @@ export class Dispatcher {
     if ("site" in found) return this.hooks.send(job, found);
     // Not awaited, so that the jobs of a sweep share commits.
     const isHeld = "held" in found;
-    this.context.book.tell(job.id, isHeld ? found.held : this.newsOf(job, found)).catch((error) => this.logFault(error));
+    this.context.book
+      .tell(job.id, isHeld ? found.held : this.newsOf(job, found))
+      .catch((error) => this.logFault(error));
     if (!isHeld || found.asksAgain) this.add(job.id, this.restOf(job));
   }
 

@@ -64,7 +64,10 @@ export class Engine {
   }
 
   isIdle(): boolean {
-    return !this.context.book.jobs().some((job) => needsPlace(job) || isLent(job)) && this.allLanes().every((lane) => lane.isIdle);
+    return (
+      !this.context.book.jobs().some((job) => needsPlace(job) || isLent(job)) &&
+      this.allLanes().every((lane) => lane.isIdle)
+    );
   }
 
   close(): void {

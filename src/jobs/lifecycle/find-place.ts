@@ -24,7 +24,9 @@ export async function findPlace(
   const { spec } = await book.order(id);
   const refusals = attempts.filter(({ verdict }) => verdict?.refusedBy !== undefined);
   // An attempt that the broker's own crash kept from its site says nothing against that site.
-  const tried = attempts.filter(({ verdict }) => verdict?.reason !== NEVER_ARRIVED);
+  const tried = attempts
+    .filter(({ verdict }) => verdict?.reason !== NEVER_ARRIVED)
+    .map(({ after: _, ...place }) => place);
   const barred = new Map(barredForNow);
   const bar = ({ site, verdict }: Attempt): unknown => barred.set(site, `it refused the job: ${verdict?.reason}`);
   for (const refusal of refusals) if (refusal.verdict?.refusedBy === "site") bar(refusal);

@@ -122,7 +122,12 @@ export function requireRoom({ book, settings }: BrokerContext, owner: Owner, mor
 }
 
 /** Gives the sums of all inputs. */
-export function checkInputs(context: BrokerContext, owner: Owner, orders: readonly JobOrder[], ifAbsent = "has not been sent to the broker"): string[] {
+export function checkInputs(
+  context: BrokerContext,
+  owner: Owner,
+  orders: readonly JobOrder[],
+  ifAbsent = "has not been sent to the broker",
+): string[] {
   const most = context.settings().max_input_size;
   const sizes = new Map<string, number | undefined>();
   for (const { spec, inputs } of orders) {

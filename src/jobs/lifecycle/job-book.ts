@@ -101,7 +101,11 @@ export class JobBook {
     });
   }
 
-  private async commit(entries: readonly Entry[], known: ReadonlyMap<string, Job>, amendment?: Amendment): Promise<(Job | undefined)[]> {
+  private async commit(
+    entries: readonly Entry[],
+    known: ReadonlyMap<string, Job>,
+    amendment?: Amendment,
+  ): Promise<(Job | undefined)[]> {
     const time = this.clock.now();
     const changes = new Map<string, { before: Job; after: Job }>();
     const timeline: TimelineRow[] = [];

@@ -111,7 +111,10 @@ export async function replaceOrders(store: Store, orders: ReadonlyMap<string, Jo
 
 export async function replacePlan(store: Store, id: string, plan: Plan): Promise<void> {
   const update = brokerTables(store).updateTable("broker_submissions");
-  await update.set({ plan: JSON.stringify(plan) }).where("id", "=", id).execute();
+  await update
+    .set({ plan: JSON.stringify(plan) })
+    .where("id", "=", id)
+    .execute();
 }
 
 /** The broker keeps these files while a job of the submission needs work. */

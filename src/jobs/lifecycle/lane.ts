@@ -217,9 +217,10 @@ export class Lane {
       if (job === undefined || this.isClosed) continue;
       // A child that goes ahead of its parents' end can wait for them only here.
       const { after, received = [] } = placement;
-      const found: Placement | Unmatched | undefined = isHopeless || after
-        ? undefined
-        : await findPlace(this.context, job, barred, { received }).catch(() => undefined);
+      const found: Placement | Unmatched | undefined =
+        isHopeless || after
+          ? undefined
+          : await findPlace(this.context, job, barred, { received }).catch(() => undefined);
       if (!after) isHopeless = found === undefined || "unmatched" in found;
       if (found && "site" in found) this.hooks.sendElsewhere(job, { ...placement, ...found });
       else this.send(job, placement);

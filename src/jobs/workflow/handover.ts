@@ -34,10 +34,18 @@ export async function receiveFiles(
   return (await copyAll(context, child, arrivals)) ?? arrivals.map(({ output, path }) => ({ ...output, path }));
 }
 
-async function copyAll(context: BrokerContext, child: Job, arrivals: readonly Passed[]): Promise<Unmatched | undefined> {
+async function copyAll(
+  context: BrokerContext,
+  child: Job,
+  arrivals: readonly Passed[],
+): Promise<Unmatched | undefined> {
   const { inputs, lease, store, settings } = context;
   // Listed first, so that making room for one does not remove another.
-  const sums = await selectUnlisted(store, child.submission, arrivals.map(({ output }) => output.sha256));
+  const sums = await selectUnlisted(
+    store,
+    child.submission,
+    arrivals.map(({ output }) => output.sha256),
+  );
   if (sums.length > 0) await lease.write((transaction) => insertInputs(transaction, child.submission, sums));
   for (const { from, output } of arrivals) {
     if (inputs.renew(child.owner, output.sha256) === output.bytes) continue;

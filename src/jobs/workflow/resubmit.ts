@@ -85,7 +85,10 @@ function mendedOrders(jobs: readonly Job[], orders: readonly JobOrder[], isSweep
 }
 
 function choose(jobs: readonly Job[], plan: Plan | null, { id, submission, from = [] }: Request): Job[] {
-  const forced = withDescendants(from.flatMap((name) => idsNamed(jobs, name)), plan);
+  const forced = withDescendants(
+    from.flatMap((name) => idsNamed(jobs, name)),
+    plan,
+  );
   const isWhole = id === submission;
   const below = withDescendants([id], plan);
   const hasFailed = (job: Job): boolean => isOver(job.state) && !hasSucceeded(job);
@@ -121,8 +124,12 @@ function withDescendants(ids: readonly string[], plan: Plan | null): Set<string>
 function requireParentsFiles(jobs: readonly Job[], chosen: readonly Job[], plan: Plan | null): void {
   const again = new Set(chosen.map(({ id }) => id));
   const cleared = new Map(jobs.filter((job) => job.cleared && !again.has(job.id)).map((job) => [job.id, job.name]));
-  const edge = plan?.edges.find(({ parent, child, files }) => files.length > 0 && cleared.has(parent) && again.has(child));
+  const edge = plan?.edges.find(
+    ({ parent, child, files }) => files.length > 0 && cleared.has(parent) && again.has(child),
+  );
   if (edge === undefined) return;
   const name = oneLine(cleared.get(edge.parent) ?? "");
-  throw new InputError(`the output of ${name} has been removed (broker.keep_outputs); add --from ${name} to make it again`);
+  throw new InputError(
+    `the output of ${name} has been removed (broker.keep_outputs); add --from ${name} to make it again`,
+  );
 }
