@@ -8,8 +8,9 @@ import { text } from "node:stream/consumers";
 import { sql } from "kysely";
 import { onTestFinished } from "vitest";
 import { silentLog } from "../../src/base/log.ts";
-import type { Owner } from "../../src/contracts/broker.ts";
+import type { Owner, Submission } from "../../src/contracts/broker.ts";
 import type { JobSpec } from "../../src/contracts/job-spec.ts";
+import type { WorkflowGraph } from "../../src/contracts/workflow-graph.ts";
 import { type Broker, type BrokerOptions, startBroker } from "../../src/jobs/lifecycle/broker.ts";
 import { brokerMigrations } from "../../src/jobs/lifecycle/tables.ts";
 import type { Placer } from "../../src/jobs/matching/placement.ts";
@@ -29,10 +30,14 @@ export interface JobWish extends Partial<JobSpec> {
   readonly seconds?: number;
   readonly input?: string;
   readonly owner?: Owner;
+  /** The names of its parents. It takes each one's `out`. */
+  readonly after?: readonly string[];
+  /** Of the whole submission, on its first job. */
+  readonly graph?: Partial<WorkflowGraph>;
 }
 
 /** `requirements` is the name of the one site that it matches. */
-export function orderOf({ exitCode = 0, seconds = 5, input, owner: _, ...more }: JobWish = {}) {
+export function orderOf({ exitCode = 0, seconds = 5, input, owner: _, after, graph: __, ...more }: JobWish = {}) {
   const payload = {
     executable: "/bin/work",
     arguments: [`${exitCode}`, `${seconds}`],
@@ -43,7 +48,7 @@ export function orderOf({ exitCode = 0, seconds = 5, input, owner: _, ...more }:
   const limits = { hosts: null, cpusAHost: null, wallSeconds: null, memoryBytes: null, gpuModel: null, account: null };
   const spec = {
     name: "work",
-    payload: { ...payload, ...unused, outputs: input === undefined ? [] : ["out"] },
+    payload: { ...payload, ...unused, outputs: input === undefined && after === undefined ? [] : ["out"] },
     resources: { cpus: 1, wholeNodes: false, gpus: 0, ...limits },
     ...{ vo: null, requirements: null, rank: null, fuzzyRank: false, ad: "[]", expiresAt: null },
     retries: { deep: 0, shallow: 0 },
@@ -52,6 +57,15 @@ export function orderOf({ exitCode = 0, seconds = 5, input, owner: _, ...more }:
   const inputs =
     input === undefined ? [] : [{ path: "in", bytes: input.length, sha256: sha256(input), executable: false }];
   return { spec, inputs };
+}
+
+export function submissionOf(wishes: readonly JobWish[], key: string = randomUUID()) {
+  const dependencies = wishes.flatMap(({ name: child, after = [] }) =>
+    after.map((parent) => ({ parent, child, files: [{ path: "out", as: parent }] })),
+  );
+  const isWorkflow = dependencies.length > 0 || wishes[0].graph !== undefined;
+  const graph = isWorkflow ? { type: "dag", maxRunning: null, dependencies, ...wishes[0].graph } : undefined;
+  return { key, jobs: wishes.map(orderOf), graph } as Submission;
 }
 
 export const streamOf = (content: string) => Readable.from([Buffer.from(content)]);
@@ -76,10 +90,12 @@ export class BrokerStand {
   broker: Broker;
 
   readonly placer: Placer = {
-    place: async ({ spec, barred, tried }) => {
+    place: async ({ spec, barred, tried, onlyAt }) => {
       const lastTry = (name: string) => tried.findLastIndex(({ site }) => site === name);
       const names = this.sites.map(({ name }) => name).filter((name) => (spec.requirements ?? name) === name);
-      const [site] = names.filter((name) => !barred.has(name)).sort((a, b) => lastTry(a) - lastTry(b));
+      const [site] = names
+        .filter((name) => !barred.has(name) && (onlyAt ?? name) === name)
+        .sort((a, b) => lastTry(a) - lastTry(b));
       if (site !== undefined) return { site, queue: "main", subCluster: null, hostlist: null };
       return { unmatched: ["no queue matches", ...[...barred].map((entry) => entry.join(": "))].join("; ") };
     },
@@ -126,7 +142,7 @@ export class BrokerStand {
     for (const input of new Set(wishes.flatMap(({ input }) => input ?? []))) {
       await this.broker.takeInput(owner, sha256(input), streamOf(input));
     }
-    return await this.broker.submit(owner, { key, jobs: wishes.map(orderOf) });
+    return await this.broker.submit(owner, submissionOf(wishes, key));
   }
 
   async submit(wish: JobWish = {}) {

@@ -9,6 +9,7 @@ import type { AttemptOrder, AttemptReport, Receipt, RunRecord } from "../../src/
 import { bundle } from "../../src/jobs/sites/file-bundle.ts";
 import { type JobSite, SiteRefused, SiteUnreachable } from "../../src/jobs/sites/job-site.ts";
 import { travellingInputs } from "../../src/jobs/sites/travelling-inputs.ts";
+import { arrivalsOf } from "../../src/runner/passed-files.ts";
 
 /** What becomes of a batch job. */
 export type Fate =
@@ -56,6 +57,10 @@ export class SimulatedSite implements JobSite {
   refusal: (order: AttemptOrder) => SiteRefused | undefined = () => undefined;
   down: "all" | "batch" | undefined;
   queueMs = 1000;
+  /** Whether a job whose parent has failed is cancelled, or stays queued. */
+  dropsOrphans = true;
+  /** Attempts whose runners did not find what they were to take from their parents. */
+  readonly turnedBack: string[] = [];
   /** That may wait or run at once. */
   mostJobs: number | undefined;
   /** How long after the end of a batch job its last record shows, as on NFS. */
@@ -191,13 +196,14 @@ export class SimulatedSite implements JobSite {
 
   private start(job: BatchJob, order: AttemptOrder, fate: Fate) {
     if (job.state !== "pending" || fate === "stays-queued") return;
+    if (order.after && !this.mayFollowParents(job, order, fate)) return;
     const withoutRunner = { vanishes: "absent", "no-runner": "failed", hangs: "running" }[fate];
     job.state = withoutRunner ?? (this.claimOf(order.id) === "none" ? "running" : "failed");
     if (withoutRunner || job.state === "failed") return;
     const record: RunRecord = {
       hosts: `${this.name}1`,
       payloadStarted: false,
-      stages: [],
+      stages: order.after ? [{ stage: "stage-in", status: "ok", message: "", time: "2030-01-01T00:00:00Z" }] : [],
       end: null,
       outputs: [],
       warnings: [],
@@ -207,6 +213,30 @@ export class SimulatedSite implements JobSite {
     if (fate === "prologue-fails") job.state = "failed";
     else if (fate === "node-fails-early") job.state = "node-failed";
     else this.runPayload(job, order, folder, fate);
+  }
+
+  /** As Slurm's afterok, and then as the runner's own check. */
+  private mayFollowParents(job: BatchJob, order: AttemptOrder, fate: Fate) {
+    const states = order.after.flatMap(({ batchId }) => this.batchJobs[Number(batchId) - 1]?.state ?? []);
+    const parents = order.after.map((parent) => ({ ...parent, folder: this.folders.get(parent.id) }));
+    const isDoomed = states.some((state) => !["pending", "running", "completed"].includes(state));
+    if (isDoomed && this.dropsOrphans) job.state = "cancelled";
+    if (isDoomed) return false;
+    if (states.some((state) => state !== "completed") || parents.some(({ folder }) => folder?.record?.end === null)) {
+      this.clock.after(100, () => this.start(job, order, fate));
+      return false;
+    }
+    if (this.claimOf(order.id) !== "none") return true;
+    try {
+      const givers = parents.map((parent) => ({ ...parent, outputs: parent.folder.record.outputs }));
+      const taken = arrivalsOf(givers, order).map(({ from, output }) => from.folder.files.get(output.path));
+      const { files } = this.folder(order.id);
+      files.set("out", Buffer.concat([files.get("out"), ...taken]));
+    } catch (error) {
+      this.turnedBack.push(`${order.id}: ${error.message}`);
+      this.takeClaim(order.id);
+    }
+    return true;
   }
 
   private runPayload(job: BatchJob, order: AttemptOrder, folder: Folder, fate: Fate) {

@@ -175,8 +175,6 @@ const READINGS: Record<string, Reading> = {
     type: "dag",
     jobs: 3,
     last: { executable: "/bin/date", name: "nodeC" },
-    says: ["a DAG cannot"],
-    blocked: true,
   },
   "wms-test-suite--example": { last: { executable: "/usr/bin/env", stdout: "env.out" } },
   "wms-test-suite--interactive": { last: { executable: "job.sh" }, says: ["an interactive job cannot"], blocked: true },
