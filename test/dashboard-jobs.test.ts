@@ -1,15 +1,21 @@
 // A researcher's story in Chromium, on a real `drover up`: submit, watch, download and cancel.
 
+import { randomBytes } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Page } from "playwright-core";
+import type { Browser, Page } from "playwright-core";
 import { expect, onTestFinished, test } from "vitest";
-import { confirm, needsChromium, openTab, region, sharedBrowser, shows } from "./support/browser.ts";
+import type { JobSummary } from "../src/contracts/broker.ts";
+import { confirm, gone, needsChromium, openTab, region, sharedBrowser, shows } from "./support/browser.ts";
 import { droverJson, startDaemon } from "./support/drover.ts";
 import { describeWith, REPOSITORY } from "./support/peers.ts";
 import { freePort, scratchDir } from "./support/scratch.ts";
 
 const MARKUP = "<img src=x onerror=alert(1)>";
+
+/** A site's prefix: the first 2 MB of a call's input pass, and the rest once the file $0 is there. */
+const SLOW_LINK = `{ dd bs=4096 status=none iflag=count_bytes count=2000000; dd bs=1 count=1 status=none >"$0.$$"
+  while [ -s "$0.$$" -a ! -e "$0" ]; do sleep 0.1; done; cat "$0.$$" -; } | "$@"`;
 
 async function choose(page: Page, button: string, path: string) {
   const [chooser] = await Promise.all([
@@ -19,20 +25,28 @@ async function choose(page: Page, button: string, path: string) {
   await chooser.setFiles(path);
 }
 
+async function signIn(browser: Browser, sites: (home: string) => object[] = () => []) {
+  const home = scratchDir();
+  const listed = sites(home);
+  const config = { site: "trial", batch: "local", default_checks: false, ...(listed.length > 0 && { sites: listed }) };
+  writeFileSync(join(home, "drover.yaml"), JSON.stringify(config));
+  const env = { DROVER_HOME: home };
+  const address = `127.0.0.1:${await freePort()}`;
+  const up = startDaemon(["up", "--listen", address], { env });
+  onTestFinished(async () => void (await up.stop()));
+  const [link] = await up.waitFor(/http:\S+\/login\?token=\S+(?=\s)/);
+  const { page, errors } = await openTab(browser);
+  await page.goto(link);
+  const open = (name: string) => page.getByRole("link", { name, exact: true }).click();
+  const submit = () => page.getByRole("button", { name: "Submit" }).click();
+  return { home, env, address, page, errors, open, submit };
+}
+
 describeWith([needsChromium], "the broker's jobs in the dashboard", () => {
   const browser = sharedBrowser();
 
   test("are submitted, followed, fetched and cancelled", async () => {
-    const home = scratchDir({ "drover.yaml": "{ site: trial, batch: local, default_checks: false }" });
-    const env = { DROVER_HOME: home };
-    const address = `127.0.0.1:${await freePort()}`;
-    const up = startDaemon(["up", "--listen", address], { env });
-    onTestFinished(async () => void (await up.stop()));
-    const [link] = await up.waitFor(/http:\S+\/login\?token=\S+(?=\s)/);
-    const { page, errors } = await openTab(browser());
-    await page.goto(link);
-    const open = (name: string) => page.getByRole("link", { name, exact: true }).click();
-    const submit = () => page.getByRole("button", { name: "Submit" }).click();
+    const { home, env, address, page, errors, open, submit } = await signIn(browser());
     const [reading, job, log] = [region(page, "What will run"), region(page, "Job"), region(page, "Log")];
     await open("Jobs");
     await shows(region(page, "Jobs"), "No job has been submitted yet");
@@ -87,5 +101,65 @@ describeWith([needsChromium], "the broker's jobs in the dashboard", () => {
       await open("Jobs");
       await shows(page.getByRole("main"), sight);
     }
+  });
+
+  test("a workflow is drawn and resubmitted, a transfer has a bar, and a sweep is cancelled", async () => {
+    const { home, env, page, errors, open, submit } = await signIn(browser(), (home) => [
+      {
+        name: "far",
+        batch: "local",
+        exec: ["sh", "-c", SLOW_LINK, `${home}/fast`],
+        node: process.execPath,
+        workdir: `${home}/far`,
+      },
+    ]);
+    const [group, graph, list] = [region(page, "Group"), region(page, "Graph"), region(page, "Jobs")];
+    async function send(text: string, file?: string) {
+      await open("Jobs");
+      await open("Submit a job");
+      await page.getByLabel("Job description").fill(text);
+      if (file !== undefined) await choose(page, "Add files", file);
+      await submit();
+    }
+
+    writeFileSync(join(home, "mesh.dat"), randomBytes(8 << 20));
+    await send(
+      `Type = "DAG"; Executable = "/bin/true"; Dependencies = { {mesh, solve}, {solve, plot} };
+       Nodes = [ mesh = [ InputSandbox = "mesh.dat" ]; plot = [ CpuNumber = 1 ];
+                 solve = [ Executable = "/bin/ls"; Arguments = "${home}/mended" ] ];`,
+      join(home, "mesh.dat"),
+    );
+    await shows(graph, /mesh[\s\S]*solve[\s\S]*plot/);
+    expect((await graph.boundingBox())?.height).toBeGreaterThan(250);
+    expect(await graph.locator("path.link").count()).toBe(2);
+    await graph.getByRole("link", { name: "mesh" }).click();
+    await shows(region(page, "Job").locator(".transfer"), /^Sending the input to the site: [1-7][\d.]* ?Mi?B? of 8/);
+    writeFileSync(join(home, "fast"), "");
+    await gone(page.locator(".transfer"));
+    await page.goBack();
+    await shows(graph, /mesh\s+succeeded at far\s+solve\s+failed at far\s+plot\s+skipped/);
+    await shows(region(page, "Failed or held up"), /exit code 2\s+solve/);
+    await graph.getByRole("link", { name: "solve" }).focus();
+    await shows(graph, "after mesh · before plot");
+
+    writeFileSync(join(home, "mended"), "");
+    await confirm(page, "Resubmit");
+    await shows(region(page, "Outcome"), "2 jobs will run again");
+    await shows(group, "3 succeeded");
+    const jobs: JobSummary[] = await droverJson(["job", "list"], { env });
+    const mesh = await droverJson(["job", "status", `${jobs.find(({ name }) => name === "mesh")?.id}`], { env });
+    expect(mesh.attempts).toHaveLength(1);
+
+    // No site takes these, so they wait.
+    await send(`JobType = "Parametric"; Parameters = 500; JobName = "${MARKUP}-_PARAM_";
+      Executable = "/bin/true"; Requirements = other.DroverSite == "elsewhere";`);
+    await shows(region(page, "Failed or held up"), "and 499 more");
+    expect(await graph.locator("a").count()).toBe(500);
+    await list.getByLabel("Name").fill("-499");
+    await page.keyboard.press("Enter");
+    await shows(list.locator("tbody"), /^<img [^\n]*>-499\s+\w+\s+waiting[^<]*$/);
+    await confirm(page, "Cancel group");
+    await shows(group, "500 cancelled");
+    expect(errors).toEqual([]);
   });
 });
