@@ -18,6 +18,7 @@ import { pluginSdk } from "./plugin-sdk.ts";
 import { start } from "./start.ts";
 import { submit } from "./submit.ts";
 import { type Benchmark, type Figure, isMissed } from "./support/benchmark.ts";
+import { workflow } from "./workflow.ts";
 
 const BENCHMARKS: readonly Benchmark[] = [
   start,
@@ -30,6 +31,7 @@ const BENCHMARKS: readonly Benchmark[] = [
   inventory,
   archive,
   submit,
+  workflow,
   classad,
 ];
 
