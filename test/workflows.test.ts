@@ -1,6 +1,6 @@
 // An ordinary user's workflows over both Slurm sites of the lab, through real sshd. Each node notes when it starts.
 
-import { cpSync, existsSync, readFileSync } from "node:fs";
+import { appendFileSync, cpSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import type { JobSummary } from "../src/contracts/broker.ts";
@@ -99,6 +99,8 @@ describeWith(labNeeds(), "workflows over two sites", () => {
 
   beforeAll(async () => {
     lab = await Lab.up();
+    // A cut is silent, so it is noticed only after this time.
+    appendFileSync(join(lab.dir, "ssh/ssh_config"), "ConnectTimeout 3\n");
     await Promise.all(SITES.map((site) => lab.verb("start", `${site}-ctl`, "sshd")));
     cpSync(join(REPOSITORY, "examples/jobs"), join(lab.share, "jobs"), { recursive: true });
   });
