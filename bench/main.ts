@@ -18,6 +18,7 @@ import { pluginSdk } from "./plugin-sdk.ts";
 import { start } from "./start.ts";
 import { submit } from "./submit.ts";
 import { type Benchmark, type Figure, isMissed } from "./support/benchmark.ts";
+import { sweep } from "./sweep.ts";
 import { workflow } from "./workflow.ts";
 
 const BENCHMARKS: readonly Benchmark[] = [
@@ -32,6 +33,7 @@ const BENCHMARKS: readonly Benchmark[] = [
   archive,
   submit,
   workflow,
+  sweep,
   classad,
 ];
 
