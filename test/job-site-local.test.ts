@@ -1,5 +1,6 @@
 // The local machine as a site, through the built porter and runner.
 
+import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -163,6 +164,31 @@ test("a folder that is gone is reported, and one that is damaged keeps no other 
   writeFileSync(join(workdir, damaged), "");
   expect(await site.clean([damaged, sound])).toEqual([]);
   expect([damaged, sound].filter((id) => existsSync(join(workdir, id)))).toEqual([]);
+});
+
+test("folders that their jobs have spoilt are reported, cancelled and cleaned beside a sound one", async () => {
+  const { site, workdir } = localSite();
+  const damages = {
+    "replaced-1": "rm -r $1; touch $1",
+    "claimdir-1": "rm $1/claim; mkdir $1/claim $1/batch-id",
+    "claimpipe-1": "rm $1/claim; mkfifo $1/claim $1/batch-id $1/pid",
+    "recordpipe-1": "echo runner >$1/claim; mkfifo $1/record.json",
+    "closed-1": "chmod 0 $1",
+    "intact-1": "true",
+  };
+  const ids = Object.keys(damages);
+  const attempts = ids.map((id) => ({ id, batchId: null }));
+  await site.revoke(ids);
+  for (const [id, script] of Object.entries(damages)) execFileSync("sh", ["-c", script, "sh", join(workdir, id)]);
+  const spoilt = {
+    claim: "runner",
+    record: null,
+    detail: expect.stringMatching(/is no longer a folder|is not a file/),
+  };
+  expect(await site.poll(attempts)).toMatchObject([...Array(4).fill(spoilt), ...Array(2).fill({ claim: "revoked" })]);
+  await site.cancel(attempts);
+  expect(await site.clean(ids)).toEqual([]);
+  expect(readdirSync(workdir).filter((name) => !name.startsWith("."))).toEqual([]);
 });
 
 test("behind a prefix that greets and joins its words, the runner is sent, and again after a purge", async () => {

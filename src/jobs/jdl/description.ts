@@ -83,6 +83,7 @@ export class Description {
 
   /** As a ClassAd. */
   written(): string {
+    if (this.adText !== undefined && this.adText.length <= JOB_LIMITS.ad) return this.adText;
     const definitions = Array.from(this.settings.values(), ({ name, value }) => ({ name, value, start: 0, end: 0 }));
     this.adText ??= unparse({ kind: "ad", definitions, start: 0, end: 0 });
     if (this.adText.length > JOB_LIMITS.ad) fail(this.place, `a job's attributes pass ${JOB_LIMITS.ad} characters`);
@@ -150,7 +151,7 @@ export class Description {
       const text = typeof value === "string" ? value : formatValue(value);
       const place = { source: setting.source, offset: node.start };
       if (text.length > JOB_LIMITS.text) fail(place, `${setting.name}: longer than ${JOB_LIMITS.text} characters`);
-      return [{ ...place, text }];
+      return [{ source: place.source, offset: place.offset, text }];
     };
     return flatten(this.evaluate(setting, node), 0);
   }

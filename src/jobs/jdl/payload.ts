@@ -19,7 +19,8 @@ export function readPayload(job: Description, inputs: Inputs, launch: Payload["l
     job.warn("JobType", `every rank runs ${main.executable}; if it starts MPI itself, write JobType = "Normal"`);
   }
   const payload: Payload = {
-    ...main,
+    executable: main.executable,
+    arguments: main.arguments,
     launch,
     environment: readEnvironment(job),
     stdin: readFile(job, inputs, "StdInput") ?? null,

@@ -51,6 +51,18 @@ test.each([
   }
 });
 
+test("a sweep beyond a site's limit survives a kill at each step", { timeout: 120_000 }, async () => {
+  const wishes = ["a", "a", "b"].map((input) => ({ input, seconds: 0.2 }));
+  const stand = await BrokerStand.up({ put_aside_after: 1000 });
+  stand.sites = [Object.assign(stand.alpha, { queueMs: 300, mostJobs: 2 })];
+  for (let step = 1; ; step++) {
+    const first = Object.assign(new Life(stand, step), { lateByMs: step % 2 === 0 ? 1100 : undefined });
+    const lives = [first];
+    await expectEachOnce(stand, await runThrough(stand, wishes, () => lives.pop() ?? new Life(stand, 0)), wishes);
+    if (first.steps < step) return expect(step).toBeGreaterThan(20);
+  }
+});
+
 test.each(Array.from({ length: SEEDS }, (_, index) => index + 1))(
   "no job is lost or doubled with seed %i",
   async (seed) => {
@@ -68,6 +80,7 @@ test.each(Array.from({ length: SEEDS }, (_, index) => index + 1))(
     for (const site of stand.sites) {
       site.fate = () => (random.next() < 0.6 ? "runs" : random.pick(faults));
       site.queueMs = random.between(0, 3000);
+      site.mostJobs = seed % 2 === 0 ? random.between(1, 3) : undefined;
       site.recordLagMs = random.between(0, 5000);
     }
     const wishes = Array.from({ length: 6 }, (_, index) => ({

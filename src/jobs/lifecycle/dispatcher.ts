@@ -13,7 +13,7 @@ import { Expiry } from "./expiry.ts";
 import { findPlace, type Limits } from "./find-place.ts";
 import { type Job, needsPlace } from "./job.ts";
 
-const JOBS_BETWEEN_YIELDS = 20;
+const JOBS_BETWEEN_YIELDS = 100;
 const SOONEST_AGAIN_MS = 1000;
 const LATEST_AGAIN_MS = 60_000;
 /** Of the time that it has waited so far. */
@@ -105,7 +105,7 @@ export class Dispatcher {
     // Not awaited, so that the jobs of a sweep share commits.
     const isHeld = "held" in found;
     this.context.book
-      .tell(job.id, isHeld ? found.held : this.newsOf(job, found))
+      .tellSoon(job.id, isHeld ? found.held : this.newsOf(job, found))
       .catch((error) => this.logFault(error));
     if (!isHeld || found.asksAgain) this.add(job.id, this.restOf(job));
   }

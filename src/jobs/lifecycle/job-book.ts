@@ -1,7 +1,9 @@
 // The jobs that need work, in memory as they are in the store. Nothing shows here before it is committed.
 
+import { setImmediate as yieldToOthers } from "node:timers/promises";
 import type { Clock } from "../../base/clock.ts";
 import { Turns } from "../../base/turns.ts";
+import { inPacedBatches } from "../../store/batches.ts";
 import type { Store } from "../../store/store.ts";
 import { decide, type News } from "./decide.ts";
 import { isActive, type Job, type JobOrder } from "./job.ts";
@@ -29,6 +31,7 @@ export class JobBook {
   private readonly turns = new Turns();
   /** News that will share the next commit. */
   private gathering: { readonly entries: Entry[]; readonly done: Promise<(Job | undefined)[]> } | undefined;
+  private nextTurn: Promise<void> | undefined;
 
   constructor(
     private readonly store: Store,
@@ -82,6 +85,15 @@ export class JobBook {
     return (await this.gathering.done)[index];
   }
 
+  /** For news that comes job by job and is in no hurry: all that comes within one turn of the event loop shares a commit. */
+  async tellSoon(id: string, news: News): Promise<Job | undefined> {
+    this.nextTurn ??= yieldToOthers().then(() => {
+      this.nextTurn = undefined;
+    });
+    await this.nextTurn;
+    return await this.tell(id, news);
+  }
+
   /** The same for stored jobs, which need not be active. */
   tellStored(jobs: readonly Job[], news: News): Promise<unknown> {
     return this.turns.take(async () => {
@@ -109,17 +121,19 @@ export class JobBook {
     const time = this.clock.now();
     const changes = new Map<string, { before: Job; after: Job }>();
     const timeline: TimelineRow[] = [];
-    const results = entries.map(({ id, news }) => {
+    const apply = ({ id, news }: Entry): Job | undefined => {
       const before = known.get(id);
       if (before === undefined) return undefined;
       const current = changes.get(id)?.after ?? before;
       const { job, note } = decide(current, news, time);
       if (job === current) return undefined;
       changes.set(id, { before, after: job });
-      const attempt = "attempt" in news || news.kind === "placed" ? job.attempts.length : null;
+      const attempt = "attempt" in news || news.kind === "placed" ? job.attempts.length || null : null;
       if (note !== undefined) timeline.push({ job_id: id, time, state: job.state, attempt, message: note });
       return job;
-    });
+    };
+    const results: (Job | undefined)[] = [];
+    for await (const batch of inPacedBatches(entries)) results.push(...batch.map(apply));
     if (changes.size === 0) return results;
     await this.lease.write(async (transaction) => {
       await updateJobs(transaction, [...changes.values()]);

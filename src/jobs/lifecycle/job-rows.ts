@@ -2,7 +2,7 @@
 
 import { type Insertable, type SelectQueryBuilder, sql } from "kysely";
 import { NotFoundError } from "../../base/errors.ts";
-import { inBatches } from "../../store/batches.ts";
+import { inBatches, inPacedBatches } from "../../store/batches.ts";
 import type { Store } from "../../store/store.ts";
 import type { Plan } from "../workflow/plan.ts";
 import { type Attempt, isActive, type Job, type JobOrder } from "./job.ts";
@@ -62,7 +62,7 @@ export async function insertJobs(store: Store, entries: readonly { job: Job; ord
     .select(({ fn }) => fn.max<number | null>("position").as("last"))
     .executeTakeFirstOrThrow();
   let position = last ?? 0;
-  for (const batch of inBatches(entries)) {
+  for await (const batch of inPacedBatches(entries)) {
     const jobs = batch.map(({ job }) => jobRow(job, ++position));
     const orders = batch.map(({ job, order }) => ({ job_id: job.id, body: JSON.stringify(order) }));
     await tables.insertInto("broker_jobs").values(jobs).execute();
@@ -73,7 +73,7 @@ export async function insertJobs(store: Store, entries: readonly { job: Job; ord
 export async function updateJobs(store: Store, changes: readonly { before: Job; after: Job }[]): Promise<void> {
   const tables = brokerTables(store);
   // Each of these jobs has a row. An insert is the one statement that updates many on both databases.
-  for (const batch of inBatches(changes)) {
+  for await (const batch of inPacedBatches(changes)) {
     await tables
       .insertInto("broker_jobs")
       .values(batch.map(({ after }) => jobRow(after, 0)))
@@ -90,7 +90,7 @@ export async function updateJobs(store: Store, changes: readonly { before: Job; 
   const attempts = changes.flatMap(({ before, after }) =>
     after.attempts.filter((attempt) => !before.attempts.includes(attempt)).map((attempt) => attemptRow(after, attempt)),
   );
-  for (const batch of inBatches(attempts)) {
+  for await (const batch of inPacedBatches(attempts)) {
     await tables
       .insertInto("broker_attempts")
       .values(batch)
@@ -139,7 +139,8 @@ export async function selectUnlisted(store: Store, id: string, sums: readonly st
 }
 
 export async function insertTimeline(store: Store, rows: readonly TimelineRow[]): Promise<void> {
-  for (const batch of inBatches(rows)) await brokerTables(store).insertInto("broker_timeline").values(batch).execute();
+  for await (const batch of inPacedBatches(rows))
+    await brokerTables(store).insertInto("broker_timeline").values(batch).execute();
 }
 
 /** In one transaction, so that each job comes with the attempts that it had then. */
@@ -152,7 +153,7 @@ export function selectJobs(store: Store, narrow: (query: JobQuery) => JobQuery):
       const job: Omit<Job, "attempts"> = JSON.parse(body);
       jobs.set(job.id, { ...job, attempts: [] });
     }
-    for (const ids of inBatches([...jobs.keys()])) {
+    for await (const ids of inPacedBatches([...jobs.keys()])) {
       const attempts = await tables
         .selectFrom("broker_attempts")
         .select(["job_id", "body"])

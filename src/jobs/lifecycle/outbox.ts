@@ -185,7 +185,7 @@ export class Outbox {
     const reason = this.roomAt(placement.queue).whyFull;
     const job = book.get(jobId);
     if (reason === undefined || (job?.heldFor === placement.site && job.reason?.endsWith(reason))) return;
-    book.tell(jobId, { kind: "held", site: placement.site, reason }).catch(this.hooks.onFailure);
+    book.tellSoon(jobId, { kind: "held", site: placement.site, reason }).catch(this.hooks.onFailure);
   }
 
   private roomAt(queue: string): Room {

@@ -15,6 +15,7 @@ import type { AttemptFolder } from "../../../runner/attempt-folder.ts";
 import { jobEnvironment } from "./environment.ts";
 import { recordIn } from "./reports.ts";
 import type { BatchSighting } from "./scheduler.ts";
+import { isDamage } from "./workdir.ts";
 
 const KILL_AFTER_MS = 60_000;
 const LAUNCH = "echo $$ >pid; exec /bin/sh launch.sh";
@@ -31,11 +32,12 @@ export class LocalProcess {
 
   prepare(script: string): void {
     writeFileAtomic(this.file("launch.sh"), script);
-    if (existsSync(this.file("alive"))) return;
-    execFileSync(findProgram("mkfifo") ?? "mkfifo", ["-m", "600", this.file("alive")], { stdio: "pipe" });
   }
 
   async start(next: NextCall): Promise<void> {
+    if (!existsSync(this.file("alive"))) {
+      execFileSync(findProgram("mkfifo") ?? "mkfifo", ["-m", "600", this.file("alive")], { stdio: "pipe" });
+    }
     const log = openSync(this.folder.batchLog, "a");
     const held = openSync(this.file("alive"), constants.O_RDWR);
     const watched = openSync(this.file("alive"), constants.O_RDONLY);
@@ -52,14 +54,14 @@ export class LocalProcess {
       closeSync(openSync(this.file("alive"), constants.O_WRONLY | constants.O_NONBLOCK));
       return true;
     } catch (error) {
-      if (codeOf(error) === "ENXIO" || codeOf(error) === "ENOENT") return false;
+      if (codeOf(error) === "ENOENT" || isDamage(error)) return false;
       throw error;
     }
   }
 
   cancel(): void {
     const hasEnded = existsSync(this.file("pid")) && !this.isAlive();
-    if (hasEnded || !existsSync(this.file("alive"))) return;
+    if (hasEnded || !existsSync(this.file("launch.sh"))) return;
     this.signal("SIGTERM");
     if (!existsSync(this.file("cancelled"))) writeFileSync(this.file("cancelled"), "");
   }
@@ -76,7 +78,7 @@ export class LocalProcess {
     if (existsSync(this.file("cancelled"))) return { batch: "cancelled", detail: "" };
     if (!existsSync(this.file("pid"))) return undefined;
     const end = recordIn(this.folder).record?.end;
-    if (!end && this.folder.claimant() === "runner") {
+    if (!end && this.isFile("claim") && this.folder.claimant() === "runner") {
       return { batch: "node-failed", detail: "its runner was killed, or the machine was restarted" };
     }
     return { batch: end?.kind === "exited" && end.exitCode === 0 ? "completed" : "failed", detail: "" };
@@ -84,12 +86,18 @@ export class LocalProcess {
 
   /** The runner passes it on to the job's processes, and they do not outlive it. */
   private signal(signal: NodeJS.Signals): void {
-    const pid = Number(readFileIfPresent(this.file("pid")));
+    const pid = this.isFile("pid") ? Number(readFileIfPresent(this.file("pid"))) : 0;
     try {
       if (pid > 1 && this.isAlive()) process.kill(pid, signal);
     } catch (error) {
       if (codeOf(error) !== "ESRCH") throw error;
     }
+  }
+
+  /** A job can put a pipe there, which would never be read to its end, or close it to its owner. */
+  private isFile(name: string): boolean {
+    const status = statSync(this.file(name), { throwIfNoEntry: false });
+    return status?.isFile() === true && (status.mode & constants.S_IRUSR) !== 0;
   }
 
   private file(name: string): string {

@@ -6,6 +6,8 @@ import { cpus as machineCpus } from "node:os";
 import { messageOf } from "../../../base/errors.ts";
 import { localNodeName, userName } from "../../../base/home.ts";
 import { plural } from "../../../base/text.ts";
+import { inGroups } from "../../../batch/commands.ts";
+import type { AttemptOrder } from "../../../contracts/attempt.ts";
 import { LOCAL, localBatchState } from "../../../info/model/batch-state.ts";
 import type { BatchState } from "../../../info/model/inputs.ts";
 import { type AttemptRef, SiteRefused } from "../job-site.ts";
@@ -13,8 +15,10 @@ import { firstFree } from "./dependency.ts";
 import { LocalProcess, type NextCall } from "./local-process.ts";
 import { LocalQueue, type QueueEntry } from "./local-queue.ts";
 import type { PorterRequest, PorterSettings } from "./protocol.ts";
-import { type BatchSighting, jobName, type Launch, type Scheduler } from "./scheduler.ts";
+import { type BatchSighting, jobName, type Launch, type Lot, lotOfOne, type Scheduler } from "./scheduler.ts";
 import type { Workdir } from "./workdir.ts";
+
+const JOBS_A_CHANGE = 200;
 
 export class LocalScheduler implements Scheduler {
   private readonly cpus: number;
@@ -30,7 +34,9 @@ export class LocalScheduler implements Scheduler {
 
   async state(): Promise<BatchState> {
     const node = localNodeName();
-    const present = this.queue.read().filter(({ id, startedAt }) => startedAt === null || this.processOf(id).isAlive());
+    const present = this.queue
+      .read()
+      .filter(({ id, startedAt }) => startedAt === null || this.processOf(id)?.isAlive());
     const jobs = present.map(({ id, cpus, startedAt }) => ({
       id,
       name: jobName(id),
@@ -45,33 +51,30 @@ export class LocalScheduler implements Scheduler {
     return { ...state, nodes: state.nodes.map((only) => ({ ...only, cpus: this.cpus })) };
   }
 
-  async submit({ order, script }: Launch): Promise<string> {
-    const { id, resources } = order;
-    if ((resources.hosts ?? 1) > 1) throw new SiteRefused(`it asks for ${resources.hosts} hosts of this one`, "job");
-    if (resources.cpus > this.cpus) {
-      throw new SiteRefused(`it asks for ${resources.cpus} CPUs, and this machine gives ${this.cpus}`, "job");
-    }
-    this.processOf(id).prepare(script);
-    const entry = {
-      id,
-      cpus: resources.wholeNodes ? this.cpus : resources.cpus,
-      startedAt: null,
-      after: order.after?.map((parent) => parent.id),
-    };
-    await this.advance((queue) => (queue.some((other) => other.id === id) ? queue : [...queue, entry]));
-    // A job that has ended just now may have looked before this one was written down.
-    await this.startWaiting();
-    return id;
+  async submit(launch: Launch): Promise<string> {
+    await this.enqueue([launch]);
+    return launch.order.id;
+  }
+
+  /** The queue is written once for all that the machine can run. */
+  async group(launches: readonly Launch[]): Promise<Lot[]> {
+    const possible = launches.filter(({ order }) => this.whyNever(order) === undefined);
+    const others = launches.filter(({ order }) => this.whyNever(order) !== undefined);
+    const lots = inGroups(possible, JOBS_A_CHANGE).map((some) => ({
+      launches: some,
+      submit: async () => ({ batchIds: await this.enqueue(some) }),
+    }));
+    return [...lots, ...others.map((launch) => lotOfOne(this, launch))];
   }
 
   async look(attempts: readonly AttemptRef[]): Promise<Map<string, BatchSighting>> {
     const queue = await this.startWaiting();
-    for (const { id, startedAt } of queue) if (startedAt !== null) this.processOf(id).killIfOverdue();
+    for (const { id, startedAt } of queue) if (startedAt !== null) this.processOf(id)?.killIfOverdue();
     const places = new Map(queue.flatMap(({ id, startedAt }, place) => (startedAt === null ? [[id, place]] : [])));
     const sightings = new Map<string, BatchSighting>();
     for (const { id } of attempts) {
       const place = places.get(id);
-      const seen = place === undefined ? this.processOf(id).sighting() : waitingAt(place);
+      const seen = place === undefined ? this.processOf(id)?.sighting() : waitingAt(place);
       if (seen) sightings.set(id, { ...seen, batchId: id });
     }
     return sightings;
@@ -79,9 +82,32 @@ export class LocalScheduler implements Scheduler {
 
   async cancel(attempts: readonly AttemptRef[]): Promise<void> {
     const ids = new Set(attempts.map(({ id }) => id));
-    for (const id of ids) this.processOf(id).cancel();
+    for (const id of ids) this.processOf(id)?.cancel();
     if (!this.queue.read().some(({ id }) => ids.has(id))) return;
-    await this.advance((queue) => queue.filter(({ id }) => !ids.has(id) || this.processOf(id).isAlive()));
+    await this.advance((queue) => queue.filter(({ id }) => !ids.has(id) || this.processOf(id)?.isAlive()));
+  }
+
+  private whyNever({ resources: { hosts, cpus } }: AttemptOrder): string | undefined {
+    if ((hosts ?? 1) > 1) return `it asks for ${hosts} hosts of this one`;
+    return cpus > this.cpus ? `it asks for ${cpus} CPUs, and this machine gives ${this.cpus}` : undefined;
+  }
+
+  private async enqueue(launches: readonly Launch[]): Promise<string[]> {
+    const entries = launches.map(({ order, script }): QueueEntry => {
+      const { id, resources, after } = order;
+      const whyNever = this.whyNever(order);
+      if (whyNever !== undefined) throw new SiteRefused(whyNever, "job");
+      new LocalProcess(this.workdir.folder(id)).prepare(script);
+      const cpus = resources.wholeNodes ? this.cpus : resources.cpus;
+      return { id, cpus, startedAt: null, after: after?.map((parent) => parent.id) };
+    });
+    await this.advance((queue) => {
+      const queued = new Set(queue.map(({ id }) => id));
+      return [...queue, ...entries.filter(({ id }) => !queued.has(id))];
+    });
+    // A job that has ended just now may have looked before these were written down.
+    await this.startWaiting();
+    return entries.map(({ id }) => id);
   }
 
   /** Writes nothing unless a job waits. */
@@ -94,7 +120,7 @@ export class LocalScheduler implements Scheduler {
   private async advance(edit = (queue: readonly QueueEntry[]) => queue): Promise<QueueEntry[]> {
     return await this.queue.change(async (before) => {
       const edited = edit(before);
-      const running = edited.filter(({ id, startedAt }) => startedAt !== null && this.processOf(id).isAlive());
+      const running = edited.filter(({ id, startedAt }) => startedAt !== null && this.processOf(id)?.isAlive());
       const waiting = edited.filter(({ startedAt }) => startedAt === null);
       let free = running.reduce((left, { cpus }) => left - cpus, this.cpus);
       // One that was taken before `cpus` was lowered gets the machine to itself.
@@ -115,6 +141,7 @@ export class LocalScheduler implements Scheduler {
   /** False if it does not run. It may have been started by a porter that died before it could note that. */
   private async start(id: string): Promise<boolean> {
     const job = this.processOf(id);
+    if (job === undefined) return false;
     const seen = job.sighting();
     if (seen !== undefined) return seen.batch === "running";
     const folder = this.workdir.folder(id);
@@ -134,8 +161,9 @@ export class LocalScheduler implements Scheduler {
     return { argv: [process.execPath, this.workdir.runner(), "porter"], input: JSON.stringify(request) };
   }
 
-  private processOf(id: string): LocalProcess {
-    return new LocalProcess(this.workdir.folder(id));
+  /** Undefined if its job has put something else in the place of its folder. */
+  private processOf(id: string): LocalProcess | undefined {
+    return this.workdir.isReplaced(id) ? undefined : new LocalProcess(this.workdir.folder(id));
   }
 }
 

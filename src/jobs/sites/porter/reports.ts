@@ -52,6 +52,7 @@ function reportOrDamage(workdir: Workdir, attempt: AttemptRef, seen: BatchSighti
     detail: oneLine(`its folder is damaged: ${damage}`, MAX_DETAIL_LENGTH),
     claim: "runner",
     record: null,
+    ...(workdir.isReplaced(attempt.id) && { folderGone: true }),
   };
 }
 

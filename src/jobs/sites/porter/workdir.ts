@@ -6,6 +6,7 @@
 
 import { createHash } from "node:crypto";
 import {
+  chmodSync,
   existsSync,
   lstatSync,
   mkdirSync,
@@ -25,6 +26,7 @@ import { AttemptFolder, type Claimant } from "../../../runner/attempt-folder.ts"
 import { SiteRefused } from "../job-site.ts";
 
 const DEFAULT_WORKDIR = "~/.drover/jobs";
+const OWNERS_RIGHTS = 0o700;
 const DAY_MS = 86_400_000;
 const KEEP_CLEANED_MS = 2 * DAY_MS;
 const KEEP_UNUSED_RUNNER_MS = 90 * DAY_MS;
@@ -181,9 +183,13 @@ function accountHome(): string {
   return userInfo().homedir;
 }
 
-/** It need not exist yet. */
+/** It need not exist yet. One that a job has closed to its own account is opened again. */
 function requireOwn(path: string): string {
   const status = lstatSync(path, { throwIfNoEntry: false });
-  if (status === undefined || (status.isDirectory() && status.uid === process.getuid?.())) return path;
-  throw new SiteRefused(`${path} is not a folder of ${userName()}`, "owner");
+  if (status === undefined) return path;
+  if (!status.isDirectory() || status.uid !== process.getuid?.()) {
+    throw new SiteRefused(`${path} is not a folder of ${userName()}`, "owner");
+  }
+  if ((status.mode & OWNERS_RIGHTS) !== OWNERS_RIGHTS) chmodSync(path, OWNERS_RIGHTS);
+  return path;
 }
