@@ -38,14 +38,14 @@ export function readResources(job: Description): Resources {
   const memory = readAmount(job, "Memory", memoryOf, '"4G" or "512M"');
   const gpus = job.integer("GPUNumber", 0, 1024) ?? tagged(job, "gpu") ?? (gpuModel === null ? 0 : 1);
   if (gpus === 0 && gpuModel !== null) job.warn("GPUModel", "GPUModel is ignored, since GPUNumber is 0");
-  return {
-    ...readGeometry(job),
+  // Not a spread, which is slow enough in Node 20 to show in a large sweep.
+  return Object.assign(readGeometry(job), {
     wallSeconds: readAmount(job, "WallTime", secondsOf, '"90m", "2h" or "1-12:00:00", under 115 days'),
     memoryBytes: memory ?? (gigabytes === undefined ? null : gigabytes * 1024 ** 3),
     gpus,
     gpuModel: gpus === 0 ? null : gpuModel,
     account: readWord(job, "Account"),
-  };
+  });
 }
 
 function readGeometry(job: Description): Geometry {

@@ -26,7 +26,7 @@ export type AttemptNews =
   /** A call has failed while it is not known whether the site has the attempt. */
   | { readonly kind: "send-failed"; readonly reason: string }
   /** The site has kept nothing of it. The attempt is forgotten, and its number is free again. */
-  | { readonly kind: "deferred"; readonly reason: string }
+  | { readonly kind: "deferred"; readonly full: boolean; readonly reason: string }
   | { readonly kind: "poll-failed" }
   | { readonly kind: "reported"; readonly report: AttemptReport; readonly limits: TimeLimits }
   | { readonly kind: "claim"; readonly holder: "revoked" | "runner" }
@@ -155,6 +155,12 @@ function begin(job: Job, { site, queue, subCluster, after }: Placement, now: num
   };
 }
 
+function defer(job: Job, site: string, news: Extract<AttemptNews, { kind: "deferred" }>): Decision {
+  if (news.full || isOver(job.state)) return hold(job, site, news.reason);
+  const reason = `${site} has not taken it yet: ${oneLine(news.reason)}`;
+  return { job: { ...job, reason }, note: reason };
+}
+
 function hold(job: Job, site: string, why: string): Decision {
   if (isOver(job.state)) return { job };
   const reason = `it waits for room at ${site}: ${oneLine(why)}`;
@@ -191,7 +197,7 @@ function decideAttempt(job: Job, news: Extract<News, { attempt: number }>, now: 
       return conclude(job, attempt, refusal(news), news.fault === "owner" ? "closed" : "cleaning", now);
     case "deferred":
       if (phase !== "sending") break;
-      return hold({ ...job, attempts: job.attempts.slice(0, -1) }, attempt.site, news.reason);
+      return defer({ ...job, attempts: job.attempts.slice(0, -1) }, attempt.site, news);
     case "send-failed":
       if (phase !== "sending") break;
       return change({ verdict: { outcome: "withdrawn", reason: oneLine(news.reason, 2000), blamesSite: true } });

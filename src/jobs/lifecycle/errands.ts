@@ -167,7 +167,7 @@ function newsOf(receipt: Receipt): AttemptNews {
     case "refused":
       return { kind: "refused", fault: receipt.fault, reason: receipt.message };
     case "deferred":
-      return { kind: "deferred", reason: receipt.message };
+      return { kind: "deferred", full: receipt.full, reason: receipt.message };
     case "failed":
       return { kind: "send-failed", reason: receipt.message };
   }
