@@ -34,8 +34,10 @@ function jobJson({ spec, inputs }: DescribedJob): object {
 function lines(path: string, { type, dialect, jobs, graph, obstacles }: JobFile): string[] {
   const kind = type === "job" ? KINDS.job : `${KINDS[type]} of ${plural(jobs.length, "job")}`;
   const ending = obstacles.length > 0 ? ", which cannot be submitted" : "";
-  const title = `${oneLine(path)}: ${kind} in ${dialect === "dirac" ? "DIRAC" : "gLite"}'s dialect${ending}`;
   const [first] = jobs;
+  const isScript = first?.spec.payload.batchScript !== undefined && (type === "job" || type === "parametric");
+  const form = isScript ? "from an sbatch script" : `in ${dialect === "dirac" ? "DIRAC" : "gLite"}'s dialect`;
+  const title = `${oneLine(path)}: ${kind} ${form}${ending}`;
   if (type === "job" && first) return [title, ...table(details(first))];
   const edges = type === "dag" ? graph?.dependencies : undefined;
   const rows = jobs.slice(0, MAX_ROWS).map(({ spec }) => {
@@ -56,10 +58,15 @@ function details({ spec, inputs }: DescribedJob): string[][] {
   const streams = (["stdin", "stdout", "stderr"] as const).filter((stream) => payload[stream] !== null);
   const rows: [string, string | null][] = [
     ["Name", spec.name],
+    ["Setup", payload.setup?.join("; ") ?? null],
+    ["Image", payload.image ? [payload.image.name, ...payload.image.options].map(wordText).join(" ") : null],
+    ["Launcher", payload.launcher?.map(wordText).join(" ") ?? null],
     ["Prologue", payload.prologue && commandText(payload.prologue)],
     ["Command", commandText(payload)],
     ["Epilogue", payload.epilogue && commandText(payload.epilogue)],
     ["Runs", `${LAUNCHES[payload.launch]}, on ${resourcesText(spec.resources)}`],
+    ["sbatch", spec.resources.sbatchOptions?.map(wordText).join(" ") ?? null],
+    ["Differs at", spec.atSites?.map(({ site }) => site).join(", ") ?? null],
     ["Environment", payload.environment.map(([name, value]) => `${name}=${wordText(value)}`).join(" ")],
     ["Streams", streams.map((stream) => `${stream} ${payload[stream]}`).join(", ")],
     ["Inputs", inputs.map(({ pattern }) => pattern).join(", ")],
@@ -82,15 +89,19 @@ function resourcesText({
   gpuModel,
   wallSeconds,
   account,
+  qos,
+  cpusARank,
 }: Resources): string {
   const parts = [
     plural(cpus, "CPU"),
+    cpusARank !== undefined && `${cpusARank} a rank`,
     hosts !== null && plural(hosts, "host"),
     wholeNodes && "whole nodes",
     memoryBytes !== null && `${formatSize(memoryBytes)} a host`,
     gpus > 0 && `${plural(gpus, gpuModel === null ? "GPU" : `${gpuModel} GPU`)} a host`,
     wallSeconds !== null && `at most ${formatDuration(wallSeconds * 1000)}`,
     account !== null && `account ${account}`,
+    qos !== undefined && `QOS ${qos}`,
   ];
   return parts.filter((part) => part !== false).join(", ");
 }

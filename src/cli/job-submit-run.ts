@@ -32,6 +32,7 @@ export async function submit(path: string, flags: Flags, configFile: string | un
   const { dialect, dir } = flags;
   const file = readJobFile(path, { dialect });
   if (file.warnings.length > 0) note(...file.warnings);
+  noteNamedFiles(file);
   if (dir !== undefined) prepareFolder(dir);
   const session = brokerFor(configFile, { placesJobs: true });
   const submitted = await send(session, file);
@@ -87,4 +88,11 @@ async function refuseLargeInputs(session: BrokerSession, jobs: readonly (readonl
       `InputSandbox: ${formatSize(bytes)} is more than the ${formatSize(maxInputBytes)} that a job may have (broker.max_input_size); the largest is ${oneLine(largest)}`,
     );
   }
+}
+
+/** Nobody has listed them, so the user is told. */
+function noteNamedFiles({ jobs }: JobFile): void {
+  const found = jobs.flatMap(({ inputs }) => inputs.filter(({ within }) => within !== undefined));
+  const named = new Set(found.map(({ pattern }) => pattern));
+  if (named.size > 0) note(`sending what the script names: ${oneLine([...named].join(", "), 300)}`);
 }

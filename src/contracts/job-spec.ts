@@ -38,7 +38,7 @@ const command = z.object({ executable: text.min(1), arguments: words });
 export type JobCommand = z.infer<typeof command>;
 
 export const resources = z.object({
-  cpus: count.describe("Slots in all; one rank each"),
+  cpus: count.describe("Slots in all"),
   hosts: count.nullable().describe("null: as the batch system likes"),
   cpusAHost: count.nullable(),
   wholeNodes: z.boolean(),
@@ -54,6 +54,10 @@ export const resources = z.object({
   namesQueue: z.boolean().optional().describe("So it may go beyond a site's usual partitions"),
 });
 export type Resources = z.infer<typeof resources>;
+
+export function ranksOf({ cpus, cpusARank = 1 }: Resources): number {
+  return Math.ceil(cpus / cpusARank);
+}
 
 const image = z.object({
   name: text.min(1).describe("A file in the job's folder, an absolute path at the site, or an address"),
@@ -79,7 +83,10 @@ export const payload = command.extend({
   launcher: words.min(1).optional().describe("Starts MPI's ranks"),
   image: image.optional().describe("The container of the executable"),
   batchScript: z
-    .object({ chdir: text.nullable().describe("An absolute path; null: the job's folder") })
+    .object({
+      chdir: text.nullable().describe("Where it starts; null: in the job's folder"),
+      folders: z.array(sandboxPath).max(JOB_LIMITS.files).describe("Made before it starts"),
+    })
     .optional()
     .describe("The executable was written for sbatch, and the streams' names are its patterns"),
 });

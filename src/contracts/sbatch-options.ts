@@ -1,6 +1,6 @@
 // sbatch's options: how their words are read, and which of them a site or a job may add to Drover's own.
 
-import { didYouMean, oneLine } from "../base/text.ts";
+import { editDistance, oneLine } from "../base/text.ts";
 
 export interface SbatchOption {
   /** Its full long name. */
@@ -110,7 +110,15 @@ function longForm(word: string, index: number): Form {
   const exact = known.get(Object.hasOwn(OLD_NAMES, spelling) ? (OLD_NAMES[spelling] ?? "") : spelling);
   const [only, other] = exact ? [exact] : [...known.values()].filter(({ name }) => name.startsWith(spelling));
   if (other) throw new BadOption(`--${typed} may mean --${only?.name} or --${other.name}`, index);
-  return { ...(only ?? { name: typed, takes: "?" }), attached };
+  if (only) return { ...only, attached };
+  const likely = [...known.keys()].find((name) => isSlip(spelling, name));
+  if (likely) throw new BadOption(`sbatch has no option --${typed}; did you mean --${likely}?`, index);
+  return { name: typed, takes: "?", attached };
+}
+
+function isSlip(typed: string, name: string): boolean {
+  const tolerance = name.length >= 9 ? 2 : 1;
+  return Math.abs(typed.length - name.length) <= tolerance && editDistance(typed, name) <= tolerance;
 }
 
 function shortForms(word: string, index: number): Form[] {
@@ -132,14 +140,6 @@ function notAnOption(word: string, index: number): BadOption {
 
 export function isKnownOption({ name }: SbatchOption): boolean {
   return knownOptions().has(name);
-}
-
-/** `; did you mean ...?`, or nothing. */
-export function likelyOption({ name }: SbatchOption): string {
-  return didYouMean(
-    `--${name}`,
-    Array.from(knownOptions().keys(), (known) => `--${known}`),
-  );
 }
 
 /** Why it cannot be added to Drover's own; undefined if it can. */

@@ -1,27 +1,34 @@
 // One run of an attempt inside its allocation, from stage-in to the record of its end.
 
 import { realpathSync } from "node:fs";
-import { join } from "node:path";
 import { type Clock, sleep } from "../base/clock.ts";
 import { DroverError, messageOf } from "../base/errors.ts";
 import { plural } from "../base/text.ts";
 import { formatSize } from "../base/units.ts";
 import type { AttemptOrder } from "../contracts/attempt.ts";
-import { type JobCommand, MPI_FLAVOURS, type SandboxFile } from "../contracts/job-spec.ts";
+import {
+  type JobCommand,
+  MPI_FLAVOURS,
+  type MpiFlavour,
+  type Payload,
+  ranksOf,
+  type SandboxFile,
+} from "../contracts/job-spec.ts";
 import type { AttemptFolder } from "./attempt-folder.ts";
+import { readyScript, withoutInputs } from "./batch-script.ts";
 import { batchNotice } from "./interruptions.ts";
-import { ATTEMPT_MARK, describeJob, withSettings } from "./job-environment.ts";
 import { JobPhases } from "./job-phases.ts";
 import { JobProcesses } from "./job-processes.ts";
 import { locateProgram, NotStarted, type ProgramEnd, runToEnd, type Stdio, type Workplace } from "./job-program.ts";
 import { JobStreams, UNNAMED } from "./job-streams.ts";
-import { installShim, orShim } from "./mpi/shim.ts";
+import { orShim } from "./mpi/shim.ts";
 import { type ParentFile, takeParentFiles } from "./parents.ts";
 import type { Recorder, RunEnd } from "./recorder.ts";
 import { removeTree } from "./remove-tree.ts";
 import { makeScratch } from "./scratch.ts";
 import { stageIn } from "./stage-in.ts";
 import { stageOut } from "./stage-out.ts";
+import { makeWorkplace, mayUseScratch } from "./workplace.ts";
 
 export interface RunSetting {
   readonly folder: AttemptFolder;
@@ -31,6 +38,11 @@ export interface RunSetting {
   /** Where to make a folder on the node; undefined: it runs in the attempt's own. */
   readonly scratch: string | undefined;
   readonly fromParents: readonly ParentFile[];
+}
+
+/** The payload's command as it is started. */
+interface Start extends JobCommand, Workplace {
+  readonly flavour?: MpiFlavour;
 }
 
 // A batch system signals a job's processes one by one, so the payload can die before the runner hears why.
@@ -49,9 +61,12 @@ export class AttemptRun {
   private workplace: Workplace | undefined;
   /** Of output that the payload wrote. */
   private loss: string | undefined;
+  /** In the end, with the names of a batch script's streams filled in. */
+  private payload: Payload;
 
   constructor(private readonly setting: RunSetting) {
     this.processes = new JobProcesses(setting.folder, setting.clock);
+    this.payload = setting.order.payload;
   }
 
   /** Ends the job's processes. What it has written so far is still kept. */
@@ -91,7 +106,7 @@ export class AttemptRun {
     });
     this.streams = streams;
     await this.phases.enter("staging");
-    const workplace = await this.prepare();
+    const workplace = await this.prepare(streams);
     this.workplace = workplace;
     const { prologue, epilogue } = order.payload;
     if (prologue) await this.runScript("prologue", prologue, workplace, streams);
@@ -103,20 +118,16 @@ export class AttemptRun {
     return exitCode;
   }
 
-  private async prepare(): Promise<Workplace> {
+  private async prepare(streams: JobStreams): Promise<Workplace> {
     const { folder, order, recorder, scratch } = this.setting;
     recorder.stage("stage-in", "running");
     const work = realpathSync(folder.work);
-    if (scratch !== undefined) this.scratchFolder = makeScratch(scratch, order.id);
+    if (scratch !== undefined && mayUseScratch(order)) this.scratchFolder = makeScratch(scratch, order.id);
     const cwd = this.scratchFolder ?? work;
     await stageIn(order.inputs, { from: work, to: cwd }, this.stopping.signal);
     const received = await takeParentFiles(this.setting.fromParents, cwd, this.stopping.signal);
-    const drover = [process.execPath, ...process.argv.slice(1, 2)];
-    const shim = installShim({ folder: join(folder.path, "bin"), drover, cpus: order.resources.cpus }, process.env);
-    const base = { ...process.env, ...shim, ...describeJob(order), PWD: cwd };
-    const env = { ...withSettings(base, order.payload.environment), [ATTEMPT_MARK]: folder.path };
     recorder.stage("stage-in", "ok", describeFiles([...order.inputs, ...received]));
-    return { cwd, env };
+    return makeWorkplace(this.setting, { cwd, signal: this.stopping.signal, onOutput: (chunk) => streams.note(chunk) });
   }
 
   private async runScript(
@@ -134,40 +145,53 @@ export class AttemptRun {
   }
 
   private async runPayload(workplace: Workplace, streams: JobStreams): Promise<number> {
-    const { order, recorder } = this.setting;
+    const { folder, recorder } = this.setting;
+    const { payload, cwd } = readyScript(this.payload, workplace, folder.path);
+    this.payload = payload;
+    const start = await this.inImage({ ...payload, cwd, env: { ...workplace.env, PWD: cwd } });
     recorder.stage("payload", "running");
-    const stdio = await streams.open(order.payload, workplace.cwd);
-    const end = await (order.payload.launch === "once"
-      ? this.runOnce(workplace, stdio)
-      : this.runMpi(workplace, stdio));
+    const stdio = await streams.open(payload, workplace.cwd);
+    const end = await (payload.launch === "once" ? this.runOnce(start, stdio) : this.runMpi(start, stdio));
     streams.drain();
     recorder.stage("payload", end.exitCode === 0 ? "ok" : "failed", end.how);
     return end.exitCode;
   }
 
-  private async runOnce(workplace: Workplace, stdio: Stdio): Promise<ProgramEnd> {
-    const { order, recorder } = this.setting;
-    const path = locateProgram(orShim(order.payload.executable), workplace);
+  private async inImage(start: Start): Promise<Start> {
+    const { recorder } = this.setting;
+    const { image } = this.payload;
+    if (image === undefined) return start;
+    recorder.stage("image", "running");
+    const { contain } = await import("./image.ts");
+    const contained = await contain(this.payload, image, start, this.stopping.signal);
+    recorder.stage("image", "ok", `${image.name}, with ${contained.executable}`);
+    return { ...start, ...contained };
+  }
+
+  private async runOnce(start: Start, stdio: Stdio): Promise<ProgramEnd> {
+    const { recorder } = this.setting;
+    const path = locateProgram(orShim(start.executable), start);
     this.stopping.signal.throwIfAborted();
     recorder.beforePayload();
     try {
-      return await this.runProgram(path, order.payload, workplace, stdio);
+      return await this.runProgram(path, start, start, stdio);
     } catch (error) {
       if (error instanceof NotStarted) recorder.payloadDidNotStart();
       throw error;
     }
   }
 
-  private async runMpi(workplace: Workplace, stdio: Stdio): Promise<ProgramEnd> {
+  private async runMpi(start: Start, stdio: Stdio): Promise<ProgramEnd> {
     const { order, recorder } = this.setting;
-    const { executable, arguments: words, launch } = order.payload;
+    const { executable, arguments: words, cwd, env } = start;
     const { startMpi } = await import("./mpi/start.ts");
     const result = await startMpi({
-      ...workplace,
+      cwd,
+      env,
       command: [orShim(executable), ...words],
-      flavour: MPI_FLAVOURS.find((flavour) => flavour === launch),
+      flavour: MPI_FLAVOURS.find((flavour) => flavour === order.payload.launch) ?? start.flavour,
       stdio,
-      resources: order.resources,
+      resources: { ...order.resources, cpus: ranksOf(order.resources) },
       signal: this.stopping.signal,
       onStage: ({ stage, status, message }) => recorder.stage(stage, status, message),
       beforeLaunch: () => recorder.beforePayload(),
@@ -212,10 +236,15 @@ export class AttemptRun {
     if (!this.workplace) return { outputs: [] };
     recorder.stage("stage-out", "running");
     const from = this.workplace.cwd;
-    const { outputs, warnings, failure } = await stageOut(order.payload.outputs, {
+    const {
+      outputs: found,
+      warnings,
+      failure,
+    } = await stageOut(this.payload.outputs, {
       from,
       to: this.scratchFolder ? folder.work : from,
     });
+    const outputs = withoutInputs(found, order.inputs, order.payload);
     for (const warning of warnings) recorder.warn(warning);
     if (failure !== undefined) recorder.stage("stage-out", "failed", failure);
     else recorder.stage("stage-out", warnings.length > 0 ? "warning" : "ok", describeFiles(outputs));

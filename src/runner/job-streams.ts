@@ -38,6 +38,11 @@ export class JobStreams {
     return [stdin, stdout, joined ? stdout : await this.openPipe("stderr", names.stderr, cwd)];
   }
 
+  /** For the log of standard error. */
+  note(chunk: Buffer): void {
+    this.logs.stderr.write(chunk);
+  }
+
   /** After a program has ended: all that it wrote is then in its files. */
   drain(): void {
     for (const pipe of this.pipes) pipe.drain();

@@ -17,6 +17,7 @@ const ROWS: readonly (readonly [Family, string, string?])[] = [
   ["glite", "Type SubJobType Environment Prologue PrologueArguments Epilogue EpilogueArguments InputSandboxBaseURI"],
   ["glite", "Requirements Rank FuzzyRank RetryCount ShallowRetryCount ExpiryTime SubmitTo QueueName UserTags"],
   ["glite", "CpuNumber NodeNumber HostNumber SMPGranularity WholeNodes GPUNumber GPUModel WallTime Memory Account"],
+  ["glite", "Setup Launcher QOS SbatchOptions Image ImageOptions CpusPerRank AtSite BatchScript BatchChdir BatchFiles"],
   ["glite", "Nodes Dependencies NodeName File Description Node_Type Node_Retry_Count"],
   ["glite", "Max_Running_Nodes Max_Nodes_Running DefaultNodeRetryCount DefaultNodeShallowRetryCount"],
   ["glite", "InputFrom SubmitAhead"],

@@ -22,14 +22,17 @@ const MAX_NAMES = 1_000_000;
 const MAX_FOLDERS = 10_000;
 const OWNER_EXECUTES = 0o100;
 
-export async function findInput({ pattern, place }: InputPattern, env: NodeJS.ProcessEnv): Promise<Found[]> {
+export async function findInput(
+  { pattern, place, within = "." }: InputPattern,
+  env: NodeJS.ProcessEnv,
+): Promise<Found[]> {
   const path = withVariables(pattern, place, env);
   const { folders } = place.source;
   if (folders.length === 0) fail(place, "InputSandbox: this description came from no file, so none is opened for it");
   const search = new Search(place);
   for (const folder of isAbsolute(path) ? ["/"] : folders) {
     const matches = await search.matching(folder, path);
-    for (const match of matches) await search.collect(match, basename(match), []);
+    for (const match of matches) await search.collect(match, join(within, basename(match)), []);
     if (search.found.length > 0) return search.found;
     if (matches.length > 0) fail(place, `InputSandbox: ${quote(path)} holds no file, and empty folders are not sent`);
   }

@@ -45,7 +45,8 @@ export async function gatherInputs(file: JobFile, options: GatherOptions = {}): 
       const content = await gatherer.sum(each);
       // A prologue might convert the programs that follow it.
       const runsAsSent = prologue ? path === prologue.executable : programs.includes(path);
-      if (runsAsSent) await gatherer.refuseWindowsScript(each);
+      const isConverted = spec.payload.batchScript !== undefined && path === executable;
+      if (runsAsSent && !isConverted) await gatherer.refuseWindowsScript(each);
       inputs.push({ path, localPath, ...content, executable: each.executable || programs.includes(path) });
     }
     jobs.push({ spec, inputs });
@@ -122,7 +123,7 @@ class Gatherer {
   }
 
   private async expand(input: InputPattern): Promise<readonly Found[]> {
-    const key = [input.pattern, ...input.place.source.folders].join("\0");
+    const key = [input.pattern, input.within, ...input.place.source.folders].join("\0");
     const found = this.expansions.get(key) ?? (await findInput(input, this.options.env ?? process.env));
     this.expansions.set(key, found);
     return found;

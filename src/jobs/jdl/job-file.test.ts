@@ -125,7 +125,6 @@ describe("syntax", () => {
     [`[\n${TRUE}`, "a.jdl:2:26: the closing ] is missing"],
     ["CpuNumber = 4 Rank = 0", "a.jdl:1:14: a ; is missing here"],
     ["\x7fELF\0", "not a text file"],
-    ["#!/bin/bash\n#SBATCH -n 4\nsrun ./a.out\n", "a.jdl:1:1: this is a script, not JDL"],
   ])("the whole file %j is refused", (text, message) => {
     expect(() => read(text)).toThrow(message);
   });

@@ -8,6 +8,8 @@ import { readTypedFile } from "../../base/text-file.ts";
 import { formatSize } from "../../base/units.ts";
 import { JOB_LIMITS } from "../../contracts/job-spec.ts";
 import type { WorkflowGraph } from "../../contracts/workflow-graph.ts";
+import { isBatchScript } from "../sbatch/directives.ts";
+import { describeScript } from "../sbatch/script.ts";
 import { Dependencies, type Dependency, dependencyLists } from "./dependencies.ts";
 import { Description, settingsOf } from "./description.ts";
 import { type Dialect, doubtUnquoted, recogniseDialect } from "./dialect.ts";
@@ -111,6 +113,7 @@ class Reading {
   }
 
   private parse(source: Source, chosen: Dialect | undefined): Description {
+    if (isBatchScript(source)) return describeScript(source, this.findings, this.now);
     const prepared = prepare(source, this.findings);
     const dialect = chosen ?? recogniseDialect(prepared);
     if (dialect === undefined) this.unmarked.add(source);

@@ -2,8 +2,10 @@
 
 import { oneLine } from "../../base/text.ts";
 import { parseDuration } from "../../base/units.ts";
-import type { JobSpec } from "../../contracts/job-spec.ts";
+import type { JobSpec, Payload, Resources } from "../../contracts/job-spec.ts";
+import { scriptFiles } from "../sbatch/named-files.ts";
 import type { Description } from "./description.ts";
+import { readAtSites, readBatchHabits, readRunHabits } from "./habits.ts";
 import { readLaunch } from "./job-type.ts";
 import { readPayload } from "./payload.ts";
 import { expressionOf, readRequirements } from "./requirements.ts";
@@ -29,9 +31,15 @@ export function readJob(
   received: readonly InputPattern[] = [],
 ): DescribedJob {
   job.findings.spend(job.place, job.written().length);
-  const inputs = readInputs(job);
-  const payload = readPayload(job, [...inputs, ...received], readLaunch(job));
-  const resources = readResources(job);
+  const script = job.flag("BatchScript") ? scriptFiles(job, readInputs(job), received) : undefined;
+  const inputs = script?.inputs ?? readInputs(job);
+  const present = [...inputs, ...received];
+  const habits = readRunHabits(job, present);
+  const payload: Payload = { ...readPayload(job, present, readLaunch(job)), ...habits };
+  const resources: Resources = { ...readResources(job), ...readBatchHabits(job) };
+  const atSites = readAtSites(job, present, habits);
+  if (script) payload.batchScript = { chdir: job.text("BatchChdir") ?? null, folders: script.folders };
+  if (script && !job.get("CpuNumber") && !job.get("SMPGranularity")) resources.ranksUnsaid = true;
   if (payload.launch !== "once" && resources.cpus === 1 && !job.get("CpuNumber") && !job.get("NodeNumber")) {
     job.warn("JobType", "this MPI job has one rank; give CpuNumber");
   }
@@ -49,6 +57,7 @@ export function readJob(
       shallow: readRetries(job, "ShallowRetryCount") ?? RETRIES.shallow,
     },
     expiresAt: readExpiry(job, now),
+    ...(atSites.length > 0 && { atSites }),
   };
   return { spec, inputs };
 }

@@ -19,6 +19,9 @@ const ELSEWHERE: readonly (readonly [RegExp, string])[] = [
   [/^args$/, "Arguments"],
   [/^env$/, "Environment"],
   [/^name$/, "JobName"],
+  [/^(modules?|modulefiles)$/, "Setup"],
+  [/^(container|apptainer|singularity)(image)?$/, "Image"],
+  [/^(cpuspertask|threads)$/, "CpusPerRank"],
   [/^project$/, "Account"],
   [/^vo$/, "VirtualOrganisation"],
 ];

@@ -26,9 +26,6 @@ export function prepare(source: Source, findings: Findings): Prepared {
   const typed = source.text;
   const binary = typed.indexOf("\0");
   if (binary >= 0) fail({ source, offset: binary }, "this is not a text file: it has a zero byte");
-  if (typed.startsWith("#!/", 1)) {
-    fail({ source, offset: 1 }, "this is a script, not JDL; name it in a JDL file, as Executable and in InputSandbox");
-  }
   let text = " ";
   let skeleton = " ";
   let longString: Prepared["longString"];

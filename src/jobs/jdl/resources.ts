@@ -7,7 +7,7 @@ import { fail, quote } from "./source.ts";
 
 const MOST = 10_000_000;
 
-type Geometry = Pick<Resources, "cpus" | "hosts" | "cpusAHost" | "wholeNodes">;
+type Geometry = Pick<Resources, "cpus" | "hosts" | "cpusAHost" | "wholeNodes" | "cpusARank">;
 
 /** DIRAC's tags that ask for resources. Any other names software. */
 const RESOURCE_TAGS = {
@@ -54,7 +54,9 @@ function readGeometry(job: Description): Geometry {
   const [cpuNumber, nodeNumber, hostNumber] = [count("CpuNumber"), count("NodeNumber"), count("HostNumber")];
   const onOneHost = diracProcessors(job);
   if (onOneHost !== undefined) {
-    const other = ["CpuNumber", "NodeNumber", "HostNumber", "SMPGranularity"].find((name) => job.get(name));
+    const other = ["CpuNumber", "NodeNumber", "HostNumber", "SMPGranularity", "CpusPerRank"].find((name) =>
+      job.get(name),
+    );
     if (other) fail(job.at(other), `${other} cannot be combined with DIRAC's number of processors`);
     return { cpus: onOneHost, hosts: 1, cpusAHost: onOneHost, wholeNodes };
   }
@@ -64,12 +66,20 @@ function readGeometry(job: Description): Geometry {
   } else if (nodesAsHosts !== undefined && nodesAsHosts !== hostNumber) {
     job.warn("NodeNumber", "NodeNumber is ignored beside CpuNumber and HostNumber");
   }
-  const asked = {
-    cpus: cpuNumber ?? nodeNumber,
-    hosts: hostNumber ?? nodesAsHosts,
-    cpusAHost: count("SMPGranularity"),
-  };
-  return settle(job, asked, wholeNodes);
+  const [hosts, cpusAHost, cpusARank] = [hostNumber ?? nodesAsHosts, count("SMPGranularity"), count("CpusPerRank")];
+  const oneRankAHost = cpusARank !== undefined && cpusAHost === undefined ? (hosts ?? 1) * cpusARank : undefined;
+  const geometry = settle(job, { cpus: cpuNumber ?? nodeNumber ?? oneRankAHost, hosts, cpusAHost }, wholeNodes);
+  return cpusARank === undefined ? geometry : inRanks(job, geometry, cpusARank);
+}
+
+function inRanks(job: Description, geometry: Geometry, cpusARank: number): Geometry {
+  const { cpus, hosts, cpusAHost } = geometry;
+  const place = job.at("CpusPerRank");
+  if (cpus > MOST) fail(place, `the job would have more than ${MOST} CPUs`);
+  const uneven = [cpus, cpusAHost ?? 0].find((count) => count % cpusARank !== 0);
+  if (uneven !== undefined) fail(place, `CpusPerRank: ${uneven} CPUs cannot be divided into ranks of ${cpusARank}`);
+  if ((hosts ?? 1) > cpus / cpusARank) fail(place, `CpusPerRank: ${hosts} hosts are more than the job's ranks`);
+  return { ...geometry, cpusARank };
 }
 
 function diracProcessors(job: Description): number | undefined {
@@ -134,7 +144,7 @@ function secondsOf(text: string): number | undefined {
   return seconds <= MOST ? seconds : undefined;
 }
 
-function readWord(job: Description, name: string): string | null {
+export function readWord(job: Description, name: string): string | null {
   const word = job.text(name)?.trim() ?? null;
   if (word === null || resources.shape.account.safeParse(word).success) return word;
   return fail(job.at(name), `${name}: expected one word of letters, digits and _ . @ + -, found ${quote(word)}`);

@@ -13,6 +13,8 @@ export interface InputPattern {
   /** The last part, which is its name in the job's folder. */
   readonly name: string;
   readonly place: Place;
+  /** For a file that a batch script names: the folder in which it arrives, whose top is then `name`. */
+  readonly within?: string;
 }
 
 const MAX_PATH = 4096;

@@ -65,5 +65,6 @@ export const KEYS = {
   source: "droversource",
   stale: "droverstale",
   isDefault: "droverdefaultqueue",
+  onRequest: "droveronrequest",
   requirements: "requirements",
 } as const;

@@ -32,6 +32,7 @@ export function demandsOf(spec: JobSpec): Demand[] {
   const { resources } = spec;
   const all = [
     IN_PRODUCTION,
+    resources.namesQueue ? undefined : USUAL_QUEUE,
     access(spec),
     ...cpus(resources.cpus),
     ...geometry(resources),
@@ -56,9 +57,17 @@ const IN_PRODUCTION: Demand = {
   },
 };
 
+const USUAL_QUEUE: Demand = {
+  clause: "one of the site's usual partitions",
+  keys: [KEYS.onRequest],
+  limit: KEYS.onRequest,
+  refusal: (ad) =>
+    ad.value(KEYS.onRequest) === true ? "this one is only for jobs that name it in QueueName" : undefined,
+};
+
 /** A partition that admits only some accounts publishes them as its VOs, so the job's account counts too. */
-function access({ vo, resources: { account } }: JobSpec): Demand {
-  const names = [vo, account].filter((name) => name !== null);
+function access({ vo, resources: { account }, atSites = [] }: JobSpec): Demand {
+  const names = [vo, account, ...atSites.map((there) => there.account ?? null)].filter((name) => name !== null);
   return {
     clause: vo === null ? "access without a VirtualOrganisation" : `access for the VO ${oneLine(vo)}`,
     keys: [KEYS.access],
@@ -94,15 +103,15 @@ function beyond(wanted: number, most: number | undefined, words: (most: number) 
   return most !== undefined && wanted > most ? words(most) : undefined;
 }
 
-function geometry({ cpus, hosts, cpusAHost }: Resources): Demand[] {
-  const onEach = cpusAHost ?? Math.ceil(cpus / (hosts ?? cpus));
+function geometry({ cpus, hosts, cpusAHost, cpusARank = 1 }: Resources): Demand[] {
+  const onEach = cpusAHost ?? Math.max(cpusARank, Math.ceil(cpus / (hosts ?? cpus)));
   const size: Demand = {
     clause: `${plural(onEach, "CPU")} on a host`,
     keys: [KEYS.cpusAHost],
     refusal: (ad) => beyond(onEach, ad.limit(KEYS.cpusAHost), (most) => `the hosts have ${most}`),
   };
   const count = hosts ?? (cpusAHost === null ? undefined : Math.ceil(cpus / cpusAHost));
-  if (count === undefined) return [hostLimit(cpus)];
+  if (count === undefined) return [hostLimit(cpus), ...(cpusARank > 1 ? [size] : [])];
   const number: Demand = {
     clause: plural(count, "host"),
     keys: [KEYS.hosts, KEYS.usableHosts, KEYS.maxHosts],
@@ -164,8 +173,11 @@ function gpus({ gpus: wanted, gpuModel }: Resources): Demand | undefined {
   };
 }
 
-function flavour({ payload: { launch } }: JobSpec): Demand | undefined {
-  if (launch === "once") return undefined;
+function flavour({ payload, atSites = [] }: JobSpec): Demand | undefined {
+  const { launch } = payload;
+  // Nobody knows what a job's own setup or launcher provides.
+  const bringsMpi = [payload, ...atSites].some(({ setup, launcher }) => Boolean(setup?.length || launcher));
+  if (launch === "once" || bringsMpi) return undefined;
   const { title, tag } = FLAVOURS[launch];
   return {
     clause: title,

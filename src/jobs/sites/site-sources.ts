@@ -2,7 +2,7 @@
 
 import type { Clock } from "../../base/clock.ts";
 import type { SiteEntry } from "../../contracts/site-list.ts";
-import { readingOfModel, type SiteSource } from "../../info/directory/source.ts";
+import { readingOfModel, type SiteReading, type SiteSource } from "../../info/directory/source.ts";
 import { sourcesOf } from "../../info/directory/sources.ts";
 import { buildSiteModel } from "../../info/model/build.ts";
 import type { SiteInputs } from "../../info/model/inputs.ts";
@@ -38,7 +38,18 @@ export function directSource(
       const time = clock.now();
       const there = await ask(porter, { errand: { verb: "describe" }, signal }, description);
       const model = buildSiteModel({ ...configured, name, time, batch: there.batch, assumedMpi: there.mpi });
-      return readingOfModel(name, model);
+      return withUsualQueues(readingOfModel(name, model), site.partition);
     },
   };
+}
+
+/** Any other queue is marked, and takes only the jobs that name it. */
+function withUsualQueues(reading: SiteReading, usual: readonly string[] | undefined): SiteReading {
+  if (usual === undefined) return reading;
+  const ads = reading.ads.map((ad) =>
+    usual.includes(ad.queue) ? ad : { ...ad, attributes: { ...ad.attributes, DroverOnRequest: true } },
+  );
+  const absent = usual.filter((name) => !reading.ads.some(({ queue }) => queue === name));
+  const warnings = absent.map((name) => `its entry names the partition ${name}, which it does not have`);
+  return { ...reading, ads, warnings: [...reading.warnings, ...warnings] };
 }

@@ -6,6 +6,7 @@ import type { MpiFlavour } from "../../contracts/job-spec.ts";
 import {
   FLAVOUR_NAMES,
   flavourVariable,
+  hasLauncher,
   type Installation,
   Installations,
   namedPrefix,
@@ -62,7 +63,9 @@ export class Flavours {
     const flavour =
       known ??
       parseFlavour(textIn(setting.env, "MPI_DEFAULT_FLAVOUR"), "MPI_DEFAULT_FLAVOUR") ??
-      (await this.installations.defaultFlavour(setting));
+      (await this.installations.defaultFlavour(setting)) ??
+      // Vendors' MPIs descend from MPICH.
+      (hasLauncher(setting.env) ? "mpich" : undefined);
     if (flavour === undefined) {
       return { installation: undefined, lack: "neither Open MPI nor MPICH is on the PATH", env: setting.env };
     }

@@ -13,7 +13,7 @@ import { buildFinalizeFix, buildWorldProbe, hangsInFinalize, worldIsInDoubt } fr
 import { isThisHost, total } from "./allocation.ts";
 import { Copies } from "./copies.ts";
 import { execScript, type LaunchPlan } from "./launcher.ts";
-import type { Linkage } from "./program.ts";
+import { type Linkage, linkageOf } from "./program.ts";
 import type { Setting } from "./request.ts";
 import type { Stages } from "./stages.ts";
 import { checkWorld, type Survey, surveyHosts } from "./trial.ts";
@@ -136,8 +136,17 @@ export class Hosts {
   private async buildAids(): Promise<void> {
     const folder = this.others.length === 0 ? this.plan.scratch : this.mark;
     if (folder === undefined) return;
-    if (this.needsProbe) this.worldProbe = await buildWorldProbe(this.plan.installation, folder, this.setting);
+    if (this.needsProbe) this.worldProbe = await this.buildProbe(folder);
     if (this.needsFix && !/[:;]/.test(folder)) this.finalizeFix = await buildFinalizeFix(folder, this.setting);
+  }
+
+  /** Beside a vendor's MPI, the `mpicc` on the PATH may be another's, whose world says nothing of the program's. */
+  private async buildProbe(folder: string): Promise<string | undefined> {
+    const { installation } = this.plan;
+    const probe = await buildWorldProbe(installation, folder, this.setting);
+    if (probe === undefined) return undefined;
+    const { flavour = installation.flavour } = await linkageOf(probe, this.setting);
+    return flavour === installation.flavour ? probe : undefined;
   }
 
   private withFix(script: string): string {

@@ -34,6 +34,13 @@ const UNLISTED_FOLDERS = ["/usr/lib64/openmpi/bin", "/usr/lib64/mpich/bin"];
 /** Put on the PATH for hooks, with a plain name for each of Debian's tools. It is no installation. */
 export const ALIASES_FOLDER = "drover-mpi-aliases";
 
+/** A site's or a job's launcher, for any flavour. */
+const LAUNCHER_VARIABLE = "DROVER_MPI_LAUNCHER";
+
+export function hasLauncher(env: Environment): boolean {
+  return textIn(env, LAUNCHER_VARIABLE) !== undefined;
+}
+
 export interface Launcher {
   /** Its path, and any words that the site gave with it. */
   readonly argv: readonly [string, ...string[]];
@@ -110,21 +117,29 @@ export class Installations {
       const launcher = await this.identify([path], setting);
       if (launcher.kind === flavour) return { flavour, launcher };
     }
-    if (prefix === undefined) return undefined;
+    if (prefix === undefined) return libraryFolder === undefined ? undefined : this.throughSrun(flavour, setting);
     throw new DroverError(`${prefix} is named as the folder of ${FLAVOUR_NAMES[flavour]}, but has no launcher of it`);
   }
 
+  /** A vendor's MPI, such as Cray's, has a library and no launcher of its own. */
+  private async throughSrun(flavour: MpiFlavour, setting: Setting): Promise<Installation | undefined> {
+    const path = setting.env.SLURM_JOB_ID === undefined ? undefined : findOnPath("srun", setting);
+    return path === undefined ? undefined : { flavour, launcher: await this.identify([path], setting) };
+  }
+
   private async namedLauncher(flavour: MpiFlavour, setting: Setting): Promise<Launcher | undefined> {
-    const variable =
-      flavourVariable(setting.env, flavour, "MPIEXEC") ?? flavourVariable(setting.env, flavour, "MPIRUN");
+    const variable = hasLauncher(setting.env)
+      ? LAUNCHER_VARIABLE
+      : (flavourVariable(setting.env, flavour, "MPIEXEC") ?? flavourVariable(setting.env, flavour, "MPIRUN"));
     if (variable === undefined) return undefined;
     const [name = "", ...words] = wordsIn(setting.env, variable);
+    const place = variable === LAUNCHER_VARIABLE ? "the launcher" : variable;
     const path = findOnPath(name, setting);
-    if (path === undefined) throw new DroverError(`${variable}: ${oneLine(name, 200)} is not installed`);
+    if (path === undefined) throw new DroverError(`${place}: ${oneLine(name, 200)} is not installed`);
     const launcher = await this.identify([path, ...words], setting);
     if (launcher.kind === flavour || launcher.kind === "srun" || launcher.kind === "other") return launcher;
     throw new DroverError(
-      `${variable}: ${path} belongs to ${FLAVOUR_NAMES[launcher.kind]}, ` +
+      `${place}: ${path} belongs to ${FLAVOUR_NAMES[launcher.kind]}, ` +
         `and would start each rank of ${FLAVOUR_NAMES[flavour]} as a world of its own`,
     );
   }

@@ -108,8 +108,18 @@ const hydra: Builder = ({ geometry, scratch }, ranks, folder, env) => {
 const srun: Builder = ({ geometry, installation }, ranks, folder, env) => {
   const counts = new Set(geometry.ranks.values());
   const even = counts.size === 1 ? [`--ntasks-per-node=${[...counts][0]}`] : [];
+  // Since 22.05 a step does not inherit it.
+  const cpus =
+    env.SLURM_CPUS_PER_TASK && !geometry.isOversubscribed ? [`--cpus-per-task=${env.SLURM_CPUS_PER_TASK}`] : [];
   return {
-    argv: [`--ntasks=${ranks}`, `--nodes=${geometry.ranks.size}`, ...even, `--chdir=${folder}`, "--kill-on-bad-exit=1"],
+    argv: [
+      `--ntasks=${ranks}`,
+      `--nodes=${geometry.ranks.size}`,
+      ...even,
+      ...cpus,
+      `--chdir=${folder}`,
+      "--kill-on-bad-exit=1",
+    ],
     env: withoutSingletons(installation, env),
   };
 };

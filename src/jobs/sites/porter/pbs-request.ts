@@ -1,7 +1,7 @@
 // An attempt in qsub's words. PBS asks for so many CPUs on each host, and can name hosts but not leave any out.
 
 import type { AttemptOrder } from "../../../contracts/attempt.ts";
-import type { Resources } from "../../../contracts/job-spec.ts";
+import { type Resources, ranksOf } from "../../../contracts/job-spec.ts";
 import { SiteRefused } from "../job-site.ts";
 import { pbsDependency } from "./dependency.ts";
 import { plainQueue } from "./refusals.ts";
@@ -41,6 +41,7 @@ export function qsubOptions(
   return [
     ...["-N", jobName(order.id), "-q", plainQueue(order), "-r", "n", "-m", "n", "-j", "oe", "-o", "batch.log"],
     ...(resources.account === null ? [] : ["-A", resources.account]),
+    ...(flavour === "torque" && resources.qos !== undefined ? ["-l", `qos=${resources.qos}`] : []),
     ...(flavour === "torque" && resources.wholeNodes ? ["-n"] : []),
     ...pbsDependency(order),
     ...limits.flatMap((limit) => ["-l", limit]),
@@ -51,22 +52,25 @@ function asksOfEachHost({ memoryBytes, gpus, wholeNodes }: Resources): boolean {
   return memoryBytes !== null || gpus > 0 || wholeNodes;
 }
 
-function hostCount({ cpus, hosts, cpusAHost }: Resources): number | undefined {
+function hostCount({ cpus, hosts, cpusAHost, cpusARank = 1 }: Resources): number | undefined {
   if (hosts !== null) return hosts;
   if (cpusAHost !== null) return Math.ceil(cpus / cpusAHost);
-  return cpus === 1 ? 1 : undefined;
+  return cpus === cpusARank ? 1 : undefined;
 }
 
 /** Undefined where PBS may put each CPU where it likes. */
 function sharesOf(order: AttemptOrder, candidates: readonly Candidate[]): Share[] | undefined {
   const { resources, hostlist } = order;
-  const { cpus } = resources;
+  const { cpus, cpusARank = 1 } = resources;
   if (needsCandidates(order) && candidates.length === 0) {
     throw new SiteRefused(`${order.queue} has none of the nodes that matched`, "job");
   }
   const count = hostCount(resources) ?? (needsCandidates(order) ? fewestHosts(cpus, candidates) : undefined);
   if (count === undefined) return undefined;
-  const sizes = Array.from({ length: count }, (_, index) => Math.ceil((cpus - index) / count)).filter(Boolean);
+  const sizes = Array.from(
+    { length: count },
+    (_, index) => Math.ceil((ranksOf(resources) - index) / count) * cpusARank,
+  ).filter(Boolean);
   if (hostlist === null) return sizes.map((size) => ({ cpus: size }));
 
   const [largest = 1] = sizes;
@@ -96,11 +100,11 @@ function folded(shares: readonly Share[]): (Share & { count: number })[] {
 }
 
 function openPbsLimits(resources: Resources, shares: readonly Share[] | undefined): string[] {
-  const { memoryBytes, gpus, wholeNodes } = resources;
-  if (shares === undefined) return [`select=${resources.cpus}:ncpus=1:mpiprocs=1`, "place=free"];
+  const { memoryBytes, gpus, wholeNodes, cpusARank = 1 } = resources;
+  if (shares === undefined) return [`select=${ranksOf(resources)}:ncpus=${cpusARank}:mpiprocs=1`, "place=free"];
   const chunks = folded(shares).map(({ count, cpus, host }) =>
     [
-      `${count}:ncpus=${cpus}:mpiprocs=${cpus}`,
+      `${count}:ncpus=${cpus}:mpiprocs=${Math.ceil(cpus / cpusARank)}`,
       ...(memoryBytes === null ? [] : [`mem=${Math.ceil(memoryBytes / MEBIBYTE)}mb`]),
       ...(gpus === 0 ? [] : [`ngpus=${gpus}`]),
       ...(host === undefined ? [] : [`host=${host}`]),
@@ -110,7 +114,8 @@ function openPbsLimits(resources: Resources, shares: readonly Share[] | undefine
 }
 
 function torqueLimits(resources: Resources, shares: readonly Share[] | undefined): string[] {
-  const { memoryBytes, gpus } = resources;
+  const { memoryBytes, gpus, cpusARank = 1 } = resources;
+  if (shares === undefined && cpusARank > 1) return [`nodes=${ranksOf(resources)}:ppn=${cpusARank}`];
   if (shares === undefined) return [`procs=${resources.cpus}`];
   const groups = folded(shares).map(
     ({ count, cpus, host }) => `${host ?? count}:ppn=${cpus}${gpus === 0 ? "" : `:gpus=${gpus}`}`,

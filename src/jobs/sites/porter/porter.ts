@@ -92,7 +92,7 @@ async function perform(
     case "install":
       return { value: install(workdir) };
     case "describe":
-      return { value: await describeSite(scheduler) };
+      return { value: await describeSite(post) };
     case "submit":
       return { value: await submit(post, errand.orders, reader) };
     case "poll":

@@ -3,6 +3,7 @@
 import { compressHostlist, expandHostlist } from "../../../base/hostlist.ts";
 import type { AttemptOrder } from "../../../contracts/attempt.ts";
 import type { BatchNode } from "../../../contracts/batch.ts";
+import { ranksOf } from "../../../contracts/job-spec.ts";
 import { optionWord, readSbatchWords } from "../../../contracts/sbatch-options.ts";
 import { isOfModel } from "../../matching/gpu-model.ts";
 import { SiteRefused } from "../job-site.ts";
@@ -27,7 +28,7 @@ export function sbatchOptions(order: AttemptOrder, folder: string, nodes: readon
     output: `${folder.replaceAll("%", "%%")}/batch.log`,
     "open-mode": "append",
     export: "ALL",
-    ntasks: ranksUnsaid ? null : Math.ceil(cpus / cpusARank),
+    ntasks: ranksUnsaid ? null : ranksOf(order.resources),
     "cpus-per-task": order.resources.cpusARank ?? null,
     nodes: hosts ?? (cpusAHost && Math.ceil(cpus / cpusAHost)),
     "ntasks-per-node": cpusAHost && Math.ceil(cpusAHost / cpusARank),
