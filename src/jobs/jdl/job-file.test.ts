@@ -210,6 +210,7 @@ describe("a job", () => {
         wholeNodes: true,
         wallSeconds: 93_630,
         memoryBytes: 4 * 2 ** 30,
+        namesQueue: true,
         gpus: 2,
         gpuModel: "a100",
         account: "p-1",

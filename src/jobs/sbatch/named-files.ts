@@ -32,7 +32,7 @@ export function namedPaths(commands: string, options: ReadonlyMap<string, Direct
   const input = options.get("input")?.value ?? "";
   const paths = new Set([input, `${chdir}/`].map(plainPath));
   // With --chdir, its paths are those of that folder, which is sent whole or is at the site.
-  for (const [, before = "", word = ""] of posix.join(chdir, ".") === "." ? commands.matchAll(WORD) : []) {
+  for (const [, before = "", word = ""] of posix.join(chdir, ".") === "." ? wordsIn(commands) : []) {
     if (word.length > MAX_WORD_LENGTH) continue;
     const path = plainPath(withoutVariables(word, options.has("array")) + (/^[cp]/.test(before) ? "/" : ""));
     // Of a file that is written, only the folder is needed.
@@ -42,6 +42,15 @@ export function namedPaths(commands: string, options: ReadonlyMap<string, Direct
   const present = named.filter((path) => path.includes(TASK) || isOfUse(path, source));
   if (present.length <= MAX_PATHS) return present;
   return fail({ source, offset: 1 }, `it names more than ${MAX_PATHS} files; list its inputs in #DROVER InputSandbox`);
+}
+
+/** What is in quotes may be one name, or a command with several. */
+function* wordsIn(commands: string): Generator<RegExpExecArray> {
+  for (const match of commands.matchAll(WORD)) {
+    yield match;
+    const [, , word = ""] = match;
+    if (/[\s(`]/.test(word)) yield* word.replace(/["']/g, "").matchAll(WORD);
+  }
 }
 
 function withoutVariables(word: string, isArray: boolean): string {

@@ -4,9 +4,9 @@ import { runCommand } from "../../../base/command.ts";
 import { isRoot } from "../../../base/home.ts";
 import { succeeded } from "../../../batch/commands.ts";
 import type { BatchPartition } from "../../../contracts/batch.ts";
+import type { Post } from "./post.ts";
 import type { Description } from "./protocol.ts";
 import { findMpi } from "./site-mpi.ts";
-import type { Post } from "./submit.ts";
 
 const DEADLINE_MS = 5000;
 

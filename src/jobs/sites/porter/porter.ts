@@ -87,7 +87,7 @@ async function perform(
   errand: Errand,
   reader: ByteReader,
 ): Promise<{ value?: unknown; content?: Content }> {
-  const { workdir, scheduler } = post;
+  const { workdir } = post;
   switch (errand.verb) {
     case "install":
       return { value: install(workdir) };
