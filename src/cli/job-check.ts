@@ -12,7 +12,7 @@ export function dialectOption(): Option {
 export function registerJobCheck(job: Command): void {
   job
     .command("check")
-    .description("show how a JDL file is read, and what is wrong in it")
+    .description("show how a JDL file or an sbatch script is read, and what is wrong in it")
     .argument("<file>", "a job description")
     .addOption(dialectOption())
     .option(...JSON_FLAG)

@@ -16,7 +16,7 @@ export function registerJobCommands(job: Command): void {
   job
     .command("submit")
     .description("send a job and its input files; prints its id")
-    .argument("<file>", "a job description in JDL")
+    .argument("<file>", "a job description in JDL, or an sbatch script")
     .addOption(dialectOption())
     .option("--wait", "wait for its end; exits 0 only if the job did")
     .option("--dir <folder>", "wait, then fetch its output into this folder")
