@@ -71,8 +71,12 @@ function Site({ site }: { site: SiteGlance }): VNode {
   return (
     <li class={`site is-${FRESHNESS[freshness]}`}>
       <div>
-        <b>{name}</b> <Badge status={FRESHNESS[freshness]} word={freshness} />{" "}
-        {site.loginNeeded && <Badge status="warning" word={LOGIN_NEEDED} />}
+        <b>{name}</b>{" "}
+        {site.loginNeeded ? (
+          <Badge status="warning" word={LOGIN_NEEDED} />
+        ) : (
+          <Badge status={FRESHNESS[freshness]} word={freshness} />
+        )}
         <p class="muted">{[site.location.place, SOURCES[site.source]].filter(Boolean).join(" · ")}</p>
       </div>
       <dl class="figures">

@@ -79,11 +79,18 @@ export async function startWithPrompts(master: Master, config: UserConfig): Prom
   const env = proxyEnvironment(everyHop, errors);
   const words = masterWords(master, "yes", everyHop);
   const stopShowing = showAsItGrows(errors);
+  const removeLog = (): void => rmSync(errors, { force: true });
+  const onInterrupt = (): void => {
+    removeLog();
+    process.kill(process.pid, "SIGINT");
+  };
+  process.once("SIGINT", onInterrupt);
   try {
     await once(spawn(findProgram("ssh") ?? "ssh", words, { env, cwd: "/", stdio: ["ignore", 2, 2] }), "exit");
   } finally {
+    process.off("SIGINT", onInterrupt);
     stopShowing();
-    rmSync(errors, { force: true });
+    removeLog();
   }
   return await isListening(master.socket);
 }
