@@ -117,6 +117,18 @@ describeWith([...siteNeeds(), needs.program("openssl"), needs.program("curl")], 
     expect(await lab.sh("beta-ctl", `scontrol show job ${attempts[0]?.batchId}`)).toContain("UserId=labuser(");
   });
 
+  test.concurrent("a workflow's child waits behind its parent at beta, and their file comes on to alpha", async () => {
+    const node = (name: string, site: string, more = "") =>
+      `${name} = [ StdOutput = "${name}"; OutputSandbox = "${name}"; Requirements = other.DroverSite == "${site}"; ${more} ];`;
+    const passOn = (parent: string) => `Executable = "/bin/cat"; StdInput = "${parent}"; InputFrom = "${parent}";`;
+    const nodes = [node("a", "beta", WHO), node("b", "beta", passOn("a")), node("c", "alpha", passOn("b"))];
+    writeTree(lab.share, { "flow.jdl": `Type = "DAG"; Nodes = [ ${nodes.join("\n")} ];` });
+    const { id } = await first.json("job", "submit", "flow.jdl", "--dir", "flow");
+    expect(read("flow/c/c")).toMatch(/^labuser on beta[12]\n$/);
+    const { attempts, timeline } = await first.json("job", "why", `${id}1`);
+    expect([attempts.length, JSON.stringify(timeline)]).toEqual([1, expect.stringContaining("to wait there")]);
+  });
+
   test.concurrent("a person's own broker reads and uses beta with the certificate of a login at alpha", async () => {
     const own = person("labuser", "own-broker");
     await own.json(...own.logIn("alpha"));

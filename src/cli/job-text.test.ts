@@ -17,6 +17,7 @@ test.each([
 test.each([
   ["failed at beta after the payload started: why", "aborted: "],
   ["refused by beta: why", "aborted: "],
+  ["withdrawn from beta: why", "aborted: "],
   ["it expired", "aborted at beta: "],
 ])("with the reason %j, the site is named once", (reason, start) => {
   const job = { state: "aborted", site: "beta", exitCode: null, unknown: false, reason } as JobSummary;

@@ -31,7 +31,9 @@ const between = (from: string, to: string | null): string =>
 
 /** Such as `running at alpha`, or `done at alpha, exit code 0`. */
 export function standingOf({ state, site, exitCode, unknown, reason }: JobSummary): string {
-  const namesSite = [`failed at ${site} `, `refused by ${site}:`].some((start) => reason?.startsWith(start));
+  const namesSite = [`failed at ${site} `, `refused by ${site}:`, `withdrawn from ${site}:`].some((start) =>
+    reason?.startsWith(start),
+  );
   const where = site === null || state === "waiting" || namesSite ? "" : ` at ${site}`;
   const result = exitCode === null ? "" : `, exit code ${exitCode}`;
   return line(`${unknown ? "last seen " : ""}${state}${where}${result}${reason ? `: ${reason}` : ""}`);

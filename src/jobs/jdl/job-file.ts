@@ -56,6 +56,7 @@ export interface ReadOptions {
 }
 
 const TYPES = ["job", "collection", "dag"] as const;
+const OUTER_ONLY = ["Max_Running_Nodes", "Max_Nodes_Running", "SubmitAhead"];
 const ONLY_IN_A_DAG = 'only a DAG passes files on; write Type = "dag"';
 
 /** Throws an InputError that names the place. */
@@ -131,6 +132,10 @@ class Reading {
   private addNodes(top: Description, type: "collection" | "dag"): Dependency[] {
     const nodes = readNodes(top, (path, place) => this.nodeFile(path, place));
     for (const name of nodes.flatMap(({ borrowed }) => [...borrowed])) this.settledNames.add(name);
+    for (const { job } of nodes) {
+      const stray = OUTER_ONLY.find((name) => job.get(name));
+      if (stray) job.warn(stray, `${stray} is ignored in a node; it belongs beside Nodes`);
+    }
     if (type === "dag") return this.addDag(top, nodes);
     if (dependencyLists(top).length > 0) fail(top.at("Type"), 'a collection has no Dependencies; write Type = "dag"');
     for (const { name, job, place, receives } of nodes) {

@@ -72,6 +72,7 @@ test("only a DAG's nodes take files, but any group has a limit", () => {
   const text = (more: string) => readJobText("a.jdl", `Executable = "/bin/true"; ${more}`);
   expect(() => text('InputFrom = "a"')).toThrow("only a DAG passes files on");
   expect(() => read("", 'InputFrom = "mesh";')).toThrow("InputFrom belongs in the node");
+  expect(read("Max_Running_Nodes = 2").warnings).toEqual([expect.stringContaining("is ignored in a node")]);
   const sweep = text('JobType = "Parametric"; Parameters = 5; Max_Running_Nodes = 2');
   expect(sweep.graph).toMatchObject({ type: "parametric", name: "a", maxRunning: 2 });
   const collection = text('JobName = "all"; Nodes = {[], []}; Max_Nodes_Running = 1');

@@ -105,9 +105,12 @@ function choose(jobs: readonly Job[], plan: Plan | null, { id, submission, from 
   return chosen;
 }
 
+/** A job, or else the jobs of a sweep. */
 function idsNamed(jobs: readonly Job[], name: string): string[] {
-  const ids = jobs.filter((job) => job.name.toLowerCase() === name.toLowerCase()).map(({ id }) => id);
-  if (ids.length > 0) return ids;
+  const wanted = name.toLowerCase();
+  const exact = jobs.filter((job) => job.name.toLowerCase() === wanted);
+  const named = exact.length > 0 ? exact : jobs.filter((job) => job.name.toLowerCase().startsWith(`${wanted}_`));
+  if (named.length > 0) return named.map(({ id }) => id);
   const names = jobs.map((job) => job.name);
   throw new InputError(`there is no node "${oneLine(name)}"${didYouMean(name, names)}`);
 }

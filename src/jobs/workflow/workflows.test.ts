@@ -219,11 +219,11 @@ describe("after a failure", () => {
   });
 
   test("a node that has succeeded runs again on request, with all that follows it", async () => {
-    const { stand, id, runs } = await submitted([...chain(), node("e", ["a"])]);
+    const { stand, id, runs } = await submitted([...chain(), node("e", ["a"]), node("s_1"), node("s_2")]);
     await stand.untilIdle();
-    await stand.broker.resubmit(ANN, id, { key, from: ["B"] });
+    await stand.broker.resubmit(ANN, id, { key, from: ["B", "s"] });
     await stand.untilIdle();
-    expect(runs()).toEqual([1, 2, 2, 1]);
+    expect(runs()).toEqual([1, 2, 2, 1, 2, 2]);
   });
 
   test("a cancelled node takes its descendants out of the queue, and brings them back", async () => {
