@@ -8,7 +8,7 @@ import { type Benchmark, type Figure, median } from "./support/benchmark.ts";
 const HOST = "alpha-ctl";
 const LARGE = 10_000;
 const TARGET_S = 5;
-const QUEUED = [10, 100, 1000];
+const QUEUED = [10, 100, 1000, LARGE];
 const RUN = [10, 100];
 
 /** The site's `exec`. It notes the errand of each call. */
@@ -26,7 +26,7 @@ class Researcher {
 
   /** `drover` is a command there. */
   sh(script: string): Promise<string> {
-    const start = `cd; PATH=~/bin:$PATH; drover() { ${this.lab.drover.join(" ")} "$@"; }`;
+    const start = `cd; PATH=~/bin:$PATH; export DROVER_HOME=~/.drover; drover() { ${this.lab.drover.join(" ")} "$@"; }`;
     return this.lab.sh(HOST, `${start}\n${script}`, { user: "labuser" });
   }
 
@@ -55,6 +55,7 @@ class Researcher {
     await this.until('[ -z "$(ls .drover/jobs)" ]');
     const lines = (await this.sh("cat calls")).trim().split("\n");
     const count = (verb: string): number => lines.filter((line) => line === verb).length;
+    if (count("submit") === 0) throw new Error("the calls are not being counted");
     const verbs = ["submit", "revoke", "cancel", "read-files", "read-log", "read-output", "clean"].filter(count);
     const remark = `${verbs.map((verb) => `${count(verb)} ${verb}`).join(", ")}; ${count("sbatch")} sbatch; ${count("poll")} polls`;
     return { label, value: verbs.reduce((sum, verb) => sum + count(verb), 0), unit: "calls", remark };
@@ -107,7 +108,7 @@ export const sweep: Benchmark = {
   async measure({ rounds, closers }) {
     const lab = await Lab.up({ sites: ["alpha"], slurmConf: `MaxArraySize=${LARGE}\nMaxJobCount=500000` });
     closers.add(() => lab.down());
-    const sweeps = [...QUEUED, LARGE, LARGE + 1].map((jobs) => [`${jobs}.jdl`, jdl(jobs)] as const);
+    const sweeps = [...QUEUED, LARGE + 1].map((jobs) => [`${jobs}.jdl`, jdl(jobs)] as const);
     const files = { counting: COUNTING, sbatch: SBATCH, "drover.yaml": CONFIG, ...Object.fromEntries(sweeps) };
     for (const [name, content] of Object.entries(files)) writeFileSync(join(lab.share, name), content);
     const user = new Researcher(lab);

@@ -7,7 +7,7 @@ import { PassThrough, Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
 import { EXTENSIONS, GridCertificate } from "../../test/support/grid-ca.ts";
-import { submitOne } from "../../test/support/job-site.ts";
+import { shellOrder, submitOne } from "../../test/support/job-site.ts";
 import { describeWith, needs } from "../../test/support/peers.ts";
 import { scratchDir } from "../../test/support/scratch.ts";
 import { sqliteStores } from "../../test/support/stores.ts";
@@ -25,6 +25,7 @@ import { DEFAULT_USERS } from "../identity/settings.ts";
 import { Tokens, tokenMigrations } from "../identity/tokens.ts";
 import { headSite } from "../jobs/sites/head/head-site.ts";
 import { type JobSite, SiteRefused, SiteUnreachable } from "../jobs/sites/job-site.ts";
+import { travellingInputs } from "../jobs/sites/travelling-inputs.ts";
 import { requireRoles } from "./access.ts";
 import type { App } from "./app.ts";
 import { gatewayRoutes } from "./gateway-routes.ts";
@@ -97,6 +98,24 @@ test("inputs arrive whole, also after one that is passed over", async () => {
   });
   expect(await submit(await as("anna"), files)).toBe("42;cluster");
   expect(sums).toEqual([files.empty, files.large, files.last].map(sha256));
+});
+
+test("many orders go in one call, with what they share sent once, and each has its receipt", async () => {
+  const receipts = [
+    { kind: "accepted", batchId: "7_0" },
+    { kind: "deferred", full: true, message: "AssocMaxSubmitJobLimit" },
+  ] as const;
+  const arrived: string[] = [];
+  const { as } = await stand({
+    async submit(orders, open) {
+      for (const input of travellingInputs(orders)) arrived.push(`${await buffer(open(input))}`);
+      return [...receipts];
+    },
+  });
+  const files = { mesh: "shared", renamed: "shared", own: "second's" };
+  const orders = [{ mesh: files.mesh }, files].map((some) => shellOrder("true", { files: some })[0]);
+  expect(await (await as("anna")).submit(orders, shellOrder("true", { files })[1])).toEqual(receipts);
+  expect(arrived).toEqual(["shared", "second's"]);
 });
 
 test("a refusal gets through while a large input is still on its way", async () => {

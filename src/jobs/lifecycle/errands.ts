@@ -17,6 +17,7 @@ import { BrokenOff, bytesOf } from "./result-files.ts";
 export const CALL_DEADLINE_MS = 3 * 60_000;
 /** Of a transfer from a site that otherwise answers. After them the results stay where they are. */
 const COLLECT_TRIES = 5;
+const BYTES_A_FILE = 32 << 10;
 const NO_RECEIPT: Receipt = { kind: "failed", message: "the site has not answered for it" };
 
 /** The site did not do what it was asked. Any other failure of an errand is the broker's own. */
@@ -78,9 +79,10 @@ export class Errands {
     return this.find(id)?.attempt.claimed === true;
   }
 
-  /** How much there is to fetch, but for the logs. */
+  /** How much there is to fetch, but for the logs. Each file counts for something, so that their list has a bound too. */
   outputBytesOf(id: string): number {
-    return bytesOf(this.find(id)?.attempt.outputs ?? []);
+    const outputs = this.find(id)?.attempt.outputs ?? [];
+    return bytesOf(outputs) + outputs.length * BYTES_A_FILE;
   }
 
   async collect(ids: readonly string[], failuresOf: (id: string) => number): Promise<void> {

@@ -76,6 +76,7 @@ export class Lane {
       clock,
       () => settings().poll_interval,
       () => this.poll(),
+      () => this.followed.size,
     );
     this.chores = {
       // It needs only the site's files, which may be within reach while its batch system is not.

@@ -7,6 +7,9 @@ const SHORTEST_MS = 200;
 const SHARE_OF_QUIET = 0.1;
 /** A site spends at most a third of its time answering. */
 const REST_FOR_EACH_MS = 2;
+/** Among many jobs there is always news, and each poll that finds some brings two more calls. */
+const MS_A_JOB = 10;
+const MOST_FOR_A_CROWD_MS = 5000;
 
 export class Poller {
   private stirredAt: number;
@@ -21,6 +24,7 @@ export class Poller {
     private readonly longestMs: () => number,
     /** Never fails. False if there is nothing to ask until the next `stir`. */
     private readonly poll: () => Promise<boolean>,
+    private readonly jobCount: () => number,
   ) {
     this.stirredAt = clock.monotonic();
   }
@@ -28,7 +32,7 @@ export class Poller {
   /** Something has happened, and more may follow soon. */
   stir(): void {
     this.stirredAt = this.clock.monotonic();
-    this.planIn(Math.max(SHORTEST_MS, this.endedAt + this.restMs() - this.stirredAt));
+    this.planIn(Math.max(SHORTEST_MS, this.endedAt + Math.max(this.restMs(), this.crowdMs()) - this.stirredAt));
   }
 
   /** Polls unless the last answer is younger than this. */
@@ -43,6 +47,10 @@ export class Poller {
 
   private restMs(): number {
     return Math.min(this.tookMs * REST_FOR_EACH_MS, this.longestMs());
+  }
+
+  private crowdMs(): number {
+    return Math.min(this.jobCount() * MS_A_JOB, MOST_FOR_A_CROWD_MS, this.longestMs());
   }
 
   private planIn(ms: number): void {
@@ -63,6 +71,6 @@ export class Poller {
     this.tookMs = this.endedAt - began;
     if (!goesOn && this.stirredAt < began) return;
     const byQuiet = Math.min((this.endedAt - this.stirredAt) * SHARE_OF_QUIET, this.longestMs());
-    this.planIn(Math.max(SHORTEST_MS, byQuiet, this.restMs()));
+    this.planIn(Math.max(SHORTEST_MS, byQuiet, this.restMs(), this.crowdMs()));
   }
 }

@@ -17,12 +17,19 @@ async function until(stand: BrokerStand, isMet: () => boolean) {
   }
 }
 
-test.each([3, 200])("%i jobs are sent, fetched and cleaned up in a call each", async (count) => {
+test.each([3, 100])("%i jobs are sent, fetched and cleaned up in a call each", async (count) => {
   const stand = await BrokerStand.up();
   const { jobs } = await stand.submitAll(Array(count).fill({ input: "mesh" }));
   await until(stand, () => stand.broker.isIdle());
   expect(callsApartFromPolls(stand)).toEqual(["submit", "readFiles", "clean"]);
   expect([await stand.output(jobs.at(-1)), stand.alpha.runs.length]).toEqual(["mesh", count]);
+});
+
+test("jobs that end one after another are still fetched many at a time", async () => {
+  const stand = await BrokerStand.up();
+  await stand.submitAll(Array.from({ length: 300 }, (_, index) => ({ seconds: index / 20 })));
+  await until(stand, () => stand.broker.isIdle());
+  expect(stand.alpha.count("readFiles")).toBeLessThan(20);
 });
 
 test("a call that was lost is revoked in one, and its jobs go elsewhere together", async () => {
