@@ -1,7 +1,7 @@
 // A group's progress as plain lines, for a log file or a pipe: only what is new, and never a flood.
 
 import { oneLine } from "../base/text.ts";
-import { causesIn, type JobGroup, tallyOf } from "../client/job-group.ts";
+import { causesIn, isOnItsWay, type JobGroup, tallyOf } from "../client/job-group.ts";
 import { causeText, headlineOf, nodeStanding } from "./job-group-text.ts";
 
 /** A larger group is told in counts. */
@@ -26,7 +26,8 @@ export class GroupNews {
   }
 
   private ofEachJob({ jobs }: JobGroup): string[] {
-    return jobs.flatMap((job) => this.ifNew(job.id, `${oneLine(job.name, 80)}: ${nodeStanding(job)}`));
+    const settled = jobs.filter((job) => !isOnItsWay(job));
+    return settled.flatMap((job) => this.ifNew(job.id, `${oneLine(job.name, 80)}: ${nodeStanding(job)}`));
   }
 
   private inCounts(group: JobGroup, now: number): string[] {

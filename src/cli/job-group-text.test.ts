@@ -88,6 +88,7 @@ test("a log gets a line when a node changes", () => {
   const news = new GroupNews();
   expect(news.since(CHAIN, 0)).toHaveLength(3);
   expect(news.since(CHAIN, 1)).toEqual([]);
+  expect(news.since(group([node("t_0", "waiting", { reason: "being sent to alpha" })]), 1)).toEqual([]);
   const later = chain(...CHAIN.jobs.with(2, node("solve", "failed")));
   expect(news.since(later, 2)).toEqual(["g1: solve: failed at beta, exit code 3"]);
 });

@@ -62,7 +62,6 @@ export function groupLines(group: JobGroup): string[] {
     headlineOf(group),
     ...limit,
     ...outlineLines(group, OUTLINE_ROWS),
-    ...causeLines(group),
     "",
     ...nodeTable(group, mostUrgentFirst(jobs).slice(0, SHOWN_JOBS)),
     `and ${jobs.length - SHOWN_JOBS} more; see \`drover job list --group ${id} --limit ${jobs.length}\``,
@@ -72,10 +71,7 @@ export function groupLines(group: JobGroup): string[] {
 /** What a terminal shows while one waits, in at most so many lines. */
 export function progressLines(group: JobGroup, most: number): string[] {
   const rows = Math.min(OUTLINE_ROWS, most - 1 - SHOWN_CAUSES);
-  if (rows < 1) return [headlineOf(group)];
-  const outline = outlineLines(group, rows);
-  // With a line for each job, the causes are there already.
-  return [headlineOf(group), ...outline, ...(outline.length < group.jobs.length ? causeLines(group) : [])];
+  return [headlineOf(group), ...(rows < 1 ? [] : outlineLines(group, rows))];
 }
 
 export function resubmissionAdvice(group: JobGroup): string[] {
@@ -84,7 +80,7 @@ export function resubmissionAdvice(group: JobGroup): string[] {
   return [`\`drover job resubmit ${group.id}\` runs again only the ${plural(length, "job")} that did not succeed.`];
 }
 
-/** A line for each node, or a bar for each bundle of like ones, in the order of the stages. */
+/** A line for each node, or a bar for each bundle of like ones, in the order of the stages. Then the causes. */
 function outlineLines(group: JobGroup, rows: number): string[] {
   const names = group.jobs.map(({ name }) => name);
   const inRow = names.length <= rows ? rows : ROWS_A_STAGE;
@@ -94,7 +90,10 @@ function outlineLines(group: JobGroup, rows: number): string[] {
     const [first, second] = jobs;
     return [oneLine(label, 30), first && !second ? nodeStanding(first) : `${barOf(jobs)} ${tallyOf(jobs)}`];
   });
-  return table(cells).map((line) => `  ${line}`);
+  const withOwnLine = new Set(bundles.flatMap(({ members }) => (members.length === 1 ? members : [])));
+  const bundled = new Set(group.jobs.filter((_, place) => !withOwnLine.has(place)));
+  const causes = causesIn(group).filter(({ job, count }) => bundled.size > 0 && (count > 1 || bundled.has(job)));
+  return [...table(cells).map((line) => `  ${line}`), ...causes.slice(0, SHOWN_CAUSES).map(causeText)];
 }
 
 /** One failure among thousands still gets a mark. */
@@ -106,10 +105,6 @@ function barOf(jobs: readonly WorkflowNode[]): string {
   const rest = BAR_WIDTH - widths.reduce((sum, width) => sum + width, 0);
   const parts = counts.map(([status], at) => BAR_MARKS[status].repeat((widths[at] ?? 0) + (at === widest ? rest : 0)));
   return `[${parts.join("")}]`;
-}
-
-function causeLines(group: JobGroup): string[] {
-  return causesIn(group).slice(0, SHOWN_CAUSES).map(causeText);
 }
 
 function nodeTable({ jobs, edges }: JobGroup, shown: readonly WorkflowNode[]): string[] {

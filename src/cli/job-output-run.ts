@@ -9,7 +9,7 @@ import type { BrokerSession } from "../client/broker-session.ts";
 import { isGroup, type JobGroup } from "../client/job-group.ts";
 import { outputFolders } from "../client/output-folders.ts";
 import { saveOutput } from "../client/save-output.ts";
-import { isOver, type JobDetail, type JobSummary } from "../contracts/broker.ts";
+import { isOver, type JobDetail } from "../contracts/broker.ts";
 import type { SandboxFile } from "../contracts/job-spec.ts";
 import { brokerFor } from "./job-broker.ts";
 import { standingOf } from "./job-text.ts";
@@ -52,11 +52,8 @@ export function prepareFolder(dir: string): void {
 
 /** Each job of a group gets a folder with its name. Gives the paths. */
 export async function fetchOutput(session: BrokerSession, found: JobDetail | JobGroup, dir: string): Promise<string[]> {
-  const show = ({ id }: JobSummary): Promise<JobDetail> => session.call((broker) => showJob(broker, id));
-  const members = isGroup(found) ? found.jobs : [];
-  const ended = members.filter(({ state }) => isOver(state));
-  const jobs = isGroup(found) ? await severalAtOnce(ended, show) : [found];
-  const folders = outputFolders(members);
+  const jobs = isGroup(found) ? await endedJobsOf(session, found) : [found];
+  const folders = outputFolders(isGroup(found) ? found.jobs : []);
   const files = jobs.flatMap(({ outputs }) => outputs);
   if (files.length === 0) note(`${found.id} has no output files; \`drover job logs\` shows what a job has printed.`);
 
@@ -91,6 +88,22 @@ export async function fetchOutput(session: BrokerSession, found: JobDetail | Job
 
   try {
     return (await severalAtOnce(jobs, fetchJob)).flat();
+  } finally {
+    progress.clear();
+  }
+}
+
+/** Those that have been at a site, and so may have files. */
+async function endedJobsOf(session: BrokerSession, { jobs }: JobGroup): Promise<JobDetail[]> {
+  const ended = jobs.filter(({ state, site }) => isOver(state) && site !== null);
+  const progress = new Progress();
+  let asked = 0;
+  try {
+    return await severalAtOnce(ended, ({ id }) => {
+      asked++;
+      progress.showOften(() => `listing output: job ${asked} of ${ended.length}`);
+      return session.call((broker) => showJob(broker, id));
+    });
   } finally {
     progress.clear();
   }

@@ -90,6 +90,11 @@ export function statusText({ status, site, exitCode, unknown }: WorkflowNode): s
   return `${unknown ? "last seen " : ""}${status}${where}${exitCode ? `, exit code ${exitCode}` : ""}`;
 }
 
+/** Nothing holds it up, though no site has it yet. */
+export function isOnItsWay({ status, reason, unknown }: WorkflowNode): boolean {
+  return status === "waiting" && !unknown && (reason === null || ON_ITS_WAY.test(reason));
+}
+
 export function linksOf({ jobs, edges }: JobGroup): Link[] {
   const places = new Map(jobs.map(({ id }, place) => [id, place]));
   return edges.map(({ parent, child }) => [places.get(parent) ?? 0, places.get(child) ?? 0]);
@@ -107,8 +112,7 @@ export function causesIn({ jobs, edges }: JobGroup): Cause[] {
   const behindParents = new Set(edges.filter(({ parent }) => !succeeded.has(parent)).map(({ child }) => child));
   const causes = new Map<string, Cause>();
   for (const job of jobs) {
-    const standsStill =
-      job.state === "waiting" && job.reason && !ON_ITS_WAY.test(job.reason) && !behindParents.has(job.id);
+    const standsStill = job.status === "waiting" && !isOnItsWay(job) && !behindParents.has(job.id);
     if (job.status !== "failed" && !job.unknown && !standsStill) continue;
     const key = `${statusText(job)} ${job.reason}`;
     const known = causes.get(key);
