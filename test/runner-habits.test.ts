@@ -31,7 +31,7 @@ writeFileSync(
   join(site, "apptainer"),
   `#!/bin/sh
 while [ "\${1%.sif}" = "$1" ]; do words="$words $1"; shift; done
-grep -q good "$1" || { echo "FATAL: not an image" >&2; exit 255; }
+grep -q good "$1" || { printf "INFO: no fuse\\nFATAL: not an image" >&2; exit 255; }
 shift; WORDS=$words exec "$@"`,
   { mode: 0o755 },
 );

@@ -101,6 +101,18 @@ echo "$SLURM_JOB_NAME $SLURM_CPUS_PER_TASK $(cat data/in.txt)"
     expect(await inSlurm(attempts[0]?.batchId)).toMatchObject({ Partition: "usual", Account: "chem", Comment: "site" });
   });
 
+  test.concurrent("scripts as the stages of a workflow, with an old result beside them", async () => {
+    writeTree(lab.share, {
+      "jobs/first.sh": "#!/bin/sh\nsrun echo new >middle\n",
+      "jobs/second.sh": "#!/bin/sh\ncp middle end\n",
+      "jobs/middle": "old\n",
+    });
+    const nodes = 'a = [ File = "first.sh" ]; b = [ File = "second.sh"; InputFrom = "a" ]';
+    await submit("dag.jdl", `Type = "dag"; Nodes = [ ${nodes} ]; Dependencies = { {a, b} };`);
+    expect(read("dag.jdl.out/b/end")).toBe("new\n");
+    expect(readdirSync(join(lab.share, "dag.jdl.out/b"))).not.toContain("middle");
+  });
+
   test.concurrent("a module that is not there is named", async () => {
     const job = await submit(
       "bad.jdl",

@@ -244,7 +244,8 @@ export class AttemptRun {
       from,
       to: this.scratchFolder ? folder.work : from,
     });
-    const outputs = withoutInputs(found, order.inputs, order.payload);
+    const received = this.setting.fromParents.map(({ output, path }) => ({ ...output, path }));
+    const outputs = withoutInputs(found, [...order.inputs, ...received], order.payload);
     for (const warning of warnings) recorder.warn(warning);
     if (failure !== undefined) recorder.stage("stage-out", "failed", failure);
     else recorder.stage("stage-out", warnings.length > 0 ? "warning" : "ok", describeFiles(outputs));

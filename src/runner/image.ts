@@ -2,6 +2,7 @@
 
 import { existsSync, statSync } from "node:fs";
 import { basename, resolve } from "node:path";
+import { stripVTControlCharacters } from "node:util";
 import { DroverError } from "../base/errors.ts";
 import type { JobCommand, MpiFlavour, Payload } from "../contracts/job-spec.ts";
 import type { Environment } from "./job-environment.ts";
@@ -57,7 +58,8 @@ export async function contain(
   if (trial.status === NO_PROGRAM) throw new DroverError(`${executable} is not in the image ${image.name}`);
   const lacksShell = /\/bin\/sh.*(no such file|not found)/i.test(trial.stderr);
   if (trial.status !== 0 && !lacksShell) {
-    throw new DroverError(`the image ${image.name} cannot be started: ${describeAnswer(trial)}`);
+    const stderr = stripVTControlCharacters(trial.stderr).replace(/^(INFO|WARNING):.*\n/gm, "");
+    throw new DroverError(`the image ${image.name} cannot be started: ${describeAnswer({ ...trial, stderr })}`);
   }
   const { flavour, missing } = readLdd(trial.stdout, program);
   if (flavour !== undefined && launch !== flavour && (launch === "openmpi" || launch === "mpich")) {

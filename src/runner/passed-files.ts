@@ -14,7 +14,7 @@ export interface Giver {
 
 export interface Taker {
   readonly inputs: readonly SandboxFile[];
-  readonly payload: Pick<Payload, "stdout" | "stderr">;
+  readonly payload: Pick<Payload, "stdout" | "stderr"> & Partial<Pick<Payload, "executable" | "batchScript">>;
 }
 
 export interface Arrival<G> {
@@ -26,7 +26,9 @@ export interface Arrival<G> {
 
 /** Throws an InputError if a file that is asked for was not made, or two would have one name. */
 export function arrivalsOf<G extends Giver>(givers: readonly G[], { inputs, payload }: Taker): Arrival<G>[] {
-  const taken = new Map(inputs.map(({ path, sha256 }) => [path, { sha256, origin: `its input ${path}` }]));
+  // What a batch script names may lie beside it from an earlier run, so that gives way to a parent's file.
+  const kept = payload.batchScript ? inputs.filter(({ path }) => path === payload.executable) : inputs;
+  const taken = new Map(kept.map(({ path, sha256 }) => [path, { sha256, origin: `its input ${path}` }]));
   const arrivals: Arrival<G>[] = [];
   for (const from of givers) {
     for (const { output, path } of from.files.flatMap((wanted) => select(from, wanted))) {

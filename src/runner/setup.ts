@@ -1,5 +1,6 @@
 // Runs a site's and a job's setup lines in a login shell, and reads back the environment that they leave.
 
+import { stripVTControlCharacters } from "node:util";
 import { DroverError } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
 import type { Environment } from "./job-environment.ts";
@@ -69,7 +70,7 @@ export async function runSetup(entries: readonly string[], place: SetupPlace): P
 }
 
 function failure(lines: readonly string[], outcome: string, status: number, said: string): string {
-  const cause = said.trim() === "" ? "" : `: ${said.trim().replace(/\s+/g, " ")}`;
+  const cause = said.trim() === "" ? "" : `: ${stripVTControlCharacters(said).trim().replace(/\s+/g, " ")}`;
   if (outcome === "") return `the login shell ended with status ${status} before the end of the setup${cause}`;
   const line = /syntax error/.test(said) ? undefined : lines[Number(outcome.split(" ")[1])];
   return `the setup${line ? ` line \`${oneLine(line.trim(), 200)}\`` : ""} failed with status ${status}${cause}`;

@@ -51,6 +51,7 @@ export class Parcel {
 function orderOf(job: Job, { spec, inputs }: JobOrder, placement: Placement): AttemptOrder {
   const { name, vo, resources, payload } = specAt(spec, placement.site);
   const { queue, subCluster, hostlist, received = [], after } = placement;
+  const replaced = new Set(received.map(({ path }) => path));
   return {
     id: idOfAttempt(job, { number: job.attempts.length + 1 }),
     jobId: job.id,
@@ -61,7 +62,7 @@ function orderOf(job: Job, { spec, inputs }: JobOrder, placement: Placement): At
     vo,
     resources,
     payload,
-    inputs: [...inputs, ...received],
+    inputs: [...inputs.filter(({ path }) => !replaced.has(path)), ...received],
     after,
   };
 }

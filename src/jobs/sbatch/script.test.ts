@@ -60,6 +60,7 @@ describe("#SBATCH lines", () => {
     ["-N2 -n9 --ntasks-per-node=4", "2 nodes with 4 tasks each do not hold 9 tasks"],
     ["-d afterok:12", "write a workflow"],
     ["-M other", "add that cluster as a site"],
+    ["--mem=1G --mem-per-cpu=1G", "2:18: --mem-per-cpu cannot be combined with --mem"],
     ["hetjob", "heterogeneous"],
     ["--array=5-1", "--array: expected indices"],
     ["--array=1-9999999", "more than the limit of 10000 jobs"],
@@ -97,6 +98,7 @@ describe("#SBATCH lines", () => {
   test("an array is a sweep", () => {
     const { type, jobs } = withOptions("--array=1-7:3,2");
     expect(type).toBe("parametric");
+    expect(withOptions("--array=0-9%2").graph?.maxRunning).toBe(2);
     const variables = jobs.map(({ spec }) => Object.fromEntries(spec.payload.environment));
     expect(variables.map((each) => each.SLURM_ARRAY_TASK_ID)).toEqual(["1", "2", "4", "7"]);
     expect(variables[0]).toMatchObject({

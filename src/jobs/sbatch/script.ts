@@ -28,6 +28,8 @@ export function describeScript(source: Source, findings: Findings, now: number):
   // Of an option that is given twice, the later counts.
   const options = new Map(readDirectives(source, findings).map((option) => [option.name, option]));
   const array = options.get("array");
+  const [memory, other] = [...options.values()].filter(({ name }) => /^mem(-per-(cpu|gpu))?$/.test(name));
+  if (other) fail(other, `--${other.name} cannot be combined with --${memory?.name}`);
   const draft = new Draft();
   draft.set("BatchScript", true, top);
   draft.set("Executable", `./${file}`, top);

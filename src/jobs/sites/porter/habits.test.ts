@@ -1,11 +1,15 @@
+import { chmodSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { orderFor } from "../../../../test/support/attempts.ts";
 import { ManualClock } from "../../../../test/support/manual-clock.ts";
 import { jobOf, knownSite, wishOf } from "../../../../test/support/matching.ts";
+import { scratchDir } from "../../../../test/support/scratch.ts";
 import { specAt } from "../../../contracts/job-habits.ts";
 import { habitsOf } from "../../../contracts/site-habits.ts";
 import { SITE_KEYS } from "../../../contracts/site-list.ts";
 import { createPlacer } from "../../matching/placer.ts";
+import { describeSite } from "./describe.ts";
 import { withHabits } from "./habits.ts";
 import { qsubOptions } from "./pbs-request.ts";
 import { sbatchOptions } from "./slurm-request.ts";
@@ -85,6 +89,22 @@ describe("a site's habits and a job's", () => {
     expect(() => jobOf(`SbatchOptions = "${option}"`)).toThrow(message);
     expect(() => withHabits(orderFor({ resources: { sbatchOptions: [option] } }), {})).toThrow(message);
   });
+});
+
+test("a site is described with the MPI of its setup, and with the partitions of its account open", async () => {
+  const dir = scratchDir({ mpiexec: "#!/bin/sh\necho 'mpiexec (Open MPI) 9.8.7'\n" });
+  chmodSync(join(dir, "mpiexec"), 0o755);
+  const partitions = [{ allowedAccounts: ["chem"] }, { allowedAccounts: ["bio"] }];
+  const described = (keys: object) =>
+    describeSite({
+      scheduler: { state: async () => ({ partitions }) },
+      settings: { habits: siteOf(keys) },
+      workdir: { own: dir },
+    });
+  const { mpi, batch } = await described({ setup: `PATH=${dir}:$PATH`, account: "chem" });
+  expect(mpi).toContainEqual({ flavour: "OPENMPI", version: "9.8.7" });
+  expect(batch.partitions).toEqual([{}, partitions[1]]);
+  expect((await described({ setup: "false" })).mpi).toEqual([]);
 });
 
 test("ranks with several CPUs", () => {
