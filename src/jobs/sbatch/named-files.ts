@@ -94,26 +94,35 @@ export function scriptFiles(
   return { inputs: [...(isListed ? [] : [own]), ...listed, ...inputs.filter(({ name }) => !taken.has(name))], folders };
 }
 
+/** The tasks of an array ask for mostly the same paths. */
+const seen = new WeakMap<Source, Map<string, ScriptFiles>>();
+
 function look(paths: readonly string[], place: Place): ScriptFiles {
+  const known = seen.get(place.source) ?? new Map<string, ScriptFiles>();
+  seen.set(place.source, known);
+  const found = paths.map((path) => {
+    const files = known.get(path) ?? lookFor(path, place);
+    known.set(path, files);
+    return files;
+  });
+  const inputs = new Map(found.flatMap((files) => files.inputs).map((input) => [input.pattern, input]));
+  return { inputs: [...inputs.values()], folders: [...new Set(found.flatMap(({ folders }) => folders))] };
+}
+
+function lookFor(written: string, place: Place): ScriptFiles {
   // sbatch is often run from above the script's folder. Text that was sent to a head has no folder at all.
   const roots = place.source.folders.length === 0 ? [] : [...place.source.folders, process.cwd()];
-  const inputs = new Map<string, InputPattern>();
-  const folders = new Set<string>();
-  for (const written of paths) {
-    const path = written.replace(/^>?(\.\/)?|\/$/g, "");
-    const within = posix.dirname(path);
-    const root = written.startsWith(">") ? undefined : roots.find((each) => holds(each, path, written.includes("/")));
-    if (root !== undefined) {
-      const pattern = root === roots[0] ? path : join(root, path).replaceAll("$", "\\$");
-      inputs.set(path, { pattern, name: path.split("/")[0] ?? "", within, place });
-    } else if (within !== "." && roots.some((each) => statusOf(join(each, within))?.isDirectory())) {
-      folders.add(within);
-    }
-    if (root === undefined && roots.some((each) => written.includes("/") && isEmptyFolder(join(each, path)))) {
-      folders.add(path);
-    }
+  const path = written.replace(/^>?(\.\/)?|\/$/g, "");
+  const within = posix.dirname(path);
+  const mayBeFolder = written.includes("/");
+  const root = written.startsWith(">") ? undefined : roots.find((each) => holds(each, path, mayBeFolder));
+  if (root !== undefined) {
+    const pattern = root === roots[0] ? path : join(root, path).replaceAll("$", "\\$");
+    return { inputs: [{ pattern, name: path.split("/")[0] ?? "", within, place }], folders: [] };
   }
-  return { inputs: [...inputs.values()], folders: [...folders] };
+  const isHere = (folder: string): boolean => roots.some((each) => statusOf(join(each, folder))?.isDirectory());
+  const folder = mayBeFolder ? [path, within].find((each) => each !== "." && isHere(each)) : undefined;
+  return { inputs: [], folders: folder === undefined ? [] : [folder] };
 }
 
 /** A wildcard counts only in the last part. */
@@ -122,10 +131,6 @@ function holds(root: string, path: string, mayBeFolder: boolean): boolean {
   if (status) return status.isFile() || (mayBeFolder && namesIn(join(root, path)).length > 0);
   const name = posix.basename(path);
   return hasWildcards(name) && namesIn(join(root, posix.dirname(path))).some(fileNameMatcher(name));
-}
-
-function isEmptyFolder(path: string): boolean {
-  return statusOf(path)?.isDirectory() === true && namesIn(path).length === 0;
 }
 
 function statusOf(path: string): Stats | undefined {
