@@ -20,7 +20,7 @@ describeWith(labNeeds(), "adding a site", () => {
   const drover = (home: string, ...words: string[]) =>
     lab.exec("ops", [...lab.drover, ...words], {
       user: "labuser",
-      env: { DROVER_HOME: join(lab.share, home), NODEJS_ORG_MIRROR: NO_MIRROR },
+      env: { DROVER_HOME: join(lab.share, home), NODEJS_ORG_MIRROR: NO_MIRROR, HOME: "/home/laptop" },
     });
   const makeHome = async (home: string) => {
     await lab.sh("ops", `mkdir ${home}; touch ${home}/drover.yaml`, { user: "labuser" });
@@ -109,12 +109,24 @@ describeWith(labNeeds(), "adding a site", () => {
     expect(await atSite("find ~/.drover -name 'drover-node-*'")).toBe("");
   });
 
-  test.concurrent("a refused test job leaves the configuration as it was, and says what to do", async ({ expect }) => {
+  test.concurrent("a test job that is refused or fails leaves the configuration as it was", async ({ expect }) => {
     await makeHome("refused");
-    const words = ["--site-node", siteNode(), "--workdir", "~/refused", "--sbatch-option=--constraint=absent"];
+    // As the user's shell expands ~/refused.
+    const words = [
+      "--site-node",
+      siteNode(),
+      "--workdir",
+      "/home/laptop/refused",
+      "--sbatch-option=--constraint=absent",
+    ];
     expect(await drover("refused", "site", "add", "alpha", "alpha-ctl", ...words)).toMatchObject({
       status: 1,
       stderr: expect.stringMatching(/refused by main: .*Invalid feature.*--sbatch-option/),
+    });
+    const badSetup = [...words.slice(0, -1), "--setup", "no-such-command"];
+    expect(await drover("refused", "site", "add", "alpha", "alpha-ctl", ...badSetup)).toMatchObject({
+      status: 1,
+      stderr: expect.stringMatching(/the test job .* has failed: .*setup/),
     });
     expect(readFileSync(configOf("refused"), "utf8")).toBe(TYPED);
     expect(await atSite("ls ~/refused")).toBe("");

@@ -56,7 +56,7 @@ export async function add(
       },
     );
     progress.clear();
-    const document = { name, config, found: facts, entry: null, node: null, test: null, ...ready };
+    const document = { name, config, found: facts, entry: null, node: null, mpi: null, test: null, ...ready };
     report(flags, document, () => (ready ? addedLines(ready, config) : factLines(facts)));
     tell(...(ready ? adviceLines(ready, facts) : []), ...remarks);
   } catch (error) {

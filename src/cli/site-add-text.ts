@@ -29,7 +29,7 @@ export function addedLines({ entry, test }: ReadySite, config: string): string[]
   return [oneLine(`${entry.name} is in ${config}${proof}`, 2000)];
 }
 
-export function adviceLines({ entry, test }: ReadySite, { mpi }: SiteFacts): string[] {
+export function adviceLines({ entry, mpi, test }: ReadySite, found: SiteFacts): string[] {
   const lines: string[] = [];
   if (test?.state === "waiting") {
     lines.push(
@@ -37,10 +37,12 @@ export function adviceLines({ entry, test }: ReadySite, { mpi }: SiteFacts): str
       `Whether the nodes see ${entry.workdir} is not known; \`drover site add ${entry.name} --update --wait 1h\` finds out.`,
     );
   }
-  const module = mpi.findLast((found) => found.module !== null)?.module;
-  if (module && entry.setup === undefined && mpi.every((found) => found.module !== null)) {
-    const command = `drover site add ${entry.name} --update --setup 'module load ${module}'`;
-    lines.push(`MPI is there only as modules. Choose one for your jobs, as in \`${command}\`.`);
+  const usual = found.mpi.find(({ module }) => module === null) ?? found.mpi.at(-1);
+  if (usual && mpi.length === 0 && entry.setup === undefined) {
+    // Any line at all gives jobs a login shell.
+    const line = usual.module === null ? "true" : `'module load ${usual.module}'`;
+    const command = `drover site add ${entry.name} --update --setup ${line}`;
+    lines.push(`Jobs have no MPI there until a setup line provides one, as by \`${command}\`.`);
   }
   return lines;
 }

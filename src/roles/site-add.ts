@@ -1,6 +1,7 @@
 // `drover site add` and `site remove`. The configuration is changed last, once all else has worked.
 
 import { existsSync } from "node:fs";
+import { homedir } from "node:os";
 import { join } from "node:path";
 import * as z from "zod";
 import { DroverError, InputError, NotFoundError } from "../base/errors.ts";
@@ -10,6 +11,7 @@ import { listJobs } from "../client/broker.ts";
 import { localConnectionPath } from "../client/connection.ts";
 import { isOver, JOB_STATES } from "../contracts/broker.ts";
 import { type BatchKind, SITE_KEYS, type SiteEntry } from "../contracts/site-list.ts";
+import { DEFAULT_WORKDIR } from "../jobs/sites/porter/workdir.ts";
 import { requireNodeFile } from "../jobs/sites/setup/node-choice.ts";
 import { OFFICIAL_MIRROR, safeAddress } from "../jobs/sites/setup/node-download.ts";
 import { isUploadedNode, NodeShelf } from "../jobs/sites/setup/node-shelf.ts";
@@ -88,7 +90,7 @@ export async function addSite(place: Place, wish: AddWish): Promise<AddedSite> {
   if (wish.dryRun) return { facts, ready: null, config: entries.path, remarks: [] };
 
   // An entry without a workdir has the default one, where its jobs are.
-  const settled = earlier ? { workdir: "~/.drover/jobs", ...entry } : entry;
+  const settled = { ...(earlier && { workdir: DEFAULT_WORKDIR }), ...entry, ...inHomeThere(typed, facts.home) };
   const ready = await setUpSite({ ...wish, home, mirror, shell, facts, entry: settled, shelf: new NodeShelf(home) });
   wish.signal.throwIfAborted();
   const remarks = remarksOn(entries, home);
@@ -157,6 +159,14 @@ function checkedKeys(name: string, typed: TypedKeys): SiteEntry {
   }
   const batch: BatchKind | undefined = typed.batch === undefined ? undefined : entry.batch;
   return { ...withoutUndefined({ ...entry, batch }), name };
+}
+
+/** The user's shell has put this machine's home in place of a `~` that was meant for the site. */
+function inHomeThere(typed: SiteEntry, homeThere: string): Partial<SiteEntry> {
+  const here = `${homedir()}/`;
+  const moved = (path: string | undefined, home: string): string | undefined =>
+    path?.startsWith(here) && !path.startsWith(`${homeThere}/`) ? `${home}/${path.slice(here.length)}` : undefined;
+  return withoutUndefined({ workdir: moved(typed.workdir, "~"), node: moved(typed.node, homeThere) });
 }
 
 function withoutUndefined<T extends object>(keys: T): Partial<T> {

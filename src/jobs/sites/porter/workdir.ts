@@ -25,7 +25,7 @@ import { userName } from "../../../base/home.ts";
 import { AttemptFolder, type Claimant } from "../../../runner/attempt-folder.ts";
 import { SiteRefused } from "../job-site.ts";
 
-const DEFAULT_WORKDIR = "~/.drover/jobs";
+export const DEFAULT_WORKDIR = "~/.drover/jobs";
 const OWNERS_RIGHTS = 0o700;
 const DAY_MS = 86_400_000;
 const KEEP_CLEANED_MS = 2 * DAY_MS;

@@ -57,9 +57,12 @@ export DROVER_PROBE
 echo "exec /bin/sh -c 'eval \"\$DROVER_PROBE\"'" | "$SHELL" -l
 `;
 
-/** `module` is a function or an alias of the login shell, and lists on standard error. */
+/** `module` is a function or an alias of the login shell, and lists on standard error. Some sites give it to bash alone. */
 export const MODULES = String.raw`
 [ -n "$SHELL" ] || SHELL=/bin/sh
-printf '%s\n' "echo; echo listed-$mark" 'module -t avail' "echo done-$mark" | "$SHELL" -l 2>&1 |
-  sed -n "/^listed-$mark/,/^done-$mark/p" | grep -iE 'mpi|mvapich|mpt' | say_each module
+listed_by() {
+  printf '%s\n' "echo; echo listed-$mark" 'module -t avail' "echo done-$mark" | "$1" -l 2>&1 |
+    sed -n "/^listed-$mark/,/^done-$mark/p" | grep -iE 'mpi|mvapich|mpt'
+}
+{ listed_by "$SHELL" || case $SHELL in */bash) ;; *) listed_by bash ;; esac; } | say_each module
 `;

@@ -8,7 +8,8 @@ import { formatSize } from "../../../base/units.ts";
 import type { SiteEntry } from "../../../contracts/site-list.ts";
 import { directPorter } from "../direct-porter.ts";
 import { SiteRefused } from "../job-site.ts";
-import { description } from "../porter/protocol.ts";
+import { type Description, description } from "../porter/protocol.ts";
+import { DEFAULT_WORKDIR } from "../porter/workdir.ts";
 import { ask, siteServedBy } from "../porter-site.ts";
 import { NodeSender, type NodeWish, type SiteNode } from "./node-choice.ts";
 import { isUploadedNode } from "./node-shelf.ts";
@@ -31,6 +32,8 @@ export interface SetUpWish extends Omit<NodeWish, "site"> {
 export interface ReadySite {
   readonly entry: SiteEntry;
   readonly node: SiteNode;
+  /** The MPIs that a job gets there, as the broker will match them. */
+  readonly mpi: Description["mpi"];
   readonly test: TestOutcome | null;
 }
 
@@ -48,7 +51,7 @@ export async function setUpSite(wish: SetUpWish): Promise<ReadySite> {
     try {
       node = await provideNode({ ...settled, workdir }, sender, wish);
       const entry = { ...settled, workdir, node: node.path };
-      return { entry, node, test: await prove(entry, wish) };
+      return { entry, node, ...(await prove(entry, wish)) };
     } catch (error) {
       if (!(error instanceof WorkdirUnseen || error instanceof FolderUnfit)) throw error;
       if (node?.uploaded) await clearSite(wish.shell, { workdir, node: node.path }, wish.facts);
@@ -87,7 +90,7 @@ function withBatchSystem(entry: SiteEntry, { batch }: SiteFacts): SiteEntry {
 function workdirsOf({ folders, home }: SiteFacts): string[] {
   return folders
     .filter(({ path, freeBytes }) => (freeBytes ?? LEAST_FREE_BYTES) >= LEAST_FREE_BYTES && !/[$\\]/.test(path))
-    .map(({ path }) => (path === home ? "~/.drover/jobs" : posix.join(path, "drover")));
+    .map(({ path }) => (path === home ? DEFAULT_WORKDIR : posix.join(path, "drover")));
 }
 
 async function provideNode(entry: SiteEntry, sender: NodeSender, wish: SetUpWish): Promise<SiteNode> {
@@ -116,23 +119,24 @@ async function nodeFolder(workdir: string, { shell, facts }: SetUpWish): Promise
   return folder;
 }
 
-async function prove(entry: SiteEntry, wish: SetUpWish): Promise<TestOutcome | null> {
+async function prove(entry: SiteEntry, wish: SetUpWish): Promise<Pick<ReadySite, "mpi" | "test">> {
   const { facts, signal, testWaitMs, onWaiting } = wish;
   const porter = directPorter(entry, wish.home);
-  const { batch } = await ask(porter, { errand: { verb: "describe" }, signal }, description);
+  const { batch, mpi } = await ask(porter, { errand: { verb: "describe" }, signal }, description);
   const names = batch.partitions.map(({ name }) => name);
   const unknown = entry.partition?.find((name) => !names.includes(name));
   if (unknown !== undefined) {
     const hint = didYouMean(unknown, names) || `; it has ${names.join(", ")}`;
     throw new InputError(`${entry.name} has no partition ${unknown}${hint}`);
   }
-  if (testWaitMs === undefined) return null;
+  if (testWaitMs === undefined) return { mpi, test: null };
 
   const account = entry.account ?? facts.batch?.defaultAccount ?? undefined;
   const queues = entry.partition ?? queuesForTest(batch, account);
   wish.tell(`Running a test job in ${entry.workdir}`);
   try {
-    return await runTestJob({ site: siteServedBy(entry.name, porter), queues, waitMs: testWaitMs, signal, onWaiting });
+    const site = siteServedBy(entry.name, porter);
+    return { mpi, test: await runTestJob({ site, queues, waitMs: testWaitMs, signal, onWaiting }) };
   } catch (error) {
     if (!(error instanceof SiteRefused)) throw error;
     throw new DroverError(`${error.message}; ${adviceAfter(error.message, facts)}`, { cause: error });

@@ -3,6 +3,7 @@
 import { posix } from "node:path";
 import { DroverError } from "../../../base/errors.ts";
 import type { SiteEntry } from "../../../contracts/site-list.ts";
+import { DEFAULT_WORKDIR } from "../porter/workdir.ts";
 import { isUploadedNode } from "./node-shelf.ts";
 import type { Account } from "./probe.ts";
 import type { SiteShell } from "./site-shell.ts";
@@ -13,7 +14,7 @@ why=$(rm -f \${node:+"$node"} "$own"/runner-*.cjs 2>&1) || say refusal "$why"
 
 /** As the porter reads an entry's `workdir`. */
 export function workdirAt(workdir: string | undefined, { user, home }: Account): string {
-  const named = (workdir ?? "~/.drover/jobs").replace(/\$USER\b|\$\{USER\}/g, () => user);
+  const named = (workdir ?? DEFAULT_WORKDIR).replace(/\$USER\b|\$\{USER\}/g, () => user);
   return named.startsWith("~/") ? posix.join(home, named.slice(2)) : named;
 }
 
