@@ -115,7 +115,8 @@ export async function removeSite(
       throw new InputError("--clean: another entry has the same address and workdir, and needs those files");
     }
     const shell = await logIn(entry, place.home);
-    await clearSite(shell, entry, await probeAccount(shell));
+    const isShared = others.some(({ ssh, node }) => ssh === entry.ssh && node === entry.node);
+    await clearSite(shell, isShared ? { workdir: entry.workdir } : entry, await probeAccount(shell));
   }
   entries.remove(name);
   const { node } = entry;

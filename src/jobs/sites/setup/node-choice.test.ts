@@ -75,6 +75,15 @@ describe("where this machine's Node.js does not fit", () => {
     expect(await shelf.find(path)).toBeUndefined();
   });
 
+  test("a site that is set up again keeps the one that it had", async () => {
+    const { there, shelf, send } = await stand(published());
+    const earlier = (await send()).path;
+    const { mirror, asked } = await mirrorOf({});
+    const again = new NodeSender({ shell, shelf, site: POWER, mirror, earlier, tell: () => {} });
+    expect(await again.sendTo(there)).toMatchObject({ path: earlier, source: "earlier", uploaded: false });
+    expect(asked).toEqual([]);
+  });
+
   test.each([
     ["a wrong checksum", { [`${BUILD}.tar.gz`]: "other" }, "does not have the checksum that SHASUMS256.txt gives"],
     ["no such build", { "SHASUMS256.txt": "<html>" }, "lists no build for linux-ppc64le"],

@@ -1,4 +1,5 @@
-// Which Node.js goes to a site: the one that the user names, else the one that runs Drover, else an official build.
+// Which Node.js goes to a site: the one that the user names, else the one that it had, else the one that runs Drover,
+// else an official build.
 
 import { createReadStream, rmSync, statSync } from "node:fs";
 import { basename, dirname, join, posix, resolve } from "node:path";
@@ -17,7 +18,7 @@ export interface SiteNode {
   /** At the site. */
   readonly path: string;
   readonly version: string;
-  readonly source: "own" | "official" | "given" | "site";
+  readonly source: "given" | "earlier" | "own" | "official" | "site";
   readonly sha256: string | null;
   /** False if it was there already. */
   readonly uploaded: boolean;
@@ -29,6 +30,8 @@ export interface NodeWish extends Download {
   readonly site: Machine;
   /** A program or an archive on this machine. */
   readonly given?: string;
+  /** Where an earlier entry has its uploaded one. */
+  readonly earlier?: string;
   tell(line: string): void;
 }
 
@@ -42,30 +45,32 @@ export class NodeSender {
 
   async sendTo(folder: string): Promise<SiteNode> {
     if (this.chosen) return await this.send(this.chosen.kept, this.chosen.source, folder);
-    const { given, site, shelf, tell } = this.wish;
+    const { given, earlier, site, shelf, tell } = this.wish;
     if (given !== undefined) {
-      const kept = await keepGiven(given, site, shelf);
-      return await this.send(kept, "given", folder).catch((error: unknown) => {
-        throw error instanceof NodeDoesNotRun ? new InputError(`--node ${given}: ${error.message}`) : error;
-      });
+      const sent = await this.sendIfItRuns(await keepGiven(given, site, shelf), "given", folder);
+      if (typeof sent === "string") throw new InputError(`--node ${given}: ${sent}`);
+      return sent;
     }
-    let whyNotOwn = whyUnfit(needsOf(process.execPath), site);
-    if (whyNotOwn === undefined) {
-      try {
-        const kept = await shelf.receive(createReadStream(process.execPath), (file) => shelf.keep(file));
-        return await this.send(kept, "own", folder);
-      } catch (error) {
-        if (!(error instanceof NodeDoesNotRun)) throw error;
-        whyNotOwn = error.message;
-      }
-    }
-    tell(`This machine's Node.js does not fit: ${whyNotOwn}`);
-    const refuse = (cause: unknown): never => {
-      throw new DroverError(`no official Node.js for the site: ${messageOf(cause)}; ${BY_HAND}`, { cause });
-    };
-    const kept = await fetchOfficialNode(site, shelf, this.wish).catch(refuse);
-    return await this.send(kept, "official", folder).catch((error: unknown) => {
-      if (error instanceof NodeDoesNotRun) refuse(error);
+    const before = earlier === undefined ? undefined : await shelf.find(earlier);
+    const again = before && (await this.sendIfItRuns(before, "earlier", folder));
+    if (typeof again === "object") return again;
+
+    const keepOwn = () => shelf.receive(createReadStream(process.execPath), (file) => shelf.keep(file));
+    const own = whyUnfit(needsOf(process.execPath), site) ?? (await this.sendIfItRuns(await keepOwn(), "own", folder));
+    if (typeof own !== "string") return own;
+    tell(`This machine's Node.js does not fit: ${own}`);
+
+    const fetched = await fetchOfficialNode(site, shelf, this.wish).catch(messageOf);
+    const official = typeof fetched === "string" ? fetched : await this.sendIfItRuns(fetched, "official", folder);
+    if (typeof official === "string")
+      throw new DroverError(`no official Node.js for the site: ${official}; ${BY_HAND}`);
+    return official;
+  }
+
+  /** Else gives why it does not. */
+  private sendIfItRuns(kept: KeptNode, source: SiteNode["source"], folder: string): Promise<SiteNode | string> {
+    return this.send(kept, source, folder).catch((error: unknown) => {
+      if (error instanceof NodeDoesNotRun) return error.message;
       throw error;
     });
   }

@@ -18,7 +18,7 @@ import type { SiteFacts } from "./probe.ts";
 import { clearSite, workdirAt } from "./site-files.ts";
 import { queuesForTest, runTestJob, type TestOutcome, WorkdirUnseen } from "./test-job.ts";
 
-export interface SetUpWish extends Omit<NodeWish, "site"> {
+export interface SetUpWish extends Omit<NodeWish, "site" | "earlier"> {
   /** DROVER_HOME. */
   readonly home: string;
   readonly facts: SiteFacts;
@@ -43,7 +43,7 @@ const PLAIN_PATH = /^\/[\w@+=:,./-]*$/;
 
 export async function setUpSite(wish: SetUpWish): Promise<ReadySite> {
   const settled = withBatchSystem(wish.entry, wish.facts);
-  const sender = new NodeSender({ ...wish, site: wish.facts });
+  const sender = new NodeSender({ ...wish, site: wish.facts, earlier: settled.node });
   const workdirs = settled.workdir === undefined ? workdirsOf(wish.facts) : [settled.workdir];
   const failures: string[] = [];
   for (const workdir of workdirs) {

@@ -66,7 +66,8 @@ export async function runTestJob(wish: TestWish): Promise<TestOutcome> {
     }
   }
   const [first] = refusals;
-  if (first === undefined) throw new DroverError("no queue is up and open to this account");
+  if (first === undefined)
+    throw new DroverError("no queue is up and open to this account; try later, or add the site with --no-test");
   throw new SiteRefused(
     `the test job was refused by ${refusals.map(({ message }) => message).join("; ")}`,
     first.fault,
