@@ -15,7 +15,7 @@ export interface ScriptFiles {
   readonly folders: string[];
 }
 
-const MAX_PATHS = 1000;
+const MOST = { words: 20_000, "words with wildcards": 500, files: 1000 } as const;
 const MAX_WORD_LENGTH = 1024;
 const TASK = "_PARAM_";
 /** A word, and what stands before it where that tells what it is. */
@@ -39,9 +39,17 @@ export function namedPaths(commands: string, options: ReadonlyMap<string, Direct
     paths.add(before.startsWith(">") ? path && `>${path}` : path);
   }
   const named = [...paths].filter((path) => path !== undefined);
+  limit(named, "words", source);
+  limit(named.filter(hasWildcards), "words with wildcards", source);
   const present = named.filter((path) => path.includes(TASK) || isOfUse(path, source));
-  if (present.length <= MAX_PATHS) return present;
-  return fail({ source, offset: 1 }, `it names more than ${MAX_PATHS} files; list its inputs in #DROVER InputSandbox`);
+  limit(present, "files", source);
+  return present;
+}
+
+function limit(paths: readonly string[], kind: keyof typeof MOST, source: Source): void {
+  if (paths.length <= MOST[kind]) return;
+  const advice = "list its inputs in #DROVER InputSandbox";
+  fail({ source, offset: 1 }, `the search for the script's files stops at ${MOST[kind]} ${kind}; ${advice}`);
 }
 
 /** What is in quotes may be one name, or a command with several. */

@@ -171,6 +171,11 @@ describe("the files that go with a script", () => {
     ]);
   });
 
+  test("the search is bounded", async () => {
+    const words = Array.from({ length: 501 }, (_, index) => `data/${index}*`).join(" ");
+    await expect(sent(words)).rejects.toThrow("stops at 500 words with wildcards");
+  });
+
   test("or those that it lists", async () => {
     expect(await sent('#DROVER InputSandbox = "n.txt"\n./solver')).toEqual([["a.sh", "n.txt"]]);
   });
