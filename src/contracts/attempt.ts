@@ -28,6 +28,8 @@ export const attemptOrder = z.object({
   resources,
   payload,
   inputs: z.array(sandboxFile).max(JOB_LIMITS.files),
+  cached: z.array(sandboxFile).max(JOB_LIMITS.files).optional().describe("Further inputs, from the site's cache"),
+  sentAt: z.iso.datetime().optional().describe("By the broker's clock; it dates what the job leaves at the site"),
   after: z.array(awaitedAttempt).max(WORKFLOW_LIMITS.parentsAhead).optional(),
 });
 export type AttemptOrder = z.infer<typeof attemptOrder>;
@@ -66,6 +68,10 @@ export const runRecord = z.object({
   end: runEnd.nullable().describe("Recorded last, when no process of the job is left"),
   outputs: z.array(sandboxFile).max(JOB_LIMITS.files),
   warnings: z.array(z.string().max(2000)).max(100).describe("Such as an output that was not made"),
+  checkpoint: z
+    .enum(["open", "written", "unchanged"])
+    .optional()
+    .describe("Of a job that has Checkpoint files. open: the runner has not looked at them since the start"),
 });
 export type RunRecord = z.infer<typeof runRecord>;
 

@@ -4,6 +4,8 @@ import * as z from "zod";
 
 export const JOB_LIMITS = { files: 10_000, words: 10_000, text: 65_536, ad: 262_144, jobsASubmission: 10_000 } as const;
 
+export const MAX_NAMED_DATA = 1000;
+
 export const MPI_FLAVOURS = ["openmpi", "mpich"] as const;
 export type MpiFlavour = (typeof MPI_FLAVOURS)[number];
 
@@ -64,6 +66,18 @@ const image = z.object({
   options: words.describe("For apptainer exec"),
 });
 
+/** Of output that stays at a site. It is a file's name there. */
+export const dataName = z.string().regex(/^\w[\w.+-]{0,127}$/, "expected letters, digits and _ . + -");
+const namedPaths = z.array(z.object({ name: dataName, path: sandboxPath })).max(MAX_NAMED_DATA);
+
+/** What a job finds at its site, and leaves there. */
+const jobData = z.object({
+  siteInputs: namedPaths.describe("The job runs only where these were left"),
+  siteOutputs: namedPaths,
+  checkpoint: z.array(sandboxPath).max(MAX_NAMED_DATA).describe("What a retry keeps. May hold wildcards"),
+});
+export type JobData = z.infer<typeof jobData>;
+
 /** What happens inside the allocation. */
 export const payload = command.extend({
   launch: z
@@ -89,6 +103,8 @@ export const payload = command.extend({
     })
     .optional()
     .describe("The executable was written for sbatch, and the streams' names are its patterns"),
+
+  data: jobData.optional(),
 });
 export type Payload = z.infer<typeof payload>;
 

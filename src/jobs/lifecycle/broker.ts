@@ -5,6 +5,7 @@ import type { Clock } from "../../base/clock.ts";
 import { messageOf } from "../../base/errors.ts";
 import type { Log } from "../../base/log.ts";
 import type { Store } from "../../store/store.ts";
+import { SiteData } from "../data/site-data.ts";
 import type { Placer } from "../matching/placement.ts";
 import { type BrokerSettings, DEFAULT_BROKER_SETTINGS } from "../settings.ts";
 import type { JobSites } from "../sites/job-site.ts";
@@ -27,6 +28,8 @@ export interface BrokerOptions {
   readonly log: Log;
   readonly sites: JobSites;
   readonly placer: Placer;
+  /** The one that the placer reads. */
+  readonly data?: SiteData;
   /** The configuration's `broker` key. */
   readonly settings: BrokerSettings | undefined;
   /** Takes the lease even from a broker that lives, as a head does. Otherwise that is a LeaseHeld. */
@@ -81,7 +84,7 @@ export async function startBroker(options: BrokerOptions): Promise<Broker> {
 }
 
 function assemble(
-  { store, home, clock, log, sites, placer }: BrokerOptions,
+  { store, home, clock, log, sites, placer, data = new SiteData(sites, home, clock) }: BrokerOptions,
   lease: Lease,
   settings: () => BrokerSettings,
   announce: (id: string) => void,
@@ -92,6 +95,7 @@ function assemble(
     log,
     sites,
     placer,
+    data,
     lease,
     settings,
     book: new JobBook(store, lease, clock),

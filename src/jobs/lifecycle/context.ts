@@ -3,6 +3,7 @@
 import type { Clock } from "../../base/clock.ts";
 import type { Log } from "../../base/log.ts";
 import type { Store } from "../../store/store.ts";
+import type { SiteData } from "../data/site-data.ts";
 import type { Placer } from "../matching/placement.ts";
 import type { BrokerSettings } from "../settings.ts";
 import type { JobSites } from "../sites/job-site.ts";
@@ -21,6 +22,7 @@ export interface BrokerContext {
   readonly lease: Lease;
   readonly book: JobBook;
   readonly inputs: InputFiles;
+  readonly data: SiteData;
   readonly results: ResultFiles;
   readonly transfers: Transfers;
   readonly settings: () => BrokerSettings;

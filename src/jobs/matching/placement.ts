@@ -23,6 +23,10 @@ export interface Wish {
   readonly barred: ReadonlyMap<string, string>;
   /** Where it has failed, oldest first. Those come last. */
   readonly tried: readonly Placement[];
+  /** The time to move the large ones counts against a site that lacks them. */
+  readonly inputs?: readonly SandboxFile[];
+  /** The site that has its checkpoint, which comes first. */
+  readonly resumesAt?: string;
   /** No other site will do. */
   readonly onlyAt?: string;
 }

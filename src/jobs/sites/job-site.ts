@@ -14,6 +14,7 @@ import type {
 } from "../../contracts/attempt.ts";
 import type { Owner } from "../../contracts/broker.ts";
 import type { OpenInput } from "./travelling-inputs.ts";
+import type { DataRequest } from "../../contracts/site-data.ts";
 
 export interface AttemptRef {
   readonly id: string;
@@ -41,6 +42,8 @@ export interface JobSite {
   readFiles(files: readonly WantedFile[]): Promise<Readable>;
   /** Removes their folders, and gives those that it cannot. A runner that comes late still cannot claim one. */
   clean(ids: readonly string[]): Promise<LeftFolder[]>;
+  /** About its cache, the data left there, and when a job would start; `askData` checks the answer. */
+  data?(request: DataRequest, contents?: () => AsyncIterable<Buffer>): Promise<unknown>;
 }
 
 /** The sites of a broker. */
