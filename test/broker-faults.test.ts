@@ -19,6 +19,7 @@ touch "$1/ended"
 
 /** Stands before the real sbatch. The first call stops, before or after its work, until the test lets it go on. */
 const heldSbatch = (dir: string, when: "before" | "after") => `#!/bin/sh
+[ "$1" = --test-only ] && exec /usr/bin/sbatch "$@"
 mkdir ${dir}/first 2>/dev/null || exec /usr/bin/sbatch "$@"
 hold() { touch ${dir}/held; until [ -e ${dir}/release ]; do sleep 0.1; done; }
 cat >${dir}/stdin

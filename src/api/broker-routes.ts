@@ -16,15 +16,17 @@ import {
   jobSummary,
   MAX_SUBMISSION_BYTES,
   matchAnswer,
+  matchQuestion,
   submission,
   submitted,
 } from "../contracts/broker.ts";
-import { jobSpec, sandboxFile, sandboxPath } from "../contracts/job-spec.ts";
+import { sandboxFile, sandboxPath } from "../contracts/job-spec.ts";
 import { resubmission, workflowView } from "../contracts/workflow.ts";
 import type { Asker, JobDesk } from "../jobs/lifecycle/job-desk.ts";
 import { askerOf } from "./access.ts";
 import { type App, HttpError } from "./app.ts";
 import { CallQueue, PORTER_CALLS } from "./call-queue.ts";
+import { dataRoutes } from "./data-routes.ts";
 import { download } from "./download.ts";
 import { jobTextRoutes } from "./job-text-routes.ts";
 
@@ -42,6 +44,7 @@ export function brokerRoutes(api: App, desk: DeskSource, clock: Clock): void {
   jobRoutes(api, desk, clock);
   outputRoutes(api, desk);
   jobTextRoutes(api, desk);
+  dataRoutes(api, () => desk().data);
 }
 
 function inputRoutes(api: App, desk: DeskSource): void {
@@ -78,7 +81,7 @@ function jobRoutes(api: App, desk: DeskSource, clock: Clock): void {
     desk().submit(askerOf(request).owner, request.body),
   );
 
-  const match = { summary: "Rank the queues for a job", body: jobSpec, response: { 200: matchAnswer } };
+  const match = { summary: "Rank the queues for a job", body: matchQuestion, response: { 200: matchAnswer } };
   api.post("/broker/match", { config: USER, schema: match, bodyLimit: MAX_QUESTION_BYTES }, (request) =>
     desk().match(askerOf(request).owner, request.body),
   );

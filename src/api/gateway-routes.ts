@@ -5,6 +5,8 @@ import type { FastifyReply, FastifyRequest } from "fastify";
 import type { Log } from "../base/log.ts";
 import type { Owner } from "../contracts/broker.ts";
 import * as gateway from "../contracts/gateway.ts";
+import { askData } from "../jobs/data/ask-data.ts";
+import { unpackData } from "../jobs/sites/head/data-stream.ts";
 import { unpackOrders } from "../jobs/sites/head/order-stream.ts";
 import { type JobSite, SiteRefused } from "../jobs/sites/job-site.ts";
 import { type App, HttpError } from "./app.ts";
@@ -32,6 +34,7 @@ export function gatewayRoutes(api: App, siteOf: (owner: Owner) => JobSite, log: 
     submitRoute(scope, site, log);
     stateRoutes(scope, site);
     fileRoutes(scope, site);
+    dataRoute(scope, site);
   });
 }
 
@@ -105,6 +108,20 @@ function fileRoutes(api: App, site: SiteOfCaller): void {
   api.post("/gateway/files", { ...BULK, schema: files }, async (request, reply) =>
     attach(reply, await site(request).readFiles(request.body.files)),
   );
+}
+
+function dataRoute(api: App, site: SiteOfCaller): void {
+  const schema = { summary: "Ask about the cache, kept data or a job's start: a line of JSON, then any files' bytes" };
+  api.post("/gateway/data", { config: { ...USER, streamed: true }, schema }, async (request) => {
+    const { body } = request;
+    if (!(body instanceof Readable)) throw new HttpError(415, "this route takes application/octet-stream");
+    try {
+      const { request: question, contents } = await unpackData(body);
+      return await askData(site(request), question, contents);
+    } finally {
+      body.destroy();
+    }
+  });
 }
 
 function attach(reply: FastifyReply, content: Readable): FastifyReply {

@@ -22,7 +22,7 @@ export interface OwnBrokerOptions {
   stepDown(): void;
 }
 
-const PLACING = /^(POST \S+\/(jobs|match)|GET \S+\/limits)$/;
+const PLACING = /^(POST \S+\/(jobs|match)|GET \S+\/(limits|data))$/;
 
 export async function createOwnBrokerServer(options: OwnBrokerOptions): Promise<App> {
   const app = bareServer(undefined, options.log);

@@ -2,9 +2,10 @@
 
 import { InputError } from "../base/errors.ts";
 import { didYouMean, oneLine, plural } from "../base/text.ts";
-import type { MatchAnswer } from "../contracts/broker.ts";
-import type { JobSpec } from "../contracts/job-spec.ts";
-import { type Dialect, type JobFile, readJobFile } from "../jobs/jdl/job-file.ts";
+import { formatDuration, formatSize } from "../base/units.ts";
+import type { MatchAnswer, Prospect } from "../contracts/broker.ts";
+import type { JobSpec, SandboxFile } from "../contracts/job-spec.ts";
+import { type DescribedJob, type Dialect, type JobFile, readJobFile } from "../jobs/jdl/job-file.ts";
 import { skipOptimising } from "./engine.ts";
 import { type JsonOption, note, report, table } from "./output.ts";
 
@@ -21,8 +22,10 @@ const MAX_SHOWN = 20;
 
 export async function runJobMatch(path: string, options: MatchOptions, configFile: string | undefined): Promise<void> {
   const file = readJobFile(path, { dialect: options.dialect });
-  const spec = chosenJob(path, file, options.job);
-  const answer = options.ads === undefined ? await askBroker(spec, configFile) : await matchFile(spec, options.ads);
+  const job = chosenJob(path, file, options.job);
+  const { spec } = job;
+  const answer =
+    options.ads === undefined ? await askBroker(file, job, configFile) : await matchFile(spec, options.ads);
   const isOneOfMany = file.jobs.length > 1 && options.job === undefined;
   const choice = `this is for ${oneLine(spec.name)}, the first of ${file.jobs.length} jobs; --job chooses another`;
   const warnings = [...file.obstacles, ...file.warnings, ...(isOneOfMany ? [choice] : []), ...answer.warnings];
@@ -30,17 +33,43 @@ export async function runJobMatch(path: string, options: MatchOptions, configFil
   if (!options.json && warnings.length > 0) note(...warnings.map((warning) => oneLine(warning, 2000)));
 }
 
-function chosenJob(path: string, { jobs }: JobFile, name: string | undefined): JobSpec {
+function chosenJob(path: string, { jobs }: JobFile, name: string | undefined): DescribedJob {
   const job = jobs.find(({ spec }) => name === undefined || spec.name.toLowerCase() === name.toLowerCase());
-  if (job) return job.spec;
+  if (job) return job;
   const names = jobs.map(({ spec }) => spec.name);
   const hint = didYouMean(name ?? "", names) || "; `drover job check` lists them";
   throw new InputError(`${oneLine(path)} has no job called ${oneLine(name ?? "", 100)}${hint}`);
 }
 
-async function askBroker(spec: JobSpec, configFile: string | undefined): Promise<MatchAnswer> {
+async function askBroker(file: JobFile, job: DescribedJob, configFile: string | undefined): Promise<MatchAnswer> {
   const [{ matchJob }, { brokerFor }] = await Promise.all([import("../client/broker.ts"), import("./job-broker.ts")]);
-  return await brokerFor(configFile, { placesJobs: true }).call((broker) => matchJob(broker, spec));
+  const { inputs, warnings } = await inputsOf(file, job);
+  const session = brokerFor(configFile, { placesJobs: true });
+  const answer = await session.call((broker) => matchJob(broker, { ...job.spec, inputs }));
+  return { ...answer, warnings: [...warnings, ...answer.warnings] };
+}
+
+/** A job can be matched before its inputs are made. */
+async function inputsOf(file: JobFile, job: DescribedJob): Promise<{ inputs: SandboxFile[]; warnings: string[] }> {
+  const { gatherInputs } = await import("../jobs/jdl/gather-inputs.ts");
+  try {
+    const [gathered] = await gatherInputs({ ...file, jobs: [job], obstacles: [] });
+    return { inputs: (gathered?.inputs ?? []).map(({ localPath: _, ...input }) => input), warnings: [] };
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    return { inputs: [], warnings: [`the time to move its inputs is not counted: ${error.message}`] };
+  }
+}
+
+const RATES = { link: "measured link", transfers: "as before", assumed: "assumed" } as const;
+
+function prospectCells({ startSeconds, startFrom, missingBytes, transferSeconds, rateFrom }: Prospect): string[] {
+  const wait = startSeconds ? `in ${formatDuration(startSeconds * 1000)}` : "now";
+  const time = transferSeconds === 0 ? "under 1s" : formatDuration(transferSeconds * 1000);
+  return [
+    startSeconds === null ? "-" : `${wait} (${startFrom})`,
+    rateFrom === null ? "-" : `${formatSize(missingBytes)}, ${time} (${RATES[rateFrom]})`,
+  ];
 }
 
 async function matchFile(spec: JobSpec, path: string): Promise<MatchAnswer> {
@@ -51,14 +80,18 @@ async function matchFile(spec: JobSpec, path: string): Promise<MatchAnswer> {
 }
 
 function lines({ matches, rejected }: MatchAnswer, limit: number): string[] {
-  const rows = matches.slice(0, limit).map(({ rank, site, queue, subCluster, id }) => {
+  const rows = matches.slice(0, limit).map(({ rank, site, queue, subCluster, id, prospect }) => {
     const figure = rank === null ? "-" : String(Number(rank.toPrecision(10)));
-    return [figure, site || "-", queue, subCluster ?? "-", id];
+    return [figure, site || "-", queue, subCluster ?? "-", ...(prospect ? prospectCells(prospect) : []), id];
   });
+  const expected = matches[0]?.prospect ? ["START", "TO MOVE"] : [];
   const ranked =
     matches.length === 0
       ? ["No queue matches."]
-      : [...table([["RANK", "SITE", "QUEUE", "SUB-CLUSTER", "ID"], ...rows]), ...more(matches.length, limit)];
+      : [
+          ...table([["RANK", "SITE", "QUEUE", "SUB-CLUSTER", ...expected, "ID"], ...rows]),
+          ...more(matches.length, limit),
+        ];
   if (rejected.length === 0) return ranked;
   return [
     ...ranked,

@@ -8,6 +8,7 @@ import { registerBroker } from "./broker.ts";
 import { registerCheck } from "./check.ts";
 import { registerConfig } from "./config.ts";
 import { registerDaemons } from "./daemons.ts";
+import { registerData } from "./data.ts";
 import { registerDemo } from "./demo.ts";
 import { registerEval } from "./eval.ts";
 import { registerEvents } from "./events.ts";
@@ -60,6 +61,7 @@ const groups = [
   registerMetrics,
   registerSite,
   registerJob,
+  registerData,
   registerBroker,
   registerReadDescription,
   registerNotify,

@@ -11,10 +11,10 @@ import type {
   JobState,
   JobSummary,
   MatchAnswer,
+  MatchQuestion,
   Submission,
   Submitted,
 } from "../contracts/broker.ts";
-import type { JobSpec } from "../contracts/job-spec.ts";
 import type { WorkflowView } from "../contracts/workflow.ts";
 import type { Connection } from "./connection.ts";
 import { open, request, UnreachableError, withQuery } from "./http.ts";
@@ -52,7 +52,7 @@ export function submitJobs(broker: Connection, submission: Submission): Promise<
   return request(broker, "POST", "/broker/jobs", submission);
 }
 
-export function matchJob(broker: Connection, spec: JobSpec): Promise<MatchAnswer> {
+export function matchJob(broker: Connection, spec: MatchQuestion): Promise<MatchAnswer> {
   return request(broker, "POST", "/broker/match", spec);
 }
 

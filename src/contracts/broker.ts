@@ -91,9 +91,23 @@ export type JobDetail = z.infer<typeof jobDetail>;
 
 const place = z.object({ id: z.string(), site: z.string(), queue: z.string(), subCluster: z.string().nullable() });
 
-/** POST /broker/match, with a JobSpec. */
+const prospect = z.object({
+  startSeconds: z.number().nullable().describe("The expected wait in the queue"),
+  startFrom: z.enum(["asked", "published"]).describe("asked: the batch system's answer for this very job"),
+  missingBytes: z.number().describe("Of the large inputs that the site lacks"),
+  transferSeconds: z.number(),
+  rateFrom: z.enum(["link", "transfers", "assumed"]).nullable(),
+});
+export type Prospect = z.infer<typeof prospect>;
+
+export const matchQuestion = jobSpec.extend({ inputs: z.array(sandboxFile).max(JOB_LIMITS.files).optional() });
+export type MatchQuestion = z.infer<typeof matchQuestion>;
+
+/** POST /broker/match, with a JobSpec and perhaps its inputs, which need not have been sent. */
 export const matchAnswer = z.object({
-  matches: z.array(place.extend({ rank: z.number().nullable() })).describe("Best first; null: Rank is no number"),
+  matches: z
+    .array(place.extend({ rank: z.number().nullable(), prospect: prospect.optional() }))
+    .describe("Best first; null: Rank is no number"),
   rejected: z.array(
     place.extend({
       failed: z.array(z.object({ clause: z.string(), because: z.string() })).describe("Each clause that is not true"),

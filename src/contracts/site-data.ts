@@ -6,6 +6,10 @@ import { JOB_LIMITS, sandboxFile } from "./job-spec.ts";
 
 /** A smaller input travels with its job, which costs less than asking for it. */
 export const CACHED_FROM_BYTES = 1 << 20;
+/** A runner's reason begins so. The next attempt sends the input again, so it says nothing against the site. */
+export const CACHE_LOSS = "an input is gone from the site's cache, or damaged there";
+/** So many digits of a checksum are shown, and are enough to name it. */
+export const SHORT_SUM = 12;
 export const MAX_ESTIMATES = 8;
 export const MAX_HOLDINGS = 100_000;
 
@@ -21,17 +25,25 @@ export const holding = z.object({
   name: z.string().max(1024).describe("Of a checkpoint: its job's id"),
   sha256: sum.nullable(),
   bytes: z.number().min(0),
-  time: z.iso.datetime().describe("An input's last use; for the others, when their attempt was sent"),
+  time: z.iso
+    .datetime()
+    .describe("An input's last use, when an output's attempt was sent, or when a checkpoint was kept"),
   job: z.string().max(32).nullable().describe("The job that left it"),
   path: z.string().max(4096).describe("At the site"),
 });
 export type Holding = z.infer<typeof holding>;
 
+/** By its name, by a folder in its name, or by its checksum. */
+export function isCalled({ name, sha256 }: Holding, typed: string): boolean {
+  if (`${name}/`.startsWith(typed.endsWith("/") ? typed : `${typed}/`)) return true;
+  return typed.length >= SHORT_SUM && (sha256?.startsWith(typed) ?? false);
+}
+
 export const dataRequest = z.discriminatedUnion("ask", [
   z.object({ ask: z.literal("list") }),
   /** Which of them are there, and which would fit. With `stays`, they are staged. */
   z.object({ ask: z.literal("offer"), files, stays: z.boolean() }),
-  /** The bytes of `files` follow, in their order. `beside` are needed too, so they do not make way. */
+  /** The bytes of `files` follow, in their order. `beside` are those that were there already. */
   z.object({ ask: z.literal("put"), files, beside: sums, stays: z.boolean() }),
   z.object({ ask: z.literal("remove"), names }),
   /** Nothing is submitted. */

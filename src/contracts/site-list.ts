@@ -1,7 +1,7 @@
 // The `sites` key: the other sites that this one knows, and how each is reached.
 
 import * as z from "zod";
-import { choice, count, httpUrl, listOf, parsedValue, text, whenGiven } from "../base/config-values.ts";
+import { choice, count, httpUrl, listOf, parsedValue, size, text, whenGiven } from "../base/config-values.ts";
 import { NODE_NAME } from "../base/hostlist.ts";
 import { HABIT_KEYS, habitKeys, type SiteHabits } from "./site-habits.ts";
 import { parseSshAddress, SSH_ADDRESS_FORMS } from "./ssh-address.ts";
@@ -34,6 +34,8 @@ export interface SiteEntry extends SiteHabits {
   readonly environment?: readonly string[];
   /** A folder on each compute node in which jobs run, or a variable that names one there. */
   readonly scratch?: string;
+  /** The bytes that an account's cached inputs may take there. */
+  readonly cache?: number;
   /** How many of its CPUs a `local` site gives to jobs. */
   readonly cpus?: number;
 }
@@ -42,7 +44,17 @@ const MAX_SITES = 1000;
 /** A server and perhaps a base; no account, attributes, scope or filter. */
 const LDAP_URL = /^ldaps?:\/\/[^/@?#\s]+(\/([^?#%]|%[0-9a-f]{2})*)?$/i;
 const SOURCES = ["url", "ldap", "ldif"] as const;
-const DIRECT_KEYS = ["ssh", "exec", "workdir", "node", "environment", "scratch", "cpus", ...HABIT_KEYS] as const;
+const DIRECT_KEYS = [
+  "ssh",
+  "exec",
+  "workdir",
+  "node",
+  "environment",
+  "scratch",
+  "cache",
+  "cpus",
+  ...HABIT_KEYS,
+] as const;
 /** The same to a prefix that passes its words on and to one that joins them for a shell, as ssh does. */
 const PLAIN_WORD = /^[\w@+=:,./][\w@+=:,./-]*$/;
 
@@ -96,6 +108,7 @@ function siteList(): z.ZodType<SiteEntry[]> {
       scratch: parsedValue("an absolute path, or a variable such as $TMPDIR", (typed) =>
         /^[/$]\P{Cc}*$/u.test(typed) ? typed : undefined,
       ).optional(),
+      cache: size.optional(),
       cpus: count.refine((cpus) => cpus >= 1, "expected at least 1").optional(),
       ...habitKeys(),
     })

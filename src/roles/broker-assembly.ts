@@ -2,10 +2,12 @@
 
 import { type Clock, sleep } from "../base/clock.ts";
 import type { KnownSite } from "../info/directory/known-site.ts";
+import { SiteData } from "../jobs/data/site-data.ts";
 import { type Broker, type BrokerOptions, startBroker } from "../jobs/lifecycle/broker.ts";
 import { type AskSitesOptions, askSites } from "../jobs/matching/ask-sites.ts";
 import type { Placer } from "../jobs/matching/placement.ts";
 import { createPlacer } from "../jobs/matching/placer.ts";
+import { Prospects } from "../jobs/matching/prospects.ts";
 import { accountOpener } from "../jobs/sites/head/account-site.ts";
 import { headOpener } from "../jobs/sites/head/head-site.ts";
 import { createJobSites } from "../jobs/sites/job-sites.ts";
@@ -30,9 +32,12 @@ export function assembleBroker(parts: BrokerParts): Promise<Broker> {
   const otherAccounts = accountOpener(home, config().repair.helper);
   const sites = createJobSites({ home, heads, otherAccounts, config: () => ({ ...config(), name: site() }) });
   const askSite = askSites({ home, entries: () => config().sites ?? [], own: parts.ownMetrics });
-  const placer = createPlacer({ clock, sites: knownSites, jobSites: sites, askSite });
+  const data = new SiteData(sites, home, clock);
+  const prospects = new Prospects({ clock, data, jobSites: sites, sites: knownSites });
+  const placer = createPlacer({ clock, sites: knownSites, jobSites: sites, askSite, prospects });
+  const siteNames = (): string[] => knownSites().map(({ name }) => name);
   const patient = afterFirstReadings(placer, knownSites, clock);
-  return startBroker({ ...parts, sites, placer: patient, settings: config().broker });
+  return startBroker({ ...parts, sites, data, siteNames, placer: patient, settings: config().broker });
 }
 
 /** Else the job that has started a broker would go to whichever site answers first. Each site is waited for once. */

@@ -16,6 +16,7 @@ import {
 } from "../contracts/job-spec.ts";
 import type { AttemptFolder } from "./attempt-folder.ts";
 import { readyScript, withoutInputs } from "./batch-script.ts";
+import { AttemptData } from "./data/attempt-data.ts";
 import { batchNotice } from "./interruptions.ts";
 import { JobPhases } from "./job-phases.ts";
 import { JobProcesses } from "./job-processes.ts";
@@ -55,6 +56,7 @@ export class AttemptRun {
   });
   private readonly phases = new JobPhases();
   private readonly processes: JobProcesses;
+  private readonly data: AttemptData;
   private streams: JobStreams | undefined;
   private scratchFolder: string | undefined;
   /** Known once the inputs are there. */
@@ -65,6 +67,7 @@ export class AttemptRun {
   private payload: Payload;
 
   constructor(private readonly setting: RunSetting) {
+    this.data = new AttemptData(setting.folder, setting.order, setting.recorder);
     this.processes = new JobProcesses(setting.folder, setting.clock);
     this.payload = setting.order.payload;
   }
@@ -89,7 +92,8 @@ export class AttemptRun {
     }
     await this.endProcesses(end.kind === "exited");
     for (const warning of this.streams?.close() ?? []) recorder.warn(warning);
-    const { outputs, failure } = await this.keepOutputs();
+    this.data.noteCheckpoint();
+    const { outputs, failure } = await this.keepOutputs(end.kind === "exited" && end.exitCode === 0);
     const lost = this.loss ?? failure;
     if (lost !== undefined && end.kind === "exited") end = { kind: "failed", reason: lost };
     this.removeScratch();
@@ -122,11 +126,13 @@ export class AttemptRun {
     const { folder, order, recorder, scratch } = this.setting;
     recorder.stage("stage-in", "running");
     const work = realpathSync(folder.work);
-    if (scratch !== undefined && mayUseScratch(order)) this.scratchFolder = makeScratch(scratch, order.id);
+    const usesScratch = scratch !== undefined && mayUseScratch(order) && !this.data.hasCheckpoint;
+    if (usesScratch) this.scratchFolder = makeScratch(scratch, order.id);
     const cwd = this.scratchFolder ?? work;
     await stageIn(order.inputs, { from: work, to: cwd }, this.stopping.signal);
     const received = await takeParentFiles(this.setting.fromParents, cwd, this.stopping.signal);
-    recorder.stage("stage-in", "ok", describeFiles([...order.inputs, ...received]));
+    const brought = await this.data.bring(cwd, this.stopping.signal);
+    recorder.stage("stage-in", "ok", describeFiles([...order.inputs, ...(order.cached ?? []), ...received]) + brought);
     return makeWorkplace(this.setting, { cwd, signal: this.stopping.signal, onOutput: (chunk) => streams.note(chunk) });
   }
 
@@ -231,7 +237,7 @@ export class AttemptRun {
   }
 
   /** Also after a failure, since the outputs often say why. */
-  private async keepOutputs(): Promise<{ outputs: SandboxFile[]; failure?: string }> {
+  private async keepOutputs(hasSucceeded: boolean): Promise<{ outputs: SandboxFile[]; failure?: string }> {
     const { folder, order, recorder } = this.setting;
     if (!this.workplace) return { outputs: [] };
     recorder.stage("stage-out", "running");
@@ -239,13 +245,14 @@ export class AttemptRun {
     const {
       outputs: found,
       warnings,
-      failure,
+      failure: unkept,
     } = await stageOut(this.payload.outputs, {
       from,
       to: this.scratchFolder ? folder.work : from,
     });
     const received = this.setting.fromParents.map(({ output, path }) => ({ ...output, path }));
-    const outputs = withoutInputs(found, [...order.inputs, ...received], order.payload);
+    const outputs = withoutInputs(found, [...order.inputs, ...(order.cached ?? []), ...received], order.payload);
+    const failure = unkept ?? (hasSucceeded ? this.data.leave(from, outputs) : undefined);
     for (const warning of warnings) recorder.warn(warning);
     if (failure !== undefined) recorder.stage("stage-out", "failed", failure);
     else recorder.stage("stage-out", warnings.length > 0 ? "warning" : "ok", describeFiles(outputs));

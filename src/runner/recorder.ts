@@ -60,6 +60,11 @@ export class Recorder {
     }
   }
 
+  /** It is written with the next stage. */
+  checkpoint(state: RunRecord["checkpoint"]): void {
+    this.record.checkpoint = state;
+  }
+
   failOpenStages(message: string): void {
     for (const { stage, status } of this.record.stages) if (status === "running") this.stage(stage, "failed", message);
   }

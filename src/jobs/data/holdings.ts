@@ -79,6 +79,15 @@ export class Holdings {
     for (const sum of sums) known.sums.add(sum);
   }
 
+  /** After those files were offered or sent. */
+  settle(site: string, owner: Owner, files: readonly { sha256: string }[], present: ReadonlySet<string>): void {
+    const { sums } = this.entry(site, owner);
+    for (const { sha256 } of files) {
+      if (present.has(sha256)) sums.add(sha256);
+      else sums.delete(sha256);
+    }
+  }
+
   drop(site: string, owner: Owner, holdings: readonly Holding[]): void {
     const known = this.entry(site, owner);
     for (const { kind, name, sha256 } of holdings) {

@@ -7,7 +7,7 @@ import type { Owner } from "../../contracts/broker.ts";
 import type { SandboxFile } from "../../contracts/job-spec.ts";
 import { CACHED_FROM_BYTES, MAX_HOLDINGS } from "../../contracts/site-data.ts";
 import { type JobSites, SiteRefused } from "../sites/job-site.ts";
-import { joined } from "../sites/porter-site.ts";
+import { joined } from "../sites/travelling-inputs.ts";
 import { askData } from "./ask-data.ts";
 import { Holdings, keyOf } from "./holdings.ts";
 import { TransferRates } from "./transfer-rates.ts";
@@ -76,7 +76,9 @@ export class SiteData {
     });
     const upload = { over: work.catch(() => {}), waiting };
     for (const key of keys) this.uploads.set(key, upload);
-    return await work;
+    const present = await work;
+    this.holdings.settle(consignment.site, consignment.owner, files, present);
+    return present;
   }
 
   private uploadOf(keys: readonly string[]): Upload | undefined {
@@ -96,7 +98,6 @@ export class SiteData {
       return files.filter(({ sha256 }) => chosen.has(sha256));
     };
     advance(totalBytes(among(beside)));
-    this.holdings.add(name, owner, [...beside, ...wanted]);
     const missing = among(wanted);
     if (missing.length === 0) return new Set(beside);
     async function* contents(): AsyncGenerator<Buffer> {

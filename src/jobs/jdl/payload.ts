@@ -7,6 +7,7 @@ import { fileNameMatcher, hasWildcards } from "../../base/file-pattern.ts";
 import { JOB_LIMITS, type JobCommand, type Payload } from "../../contracts/job-spec.ts";
 import type { Description, Text } from "./description.ts";
 import { type InputPattern, pathInFolder, readOutputs } from "./sandbox.ts";
+import { readJobData } from "./site-data.ts";
 import { fail, type Place, quote } from "./source.ts";
 import { splitWords } from "./words.ts";
 
@@ -29,6 +30,7 @@ export function readPayload(job: Description, inputs: Inputs, launch: Payload["l
     prologue: readCommand(job, inputs, "Prologue", "PrologueArguments") ?? null,
     epilogue: readCommand(job, inputs, "Epilogue", "EpilogueArguments") ?? null,
     outputs: readOutputs(job),
+    ...readJobData(job, inputs),
   };
   for (const [attribute, path] of [
     ["StdOutput", payload.stdout],
@@ -61,7 +63,9 @@ function readFile(job: Description, inputs: Inputs, attribute: string): string |
   if (/\s-/.test(written)) job.warn(attribute, `${attribute}: all of ${quote(written)} is taken for the file's name`);
   if (written.startsWith("/")) return written;
 
-  const isSent = (name: string): boolean => inputs.some((input) => arrivesAs(job, input, name));
+  const atSite = readJobData(job, inputs).data?.siteInputs.map(({ path }) => path.split("/")[0]) ?? [];
+  const isSent = (name: string): boolean =>
+    atSite.includes(name) || inputs.some((input) => arrivesAs(job, input, name));
   const name = posix.basename(written);
   const [first = ""] = posix.normalize(written).split("/");
   if (!isSent(first) && isSent(name)) {

@@ -5,6 +5,7 @@ import type { Clock } from "../../base/clock.ts";
 import { messageOf } from "../../base/errors.ts";
 import type { Log } from "../../base/log.ts";
 import type { Store } from "../../store/store.ts";
+import { DataDesk } from "../data/data-desk.ts";
 import { SiteData } from "../data/site-data.ts";
 import type { Placer } from "../matching/placement.ts";
 import { type BrokerSettings, DEFAULT_BROKER_SETTINGS } from "../settings.ts";
@@ -30,6 +31,8 @@ export interface BrokerOptions {
   readonly placer: Placer;
   /** The one that the placer reads. */
   readonly data?: SiteData;
+  /** For `drover data`. */
+  readonly siteNames?: () => readonly string[];
   /** The configuration's `broker` key. */
   readonly settings: BrokerSettings | undefined;
   /** Takes the lease even from a broker that lives, as a head does. Otherwise that is a LeaseHeld. */
@@ -66,7 +69,9 @@ export async function startBroker(options: BrokerOptions): Promise<Broker> {
     const context = assemble(options, lease, () => settings, announce);
     const engine = new Engine(context, announce);
     const housekeeping = startHousekeeping(context);
+    const dataDesk = new DataDesk(context, options.siteNames ?? (() => []));
     stopWork = () => {
+      dataDesk.close();
       housekeeping.cancel();
       engine.close();
     };
@@ -76,7 +81,7 @@ export async function startBroker(options: BrokerOptions): Promise<Broker> {
       settings = next ?? DEFAULT_BROKER_SETTINGS;
       engine.reconsider();
     };
-    return Object.assign(new Desk(context, engine, listeners), { reconfigure, close });
+    return Object.assign(new Desk(context, engine, listeners, dataDesk), { reconfigure, close });
   } catch (error) {
     await close();
     throw error;

@@ -10,12 +10,13 @@ import type {
   JobDetail,
   JobSummary,
   MatchAnswer,
+  MatchQuestion,
   Owner,
   Submission,
   Submitted,
 } from "../../contracts/broker.ts";
-import type { JobSpec } from "../../contracts/job-spec.ts";
 import type { Resubmission, WorkflowView } from "../../contracts/workflow.ts";
+import type { DataDesk } from "../data/data-desk.ts";
 import type { Plan } from "../workflow/plan.ts";
 import { resubmit } from "../workflow/resubmit.ts";
 import { workflowViewOf } from "../workflow/view.ts";
@@ -36,6 +37,7 @@ export class Desk implements JobDesk {
     private readonly context: BrokerContext,
     private readonly engine: Engine,
     private readonly listeners: Set<(id: string) => void>,
+    readonly data: DataDesk,
   ) {}
 
   limits(): BrokerLimits {
@@ -54,8 +56,8 @@ export class Desk implements JobDesk {
     return takeSubmission(this.context, owner, submission);
   }
 
-  match(owner: Owner, spec: JobSpec): Promise<MatchAnswer> {
-    return this.context.placer.explain({ spec, owner, barred: this.engine.barredFor(owner), tried: [] });
+  match(owner: Owner, { inputs, ...spec }: MatchQuestion): Promise<MatchAnswer> {
+    return this.context.placer.explain({ spec, inputs, owner, barred: this.engine.barredFor(owner), tried: [] });
   }
 
   async list({ owner, oversees }: Asker, { group, states, everyone, limit }: JobFilter): Promise<JobSummary[]> {
@@ -151,7 +153,7 @@ export class Desk implements JobDesk {
   }
 
   isIdle(): boolean {
-    return this.engine.isIdle();
+    return this.engine.isIdle() && this.data.isIdle;
   }
 
   private summarise(job: Job): JobSummary {

@@ -4,6 +4,7 @@ import { withDeadline } from "../../base/clock.ts";
 import { DroverError, messageOf } from "../../base/errors.ts";
 import type { AttemptReport, ClaimHolder, Receipt } from "../../contracts/attempt.ts";
 import type { Owner } from "../../contracts/broker.ts";
+import type { SandboxFile } from "../../contracts/job-spec.ts";
 import { type AttemptRef, type JobSite, SiteRefused } from "../sites/job-site.ts";
 import { travellingInputs } from "../sites/travelling-inputs.ts";
 import type { BrokerContext } from "./context.ts";
@@ -44,9 +45,12 @@ export class Errands {
     if (orders.length === 0) return new Map();
     const jobIds = orders.map(({ jobId }) => jobId);
     const receipts = await transfers
-      .run(jobIds, { direction: "in", totalBytes: bytesOf(travellingInputs(orders)) }, (transfer) =>
-        this.site().submit(orders, ({ sha256 }) => transfer.watch(files.open(this.owner, sha256))),
-      )
+      .run(jobIds, { direction: "in", totalBytes: bytesOf(travellingInputs(orders)) }, async (transfer) => {
+        const open = ({ sha256 }: SandboxFile) => transfer.watch(files.open(this.owner, sha256));
+        const advance = (bytes: number): void => transfer.advance(bytes);
+        const consignment = { site: this.siteName, owner: this.owner, open, advance };
+        return await this.site().submit(await this.context.data.furnish(orders, consignment), open);
+      })
       .catch((error) => orders.map(() => receiptOfFailure(error)));
     const full = receipts.find((receipt) => receipt.kind === "deferred" && receipt.full);
     if (full?.kind === "deferred") onFull(full.message);
@@ -61,6 +65,7 @@ export class Errands {
 
   async hear(reports: readonly AttemptReport[]): Promise<void> {
     const limits = this.context.settings();
+    if (reports.some(({ record }) => record?.end)) this.context.data.holdings.outdate(this.siteName, this.owner);
     await Promise.all(reports.map((report) => this.tell([report.id], { kind: "reported", report, limits })));
   }
 

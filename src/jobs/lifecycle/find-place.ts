@@ -1,6 +1,7 @@
 // Asks the placer where a job should go, given where it has been. What has refused it is not asked again.
 
 import type { SandboxFile } from "../../contracts/job-spec.ts";
+import { resumptionOf } from "../data/resumption.ts";
 import type { Placement, Unmatched } from "../matching/placement.ts";
 import type { BrokerContext } from "./context.ts";
 import { type Attempt, countedAttempts, type Job } from "./job.ts";
@@ -14,14 +15,17 @@ export interface Limits {
 
 /** `barredForNow` are the sites that are unreachable or put aside. */
 export async function findPlace(
-  { book, placer }: BrokerContext,
+  { book, placer, clock }: BrokerContext,
   job: Job,
   barredForNow: ReadonlyMap<string, string>,
   { received, onlyAt }: Limits,
 ): Promise<Placement | Unmatched> {
   const { id, owner } = job;
   const attempts = countedAttempts(job);
-  const { spec } = await book.order(id);
+  const { spec, inputs: own } = await book.order(id);
+  const inputs = [...own, ...received];
+  const { resumesAt, waitsBecause } = resumptionOf(spec, attempts, barredForNow, clock.now());
+  if (waitsBecause !== undefined) return { unmatched: waitsBecause };
   const refusals = attempts.filter(({ verdict }) => verdict?.refusedBy !== undefined);
   // An attempt that the broker's own crash kept from its site says nothing against that site.
   const tried = attempts
@@ -31,7 +35,7 @@ export async function findPlace(
   const bar = ({ site, verdict }: Attempt): unknown => barred.set(site, `it refused the job: ${verdict?.reason}`);
   for (const refusal of refusals) if (refusal.verdict?.refusedBy === "site") bar(refusal);
   for (;;) {
-    const found = await placer.place({ spec, owner, barred: new Map(barred), onlyAt, tried });
+    const found = await placer.place({ spec, owner, barred: new Map(barred), onlyAt, tried, inputs, resumesAt });
     if ("unmatched" in found) return afterRefusals(found, refusals, barredForNow);
     if (barred.has(found.site)) throw new Error(`${found.site} was chosen, though ${barred.get(found.site)}`);
     const refusal = refusals.find(({ site, queue }) => site === found.site && queue === found.queue);

@@ -8,12 +8,13 @@ import type {
   JobState,
   JobSummary,
   MatchAnswer,
+  MatchQuestion,
   Owner,
   Submission,
   Submitted,
 } from "../../contracts/broker.ts";
-import type { JobSpec } from "../../contracts/job-spec.ts";
 import type { Resubmission, WorkflowView } from "../../contracts/workflow.ts";
+import type { DataDesk } from "../data/data-desk.ts";
 
 export interface Asker {
   readonly owner: Owner;
@@ -29,13 +30,14 @@ export interface JobFilter {
 }
 
 export interface JobDesk {
+  readonly data: DataDesk;
   limits(): BrokerLimits;
   /** Whether this owner has sent a file with that sum, and it is still kept. */
   hasInput(owner: Owner, sha256: string): Promise<boolean>;
   /** Refuses content that has another sum, or is too large. */
   takeInput(owner: Owner, sha256: string, content: Readable): Promise<void>;
   submit(owner: Owner, submission: Submission): Promise<Submitted>;
-  match(owner: Owner, spec: JobSpec): Promise<MatchAnswer>;
+  match(owner: Owner, question: MatchQuestion): Promise<MatchAnswer>;
   /** Newest first. */
   list(asker: Asker, filter: JobFilter): Promise<JobSummary[]>;
   show(asker: Asker, id: string): Promise<JobDetail>;

@@ -3,6 +3,7 @@
 import { oneLine } from "../../base/text.ts";
 import { formatDuration } from "../../base/units.ts";
 import type { AttemptReport, RunRecord } from "../../contracts/attempt.ts";
+import { CACHE_LOSS } from "../../contracts/site-data.ts";
 import type { BrokerSettings } from "../settings.ts";
 import type { Attempt, Verdict } from "./job.ts";
 
@@ -96,13 +97,16 @@ function batchVerdict(batch: BatchEnd, record: RunRecord | null, detail: string)
   const blamesSite = !["out-of-memory", "timed-out", "cancelled"].includes(batch);
   const reason = withDetail(BATCH_CAUSES[batch], detail);
   const failedHosts = batch === "node-failed" ? record?.hosts : undefined;
-  const notRetried = outcome === "deep" ? exceededLimit(batch, detail) : undefined;
+  const notRetried = outcome === "deep" ? exceededLimit(batch, detail, record) : undefined;
   return { outcome, reason, blamesSite, failedHosts, notRetried };
 }
 
-/** The same request would use up another allocation, to the same end. */
-function exceededLimit(batch: BatchEnd, reason: string): string | undefined {
-  if (batch === "timed-out" || OUT_OF_TIME.test(reason)) return MORE_TIME;
+/** The same request would use up another allocation, to the same end, unless it goes on from a checkpoint. */
+function exceededLimit(batch: BatchEnd, reason: string, record: RunRecord | null): string | undefined {
+  if (batch === "timed-out" || OUT_OF_TIME.test(reason)) {
+    if (record?.checkpoint === undefined) return MORE_TIME;
+    return record.checkpoint === "unchanged" ? `it wrote no new checkpoint; ${MORE_TIME}` : undefined;
+  }
   return batch === "out-of-memory" || OUT_OF_MEMORY.test(reason) ? MORE_MEMORY : undefined;
 }
 
@@ -131,7 +135,8 @@ function oddSince({ odd }: Attempt, kind: Oddity["kind"], now: number): Oddity {
 function recordedVerdict(record: RunRecord | null, end: RunEnd): Verdict {
   if (end.kind === "exited") return { outcome: "exited", reason: null, exitCode: end.exitCode };
   const reason = oneLine(end.reason, 2000);
-  if (record?.payloadStarted) return { outcome: "deep", reason, notRetried: exceededLimit("failed", reason) };
+  if (record?.payloadStarted) return { outcome: "deep", reason, notRetried: exceededLimit("failed", reason, record) };
+  if (reason.startsWith(CACHE_LOSS)) return { outcome: "shallow", reason };
   // The other stages run what the user gave, so their failure says little of the site.
   const blamesSite = record?.stages.some(({ stage, status }) => stage === "stage-in" && status === "failed");
   return { outcome: "shallow", reason, blamesSite };

@@ -62,6 +62,7 @@ export const KEYS = {
   maxJobs: "gluecepolicymaxtotaljobs",
   waitingJobs: "gluecestatewaitingjobs",
   maxWaitingJobs: "gluecepolicymaxwaitingjobs",
+  wait: "gluecestateestimatedresponsetime",
   source: "droversource",
   stale: "droverstale",
   isDefault: "droverdefaultqueue",

@@ -21,7 +21,11 @@ export function placesOf(
 ): Pick<MatchAnswer, "matches" | "rejected"> {
   const placeOf = ({ id, site, queue, subCluster }: Candidate) => ({ id, site, queue, subCluster });
   return {
-    matches: matches.map(({ candidate, rank }) => ({ ...placeOf(candidate), rank: rank === null ? null : rank + 0 })),
+    matches: matches.map(({ candidate, rank, prospect }) => ({
+      ...placeOf(candidate),
+      rank: rank === null ? null : rank + 0,
+      prospect,
+    })),
     rejected: rejections.map(({ candidate, failed }) => ({ ...placeOf(candidate), failed })),
   };
 }

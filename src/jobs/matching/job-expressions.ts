@@ -18,6 +18,8 @@ export interface JobExpressions {
   readonly ad: ClassAd;
   readonly clauses: readonly Clause[];
   readonly rank: Formula;
+  /** It has no Rank of its own, or the default written out. */
+  readonly ranksByStart: boolean;
   readonly unknownFunctions: readonly string[];
 }
 
@@ -59,6 +61,7 @@ export function expressionsOf(spec: JobSpec): JobExpressions {
     ad: parsed("the job's ad", spec.ad.trim() || "[]", parseClassAd),
     clauses: requirements?.clauses ?? [],
     rank: rank.whole,
+    ranksByStart: (spec.rank ?? DEFAULT_RANK).replace(/[\s()]/g, "").toLowerCase() === DEFAULT_RANK.toLowerCase(),
     unknownFunctions: [...new Set([...(requirements?.unknownFunctions ?? []), ...rank.unknownFunctions])],
   };
 }

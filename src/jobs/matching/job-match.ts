@@ -8,6 +8,7 @@ import { aspectsOf } from "../../classad/dependence.ts";
 import { unparse } from "../../classad/index.ts";
 import { ExpressionTooCostly, type Formula, Pairing } from "../../classad/pairing.ts";
 import { ABSENT, type ExtraFunctions, numberOf, truthOf } from "../../classad/values.ts";
+import type { Prospect } from "../../contracts/broker.ts";
 import type { JobSpec } from "../../contracts/job-spec.ts";
 import { AdView, KEYS } from "./ad-view.ts";
 import { Because } from "./because.ts";
@@ -19,6 +20,7 @@ export interface Match {
   readonly candidate: Candidate;
   /** Null where Rank is no number. */
   readonly rank: number | null;
+  readonly prospect?: Prospect;
 }
 
 export interface Failure {
@@ -41,6 +43,9 @@ interface Test extends Question {
 const EVALUATIONS_TO_EXPLAIN = 3;
 
 export class JobMatch {
+  /** Whether its order of matches depends on their prospects. */
+  readonly weighsProspects: boolean;
+  private readonly readsProspects: boolean;
   private readonly expressions: JobExpressions;
   private readonly pairing: Pairing;
   private readonly tests: readonly Test[];
@@ -48,6 +53,8 @@ export class JobMatch {
   /** Here and below, InputError means that the job's own expressions are at fault. */
   constructor(spec: JobSpec, clock: Pick<Clock, "now">, functions?: ExtraFunctions) {
     this.expressions = expressionsOf(spec);
+    this.readsProspects = /Drover(Start|Transfer)Seconds/i.test(`${spec.rank} ${spec.ad}`);
+    this.weighsProspects = this.expressions.ranksByStart || this.readsProspects;
     this.pairing = new Pairing(this.expressions.ad, clock, functions);
     this.tests = [
       ...demandsOf(spec).map((demand) => this.testOfDemand(demand)),
@@ -58,16 +65,26 @@ export class JobMatch {
 
   /** In the order of the offer. */
   matches({ table, candidates }: Offer): Match[] {
-    const { pairing, expressions } = this;
+    const { pairing } = this;
     pairing.allowFor(candidates.length);
     const tests = this.tests.filter(({ limit }) => limit === undefined || table.has(limit));
-    return table.select(tests, pairing.my).map((ad) => {
-      const rank = numberOf(this.evaluate("Rank", expressions.rank, ad));
-      return {
-        candidate: candidates[ad.row] as Candidate,
-        rank: rank !== undefined && Number.isFinite(rank) ? rank : null,
-      };
-    });
+    return table
+      .select(tests, pairing.my)
+      .map((ad) => ({ candidate: candidates[ad.row] as Candidate, rank: this.rankOf(ad) }));
+  }
+
+  /** The match as it ranks once its prospect is known. */
+  withProspect(match: Match, prospect: Prospect, { table }: Offer): Match {
+    const { startSeconds, transferSeconds } = prospect;
+    if (this.expressions.ranksByStart) {
+      const wait = prospect.startFrom === "asked" ? startSeconds : match.rank && -match.rank;
+      return { ...match, prospect, rank: wait === null ? null : -(wait + transferSeconds) };
+    }
+    if (!this.readsProspects) return { ...match, prospect };
+    // Each job that reads them sets them first.
+    table.set(match.candidate.ad, "DroverStartSeconds", startSeconds ?? 0);
+    table.set(match.candidate.ad, "DroverTransferSeconds", transferSeconds);
+    return { ...match, prospect, rank: this.rankOf(match.candidate.ad) };
   }
 
   /** Of those that are not among the `matches`, with every clause that fails. */
@@ -93,6 +110,11 @@ export class JobMatch {
 
   view({ ad }: Candidate): AdView {
     return new AdView(this.pairing, ad);
+  }
+
+  private rankOf(ad: TableAd): number | null {
+    const rank = numberOf(this.evaluate("Rank", this.expressions.rank, ad));
+    return rank !== undefined && Number.isFinite(rank) ? rank : null;
   }
 
   private evaluate(place: string, formula: Formula, ad: TableAd) {

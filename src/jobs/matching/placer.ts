@@ -13,6 +13,7 @@ import { MonitorFunctions } from "./monitor-functions.ts";
 import { type AskSite, Monitoring } from "./monitoring.ts";
 import type { Placement, Placer, Unmatched, Wish } from "./placement.ts";
 import { byPreference, fuzzyChoice } from "./preference.ts";
+import type { Choice, Prospects } from "./prospects.ts";
 import { SiteOffer } from "./site-offer.ts";
 
 export interface PlacerOptions {
@@ -23,6 +24,8 @@ export interface PlacerOptions {
   readonly jobSites?: Pick<JobSites, "whyNot">;
   /** For the ppt_ functions; see `askSites`. Without it they know only the latest figures of links. */
   readonly askSite?: AskSite;
+  /** Without it, jobs are placed by the ads alone. */
+  readonly prospects?: Prospects;
   /** From 0 up to 1, for FuzzyRank. */
   readonly random?: () => number;
 }
@@ -39,6 +42,8 @@ interface Round {
 interface Purpose<T> {
   wanted(site: KnownSite): boolean;
   readonly measure: typeof timed;
+  /** It asks the sites also where their answers would not change the choice. */
+  readonly isThorough: boolean;
   /** Called in the same turn as the last matching, so that no other job is placed in between. */
   conclude(round: Round): T;
 }
@@ -69,6 +74,7 @@ class DirectoryPlacer implements Placer {
       return await this.match(wish, {
         wanted: isOpen,
         measure: untimed,
+        isThorough: false,
         conclude: (round) => this.choose(round, wish),
       });
     } catch (error) {
@@ -80,18 +86,36 @@ class DirectoryPlacer implements Placer {
   explain(wish: Wish): Promise<MatchAnswer> {
     const isListed = (site: KnownSite): boolean =>
       site.source === "ldap" || site.source === "ldif" || this.whyNot(site, wish) === undefined;
-    return this.match(wish, { wanted: isListed, measure: timed, conclude: (round) => this.answerOf(round, wish) });
+    return this.match(wish, {
+      wanted: isListed,
+      measure: timed,
+      isThorough: true,
+      conclude: (round) => this.answerOf(round, wish),
+    });
   }
 
-  private async match<T>(wish: Wish, { wanted, measure, conclude }: Purpose<T>): Promise<T> {
+  private async match<T>(wish: Wish, { wanted, measure, isThorough, conclude }: Purpose<T>): Promise<T> {
+    const { prospects } = this.options;
+    const locating = prospects?.locate(wish, this.reachable(wish));
+    if (locating) await locating;
+    let hasLearnt = false;
     let sites = this.currentSites();
     const functions = new MonitorFunctions(sites, this.monitoring);
     const job = new JobMatch(wish.spec, this.options.clock, functions.table);
     for (let askings = 0; ; askings++) {
       const offers = sites.filter(({ site }) => wanted(site));
-      const { result: found, cpuMs } = measure(() => new Map(offers.map((site) => [site, job.matches(site.offer)])));
-      const round = { job, sites, found, cpuMs, warnings: functions.warnings };
+      const { result: matched, cpuMs } = measure(() => new Map(offers.map((site) => [site, job.matches(site.offer)])));
+      const round = { job, sites, found: this.withProspects(matched, job, wish), cpuMs, warnings: functions.warnings };
       if (askings === MAX_ASKINGS) return conclude(round);
+      if (!functions.hasQuestions && !hasLearnt && (isThorough || job.weighsProspects)) {
+        hasLearnt = true;
+        const learning = prospects?.learn(wish, this.choices(round, wish), { isThorough });
+        if (learning) {
+          await learning;
+          sites = this.currentSites();
+          continue;
+        }
+      }
       if (!functions.hasQuestions) {
         // Explaining a rejection evaluates clauses that matching passed over, and those may ask too.
         const result = conclude(round);
@@ -102,6 +126,29 @@ class DirectoryPlacer implements Placer {
         return sites;
       });
     }
+  }
+
+  private withProspects(found: Round["found"], job: JobMatch, wish: Wish): Round["found"] {
+    const { prospects } = this.options;
+    if (prospects === undefined) return found;
+    const weigh = (match: Match, { offer }: SiteOffer): Match => {
+      const { candidate } = match;
+      return job.withProspect(match, prospects.of(wish, { candidate, ad: job.view(candidate) }), offer);
+    };
+    return new Map([...found].map(([site, matches]) => [site, matches.map((match) => weigh(match, site))]));
+  }
+
+  /** The matches at sites that take the job, best first. */
+  private choices(round: Round, wish: Wish): Choice[] {
+    const open = new Set(this.reachable(wish));
+    const matches = this.preferred(round, wish).filter(({ candidate }) => open.has(candidate.site));
+    return matches.map(({ candidate }) => ({ candidate, ad: round.job.view(candidate) }));
+  }
+
+  private reachable({ barred, owner }: Wish): string[] {
+    const { sites, jobSites } = this.options;
+    const names = sites().map(({ name }) => name);
+    return names.filter((name) => !barred.has(name) && jobSites?.whyNot(name, owner) === undefined);
   }
 
   private currentSites(): SiteOffer[] {
@@ -117,13 +164,19 @@ class DirectoryPlacer implements Placer {
     return [...this.known.values()];
   }
 
-  private whyNot({ name }: KnownSite, { barred, owner, onlyAt }: Wish): string | undefined {
+  private whyNot({ name }: KnownSite, wish: Wish): string | undefined {
+    const { barred, owner, onlyAt } = wish;
     if (onlyAt !== undefined && onlyAt !== name) return `the job must run at ${onlyAt}`;
-    return barred.get(name) ?? this.options.jobSites?.whyNot(name, owner);
+    return barred.get(name) ?? this.options.jobSites?.whyNot(name, owner) ?? this.options.prospects?.whyNot(name, wish);
   }
 
-  private preferred({ job, found }: Round, { spec, tried }: Wish) {
-    return byPreference([...found.values()].flat(), { spec, tried, view: (candidate) => job.view(candidate) });
+  private preferred({ job, found }: Round, { spec, tried, resumesAt }: Wish) {
+    return byPreference([...found.values()].flat(), {
+      spec,
+      tried,
+      resumesAt,
+      view: (candidate) => job.view(candidate),
+    });
   }
 
   private choose(round: Round, wish: Wish): Placement | Unmatched {
@@ -133,6 +186,7 @@ class DirectoryPlacer implements Placer {
     if (chosen === undefined) return { unmatched: this.whyNone(round, wish) };
     const { site, queue, subCluster, hostlist } = chosen.candidate;
     this.known.get(site)?.count(chosen.candidate, wish.spec.resources, clock.monotonic());
+    this.options.prospects?.notePlaced(wish, site);
     return { site, queue, subCluster, hostlist };
   }
 
@@ -167,7 +221,14 @@ class DirectoryPlacer implements Placer {
         remarks.push(`${site.name} comes last, as its data is stale`);
       return job.rejections(offer, matched);
     });
-    const warnings = [...job.warnings(matches), ...round.warnings, ...remarks].map((text) => oneLine(text));
+    const refusals =
+      this.options.prospects?.refusals(
+        wish,
+        matches.map(({ candidate }) => candidate),
+      ) ?? [];
+    const warnings = [...job.warnings(matches), ...round.warnings, ...remarks, ...refusals].map((text) =>
+      oneLine(text),
+    );
     return { ...placesOf(matches, rejections), cpuMs, warnings };
   }
 }

@@ -15,15 +15,17 @@ export interface Preferred extends Match {
 interface Context {
   readonly spec: JobSpec;
   readonly tried: readonly Placement[];
+  readonly resumesAt?: string;
   view(candidate: Candidate): AdView;
 }
 
 /** Best first. */
-export function byPreference(matches: readonly Match[], { spec, tried, view }: Context): Preferred[] {
+export function byPreference(matches: readonly Match[], { spec, tried, resumesAt, view }: Context): Preferred[] {
   const preferred = matches.map((match) => {
     const ad = view(match.candidate);
-    const standing = [...failuresAt(match.candidate, tried), Number(ad.value(KEYS.stale) === true)];
-    return { ...match, standing: [...standing, Number(match.rank === null)], tieBreak: tieBreak(ad, spec) };
+    const lacksCheckpoint = Number(match.candidate.site !== resumesAt);
+    const standing = [lacksCheckpoint, ...failuresAt(match.candidate, tried), Number(ad.value(KEYS.stale) === true)];
+    return { ...match, standing: [...standing, Number(match.rank === null)], tieBreak: tieBreak(ad, spec, match) };
   });
   return preferred.sort(
     (a, b) => compare(a.standing, b.standing) || (b.rank ?? 0) - (a.rank ?? 0) || compare(a.tieBreak, b.tieBreak),
@@ -38,12 +40,13 @@ function failuresAt({ site, queue, subCluster }: Candidate, tried: readonly Plac
   return [here, tried.findLastIndex((place) => place.site === site)];
 }
 
-function tieBreak(ad: AdView, { resources }: JobSpec): number[] {
+function tieBreak(ad: AdView, { resources }: JobSpec, { prospect }: Match): number[] {
   const free = ad.figure(KEYS.freeCpus) ?? 0;
   const size = ad.limit(KEYS.usableCpus) ?? ad.limit(KEYS.cpus) ?? 1;
   return [
     Number(free < resources.cpus),
     Number(resources.gpus === 0 && (ad.figure(KEYS.gpus) ?? 0) > 0),
+    prospect?.missingBytes ?? 0,
     Number(ad.value(KEYS.isDefault) === false),
     ((ad.figure(KEYS.waitingJobs) ?? 0) - free) / size,
     -free,

@@ -13,8 +13,8 @@ import type {
   WantedFile,
 } from "../../contracts/attempt.ts";
 import type { Owner } from "../../contracts/broker.ts";
-import type { OpenInput } from "./travelling-inputs.ts";
 import type { DataRequest } from "../../contracts/site-data.ts";
+import type { OpenInput } from "./travelling-inputs.ts";
 
 export interface AttemptRef {
   readonly id: string;

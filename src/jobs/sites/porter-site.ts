@@ -34,6 +34,7 @@ export function siteServedBy(name: string, porter: Porter): JobSite {
     readLog: async (id, stream, offset) => (await porter({ errand: { verb: "read-log", id, stream, offset } })).body,
     readOutput: async (id, path) => (await porter({ errand: { verb: "read-output", id, path } })).body,
     readFiles: async (files) => (await porter({ errand: { verb: "read-files", files } })).body,
+    data: async (request, contents) => (await porter({ errand: { verb: "data", request }, contents })).value,
     clean: async (ids) =>
       ids.length === 0 ? [] : ask(porter, { errand: { verb: "clean", ids } }, z.array(leftFolder)),
   };

@@ -13,6 +13,7 @@ import type { SiteEntry } from "../../../contracts/site-list.ts";
 import { OwnerCredentials } from "../../../identity/site-credentials.ts";
 import { type JobSite, SiteRefused, SiteUnreachable } from "../job-site.ts";
 import type { Opener } from "../job-sites.ts";
+import { packData } from "./data-stream.ts";
 import { packOrders } from "./order-stream.ts";
 
 /** Answers that are given before the gateway does anything. */
@@ -58,6 +59,7 @@ export function headSite(name: string, connect: () => Promise<Connection>): JobS
     readLog: (id, stream, offset) => call("GET", withQuery(`/attempts/${id}/log`, { stream, offset })),
     readOutput: (id, path) => call("GET", withQuery(`/attempts/${id}/output`, { path })),
     readFiles: (files) => call("POST", "/files", { files }),
+    data: async (request, contents) => parsed(await textOf(await call("POST", "/data", packData(request, contents)))),
     clean: async (ids) => (ids.length === 0 ? [] : (await ask("/clean", { ids }, gateway.cleaned)).left),
   };
 }

@@ -3,6 +3,7 @@
 import { messageOf } from "../../../base/errors.ts";
 import { oneLine } from "../../../base/text.ts";
 import type { ClaimHolder, LeftFolder } from "../../../contracts/attempt.ts";
+import { keepCheckpoint } from "../../../runner/data/checkpoints.ts";
 import type { AttemptRef } from "../job-site.ts";
 import type { Post } from "./post.ts";
 import { withRecordedIds } from "./reports.ts";
@@ -28,6 +29,7 @@ export async function cancel({ workdir, scheduler }: Post, attempts: readonly At
 export function clean(workdir: Workdir, ids: readonly string[]): LeftFolder[] {
   const failures = tryEach(ids, (id) => {
     forgetTask(workdir, id);
+    if (!workdir.isReplaced(id)) keepCheckpoint(workdir.folder(id));
     workdir.clean(id);
   });
   workdir.prune();

@@ -7,6 +7,7 @@ import { userName } from "../../../base/home.ts";
 import { detectBatchKind } from "../../../batch/open.ts";
 import { SiteRefused } from "../job-site.ts";
 import { ByteReader } from "./byte-reader.ts";
+import { serveData } from "./data/serve.ts";
 import { describeSite } from "./describe.ts";
 import { cancel, clean, revoke } from "./endings.ts";
 import { setVariables } from "./environment.ts";
@@ -108,6 +109,8 @@ async function perform(
       return { content: openOutput(workdir.folder(errand.id), errand.path) };
     case "read-files":
       return { content: { bytes: null, stream: openFiles(workdir, errand.files) } };
+    case "data":
+      return { value: await serveData(post, errand.request, reader) };
     case "clean":
       return { value: clean(workdir, errand.ids) };
   }

@@ -8,6 +8,7 @@ import * as z from "zod";
 import { attemptId, attemptOrders, attemptReport, LOG_STREAMS, wantedFile } from "../../../contracts/attempt.ts";
 import { batchJob, batchNode, batchPartition } from "../../../contracts/batch.ts";
 import { sandboxPath } from "../../../contracts/job-spec.ts";
+import { dataRequest } from "../../../contracts/site-data.ts";
 import type { SiteHabits } from "../../../contracts/site-habits.ts";
 import { BATCH_KINDS } from "../../../contracts/site-list.ts";
 
@@ -20,6 +21,7 @@ const porterSettings = z.object({
   node: z.string().optional(),
   environment: z.array(z.string()).readonly().optional(),
   scratch: z.string().optional(),
+  cache: z.number().min(0).optional(),
   cpus: z.number().int().min(1).optional(),
   habits: z.custom<SiteHabits>().optional(),
   /** The jobs are those of a head's user, who cannot change what the site sets. */
@@ -39,6 +41,7 @@ const errand = z.discriminatedUnion("verb", [
   z.object({ verb: z.literal("read-log"), id: attemptId, stream: z.enum(LOG_STREAMS), offset: z.int().min(0) }),
   z.object({ verb: z.literal("read-output"), id: attemptId, path: sandboxPath }),
   z.object({ verb: z.literal("read-files"), files: z.array(wantedFile).readonly() }),
+  z.object({ verb: z.literal("data"), request: dataRequest }),
   z.object({ verb: z.literal("clean"), ids: z.array(attemptId).readonly() }),
 ]);
 export type Errand = z.infer<typeof errand>;
