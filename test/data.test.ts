@@ -45,7 +45,10 @@ test.concurrent("a staged input draws its job, is sent once, and is sent again i
   chmodSync(holdings[0].path, 0o600);
   writeFileSync(holdings[0].path, Buffer.alloc(24 * MIB));
   const second = await run(user, "use", "wc -c <big", `${attributes} Site = "west";`);
-  expect(second.attempts).toMatchObject([{ reason: expect.stringMatching(/damaged there: big$/) }, { outcome: "exited" }]);
+  expect(second.attempts).toMatchObject([
+    { reason: expect.stringMatching(/damaged there: big$/) },
+    { outcome: "exited" },
+  ]);
   expect((await logOf(user, second.id)).trim()).toBe(String(24 * MIB));
   expect((await user.run("data", "remove", "big")).stdout).toBe("Removed big at west, 24 MiB\n");
   expect(readdirSync(join(holdings[0].path, ".."))).toEqual([]);
@@ -70,7 +73,13 @@ test.concurrent("a job goes on from its checkpoint after its time limit, while i
   const { expect } = context;
   const user = withTwoSites(context);
   const script = "cat state; [ $DROVER_ATTEMPT = 1 ] && echo halfway >state; exec sleep 60";
-  const { stdout } = await user.run("job", "submit", "--wait", "--json", user.describe("long", script, 'Checkpoint = "state"; WallTime = "3s";'));
+  const { stdout } = await user.run(
+    "job",
+    "submit",
+    "--wait",
+    "--json",
+    user.describe("long", script, 'Checkpoint = "state"; WallTime = "3s";'),
+  );
   const job = JSON.parse(stdout);
   expect(job).toMatchObject({ state: "aborted", reason: expect.stringContaining("it wrote no new checkpoint") });
   expect(job.attempts.map(({ site }) => site)).toEqual([job.site, job.site]);
@@ -104,7 +113,8 @@ describeWith(labNeeds(), "at a Slurm site", () => {
   });
 
   test("a checkpoint outlasts a runner that is killed without a word", async ({ expect }) => {
-    const script = "[ -f run/state ] && exec cat run/state; mkdir run; echo kept >run/state; scancel $SLURM_JOB_ID & kill -9 $PPID";
+    const script =
+      "[ -f run/state ] && exec cat run/state; mkdir run; echo kept >run/state; scancel $SLURM_JOB_ID & kill -9 $PPID";
     const job = await run(user, "fragile", script, 'Checkpoint = "run/*";');
     expect(job.attempts).toMatchObject([{ outcome: "deep" }, { outcome: "exited" }]);
     expect(await logOf(user, job.id)).toBe("kept\n");

@@ -118,6 +118,17 @@ test("many orders go in one call, with what they share sent once, and each has i
   expect(arrived).toEqual(["shared", "second's"]);
 });
 
+test("a file for the cache arrives whole, and the site's answer comes back", async () => {
+  const content = randomBytes(2 << 20);
+  const { as } = await stand({
+    data: async (_, contents) => ({ present: contents ? [sha256(await buffer(contents()))] : [] }),
+  });
+  const files = [{ path: "big", bytes: content.length, sha256: sha256(content), executable: false }];
+  const request = { ask: "put" as const, files, beside: [], stays: false };
+  const answer = await (await as("anna")).data?.(request, () => Readable.from([content]));
+  expect(answer).toEqual({ present: [sha256(content)] });
+});
+
 test("a refusal gets through while a large input is still on its way", async () => {
   const { as } = await stand({ submit: () => Promise.reject(new SiteRefused("no such queue", "job")) });
   const files = { large: Buffer.alloc(32 << 20) };

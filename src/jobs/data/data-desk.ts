@@ -40,11 +40,16 @@ export class DataDesk {
   }
 
   list(owner: Owner, only: string | undefined): Promise<DataListing> {
-    return this.atEach<Omit<DataListing[number], "site" | "error">>(owner, only, { holdings: [], cacheBytes: null }, async (site) => {
-      const answer = await askData(this.parts.sites.open(site, owner), { ask: "list" });
-      this.parts.data.holdings.take(site, owner, answer.holdings);
-      return answer;
-    });
+    return this.atEach<Omit<DataListing[number], "site" | "error">>(
+      owner,
+      only,
+      { holdings: [], cacheBytes: null },
+      async (site) => {
+        const answer = await askData(this.parts.sites.open(site, owner), { ask: "list" });
+        this.parts.data.holdings.take(site, owner, answer.holdings);
+        return answer;
+      },
+    );
   }
 
   remove(owner: Owner, { site: only, names }: RemovalRequest): Promise<Removals> {

@@ -8,10 +8,10 @@ import type { StartEstimate } from "../../../../contracts/site-data.ts";
 import { SiteRefused } from "../../job-site.ts";
 import { jobEnvironment } from "../environment.ts";
 import { withHabits } from "../habits.ts";
+import type { Post } from "../post.ts";
 import { submissionError } from "../refusals.ts";
 import { SlurmScheduler } from "../slurm.ts";
 import { sbatchOptions } from "../slurm-request.ts";
-import type { Post } from "../post.ts";
 
 const DEADLINE_MS = 10_000;
 
