@@ -131,10 +131,8 @@ class DirectoryPlacer implements Placer {
   private withProspects(found: Round["found"], job: JobMatch, wish: Wish): Round["found"] {
     const { prospects } = this.options;
     if (prospects === undefined) return found;
-    const weigh = (match: Match, { offer }: SiteOffer): Match => {
-      const { candidate } = match;
-      return job.withProspect(match, prospects.of(wish, { candidate, ad: job.view(candidate) }), offer);
-    };
+    const weigh = (match: Match, { offer }: SiteOffer): Match =>
+      job.withProspect(match, prospects.of(wish, this.choiceOf(match, job)), offer);
     return new Map([...found].map(([site, matches]) => [site, matches.map((match) => weigh(match, site))]));
   }
 
@@ -142,7 +140,12 @@ class DirectoryPlacer implements Placer {
   private choices(round: Round, wish: Wish): Choice[] {
     const open = new Set(this.reachable(wish));
     const matches = this.preferred(round, wish).filter(({ candidate }) => open.has(candidate.site));
-    return matches.map(({ candidate }) => ({ candidate, ad: round.job.view(candidate) }));
+    return matches.map((match) => this.choiceOf(match, round.job));
+  }
+
+  private choiceOf({ candidate }: Match, job: JobMatch): Choice {
+    const wait = this.known.get(candidate.site)?.waitAt(candidate) ?? { published: 0, added: 0 };
+    return { candidate, ad: job.view(candidate), wait };
   }
 
   private reachable({ barred, owner }: Wish): string[] {

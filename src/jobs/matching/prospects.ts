@@ -5,7 +5,6 @@ import { type Clock, withDeadline } from "../../base/clock.ts";
 import { oneLine } from "../../base/text.ts";
 import type { Prospect } from "../../contracts/broker.ts";
 import type { KnownSite } from "../../info/directory/known-site.ts";
-import { figureOf } from "../../info/glue/queue-ad.ts";
 import { largeAmong, type SiteData, totalBytes } from "../data/site-data.ts";
 import type { JobSites } from "../sites/job-site.ts";
 import { type AdView, KEYS } from "./ad-view.ts";
@@ -24,6 +23,7 @@ export interface Choice {
   readonly candidate: Candidate;
   /** With the jobs that were just placed counted in. */
   readonly ad: AdView;
+  readonly wait: { readonly published: number; readonly added: number };
 }
 
 const ASSUMED_BYTES_PER_SECOND = 10 * 2 ** 20;
@@ -75,8 +75,8 @@ export class Prospects {
     const hasLarge = largeAmong(wish.inputs ?? []).length > 0;
     const askings = hasLarge ? sites.flatMap((site) => data.holdings.refresh(site, wish.owner, "inputs") ?? []) : [];
     for (const site of sites) {
-      const there = choices.map(({ candidate }) => candidate).filter((candidate) => candidate.site === site);
-      const places = there.map((candidate) => ({ ...candidate, published: this.publishedWait(candidate) }));
+      const there = choices.filter(({ candidate }) => candidate.site === site);
+      const places = there.map(({ candidate, wait }) => ({ ...candidate, published: wait.published }));
       this.estimates.ask(wish, site, places);
     }
     for (const { candidate } of choices) {
@@ -88,17 +88,16 @@ export class Prospects {
     return askings.length > 0 ? Promise.all(askings) : undefined;
   }
 
-  of(wish: Wish, { candidate, ad }: Choice): Prospect {
+  of(wish: Wish, { candidate, ad, wait }: Choice): Prospect {
     const { sums } = this.options.data.holdings.held(candidate.site, wish.owner);
     const missingBytes = totalBytes(largeAmong(wish.inputs ?? []).filter(({ sha256 }) => !sums.has(sha256)));
     const transfer = { missingBytes, ...this.timeToMove(missingBytes, candidate.site) };
-    const current = ad.figure(KEYS.wait);
     const estimated = this.estimates.of(wish, candidate);
     if (!estimated?.answer || "refusal" in estimated.answer) {
-      return { ...transfer, startSeconds: current ?? null, startFrom: "published" };
+      return { ...transfer, startSeconds: ad.figure(KEYS.wait) ?? null, startFrom: "published" };
     }
     const age = Math.floor((this.options.clock.monotonic() - estimated.askedAt) / 1000);
-    const jobsSince = Math.max(0, (current ?? 0) - estimated.published);
+    const jobsSince = Math.max(0, wait.published - estimated.published) + wait.added;
     return { ...transfer, startSeconds: Math.max(0, estimated.answer.seconds - age) + jobsSince, startFrom: "asked" };
   }
 
@@ -114,11 +113,6 @@ export class Prospects {
   notePlaced({ inputs = [], owner }: Wish, site: string): void {
     const sums = largeAmong(inputs).map(({ sha256 }) => sha256);
     this.options.data.holdings.add(site, owner, sums);
-  }
-
-  private publishedWait({ site, ad }: Candidate): number {
-    const attributes = this.options.sites().find(({ name }) => name === site)?.ads[ad.row]?.attributes;
-    return (attributes && figureOf(attributes, "GlueCEStateEstimatedResponseTime")) ?? 0;
   }
 
   private timeToMove(bytes: number, site: string): Pick<Prospect, "transferSeconds" | "rateFrom"> {

@@ -81,6 +81,22 @@ export class SiteOffer {
     return slots === 0 ? 1 : Math.max(0, 1 - slots / (figureOf(attributes, "GlueCEStateFreeCPUs") ?? 0));
   }
 
+  /** In seconds: the wait that a candidate publishes, if any, and what those jobs add to it. */
+  waitAt({ ad: { row } }: Candidate): { published: number; added: number } {
+    const ad = this.site.ads[row];
+    if (ad === undefined) return { published: 0, added: 0 };
+    return { published: figureOf(ad.attributes, "GlueCEStateEstimatedResponseTime") ?? 0, added: this.delayOf(ad) };
+  }
+
+  /** As a site reckons it: the turns that the next job must wait, each as long as a job. */
+  private delayOf({ pool, attributes }: QueueAd): number {
+    const { slots, slotSeconds } = this.ofPool.get(pool) ?? NO_LOAD;
+    const figure = (name: string): number => figureOf(attributes, name) ?? 0;
+    const size = figure("DroverUsableSlots") || figure("GlueCEInfoTotalCPUs") || 1;
+    const beyond = Math.max(0, slots + 1 - figure("GlueCEStateFreeCPUs"));
+    return slots === 0 ? 0 : Math.ceil((beyond / size) * (slotSeconds / slots));
+  }
+
   private add(job: Sent): void {
     this.sent.push(job);
     for (const [loads, key] of [
@@ -109,13 +125,11 @@ export class SiteOffer {
   /** Queues that share hardware share its CPUs, while each counts its own jobs. */
   private changesOf(ad: QueueAd): [names: string[], change: (published: number) => number][] {
     const { jobs } = this.ofQueue.get(ad.id) ?? NO_LOAD;
-    const { slots, slotSeconds } = this.ofPool.get(ad.pool) ?? NO_LOAD;
+    const { slots } = this.ofPool.get(ad.pool) ?? NO_LOAD;
     const figure = (name: string): number => figureOf(ad.attributes, name) ?? 0;
     const free = figure("GlueCEStateFreeCPUs");
-    const size = figure("DroverUsableSlots") || figure("GlueCEInfoTotalCPUs") || 1;
     const waiting = slots === 0 ? 0 : Math.ceil((jobs * Math.max(0, slots - free)) / slots);
-    // As a site reckons it: the turns that the next job must wait, each as long as a job.
-    const delay = slots === 0 ? 0 : Math.ceil((Math.max(0, slots + 1 - free) / size) * (slotSeconds / slots));
+    const delay = this.delayOf(ad);
     const share = this.freeShare(ad);
     return [
       [
