@@ -6,7 +6,7 @@ import { hasSucceeded } from "../client/job-group.ts";
 import { resubmitJobs } from "../client/workflow.ts";
 import { type Dialect, readJobFile } from "../jobs/jdl/job-file.ts";
 import { brokerFor } from "./job-broker.ts";
-import { send } from "./job-submit-run.ts";
+import { noteNamedFiles, send } from "./job-submit-run.ts";
 import { waitForEnd } from "./job-wait.ts";
 import { type JsonOption, note, print, report } from "./output.ts";
 
@@ -25,6 +25,7 @@ export async function resubmit(
   const { dialect, from } = flags;
   const file = path === undefined ? undefined : readJobFile(path, { dialect });
   if (file?.warnings.length) note(...file.warnings);
+  if (file) noteNamedFiles(file);
   const session = brokerFor(configFile, { placesJobs: true });
   const key = randomUUID();
   const again = await (file

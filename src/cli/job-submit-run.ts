@@ -91,7 +91,7 @@ async function refuseLargeInputs(session: BrokerSession, jobs: readonly (readonl
 }
 
 /** Nobody has listed them, so the user is told. */
-function noteNamedFiles({ jobs }: JobFile): void {
+export function noteNamedFiles({ jobs }: JobFile): void {
   const found = jobs.flatMap(({ inputs }) => inputs.filter(({ within }) => within !== undefined));
   const named = new Set(found.map(({ pattern }) => pattern));
   if (named.size > 0) note(`sending what the script names: ${oneLine([...named].join(", "), 300)}`);

@@ -30,6 +30,7 @@ export const attemptOrder = z.object({
   inputs: z.array(sandboxFile).max(JOB_LIMITS.files),
   cached: z.array(sandboxFile).max(JOB_LIMITS.files).optional().describe("Further inputs, from the site's cache"),
   sentAt: z.iso.datetime().optional().describe("By the broker's clock; it dates what the job leaves at the site"),
+  startsOverAfter: z.number().int().optional().describe("The checkpoints of attempts up to this one are not used"),
   after: z.array(awaitedAttempt).max(WORKFLOW_LIMITS.parentsAhead).optional(),
 });
 export type AttemptOrder = z.infer<typeof attemptOrder>;

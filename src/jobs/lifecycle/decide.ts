@@ -13,6 +13,7 @@ import {
   countedAttempts,
   type Job,
   needsPlace,
+  needsThatPlace,
   openAttempt,
   type Phase,
   type Terms,
@@ -41,12 +42,18 @@ export type AttemptNews =
   | { readonly kind: "cleaned" };
 
 export type News =
-  | { readonly kind: "placed"; readonly placement: Placement }
+  | { readonly kind: "placed"; readonly placement: Placement; readonly resubmission?: string }
   | { readonly kind: "unmatched"; readonly reason: string; readonly mayExpire: boolean }
   | { readonly kind: "held"; readonly site: string; readonly reason: string }
   | { readonly kind: "impossible"; readonly reason: string }
   | { readonly kind: "at-gate" | "skipped"; readonly reason: string }
-  | { readonly kind: "resubmitted"; readonly key: string; readonly owner: Owner; readonly terms: Terms }
+  | {
+      readonly kind: "resubmitted";
+      readonly key: string;
+      readonly owner: Owner;
+      readonly terms: Terms;
+      readonly startsOver?: boolean;
+    }
   | { readonly kind: "cancel"; readonly by: string }
   | { readonly kind: "cleared" }
   | (AttemptNews & { readonly attempt: number });
@@ -76,7 +83,7 @@ function decideJob(job: Job, news: Exclude<News, { attempt: number }>, now: numb
   }
   if (news.kind === "resubmitted") return reopen(job, news, now);
   if (!needsPlace(job)) return { job };
-  if (news.kind === "placed") return begin(job, news.placement, now);
+  if (news.kind === "placed") return needsThatPlace(job, news.resubmission) ? begin(job, news.placement, now) : { job };
   const reason = oneLine(news.reason, 2000);
   if (news.kind === "held") return hold(job, news.site, reason);
   if (news.kind === "impossible") return abort(job, reason, now);
@@ -91,7 +98,11 @@ function decideJob(job: Job, news: Exclude<News, { attempt: number }>, now: numb
 }
 
 /** Its retries are counted anew, and the attempts that it has had keep their logs. */
-function reopen(job: Job, { key, owner, terms }: Extract<News, { kind: "resubmitted" }>, now: number): Decision {
+function reopen(
+  job: Job,
+  { key, owner, terms, startsOver }: Extract<News, { kind: "resubmitted" }>,
+  now: number,
+): Decision {
   if (!isOver(job.state) || openAttempt(job)) return { job };
   const fresh = { state: "submitted", reason: null, exitCode: null, endedAt: null, cleared: false } as const;
   const expiresAt = terms.expiresAt !== null && terms.expiresAt > now ? terms.expiresAt : null;
@@ -103,6 +114,7 @@ function reopen(job: Job, { key, owner, terms }: Extract<News, { kind: "resubmit
       ...fresh,
       expiresAt,
       resubmitted,
+      startsOverAfter: startsOver ? job.attempts.length : job.startsOverAfter,
       heldFor: undefined,
       readyAt: now,
       atGate: terms.gated,

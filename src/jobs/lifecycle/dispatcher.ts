@@ -11,7 +11,7 @@ import type { BrokerContext } from "./context.ts";
 import { expiryOf, type News, waitingSince } from "./decide.ts";
 import { Expiry } from "./expiry.ts";
 import { findPlace, type Limits } from "./find-place.ts";
-import { type Job, needsPlace } from "./job.ts";
+import { type Job, needsPlace, needsThatPlace } from "./job.ts";
 
 const JOBS_BETWEEN_YIELDS = 100;
 const SOONEST_AGAIN_MS = 1000;
@@ -100,7 +100,7 @@ export class Dispatcher {
       return { unmatched: `it could not be matched: ${messageOf(error)}` };
     });
     const latest = this.context.book.get(job.id);
-    if (this.isClosed || latest === undefined || !needsPlace(latest)) return;
+    if (this.isClosed || latest === undefined || !needsThatPlace(latest, job.resubmitted?.key)) return;
     if ("site" in found) return this.hooks.send(job, found);
     // Not awaited, so that the jobs of a sweep share commits.
     const isHeld = "held" in found;

@@ -39,7 +39,7 @@ export class Errands {
   async send(jobs: readonly Packed[], onFull: (why: string) => void): Promise<Map<string, Receipt>> {
     const { book, inputs: files, transfers } = this.context;
     const placed = await Promise.all(
-      jobs.map(({ jobId, placement }) => book.tell(jobId, { kind: "placed", placement })),
+      jobs.map(({ jobId, placement, resubmission }) => book.tell(jobId, { kind: "placed", placement, resubmission })),
     );
     const orders = jobs.filter((_, index) => placed[index] !== undefined).map(({ order }) => order);
     if (orders.length === 0) return new Map();

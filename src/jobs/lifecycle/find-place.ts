@@ -1,6 +1,6 @@
 // Asks the placer where a job should go, given where it has been. What has refused it is not asked again.
 
-import type { SandboxFile } from "../../contracts/job-spec.ts";
+import type { JobSpec, SandboxFile } from "../../contracts/job-spec.ts";
 import { resumptionOf } from "../data/resumption.ts";
 import type { Placement, Unmatched } from "../matching/placement.ts";
 import type { BrokerContext } from "./context.ts";
@@ -11,6 +11,8 @@ import { NEVER_ARRIVED } from "./judge.ts";
 export interface Limits {
   readonly received: readonly SandboxFile[];
   readonly onlyAt?: string;
+  /** The names of its SiteInput that its parents leave at `onlyAt`, whatever the sites last said that they hold. */
+  readonly promised?: readonly string[];
 }
 
 /** `barredForNow` are the sites that are unreachable or put aside. */
@@ -18,13 +20,14 @@ export async function findPlace(
   { book, placer, clock }: BrokerContext,
   job: Job,
   barredForNow: ReadonlyMap<string, string>,
-  { received, onlyAt }: Limits,
+  { received, onlyAt, promised = [] }: Limits,
 ): Promise<Placement | Unmatched> {
   const { id, owner } = job;
   const attempts = countedAttempts(job);
-  const { spec, inputs: own } = await book.order(id);
+  const { spec: whole, inputs: own } = await book.order(id);
+  const spec = withoutSiteInputs(whole, promised);
   const inputs = [...own, ...received];
-  const { resumesAt, waitsBecause } = resumptionOf(spec, attempts, barredForNow, clock.now());
+  const { resumesAt, waitsBecause } = resumptionOf(spec, [...formerRun(job), ...attempts], barredForNow, clock.now());
   if (waitsBecause !== undefined) return { unmatched: waitsBecause };
   const refusals = attempts.filter(({ verdict }) => verdict?.refusedBy !== undefined);
   // An attempt that the broker's own crash kept from its site says nothing against that site.
@@ -43,6 +46,20 @@ export async function findPlace(
     // Places that were tried come last, so that site has no queue left that has not been.
     bar(refusal);
   }
+}
+
+function withoutSiteInputs(spec: JobSpec, names: readonly string[]): JobSpec {
+  const { data } = spec.payload;
+  if (data === undefined || names.length === 0) return spec;
+  const siteInputs = data.siteInputs.filter(({ name }) => !names.includes(name));
+  return { ...spec, payload: { ...spec.payload, data: { ...data, siteInputs } } };
+}
+
+/** A resubmitted job looks for its checkpoint where it last ran, as if it had failed there just now. */
+function formerRun({ attempts, resubmitted, startsOverAfter, readyAt }: Job): Attempt[] {
+  const former = attempts.slice(startsOverAfter, resubmitted?.attempts ?? 0);
+  const ran = former.findLast(({ claimed, verdict }) => claimed && verdict?.outcome !== "shallow");
+  return ran ? [{ ...ran, endedAt: readyAt ?? ran.endedAt, verdict: { outcome: "deep", reason: null } }] : [];
 }
 
 /** A job that all its sites have refused ends at once, unless another may come back. */

@@ -90,6 +90,8 @@ export interface Job {
   readonly readyAt?: number;
   /** The latest resubmission, and how many attempts came before it. */
   readonly resubmitted?: { readonly key: string; readonly attempts: number };
+  /** The checkpoints of so many attempts are not to be used, since it was asked to run from its start. */
+  readonly startsOverAfter?: number;
 }
 
 /** What its description and its workflow decide. */
@@ -128,6 +130,11 @@ export function countedAttempts(job: Job): Attempt[] {
 
 export function needsPlace(job: Job): boolean {
   return !isOver(job.state) && openAttempt(job) === undefined;
+}
+
+/** Whether a place that was found for it, under that resubmission's key, is still wanted. */
+export function needsThatPlace(job: Job, resubmission: string | undefined): boolean {
+  return needsPlace(job) && job.resubmitted?.key === resubmission;
 }
 
 /** What its site is to be asked next. Never to submit it: that is done once, straight after its id is committed. */

@@ -136,7 +136,7 @@ function recordedVerdict(record: RunRecord | null, end: RunEnd): Verdict {
   if (end.kind === "exited") return { outcome: "exited", reason: null, exitCode: end.exitCode };
   const reason = oneLine(end.reason, 2000);
   if (record?.payloadStarted) return { outcome: "deep", reason, notRetried: exceededLimit("failed", reason, record) };
-  if (reason.startsWith(CACHE_LOSS)) return { outcome: "shallow", reason };
+  if (reason.startsWith(CACHE_LOSS) || reason.startsWith("SiteInput:")) return { outcome: "shallow", reason };
   // The other stages run what the user gave, so their failure says little of the site.
   const blamesSite = record?.stages.some(({ stage, status }) => stage === "stage-in" && status === "failed");
   return { outcome: "shallow", reason, blamesSite };

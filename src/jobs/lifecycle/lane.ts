@@ -9,7 +9,7 @@ import { Chore, type ChoreOptions } from "./chore.ts";
 import type { BrokerContext } from "./context.ts";
 import { CallFailed, Errands } from "./errands.ts";
 import { findPlace } from "./find-place.ts";
-import { type Attempt, idOfAttempt, type Job, nextStep, openAttempt, type Step } from "./job.ts";
+import { type Attempt, idOfAttempt, type Job, needsThatPlace, nextStep, openAttempt, type Step } from "./job.ts";
 import { Outbox } from "./outbox.ts";
 import { Poller } from "./poller.ts";
 import { Standing } from "./standing.ts";
@@ -213,9 +213,11 @@ export class Lane {
   private async shareOut(): Promise<void> {
     const barred = this.hooks.busySites().set(this.site, "it is full");
     let isHopeless = false;
-    for (const { jobId, placement } of this.outbox.takeHeld(Math.max(FEWEST_SHARED_OUT, this.followed.size))) {
+    for (const { jobId, placement, resubmission } of this.outbox.takeHeld(
+      Math.max(FEWEST_SHARED_OUT, this.followed.size),
+    )) {
       const job = this.context.book.get(jobId);
-      if (job === undefined || this.isClosed) continue;
+      if (job === undefined || !needsThatPlace(job, resubmission) || this.isClosed) continue;
       // A child that goes ahead of its parents' end can wait for them only here.
       const { after, received = [] } = placement;
       const found: Placement | Unmatched | undefined =

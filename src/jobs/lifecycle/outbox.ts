@@ -9,7 +9,7 @@ import { travellingInputs } from "../sites/travelling-inputs.ts";
 import type { BrokerContext } from "./context.ts";
 import { CallFailed, type Errands } from "./errands.ts";
 import { FairQueue } from "./fair-queue.ts";
-import { type Job, needsPlace } from "./job.ts";
+import { type Job, needsThatPlace } from "./job.ts";
 import { type Packed, Parcel, type Placed } from "./parcel.ts";
 import { bytesOf } from "./result-files.ts";
 import { Room } from "./room.ts";
@@ -65,7 +65,7 @@ export class Outbox {
   }
 
   add(job: Job, placement: Placement): void {
-    const entry = { jobId: job.id, submission: job.submission, placement };
+    const entry = { jobId: job.id, submission: job.submission, placement, resubmission: job.resubmitted?.key };
     this.waiting.add(groupOf(entry), entry);
     this.hold(entry);
     if (job.submission === job.id) return;
@@ -86,13 +86,13 @@ export class Outbox {
   }
 
   takeAll(): Placed[] {
-    return this.waiting.takeAll();
+    return this.waiting.takeAll().filter((entry) => this.jobOf(entry));
   }
 
   /** Some that wait for room, from the submission whose turn is next. */
   takeHeld(most: number): Placed[] {
     const first = this.waiting.next(({ placement }) => this.roomAt(placement.queue).offer === 0 && !placement.after);
-    return first ? this.waiting.take(groupOf(first), most) : [];
+    return first ? this.waiting.take(groupOf(first), most).filter((entry) => this.jobOf(entry)) : [];
   }
 
   /** `left` are the jobs that the site still has. */
@@ -147,8 +147,8 @@ export class Outbox {
     for (let count = 1; parcel.jobs.length < most && !this.isClosed; count++) {
       const [entry] = this.waiting.take(group, 1);
       if (entry === undefined) break;
-      const job = this.context.book.get(entry.jobId);
-      if (!job || !needsPlace(job)) continue;
+      const job = this.jobOf(entry);
+      if (job === undefined) continue;
       try {
         if (!(await parcel.pack(job, entry.placement))) {
           this.waiting.add(group, entry);
@@ -180,11 +180,18 @@ export class Outbox {
     }
   }
 
-  private hold({ jobId, placement }: Placed): void {
+  /** Undefined if it has been cancelled meanwhile, even if it was resubmitted since. */
+  private jobOf({ jobId, resubmission }: Placed): Job | undefined {
+    const job = this.context.book.get(jobId);
+    return job && needsThatPlace(job, resubmission) ? job : undefined;
+  }
+
+  private hold(entry: Placed): void {
+    const { jobId, placement } = entry;
     const { book } = this.context;
     const reason = this.roomAt(placement.queue).whyFull;
-    const job = book.get(jobId);
-    if (reason === undefined || (job?.heldFor === placement.site && job.reason?.endsWith(reason))) return;
+    const job = this.jobOf(entry);
+    if (!job || reason === undefined || (job.heldFor === placement.site && job.reason?.endsWith(reason))) return;
     book.tellSoon(jobId, { kind: "held", site: placement.site, reason }).catch(this.hooks.onFailure);
   }
 

@@ -15,6 +15,8 @@ const MOST_ORDER_BYTES = 8 << 20;
 export interface Placed {
   readonly jobId: string;
   readonly placement: Placement;
+  /** The key of the job's latest resubmission when it was placed. A later one may bring other demands and parents. */
+  readonly resubmission: string | undefined;
 }
 
 export interface Packed extends Placed {
@@ -43,7 +45,7 @@ export class Parcel {
     for (const { sha256 } of added) this.sizes.set(sha256, files.renew(job.owner, sha256));
     const lost = order.inputs.find(({ sha256, bytes }) => this.sizes.get(sha256) !== bytes);
     if (lost) await book.tell(job.id, { kind: "impossible", reason: `the broker's copy of ${lost.path} is gone` });
-    else this.jobs.push({ jobId: job.id, placement, order });
+    else this.jobs.push({ jobId: job.id, placement, resubmission: job.resubmitted?.key, order });
     return true;
   }
 }
@@ -64,5 +66,6 @@ function orderOf(job: Job, { spec, inputs }: JobOrder, placement: Placement): At
     payload,
     inputs: [...inputs.filter(({ path }) => !replaced.has(path)), ...received],
     after,
+    startsOverAfter: job.startsOverAfter,
   };
 }

@@ -32,12 +32,14 @@ export async function resubmit(context: BrokerContext, request: Request): Promis
     const nodes = jobs.map((job) => ({ id: job.id, name: mended?.get(job.id)?.spec.name ?? job.name }));
     const newPlan = request.graph && planOf(request.graph, nodes);
     const plan = newPlan ?? (await selectPlan(context.store, submission));
-    chosen = choose(jobs, plan, request);
+    const named = (request.from ?? []).flatMap((name) => idsNamed(jobs, name));
+    const forced = withDescendants(named, plan);
+    chosen = choose(jobs, plan, forced, request);
     requireParentsFiles(jobs, chosen, plan);
     requireRoom(context, request.owner, chosen.length);
     const orders = new Map<string, JobOrder>();
     for (const job of chosen) orders.set(job.id, mended?.get(job.id) ?? (await context.book.order(job.id)));
-    return amendmentOf(context, request, orders, { plan, newPlan });
+    return amendmentOf(context, request, orders, { plan, newPlan, forced });
   });
   // The first try may have been committed though its answer was an error.
   await context.book.load();
@@ -48,7 +50,7 @@ function amendmentOf(
   context: BrokerContext,
   { owner, key, submission, jobs: mended, onNewPlan }: Request,
   orders: ReadonlyMap<string, JobOrder>,
-  { plan, newPlan }: { plan: Plan | null; newPlan: Plan | undefined },
+  { plan, newPlan, forced }: { plan: Plan | null; newPlan: Plan | undefined; forced: ReadonlySet<string> },
 ): Amendment {
   const gone = mended ? undefined : "is no longer kept; give the job's file again";
   const sums = checkInputs(context, owner, [...orders.values()], gone);
@@ -56,7 +58,7 @@ function amendmentOf(
   return {
     entries: [...orders].map(([id, { spec }]) => ({
       id,
-      news: { kind: "resubmitted", key, owner, terms: { ...termsOf(spec), ...roleOf(id) } },
+      news: { kind: "resubmitted", key, owner, terms: { ...termsOf(spec), ...roleOf(id) }, startsOver: forced.has(id) },
     })),
     async write(transaction) {
       await insertInputs(transaction, submission, sums);
@@ -84,11 +86,12 @@ function mendedOrders(jobs: readonly Job[], orders: readonly JobOrder[], isSweep
   );
 }
 
-function choose(jobs: readonly Job[], plan: Plan | null, { id, submission, from = [] }: Request): Job[] {
-  const forced = withDescendants(
-    from.flatMap((name) => idsNamed(jobs, name)),
-    plan,
-  );
+function choose(
+  jobs: readonly Job[],
+  plan: Plan | null,
+  forced: ReadonlySet<string>,
+  { id, submission }: Request,
+): Job[] {
   const isWhole = id === submission;
   const below = withDescendants([id], plan);
   const hasFailed = (job: Job): boolean => isOver(job.state) && !hasSucceeded(job);
@@ -111,7 +114,8 @@ function idsNamed(jobs: readonly Job[], name: string): string[] {
   const exact = jobs.filter((job) => job.name.toLowerCase() === wanted);
   const named = exact.length > 0 ? exact : jobs.filter((job) => job.name.toLowerCase().startsWith(`${wanted}_`));
   if (named.length > 0) return named.map(({ id }) => id);
-  const names = jobs.map((job) => job.name);
+  const sweepsOf = (job: string): string[] => [...job.matchAll(/_/g)].map(({ index }) => job.slice(0, index));
+  const names = new Set(jobs.flatMap((job) => [...sweepsOf(job.name), job.name]));
   throw new InputError(`there is no node "${oneLine(name)}"${didYouMean(name, names)}`);
 }
 

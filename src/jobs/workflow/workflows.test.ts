@@ -219,9 +219,10 @@ describe("after a failure", () => {
   });
 
   test("a node that has succeeded runs again on request, with all that follows it", async () => {
-    const { stand, id, runs } = await submitted([...chain(), node("e", ["a"]), node("s_1"), node("s_2")]);
+    const { stand, id, runs } = await submitted([...chain(), node("e", ["a"]), node("solve_10"), node("solve_20")]);
     await stand.untilIdle();
-    await stand.broker.resubmit(ANN, id, { key, from: ["B", "s"] });
+    await expect(stand.broker.resubmit(ANN, id, { key, from: ["slove"] })).rejects.toThrow(/did you mean "?solve"?\?/);
+    await stand.broker.resubmit(ANN, id, { key, from: ["B", "solve"] });
     await stand.untilIdle();
     expect(runs()).toEqual([1, 2, 2, 1, 2, 2]);
   });

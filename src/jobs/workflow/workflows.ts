@@ -12,6 +12,7 @@ import { Flow } from "./flow.ts";
 import type { Gate } from "./gate.ts";
 import { receiveFiles } from "./handover.ts";
 import type { Plan } from "./plan.ts";
+import { pinOf } from "./site-pin.ts";
 
 /** Before a workflow is read again, or its news told again, after the store has failed. */
 const STORE_PAUSE_MS = 5000;
@@ -87,16 +88,19 @@ export class Workflows {
     gate: Extract<Gate, { done: unknown }>,
     findPlace: FindPlace,
   ): Promise<Placement | Unmatched> {
+    const pin = await pinOf(this.context.book, job, [...gate.done, ...(gate.kind === "ahead" ? gate.open : [])]);
+    if ("unmatched" in pin) return pin;
+    if (gate.kind === "ahead" && (pin.onlyAt ?? gate.site) !== gate.site) return { unmatched: gate.reason };
     const received = await receiveFiles(this.context, job, gate.done);
     if ("unmatched" in received) return received;
-    if (gate.kind === "ready") return await findPlace({ received });
+    if (gate.kind === "ready") return await findPlace({ ...pin, received });
     const after = gate.open.map(({ job: parent, attempt, files }) => ({
       id: idOfAttempt(parent, attempt),
       name: parent.name,
       batchId: attempt.phase === "collecting" ? null : attempt.batchId,
       files: [...files],
     }));
-    const found = await findPlace({ received, onlyAt: gate.site });
+    const found = await findPlace({ ...pin, received, onlyAt: gate.site });
     return "site" in found ? { ...found, after } : found;
   }
 

@@ -46,7 +46,7 @@ export async function restoreCheckpoint(
     if (found && !found.hasSucceeded) rescue(earlier, found.order);
   }
   const store = storeOf(folder, order);
-  for (const number of attemptsIn(store)) {
+  for (const number of attemptsIn(store).filter((number) => number > (order.startsOverAfter ?? 0))) {
     const files = checkpointIn(join(store, String(number)), order);
     for (const [path, real] of files) await sumFile(real, { copyTo: join(folder.work, path), signal });
     if (files.size > 0) return number;
