@@ -59,6 +59,7 @@ describe.concurrent("setup", () => {
   test.for([
     [["true", "tool load no", "true"], /^the setup line `tool load no` failed with status 1/],
     [["true\n\nnonesuch"], /line `nonesuch` failed with status 127: .*not found/],
+    [["echo 'unknown: x\nPlease check the spelling or version number.\n#%Module' >&2; false"], /status 1: unknown: x$/],
     [["if true"], /^the setup failed with status 2: .*syntax error/],
     [["exit 0"], /ended with status 0 before the end of the setup/],
   ] as const)("%j fails before the payload", async ([setup, reason]) => {

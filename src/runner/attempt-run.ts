@@ -130,6 +130,7 @@ export class AttemptRun {
     if (usesScratch) this.scratchFolder = makeScratch(scratch, order.id);
     const cwd = this.scratchFolder ?? work;
     await stageIn(order.inputs, { from: work, to: cwd }, this.stopping.signal);
+    await this.data.takeCached(cwd, this.stopping.signal);
     const received = await takeParentFiles(this.setting.fromParents, cwd, this.stopping.signal);
     const brought = await this.data.bring(cwd, this.stopping.signal);
     recorder.stage("stage-in", "ok", describeFiles([...order.inputs, ...(order.cached ?? []), ...received]) + brought);
@@ -169,7 +170,12 @@ export class AttemptRun {
     if (image === undefined) return start;
     recorder.stage("image", "running");
     const { contain } = await import("./image.ts");
-    const contained = await contain(this.payload, image, start, this.stopping.signal);
+    const contained = await contain(
+      this.payload,
+      image,
+      { ...start, linked: this.data.linkedFolders },
+      this.stopping.signal,
+    );
     recorder.stage("image", "ok", `${image.name}, with ${contained.executable}`);
     return { ...start, ...contained };
   }

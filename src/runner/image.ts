@@ -29,7 +29,7 @@ const IMAGES_OWN = ["PATH", "LD_LIBRARY_PATH"];
 export async function contain(
   { executable, arguments: words, environment, launch }: Payload,
   image: NonNullable<Payload["image"]>,
-  workplace: Workplace,
+  workplace: Workplace & { readonly linked: readonly string[] },
   signal: AbortSignal,
 ): Promise<Contained> {
   const { cwd } = workplace;
@@ -42,7 +42,8 @@ export async function contain(
   const isSent = !executable.startsWith("/") && statSync(resolve(cwd, executable), { throwIfNoEntry: false })?.isFile();
   const program = isSent ? locateProgram(executable, workplace) : executable;
   // A comma or a colon would split the path. Apptainer then mounts the working folder by its own default.
-  const exec = ["exec", ...(/[,:]/.test(cwd) ? [] : ["--bind", cwd]), "--pwd", cwd, ...image.options, path];
+  const binds = [cwd, ...workplace.linked].flatMap((folder) => (/[,:]/.test(folder) ? [] : ["--bind", folder]));
+  const exec = ["exec", ...binds, "--pwd", cwd, ...image.options, path];
   const prefix = basename(runtime).toUpperCase();
   const env = {
     ...(launch !== "once" && FOR_RANKS),

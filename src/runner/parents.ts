@@ -30,7 +30,7 @@ export async function checkParents(folder: AttemptFolder, clock: Clock): Promise
       const { outputs } = await recordOfSuccess(parent, its, clock, deadline);
       givers.push({ ...parent, outputs, work: its.work });
     }
-    return arrivalsOf(givers, order);
+    return arrivalsOf(givers, { ...order, inputs: [...order.inputs, ...(order.cached ?? [])] });
   } catch (cause) {
     if (existsSync(folder.path)) folder.revoke();
     throw new DroverError(`not run: ${messageOf(cause)}`, { cause });

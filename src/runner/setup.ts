@@ -23,6 +23,8 @@ export interface SetupResult {
 
 const SHELLS_OWN = ["_", "SHLVL", "OLDPWD", "PWD"];
 const SAID_LENGTH = 600;
+/** It follows every unknown module. The log has it. */
+const LMOD_ADVICE = /Please check the spelling or version number\..*?#%Module/g;
 
 // Not `set -e`, which module and conda were not written for: only a failure of one of the lines themselves counts.
 // Some profiles replace the PATH, so the folders that it had are put back.
@@ -70,7 +72,8 @@ export async function runSetup(entries: readonly string[], place: SetupPlace): P
 }
 
 function failure(lines: readonly string[], outcome: string, status: number, said: string): string {
-  const cause = said.trim() === "" ? "" : `: ${stripVTControlCharacters(said).trim().replace(/\s+/g, " ")}`;
+  const words = stripVTControlCharacters(said).replace(/\s+/g, " ").replace(LMOD_ADVICE, "").trim();
+  const cause = words === "" ? "" : `: ${words}`;
   if (outcome === "") return `the login shell ended with status ${status} before the end of the setup${cause}`;
   const line = /syntax error/.test(said) ? undefined : lines[Number(outcome.split(" ")[1])];
   return `the setup${line ? ` line \`${oneLine(line.trim(), 200)}\`` : ""} failed with status ${status}${cause}`;

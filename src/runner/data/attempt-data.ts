@@ -27,11 +27,20 @@ export class AttemptData {
     this.places = placesBeside(folder);
   }
 
+  /** Before its parents' files, which may replace those of a batch script. */
+  takeCached(cwd: string, signal: AbortSignal): Promise<void> {
+    return takeCached(this.order.cached ?? [], { cache: this.places.cache, to: cwd }, signal);
+  }
+
+  /** The folder that the links to its SiteInput lead to, if it has any. */
+  get linkedFolders(): string[] {
+    return this.order.payload.data?.siteInputs.length ? [this.places.outputs] : [];
+  }
+
   /** After the other inputs, since a checkpoint replaces one of its name. Gives words for the stage's outcome. */
   async bring(cwd: string, signal: AbortSignal): Promise<string> {
     const { folder, order, recorder, places } = this;
     const { cached = [] } = order;
-    await takeCached(cached, { cache: places.cache, to: cwd }, signal);
     for (const input of order.payload.data?.siteInputs ?? []) linkSiteInput(places.outputs, input, cwd);
     const fromCache = cached.length > 0 ? `; ${cached.length} from the site's cache` : "";
     if (!this.hasCheckpoint) return fromCache;
