@@ -7,12 +7,14 @@ import type { BrokerContext } from "./context.ts";
 import { type Attempt, countedAttempts, type Job } from "./job.ts";
 import { NEVER_ARRIVED } from "./judge.ts";
 
-/** What its workflow adds. */
+/** What its workflow or its lane adds. */
 export interface Limits {
   readonly received: readonly SandboxFile[];
   readonly onlyAt?: string;
   /** The names of its SiteInput that its parents leave at `onlyAt`, whatever the sites last said that they hold. */
   readonly promised?: readonly string[];
+  /** The site where it waits for room. It stays there if that has its checkpoint. */
+  readonly heldAt?: string;
 }
 
 /** `barredForNow` are the sites that are unreachable or put aside. */
@@ -20,7 +22,7 @@ export async function findPlace(
   { book, placer, clock }: BrokerContext,
   job: Job,
   barredForNow: ReadonlyMap<string, string>,
-  { received, onlyAt, promised = [] }: Limits,
+  { received, onlyAt, promised = [], heldAt }: Limits,
 ): Promise<Placement | Unmatched> {
   const { id, owner } = job;
   const attempts = countedAttempts(job);
@@ -29,6 +31,7 @@ export async function findPlace(
   const inputs = [...own, ...received];
   const { resumesAt, waitsBecause } = resumptionOf(spec, [...formerRun(job), ...attempts], barredForNow, clock.now());
   if (waitsBecause !== undefined) return { unmatched: waitsBecause };
+  if (heldAt !== undefined && resumesAt === heldAt) return { unmatched: `its checkpoint is at ${heldAt}` };
   const refusals = attempts.filter(({ verdict }) => verdict?.refusedBy !== undefined);
   // An attempt that the broker's own crash kept from its site says nothing against that site.
   const tried = attempts

@@ -223,7 +223,7 @@ export class Lane {
       const found: Placement | Unmatched | undefined =
         isHopeless || after
           ? undefined
-          : await findPlace(this.context, job, barred, { received }).catch(() => undefined);
+          : await findPlace(this.context, job, barred, { received, heldAt: this.site }).catch(() => undefined);
       if (!after) isHopeless = found === undefined || "unmatched" in found;
       if (found && "site" in found) this.hooks.sendElsewhere(job, { ...placement, ...found });
       else this.send(job, placement);

@@ -88,6 +88,8 @@ function viewOf(attempt: Attempt): AttemptView {
     reason: verdict?.reason ?? null,
     startedAt: iso(attempt.startedAt),
     endedAt: endedAt === null ? null : iso(endedAt),
-    stages: [...attempt.stages],
+    stages: attempt.stages.map((stage) =>
+      endedAt !== null && stage.status === "running" ? { ...stage, status: "failed", message: "cut off" } : stage,
+    ),
   };
 }

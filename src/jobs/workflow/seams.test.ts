@@ -15,11 +15,14 @@ function withData(wish: JobWish, data: Partial<JobData>): JobWish {
 
 /** The placer prefers the first site unless a checkpoint is elsewhere, and knows of no site that has a SiteInput. */
 async function standWithData() {
-  const stand = await BrokerStand.up();
+  const stand = await BrokerStand.up({ put_aside_after: 100 });
   const { place } = stand.placer;
   stand.placer.place = async (wish) => {
     if (wish.spec.payload.data?.siteInputs.length) return { unmatched: "no job has left it there" };
-    return await place({ ...wish, onlyAt: wish.onlyAt ?? wish.resumesAt });
+    return await place({
+      ...wish,
+      onlyAt: wish.onlyAt ?? (wish.barred.has(wish.resumesAt) ? undefined : wish.resumesAt),
+    });
   };
   return stand;
 }
@@ -94,4 +97,33 @@ test.each([
   await stand.broker.resubmit(ANN, id, { key, from });
   await stand.untilIdle();
   expect([await stand.outcomes(id), orders[0].startsOverAfter]).toEqual([["beta exited", outcome], startsOverAfter]);
+});
+
+test("a retry that waits for room does not leave its checkpoint for an idle site", async () => {
+  const stand = await standWithData();
+  stand.alpha.fate = () => {
+    if (stand.alpha.batchJobs.length === 8) stand.alpha.mostJobs = 0;
+    return stand.alpha.batchJobs.length <= 8 ? "node-fails" : "runs";
+  };
+  const wish = withData({ retries: { deep: 1, shallow: 0 } }, { checkpoint: ["state"] });
+  const { jobs } = await stand.submitAll(Array(8).fill(wish));
+  await stand.pass(20_000);
+  await stand.pass(2 * 3_600_000);
+  stand.alpha.mostJobs = undefined;
+  await stand.untilIdle();
+  for (const id of jobs) expect(await stand.outcomes(id)).toEqual(["alpha deep", "alpha exited"]);
+});
+
+test("no stage of an attempt that has lost its node is shown as running", async () => {
+  const stand = await BrokerStand.up();
+  const { poll } = stand.alpha;
+  const stages = [{ stage: "payload", status: "running", message: "", time: "2030-01-01T00:00:00Z" } as const];
+  stand.alpha.fate = () => "node-fails";
+  stand.alpha.poll = async (attempts) => {
+    const reports = await poll.call(stand.alpha, attempts);
+    return reports.map((report) => ({ ...report, record: report.record && { ...report.record, stages } }));
+  };
+  const id = await stand.submit();
+  await stand.untilIdle();
+  expect((await stand.show(id)).attempts[0].stages).toMatchObject([{ status: "failed", message: "cut off" }]);
 });

@@ -2,7 +2,7 @@
 // runner, whose node may have died: the porter that cleans up, or the next runner if that comes first, takes the whole
 // work folder by one rename.
 
-import { existsSync, lstatSync, mkdirSync, realpathSync, renameSync, rmSync, statSync } from "node:fs";
+import { chmodSync, existsSync, lstatSync, mkdirSync, realpathSync, renameSync, rmSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { codeOf } from "../../base/errors.ts";
 import type { AttemptOrder } from "../../contracts/attempt.ts";
@@ -10,7 +10,7 @@ import { AttemptFolder } from "../attempt-folder.ts";
 import { sumFile } from "../file-sum.ts";
 import { findOutputs } from "../output-search.ts";
 import { removeTree } from "../remove-tree.ts";
-import { filesAt, namesIn, placesBeside } from "./places.ts";
+import { namesIn, placesBeside } from "./places.ts";
 
 /** Before an attempt's folder is removed. A job that has succeeded needs its checkpoint no more. */
 export function keepCheckpoint(folder: AttemptFolder): void {
@@ -28,8 +28,7 @@ export function keepCheckpoint(folder: AttemptFolder): void {
     removeTree(kept);
     return;
   }
-  const wanted = new Set(files.values());
-  for (const { path } of filesAt(realpathSync(kept))) if (!wanted.has(path)) rmSync(path, { force: true });
+  removeFilesBut(new Set(files.values()), realpathSync(kept));
   for (const older of attemptsIn(store)) if (older < numberOf(found.order)) removeTree(join(store, String(older)));
 }
 
@@ -89,6 +88,15 @@ function rescue(folder: AttemptFolder, order: AttemptOrder): void {
   } catch (error) {
     if (!["ENOENT", "ENOTEMPTY", "EEXIST"].includes(codeOf(error) ?? "")) throw error;
   }
+}
+
+/** Links stay, since a checkpoint may be reached through one. A job may have closed its folders to its own account. */
+function removeFilesBut(wanted: ReadonlySet<string>, path: string): void {
+  const status = lstatSync(path, { throwIfNoEntry: false });
+  if (status?.isFile() && !wanted.has(path)) rmSync(path, { force: true });
+  if (!status?.isDirectory()) return;
+  chmodSync(path, 0o700);
+  for (const name of namesIn(path)) removeFilesBut(wanted, join(path, name));
 }
 
 function checkpointIn(folder: string, order: AttemptOrder): ReadonlyMap<string, string> {
