@@ -215,7 +215,7 @@ class DirectoryPlacer implements Placer {
       const because = this.whyNot(site, wish);
       const matched = found.get(known);
       if (matched === undefined) {
-        const failed = [{ clause: "the site takes this job", because: because ?? "" }];
+        const failed = [{ clause: "the site to take it", because: because ?? "" }];
         return offer.candidates.map((candidate) => ({ candidate, failed }));
       }
       if (matched.length > 0 && because !== undefined)

@@ -43,6 +43,15 @@ test("like jobs ask each site once, and spread once the best has filled", async 
   expect(calls.sort()).toEqual(["alpha estimate", "beta estimate"]);
 });
 
+test.each([
+  ["a week of maintenance", 7 * 86_400, "asked"],
+  ["a running job without a time limit", 365 * 86_400 - 5, "published"],
+  ["a waiting job without a time limit", 32_212_254_660, "published"],
+])("the start behind %s", async (_, seconds, startFrom) => {
+  const { matches } = await stand({ alpha: seconds, beta: 60 }).placer.explain(wishOf(jobOf("", LONG)));
+  expect(matches.find(({ site }) => site === "alpha")?.prospect).toMatchObject({ startFrom });
+});
+
 test("unlike jobs do not flood a site with questions", async () => {
   const { placer, calls } = stand({ alpha: 0, beta: 0 });
   for (let more = 0; more < 50; more++) await placer.place(wishOf(jobOf("", { wallSeconds: 7200 + more })));

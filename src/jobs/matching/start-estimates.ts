@@ -26,6 +26,7 @@ const KEPT_MS = 60_000;
 const GIVEN_UP_MS = 15_000;
 /** For one owner at one site, within KEPT_MS. */
 const MAX_CALLS = 6;
+const HORIZON_SECONDS = 180 * 86_400;
 
 export class StartEstimates {
   private readonly known = new Map<string, Estimated>();
@@ -54,7 +55,7 @@ export class StartEstimates {
     for (const [index, place] of unknown.entries()) {
       const entry: Estimated = { answer: null, askedAt, published: place.published, asking: undefined };
       entry.asking = answers.then((all) => {
-        entry.answer = all[index] ?? null;
+        entry.answer = credible(all[index] ?? null);
         entry.asking = undefined;
       });
       this.known.set(likenessOf(wish, place), entry);
@@ -68,6 +69,11 @@ export class StartEstimates {
     this.calls.set(key, [...recent, now]);
     return true;
   }
+}
+
+/** Slurm reckons a job without a time limit at a year if it runs, and at 2^32 minutes if it waits. */
+function credible(answer: StartEstimate): StartEstimate {
+  return answer !== null && "seconds" in answer && answer.seconds > HORIZON_SECONDS ? null : answer;
 }
 
 function likenessOf({ owner, spec }: Wish, { site, queue, subCluster }: Placement): string {
