@@ -149,6 +149,14 @@ describe("syntax", () => {
     expect(read(TRUE + attributes).warnings).toEqual([expect.stringContaining(warning)]);
   });
 
+  test.each([
+    ["", 1],
+    ['Setup = "module load solver";', 0],
+    ['Image = "/images/solver.sif";', 0],
+  ])("a program from the PATH with %j gets %i warnings", (attributes, count) => {
+    expect(read(`Executable = "solver"; ${attributes}`).warnings).toHaveLength(count);
+  });
+
   test("any damage gives a valid job or an error with a place", () => {
     const seeds = [
       clean,

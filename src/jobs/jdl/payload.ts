@@ -76,6 +76,8 @@ function readFile(job: Description, inputs: Inputs, attribute: string): string |
   if (isSent(first) || written === "mpi-start") return path;
   const onPath = attribute !== "StdInput" && !written.includes("/");
   const missing = `${attribute}: ${quote(written)} is not in InputSandbox`;
+  // A module or an image is there to provide it.
+  if (onPath && (job.get("Setup") || job.get("Image"))) return path;
   if (onPath) job.warn(attribute, `${missing}, so it must be on the node's PATH`);
   else if (attribute === "Prologue" || !job.get("Prologue"))
     fail(place, `${missing}; add it, or give an absolute path`);
