@@ -95,6 +95,17 @@ describe.concurrent("drover job", () => {
     expect(await me.run("job", "list", "--state", "runing")).toEqual(refusal("did you mean running?"));
   });
 
+  test.for([
+    ["a site", 'Site = "alhpa";'],
+    ["a queue", 'QueueName = "alhpa";'],
+    ["data", 'SiteInput = "alhpa";'],
+  ])("submit says that a job waits for %s that is not there", async ([, attribute], { expect }) => {
+    const file = me.describe(attribute.split(" ")[0], "true", attribute);
+    const { status, stdout, stderr } = await me.run("job", "submit", file);
+    expect([status, stderr]).toEqual([0, expect.stringMatching(/waiting: no queue matches: .*alhpa/)]);
+    await me.run("job", "cancel", stdout.trim());
+  });
+
   test("the broker serves only who can read its token", async () => {
     const { url } = await me.broker();
     expect(statSync(join(me.home, "broker.json")).mode & 0o077).toBe(0);

@@ -24,9 +24,8 @@ test("only what has failed runs again, with the files of what has not", async ()
   expect(first.status, first.stderr).toBe(1);
 
   writeTree(ann.dir, { "step.sh": step("true") });
-  const again = await ann.run("job", "resubmit", id, file, "--wait");
+  const again = await ann.run("job", "resubmit", id, file, "--dir", join(ann.dir, "got"));
   expect([again.status, again.stderr]).toEqual([0, expect.stringContaining(`2 jobs of ${id} will run again`)]);
-  await ann.run("job", "output", id, "--dir", join(ann.dir, "got"));
   expect(ann.read("got/plot/out")).toBe("part1\npart2\nsum\nplot\n");
   expect(ann.read("starts").trim().split("\n").sort()).toEqual(["part1", "part2", "plot", "sum", "sum"]);
 });

@@ -36,6 +36,7 @@ export function registerJobCommands(job: Command): void {
     )
     .addOption(dialectOption())
     .option("--wait", "wait for its end; exits 0 only if all of it did")
+    .option("--dir <folder>", "wait, then fetch all its output into this folder")
     .option(...JSON_FLAG)
     .action(async (id, file, flags, command) =>
       (await import("./job-resubmit-run.ts")).resubmit(id, file, flags, configFileOf(command)),

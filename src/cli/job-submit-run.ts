@@ -16,7 +16,7 @@ import { type Dialect, type JobFile, readJobFile } from "../jobs/jdl/job-file.ts
 import { brokerFor } from "./job-broker.ts";
 import { kindOf } from "./job-group-text.ts";
 import { fetchOutput, prepareFolder } from "./job-output-run.ts";
-import { waitForEnd } from "./job-wait.ts";
+import { noteIfUnplaced, waitForEnd } from "./job-wait.ts";
 import { type JsonOption, note, print, report } from "./output.ts";
 import { Progress } from "./progress.ts";
 
@@ -37,10 +37,16 @@ export async function submit(path: string, flags: Flags, configFile: string | un
   const session = brokerFor(configFile, { placesJobs: true });
   const submitted = await send(session, file);
   if (submitted.jobs.length > 1) note(`${submitted.id} is a ${kindOf(file)}`);
-  if (!flags.wait && dir === undefined) return report(flags, submitted, () => [submitted.id]);
+  if (flags.wait || dir !== undefined) return await seeThrough(session, submitted.id, flags);
+  report(flags, submitted, () => [submitted.id]);
+  if (submitted.jobs.length === 1) await noteIfUnplaced(session, submitted.id);
+}
 
-  if (!flags.json) print(submitted.id);
-  const ended = await waitForEnd(session, submitted.id);
+/** Waits for the end, and fetches the output if a folder is given. */
+export async function seeThrough(session: BrokerSession, id: string, flags: Flags): Promise<void> {
+  const { dir } = flags;
+  if (!flags.json) print(id);
+  const ended = await waitForEnd(session, id);
   const files = dir === undefined ? undefined : await fetchOutput(session, ended, dir);
   if (flags.json) print(JSON.stringify({ ...ended, files }, null, 2));
   else if (files?.length) note(`${plural(files.length, "file")} in ${dir}`);

@@ -2,7 +2,7 @@
 
 import { setTimeout as pause } from "node:timers/promises";
 import { oneLine } from "../base/text.ts";
-import { findJobOrGroup, nextNews, readGroup } from "../client/broker.ts";
+import { findJobOrGroup, nextNews, readGroup, showJob } from "../client/broker.ts";
 import type { BrokerSession } from "../client/broker-session.ts";
 import type { Connection } from "../client/connection.ts";
 import { hasSucceeded, isGroup, type JobGroup } from "../client/job-group.ts";
@@ -16,6 +16,8 @@ import { Progress } from "./progress.ts";
 const INTERRUPTED = 130;
 const GROUP_PAUSE_MS = 300;
 const GROUP_PAUSE_MS_A_JOB = 0.5;
+const PLACED_WITHIN_MS = 5000;
+const PLACED_PAUSE_MS = 30;
 
 export async function waitForEnd(session: BrokerSession, id: string): Promise<JobDetail | JobGroup> {
   const found = await session.call((broker) => findJobOrGroup(broker, id));
@@ -38,6 +40,19 @@ export async function waitForEnd(session: BrokerSession, id: string): Promise<Jo
   } finally {
     process.off("SIGINT", leave);
   }
+}
+
+/** sbatch refuses a mistyped partition at once. Here the job would wait for a day, so its owner is told. */
+export async function noteIfUnplaced(session: BrokerSession, id: string): Promise<void> {
+  const deadline = performance.now() + PLACED_WITHIN_MS;
+  do {
+    // The job is submitted, whatever becomes of this question.
+    const job = await session.call((broker) => showJob(broker, id)).catch(() => undefined);
+    if (job === undefined || job.attempts.length > 0) return;
+    if (job.state !== "submitted") return note(`${id}: ${standingOf(job)}`);
+    if (job.reason !== null) return;
+    await pause(PLACED_PAUSE_MS);
+  } while (performance.now() < deadline);
 }
 
 async function followJob(session: BrokerSession, { id }: JobDetail, progress: Progress): Promise<JobDetail> {
