@@ -2,6 +2,7 @@
 
 import { oneLine, plural } from "../../base/text.ts";
 import type { MatchAnswer } from "../../contracts/broker.ts";
+import { saysLoginNeeded } from "../../contracts/ssh-address.ts";
 import type { Candidate } from "./candidate.ts";
 import type { Match, Rejection } from "./job-match.ts";
 
@@ -30,7 +31,7 @@ export function placesOf(
   };
 }
 
-/** One line for a job that waits: the nearest misses, then the sites that could not be asked. */
+/** One line for a job that waits: the sites that need a login, the nearest misses, then other sites that could not be asked. */
 export function whyUnmatched(rejections: readonly Rejection[], absent: readonly string[]): string {
   const nearest = rejections.toSorted((a, b) => a.failed.length - b.failed.length);
   const causes = nearest.slice(0, SHOWN_CAUSES).map(({ candidate: { site, queue }, failed }) => {
@@ -39,6 +40,13 @@ export function whyUnmatched(rejections: readonly Rejection[], absent: readonly 
     return `at ${site}/${queue} the job ${first}${others}`;
   });
   const more = nearest.length - SHOWN_CAUSES;
-  const parts = [...causes, ...(more > 0 ? [plural(more, "other queue")] : []), ...absent.slice(0, SHOWN_CAUSES)];
+  // What the owner can mend at once must survive a line that is cut short.
+  const logins = absent.filter(saysLoginNeeded);
+  const parts = [
+    ...logins.slice(0, SHOWN_CAUSES),
+    ...causes,
+    ...(more > 0 ? [plural(more, "other queue")] : []),
+    ...absent.filter((why) => !logins.includes(why)).slice(0, SHOWN_CAUSES),
+  ];
   return oneLine(parts.length === 0 ? "no site offers a queue" : `no queue matches: ${parts.join("; ")}`, 1500);
 }

@@ -198,6 +198,14 @@ describe("sites", () => {
     expect(await place(jobOf())).toMatchObject({ site: "beta" });
   });
 
+  test("a login that is needed is named first, however many other causes there are", async () => {
+    const down = ["d1", "d2", "d3"].map((name) => knownSite(name, () => {}, { ads: [], error: "no route" }));
+    const barred = new Map([["alpha", "login needed: run drover site connect alpha"]]);
+    expect(await stand([...down, ...sites()]).place(jobOf("CpuNumber = 40;"), { barred })).toEqual({
+      unmatched: expect.stringMatching(/^no queue matches: alpha: login needed[^;]*; at beta/),
+    });
+  });
+
   test("a job that must wait is told why of each", async () => {
     const down = knownSite("gamma", () => {}, { ads: [], freshness: "withdrawn", error: "connection refused" });
     const barred = new Map([["alpha", "it swallows jobs"]]);
