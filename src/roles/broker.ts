@@ -82,7 +82,7 @@ export async function startOwnBroker(context: DaemonContext, idleMs: number | un
       };
     },
     beforePlacing: refresh,
-    stepDown: () => leave("a head or another release takes over"),
+    stepDown: () => leave("asked to by `drover broker --stop`, a head or another release"),
   });
   closers.add(() => app.close());
   await app.listen({ host: "127.0.0.1", port: 0 });
