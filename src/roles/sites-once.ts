@@ -1,5 +1,6 @@
 // `drover site list` without a head: reads each site once.
 
+import { setMaxListeners } from "node:events";
 import { systemClock as clock } from "../base/clock.ts";
 import { silentLog } from "../base/log.ts";
 import type { SiteGlance } from "../contracts/site-model.ts";
@@ -22,12 +23,15 @@ export async function readSitesOnce(home: string, configFile: string | undefined
     address: "this machine",
     read: async () => readingOfModel(name, await readSite(home, configFile)),
   };
-  const listed = siteSources(config.sites ?? [], home, clock);
+  const leaving = new AbortController();
+  setMaxListeners(0, leaving.signal);
+  const listed = siteSources(config.sites ?? [], home, clock, leaving.signal);
   const namesake = listed.find((source) => source.name.toLowerCase() === name.toLowerCase());
   const others = listed.filter((source) => source !== namesake);
   const directory = new Directory({ clock, log: silentLog });
   const timing = timingOf(config.directory, config.interval);
   await directory.follow([namesake?.overridesOwn ? namesake : here, ...others], timing);
   directory.close();
+  leaving.abort();
   return directory.sites().map(glanceOf);
 }

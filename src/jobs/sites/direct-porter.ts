@@ -24,6 +24,7 @@ interface Route {
   /** Runs a command on this machine, or on the far side of ssh. */
   readonly run: typeof callPorter;
   readonly prefix: readonly string[];
+  readonly leaving: AbortSignal | undefined;
 }
 
 /** What the porter is told of an entry of `sites:`. */
@@ -32,15 +33,18 @@ export function porterSettingsOf(site: Omit<SiteEntry, "name">): PorterSettings 
   return { batch, workdir, node, environment, scratch, cache, cpus, habits: habitsOf(site) };
 }
 
-/** `home` is the broker's DROVER_HOME. */
-export function directPorter(site: SiteEntry, home: string): Porter {
+/**
+ * `home` is the broker's DROVER_HOME. Sending the runner outlasts the call that began it, so that it gets through a slow
+ * link; only `leaving` ends that.
+ */
+export function directPorter(site: SiteEntry, home: string, leaving?: AbortSignal): Porter {
   const settings = porterSettingsOf(site);
   if (site.ssh !== undefined) {
     const link = sshLink({ name: site.name, ssh: site.ssh }, home);
     const run = restoringNode((command, call) => callOverSsh(link, command, call), site, link, home);
-    return porterBehind({ run, prefix: site.exec ?? [] }, settings);
+    return porterBehind({ run, prefix: site.exec ?? [], leaving }, settings);
   }
-  if (site.exec !== undefined) return porterBehind({ run: callPorter, prefix: site.exec }, settings);
+  if (site.exec !== undefined) return porterBehind({ run: callPorter, prefix: site.exec, leaving }, settings);
   const batch = site.batch ?? detectBatchKind() ?? "local";
   const workdir = site.workdir ?? (batch === "local" ? join(home, "jobs") : undefined);
   return (call) => {
@@ -72,17 +76,17 @@ function porterBehind(route: Route, settings: PorterSettings): Porter {
 }
 
 /** Gives the words that run the porter. */
-async function install({ run, prefix }: Route, settings: PorterSettings): Promise<string[]> {
+async function install({ run, prefix, leaving }: Route, settings: PorterSettings): Promise<string[]> {
   // sudo's PATH lacks a Node that a version manager has installed.
   const nodes = settings.node === undefined ? ["node", process.execPath] : [settings.node];
   let missing: NoPorter | undefined;
   for (const node of nodes) {
     try {
       const command = { argv: [...prefix, node, "-"], settings, wrap: installer };
-      const { value } = await run(command, { errand: { verb: "install" } });
+      const { value } = await run(command, { errand: { verb: "install" }, signal: leaving });
       const runner = String(value);
       const needsQuotes =
-        !SAME_IN_A_SHELL.test(runner) && (await joinsWords({ run, prefix: [...prefix, node] }, settings));
+        !SAME_IN_A_SHELL.test(runner) && (await joinsWords({ run, prefix: [...prefix, node], leaving }, settings));
       return [...prefix, node, needsQuotes ? shellQuote(runner) : runner, "porter"];
     } catch (error) {
       if (!(error instanceof NoPorter && error.said.includes(node) && NO_PROGRAM.test(error.said))) throw error;
@@ -93,12 +97,15 @@ async function install({ run, prefix }: Route, settings: PorterSettings): Promis
 }
 
 /** Whether a shell reads the words again, as behind ssh. One word with a space then arrives as two. */
-async function joinsWords({ run, prefix }: Route, settings: PorterSettings): Promise<boolean> {
+async function joinsWords({ run, prefix, leaving }: Route, settings: PorterSettings): Promise<boolean> {
   const wrap = (requestLine: string): string => `
     console.log("\\n" + JSON.parse(${JSON.stringify(requestLine)}).marker);
     console.log(JSON.stringify({ kind: "done", value: !process.argv.includes("a b"), bytes: 0 }));
   `;
-  const { value } = await run({ argv: [...prefix, "-", "a b"], settings, wrap }, { errand: { verb: "install" } });
+  const { value } = await run(
+    { argv: [...prefix, "-", "a b"], settings, wrap },
+    { errand: { verb: "install" }, signal: leaving },
+  );
   return value === true;
 }
 

@@ -10,9 +10,14 @@ import { directPorter } from "./direct-porter.ts";
 import { description } from "./porter/protocol.ts";
 import { ask } from "./porter-site.ts";
 
-/** `home` is the broker's DROVER_HOME. */
-export function siteSources(sites: readonly SiteEntry[], home: string, clock: Clock): SiteSource[] {
-  return sites.map((site) => sourcesOf([site], home, clock)[0] ?? directSource(site, home, clock));
+/** `home` is the broker's DROVER_HOME. `leaving` says that this process wants to exit. */
+export function siteSources(
+  sites: readonly SiteEntry[],
+  home: string,
+  clock: Clock,
+  leaving?: AbortSignal,
+): SiteSource[] {
+  return sites.map((site) => sourcesOf([site], home, clock)[0] ?? directSource(site, home, clock, undefined, leaving));
 }
 
 /**
@@ -24,10 +29,11 @@ export function directSource(
   home: string,
   clock: Clock,
   configured?: Omit<SiteInputs, "time">,
+  leaving?: AbortSignal,
 ): SiteSource {
   const { name, batch = "this machine", ssh, exec = [] } = site;
   const prefix = [...(ssh === undefined ? [] : ["ssh", ssh]), ...exec];
-  const porter = directPorter(site, home);
+  const porter = directPorter(site, home, leaving);
   return {
     name,
     kind: "direct",
