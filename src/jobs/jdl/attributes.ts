@@ -21,7 +21,7 @@ const ROWS: readonly (readonly [Family, string, string?])[] = [
   ["glite", "Nodes Dependencies NodeName File Description Node_Type Node_Retry_Count"],
   ["glite", "Max_Running_Nodes Max_Nodes_Running DefaultNodeRetryCount DefaultNodeShallowRetryCount"],
   ["both", "SiteInput SiteOutput Checkpoint"],
-  ["glite", "InputFrom SubmitAhead"],
+  ["glite", "InputFrom SubmitAhead IgnoreProbes"],
   ["glite", "Interactive InteractiveAgent InteractiveAgentArguments ListenerHost ListenerPort ListenerPipeName"],
   ["dirac", "JobName JobGroup Site BannedSites BannedSite GridCE Tags Tag ExecutionEnvironment ParameterFactor"],
   ["dirac", "NumberOfProcessors MinNumberOfProcessors MaxNumberOfProcessors WholeNode"],

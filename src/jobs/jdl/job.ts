@@ -51,6 +51,7 @@ export function readJob(
     requirements: readRequirements(job),
     rank: expressionOf(job, "Rank"),
     fuzzyRank: job.flag("FuzzyRank") ?? false,
+    ...(job.flag("IgnoreProbes") && { ignoreProbes: true }),
     ad: withCountsAsNumbers(job).written(),
     retries: {
       deep: readRetries(job, "RetryCount") ?? RETRIES.deep,
