@@ -3,6 +3,7 @@
 const assembly = ["cli", "simulation", "roles", "api"];
 /** Each capability, with the other capabilities that it may import. */
 const capabilities = {
+  probes: ["jobs", "info", "archive"],
   jobs: ["runner", "info", "archive"],
   runner: [],
   info: ["archive"],
@@ -49,7 +50,7 @@ module.exports = {
       severity: "error",
       from: { path: "^src/roles/agent\\.ts$" },
       to: {
-        path: "^src/(api|store|archive|notify|info|network|jobs|runner)/",
+        path: "^src/(api|store|archive|notify|info|network|jobs|runner|probes)/",
         pathNot: "/settings\\.ts$",
         reachable: true,
       },

@@ -4,9 +4,12 @@ import { type AgentlessNodes, NO_AGENTLESS_NODES } from "../contracts/agentless.
 import type { OpenIncident } from "../contracts/incidents.ts";
 import type { Link } from "../contracts/links.ts";
 import type { Observation } from "../contracts/observed.ts";
+import type { ProbeResult } from "../contracts/probes.ts";
 import type { SiteModel } from "../contracts/site-model.ts";
 import type { ParameterAnswer, ParameterQuery } from "../contracts/site-parameters.ts";
 import type { KnownSite } from "../info/directory/known-site.ts";
+
+const NO_RESULTS: readonly ProbeResult[] = [];
 
 export class Noticeboard {
   openIncidents: () => readonly OpenIncident[] = () => [];
@@ -18,6 +21,8 @@ export class Noticeboard {
   agentless: AgentlessNodes = NO_AGENTLESS_NODES;
   /** Those that this head measures. */
   links: () => readonly Link[] = () => [];
+  /** The latest of each probe of each service, while it is valid. The same array until one of them changes. */
+  probeResults: () => readonly ProbeResult[] = () => NO_RESULTS;
   /** A metric over this site's queues and links. */
   parameter: (query: ParameterQuery) => Promise<ParameterAnswer> = async () => ({ parts: [], links: [] });
   /** From a cache. Undefined before it is first made, and once it is withdrawn. */
