@@ -100,7 +100,7 @@ function withShortNames<T extends object>(item: T, keys: readonly (keyof T)[]): 
   return { ...item, ...Object.fromEntries(short) };
 }
 
-function gravest<T extends { readonly status: ProbeStatus }>(items: readonly T[], most: number): readonly T[] {
-  if (items.length <= most) return items;
+function gravest<T extends { readonly status: ProbeStatus }>(items: readonly T[], most: number): T[] {
+  if (items.length <= most) return [...items];
   return items.toSorted((one, other) => GRAVITY.indexOf(other.status) - GRAVITY.indexOf(one.status)).slice(0, most);
 }

@@ -24,6 +24,7 @@ import { NOTIFY_KEYS } from "../notify/settings.ts";
 import { filterList } from "../plugins/filters.ts";
 import { unknownGroup, unknownGroups } from "../plugins/layers.ts";
 import { PLUGIN_KEYS } from "../plugins/settings.ts";
+import { PROBE_KEYS } from "../probes/settings.ts";
 import { INCIDENT_KEYS } from "../repair/incidents/settings.ts";
 import { POWER_KEYS } from "../repair/power/settings.ts";
 import { repairSettings } from "../repair/settings.ts";
@@ -77,6 +78,7 @@ const keys = z.strictObject({
   ...DIRECTORY_KEYS,
   ...LDAP_KEYS,
   ...BROKER_KEYS,
+  ...PROBE_KEYS,
   repair: repairSettings.prefault({}),
   agent: z
     .strictObject({

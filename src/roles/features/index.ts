@@ -20,6 +20,7 @@ import { networkFeature } from "./network.ts";
 import { notifyFeature } from "./notify.ts";
 import { pluginsFeature } from "./plugins.ts";
 import { powerFeature } from "./power.ts";
+import { probesFeature } from "./probes.ts";
 import { prometheusFeature } from "./prometheus.ts";
 import { recordingFeature } from "./recording.ts";
 import { settingsFeature } from "./settings.ts";
@@ -57,4 +58,5 @@ export const HEAD_FEATURES: readonly HeadFeature[] = [
   brokerFeature,
   ldapFeature,
   gatewayFeature,
+  probesFeature,
 ];
