@@ -11,6 +11,8 @@ export interface HttpRequest {
   readonly body?: string | Uint8Array;
   /** For the whole exchange. */
   readonly timeoutMs: number;
+  /** Gives the exchange up sooner. */
+  readonly signal?: AbortSignal;
   /** Default 4 MiB. */
   readonly maxBytes?: number;
   /** The authority to trust, in PEM. Default: the system's. */
@@ -33,7 +35,8 @@ export async function httpRequest(request: HttpRequest): Promise<HttpAnswer> {
   const { method = "GET", headers, body, timeoutMs, maxBytes = 4 << 20, ca, cert, key, insecure } = request;
   const url = new URL(request.url);
   const client = url.protocol === "https:" ? await import("node:https") : await import("node:http");
-  const signal = AbortSignal.timeout(timeoutMs);
+  const deadline = AbortSignal.timeout(timeoutMs);
+  const signal = request.signal ? AbortSignal.any([deadline, request.signal]) : deadline;
   try {
     return await new Promise<HttpAnswer>((resolve, reject) => {
       const options = { method, headers, signal, ca, cert, key, rejectUnauthorized: !insecure, agent: false };
@@ -56,7 +59,7 @@ export async function httpRequest(request: HttpRequest): Promise<HttpAnswer> {
       outgoing.on("error", reject).end(body);
     });
   } catch (cause) {
-    const why = signal.aborted ? `no answer within ${formatDuration(timeoutMs)}` : messageOf(cause);
+    const why = deadline.aborted ? `no answer within ${formatDuration(timeoutMs)}` : messageOf(cause);
     throw new DroverError(`${url.host}: ${why}`, { cause });
   }
 }

@@ -76,6 +76,12 @@ function checkWays(site: SiteEntry, context: z.RefinementCtx): void {
   }
 }
 
+export function ldapUrl(): z.ZodType<string> {
+  return parsedValue("an address such as ldap://bdii.example.org:2170/o=grid", (typed) =>
+    LDAP_URL.test(typed) && URL.canParse(typed) ? typed : undefined,
+  );
+}
+
 function prefixWords(): z.ZodType<string[]> {
   return listOf(text.refine((word) => !word.includes("\0"), "expected text without NUL"))
     .refine((words) => Boolean(words[0]), "expected a command, such as [sudo, -u, grid]")
@@ -89,9 +95,7 @@ function siteList(): z.ZodType<SiteEntry[]> {
       url: httpUrl.optional(),
       ca_file: text.optional(),
       token_file: text.optional(),
-      ldap: parsedValue("an address such as ldap://bdii.example.org:2170/o=grid", (typed) =>
-        LDAP_URL.test(typed) && URL.canParse(typed) ? typed : undefined,
-      ).optional(),
+      ldap: ldapUrl().optional(),
       ldif: text.optional(),
       batch: choice(BATCH_KINDS).optional(),
       ssh: parsedValue(SSH_ADDRESS_FORMS, (typed) => (parseSshAddress(typed) ? typed : undefined)).optional(),
