@@ -45,7 +45,7 @@ export type FlavourResult = z.infer<typeof flavourResult>;
 export const probeResult = z.object({
   probe: z.enum(PROBES),
   site: name.describe("As the broker calls it; else as the registry or the directory does"),
-  host: name.describe("The service's host"),
+  host: name.describe("The service's host; empty where the service is the whole site"),
   status,
   summary: message,
   findings: z.array(probeFinding).max(PROBE_LIMITS.findings),

@@ -3,6 +3,7 @@
 import * as z from "zod";
 import { count, duration, parsedValue, whenGiven } from "../base/config-values.ts";
 import { parseDuration } from "../base/units.ts";
+import { registryKeys } from "./registry/settings.ts";
 
 const SHORTEST_MS = 100;
 const LONGEST_MS = 30 * 86_400_000;
@@ -29,6 +30,7 @@ function timing(usual: { every: string; retry: string; timeout: string }) {
 export function probeSchema() {
   const atOnce = (usual: number) => count.refine((n) => n >= 1 && n <= 1000, "expected from 1 to 1000").prefault(usual);
   return z.strictObject({
+    ...registryKeys(),
     env: timing({ every: "1h", retry: "15m", timeout: "120s" }),
     simple: timing({ every: "6h", retry: "30m", timeout: "6h" }),
     complex: timing({ every: "1d", retry: "2h", timeout: "1d" }),
