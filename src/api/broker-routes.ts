@@ -138,6 +138,15 @@ function jobRoutes(api: App, desk: DeskSource, clock: Clock): void {
   api.post("/broker/jobs/:id/cancel", { config: USER, schema: cancel }, (request) =>
     desk().cancel(askerOf(request), request.params.id),
   );
+
+  const forget = {
+    summary: "Remove a job that is over, with its files; not yet while its site has to be cleaned",
+    params,
+    response: { 200: z.object({ forgotten: z.boolean() }) },
+  };
+  api.delete("/broker/jobs/:id", { config: USER, schema: forget }, async (request) => ({
+    forgotten: await desk().forget(askerOf(request).owner, request.params.id),
+  }));
 }
 
 /** `limit` is given a function that ends the wait, and gives one that calls that off. */

@@ -86,6 +86,11 @@ export function cancelJob(broker: Connection, id: string): Promise<JobSummary[]>
   return request(broker, "POST", `${jobPath(id)}/cancel`, {});
 }
 
+/** False while its site has yet to be cleaned. */
+export async function forgetJob(broker: Connection, id: string): Promise<boolean> {
+  return (await request<{ forgotten: boolean }>(broker, "DELETE", jobPath(id))).forgotten;
+}
+
 export function readLog(
   broker: Connection,
   id: string,

@@ -124,6 +124,7 @@ export const jobSpec = z.object({
   requirements: text.nullable().describe("The user's own, as a ClassAd expression; the broker adds to it"),
   rank: text.nullable(),
   fuzzyRank: z.boolean(),
+  isProbe: z.boolean().optional().describe("It tests its site, which its failure does not put aside"),
   ignoreProbes: z.boolean().optional().describe("It may go where an MPI probe is CRITICAL"),
   ad: z.string().max(JOB_LIMITS.ad).describe("The job's attributes as a ClassAd, which those two may refer to"),
   retries: z.object({ deep: z.number().int().min(0).max(100), shallow: z.number().int().min(0).max(100) }),

@@ -2,7 +2,7 @@
 
 import { Readable } from "node:stream";
 import { withDeadline } from "../../base/clock.ts";
-import { NotFoundError } from "../../base/errors.ts";
+import { InputError, NotFoundError } from "../../base/errors.ts";
 import { didYouMean, oneLine, plural } from "../../base/text.ts";
 import type { LogStream } from "../../contracts/attempt.ts";
 import type {
@@ -15,6 +15,7 @@ import type {
   Submission,
   Submitted,
 } from "../../contracts/broker.ts";
+import { isOver } from "../../contracts/broker.ts";
 import type { Resubmission, WorkflowView } from "../../contracts/workflow.ts";
 import type { DataDesk } from "../data/data-desk.ts";
 import type { Plan } from "../workflow/plan.ts";
@@ -22,6 +23,7 @@ import { resubmit } from "../workflow/resubmit.ts";
 import { workflowViewOf } from "../workflow/view.ts";
 import type { BrokerContext } from "./context.ts";
 import type { Engine } from "./engine.ts";
+import { forgetJob } from "./forget.ts";
 import { takeSubmission } from "./intake.ts";
 import { idOfAttempt, type Job, nextStep, openAttempt, sinceSubmission } from "./job.ts";
 import type { Asker, JobDesk, JobFilter } from "./job-desk.ts";
@@ -100,6 +102,14 @@ export class Desk implements JobDesk {
     const cancelled = changed.filter((job) => job !== undefined);
     const latest = await this.confirmation(cancelled);
     return cancelled.map((job) => this.summarise(latest.get(job.id) ?? job));
+  }
+
+  async forget(owner: Owner, id: string): Promise<boolean> {
+    const job = await this.find({ owner, oversees: false }, id);
+    if (job.submission !== id) throw new InputError(`job ${id} is one of the group ${job.submission}`);
+    if (!isOver(job.state)) throw new InputError(`job ${id} is not over; cancel it first`);
+    this.engine.laneOf(job)?.refresh();
+    return await forgetJob(this.context, job);
   }
 
   async resubmit(owner: Owner, id: string, resubmission: Resubmission): Promise<Submitted> {

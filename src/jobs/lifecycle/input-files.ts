@@ -62,6 +62,12 @@ export class InputFiles {
     }
   }
 
+  /** One that was sent or asked for later may belong to a submission on its way. */
+  removeUnlessUsedAfter(owner: Owner, sha256: string, time: number): void {
+    const usedAt = statSync(this.pathOf(owner, sha256), { throwIfNoEntry: false })?.mtimeMs;
+    if (usedAt !== undefined && Math.round(usedAt) <= time) this.area.remove(this.area.folderOf(owner), sha256);
+  }
+
   private pathOf(owner: Owner, sha256: string): string {
     requireSum(sha256);
     return join(this.area.folderOf(owner), sha256);

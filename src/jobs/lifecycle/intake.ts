@@ -92,7 +92,8 @@ function jobIds(id: string, count: number): string[] {
 
 export function termsOf(spec: JobSpec): Terms {
   const expiresAt = spec.expiresAt === null ? null : Date.parse(spec.expiresAt);
-  return { name: spec.name, cpus: spec.resources.cpus, retries: spec.retries, expiresAt };
+  const terms = { name: spec.name, cpus: spec.resources.cpus, retries: spec.retries, expiresAt };
+  return spec.isProbe ? { ...terms, isProbe: true } : terms;
 }
 
 function newJob(id: string, submission: string, owner: Owner, terms: Terms, now: number): Job {

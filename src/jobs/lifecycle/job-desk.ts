@@ -45,6 +45,8 @@ export interface JobDesk {
   workflow(asker: Asker, id: string): Promise<WorkflowView>;
   /** A job or a group. Gives the jobs that were not over yet. */
   cancel(asker: Asker, id: string): Promise<JobSummary[]>;
+  /** Removes a single job that is over, with its files. False, and the job stays, while its site has work left. */
+  forget(owner: Owner, id: string): Promise<boolean>;
   /** A job or a group: what has not succeeded runs again. Gives those jobs. */
   resubmit(owner: Owner, id: string, resubmission: Resubmission): Promise<Submitted>;
   /** From the site while it runs, and from the broker afterwards. Default: of the latest attempt. */

@@ -78,6 +78,8 @@ export interface Job {
   readonly attempts: readonly Attempt[];
   /** The site that would take it but for a limit on the number of jobs. */
   readonly heldFor?: string;
+  /** It tests its site, so its end says nothing of whether that swallows its owner's jobs. */
+  readonly isProbe?: true;
   /** It was aborted because a parent did not succeed. */
   readonly skipped?: true;
   /** It is a node of a workflow, which says when it may be placed. */
@@ -95,7 +97,7 @@ export interface Job {
 }
 
 /** What its description and its workflow decide. */
-export type Terms = Pick<Job, "name" | "cpus" | "retries" | "expiresAt" | "gated" | "lends">;
+export type Terms = Pick<Job, "name" | "cpus" | "retries" | "expiresAt" | "gated" | "lends" | "isProbe">;
 
 /** What was submitted. It is large, so it is read only when needed. */
 export interface JobOrder {

@@ -153,7 +153,8 @@ export class Lane {
     else if (this.followed.delete(id)) this.outbox.jobEnded(this.followed.size);
     if (step === "poll" && isNews) this.poller.stir();
     const { verdict, endedAt } = attempt;
-    if (verdict && endedAt !== null && before?.endedAt === null && this.standing.hear(job.id, verdict)) {
+    const hasJustEnded = endedAt !== null && before?.endedAt === null;
+    if (verdict && hasJustEnded && !job.isProbe && this.standing.hear(job.id, verdict)) {
       this.context.log.warn(`${this.site} is ${this.standing.whyAside}, for ${this.owner.name}`);
       this.sendMore();
     }

@@ -26,6 +26,7 @@ export function installShim({ folder, drover, cpus }: ShimOptions, env: Environm
   mkdirSync(folder, { recursive: true });
   writeFileAtomic(path, `#!/bin/sh\n${execScript([...drover, "mpi", "start"])} "$@"\n`, 0o700);
   return {
+    DROVER_SITE_MPI_START: env.I2G_MPI_START,
     // Scripts use it unquoted.
     I2G_MPI_START: /\s/.test(path) ? "mpi-start" : path,
     PATH: `${folder}:${env.PATH ?? "/usr/local/bin:/usr/bin:/bin"}`,
