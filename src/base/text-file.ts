@@ -34,7 +34,8 @@ function unreadable(path: string, cause: unknown): InputError {
   return new InputError(`${path}: ${FILE_CAUSES[codeOf(cause) ?? ""] ?? messageOf(cause)}`, { cause });
 }
 
-function typedText(path: string, bytes: Buffer, maxBytes: number): string {
+/** For bytes that came through a pipe. */
+export function typedText(path: string, bytes: Buffer, maxBytes: number): string {
   if (bytes.length > maxBytes) throw new InputError(`${path}: larger than the limit of ${formatSize(maxBytes)}`);
   // Text pasted from a web page has no-break spaces, which nobody can see.
   return decode(bytes).replace(/\r\n?/g, "\n").replaceAll("\u00a0", " ");

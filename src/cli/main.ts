@@ -28,6 +28,7 @@ import { note } from "./output.ts";
 import { registerPhase } from "./phase.ts";
 import { registerPlugin } from "./plugin.ts";
 import { registerPower } from "./power.ts";
+import { registerProbe } from "./probe.ts";
 import { registerReadDescription } from "./read-description.ts";
 import { registerRepair } from "./repair.ts";
 import { registerSetup } from "./setup.ts";
@@ -60,6 +61,7 @@ const groups = [
   registerNetwork,
   registerMetrics,
   registerSite,
+  registerProbe,
   registerJob,
   registerData,
   registerBroker,

@@ -42,7 +42,7 @@ export interface SiteEntry extends SiteHabits {
 
 const MAX_SITES = 1000;
 /** A server and perhaps a base; no account, attributes, scope or filter. */
-const LDAP_URL = /^ldaps?:\/\/[^/@?#\s]+(\/([^?#%]|%[0-9a-f]{2})*)?$/i;
+export const LDAP_URL = /^ldaps?:\/\/[^/@?#\s]+(\/([^?#%]|%[0-9a-f]{2})*)?$/i;
 const SOURCES = ["url", "ldap", "ldif"] as const;
 const DIRECT_KEYS = [
   "ssh",

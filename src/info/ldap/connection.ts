@@ -84,10 +84,10 @@ export class LdapConnection {
     if (bind) await this.ask(() => this.client.bind(bind.dn, bind.password));
   }
 
-  /** All that match, or it throws. None if there is no such base. */
-  async search(base: string, scope: "base" | "sub", filter?: Filter): Promise<Entry[]> {
+  /** All that match, or it throws. None if there is no such base. `attributes` are those wanted; default: all. */
+  async search(base: string, scope: "base" | "sub", filter?: Filter, attributes?: string[]): Promise<Entry[]> {
     // Given a size limit, the library would pass off a list that was cut short as a whole one.
-    const options = { scope, filter, timeLimit: Math.ceil(this.server.timeoutMs / 1000) };
+    const options = { scope, filter, attributes, timeLimit: Math.ceil(this.server.timeoutMs / 1000) };
     const found = await unlessAbsent(this.ask(() => this.client.search(base, options)));
     const entries = found?.searchEntries ?? [];
     if (entries.length > MAX_ENTRIES) throw new DroverError(`more than the limit of ${MAX_ENTRIES} entries`);

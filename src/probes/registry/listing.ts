@@ -51,7 +51,7 @@ function siteOf({ site, host }: GocdbService, gocdb: GocdbSettings | undefined, 
   return config.sites.find((entry) => sameName(hostOf(entry), host))?.name ?? site;
 }
 
-function hostOf({ url, ssh }: SiteEntry): string | undefined {
+export function hostOf({ url, ssh }: SiteEntry): string | undefined {
   return url === undefined ? parseSshAddress(ssh ?? "")?.host : new URL(url).hostname;
 }
 

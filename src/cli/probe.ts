@@ -1,0 +1,12 @@
+// `drover probe ...`: whether a site really runs MPI.
+
+import type { Command } from "commander";
+import { registerProbeEnv } from "./probe-env.ts";
+import { unknownOnBadUsage } from "./probe-plugin.ts";
+
+export function registerProbe(program: Command): void {
+  const probe = program.command("probe").description("test that a site really runs MPI; the probes are Nagios plugins");
+  registerProbeEnv(probe);
+  // Last, since a subcommand inherits it, and not all of them are plugins.
+  unknownOnBadUsage(probe);
+}

@@ -1,0 +1,112 @@
+// Follows GLUE's keys from a host to its queues, their sub-clusters and their tags.
+
+import { firstOf, indexBy, keysOf, targetsOf } from "../../info/glue/entry-index.ts";
+import { readGlue1 } from "../../info/glue/read-glue1.ts";
+import { readGlue2 } from "../../info/glue/read-glue2.ts";
+import type { Entry } from "../../info/ldif/entry.ts";
+import { hostIn, isQueueAt, isQueueId } from "./address.ts";
+import { anyOf, type Lookup } from "./lookup.ts";
+import { type GlueVersion, type PublishedQueue, queuesOf } from "./queues.ts";
+
+export interface GlueReader {
+  /** Without an address, all. */
+  queues(lookup: Lookup, address: string | undefined): Promise<PublishedQueue[]>;
+  hosts(lookup: Lookup): Promise<string[]>;
+}
+
+export const GLUE_READERS: Readonly<Record<GlueVersion, GlueReader>> = {
+  "1.3": { queues: glue1Queues, hosts: glue1Hosts },
+  "2": { queues: glue2Queues, hosts: async (lookup) => [...(await hostsByService(lookup)).values()].flat() },
+};
+
+const NO_SITE = "";
+const APPLICATION = "GLUE2ApplicationEnvironment";
+const SERVICE_OF_ENDPOINT = "GLUE2EndpointServiceForeignKey";
+
+/** A key that leads nowhere shows as a queue without tags. */
+function ignoreWarning(): void {}
+
+function allKeys(entries: readonly Entry[], ...names: string[]): string[] {
+  return entries.flatMap((entry) => keysOf(entry, ...names));
+}
+
+async function glue1Queues(lookup: Lookup, address: string | undefined): Promise<PublishedQueue[]> {
+  const elements = await (address === undefined ? lookup.all("GlueCE") : elementsAt(lookup, address));
+  const ids = allKeys(elements, "GlueCEUniqueID");
+  const named = elements.flatMap((element) => targetsOf(element, "GlueForeignKey", "GlueClusterUniqueID"));
+  const backKeys = ids.map((id) => `GlueCEUniqueID=${id}`);
+  const clusters = await lookup.where("GlueCluster", [
+    ...anyOf("GlueClusterUniqueID", named),
+    ...anyOf("GlueClusterService", ids),
+    ...anyOf("GlueForeignKey", backKeys),
+  ]);
+  const chunkKeys = [...named, ...allKeys(clusters, "GlueClusterUniqueID")].map((id) => `GlueClusterUniqueID=${id}`);
+  const subClusters = await lookup.where("GlueSubCluster", anyOf("GlueChunkKey", chunkKeys));
+
+  const ads = readGlue1(NO_SITE, [...elements, ...clusters, ...subClusters], ignoreWarning);
+  const byId = indexBy(elements, "GlueCE", (element) => keysOf(element, "GlueCEUniqueID"));
+  return queuesOf(ads, "1.3", (id) => byId(id)[0]).filter((queue) => !address || isQueueAt(queue, address));
+}
+
+function elementsAt(lookup: Lookup, address: string): Promise<Entry[]> {
+  const host = hostIn(address);
+  return lookup.where("GlueCE", [
+    { attribute: "GlueCEInfoHostName", value: host },
+    { attribute: "GlueCEUniqueID", value: address },
+    { attribute: "GlueCEUniqueID", value: `${host}:`, isPrefix: true },
+  ]);
+}
+
+async function glue1Hosts(lookup: Lookup): Promise<string[]> {
+  const names = ["GlueCEInfoHostName", "GlueCEUniqueID"];
+  const elements = await lookup.all("GlueCE", names);
+  return elements.flatMap((element) => keysOf(element, ...names).slice(0, 1)).map(hostIn);
+}
+
+async function glue2Queues(lookup: Lookup, address: string | undefined): Promise<PublishedQueue[]> {
+  const shares = await (address === undefined ? lookup.all("GLUE2ComputingShare") : sharesAt(lookup, address));
+  const services = allKeys(shares, "GLUE2ShareServiceForeignKey");
+  const used = allKeys(shares, "GLUE2ComputingShareExecutionEnvironmentForeignKey", "GLUE2ShareResourceForeignKey");
+  const environments = await lookup.where("GLUE2ExecutionEnvironment", anyOf("GLUE2ResourceID", used));
+  const entries = [
+    shares,
+    environments,
+    await lookup.where("GLUE2ComputingService", anyOf("GLUE2ServiceID", services)),
+    await lookup.where("GLUE2ComputingEndpoint", anyOf(SERVICE_OF_ENDPOINT, services)),
+    await lookup.where(
+      "GLUE2MappingPolicy",
+      anyOf("GLUE2MappingPolicyShareForeignKey", allKeys(shares, "GLUE2ShareID")),
+    ),
+    await lookup.where(APPLICATION, [
+      ...anyOf(`${APPLICATION}ExecutionEnvironmentForeignKey`, used),
+      ...anyOf(`${APPLICATION}ComputingManagerForeignKey`, allKeys(environments, "GLUE2ResourceManagerForeignKey")),
+    ]),
+  ];
+  const byId = indexBy(shares, "GLUE2ComputingShare", (share) => keysOf(share, "GLUE2ShareID"));
+  return queuesOf(readGlue2(NO_SITE, entries.flat(), ignoreWarning), "2", (id) => byId(id)[0]);
+}
+
+async function sharesAt(lookup: Lookup, address: string): Promise<Entry[]> {
+  const host = hostIn(address);
+  const candidates = isQueueId(address) ? [] : [...(await hostsByService(lookup))];
+  const services = candidates.filter(([, hosts]) => hosts.includes(host)).map(([service]) => service);
+  return await lookup.where("GLUE2ComputingShare", [
+    { attribute: "GLUE2ShareID", value: address },
+    ...anyOf("GLUE2ShareServiceForeignKey", services),
+  ]);
+}
+
+/** GLUE 2 has no attribute for the host. It is in the endpoints' URLs, and by custom in the service's id. */
+async function hostsByService(lookup: Lookup): Promise<Map<string, string[]>> {
+  const hosts = new Map<string, string[]>();
+  for (const endpoint of await lookup.all("GLUE2ComputingEndpoint", [SERVICE_OF_ENDPOINT, "GLUE2EndpointURL"])) {
+    const [service, url] = [firstOf(endpoint, SERVICE_OF_ENDPOINT), firstOf(endpoint, "GLUE2EndpointURL")];
+    if (service && url) hosts.set(service, [...(hosts.get(service) ?? []), hostIn(url)]);
+  }
+  for (const service of allKeys(await lookup.all("GLUE2ComputingService", ["GLUE2ServiceID"]), "GLUE2ServiceID")) {
+    if (hosts.has(service)) continue;
+    const words = service.toLowerCase().split(/[^a-z\d.-]+/);
+    hosts.set(service, [words.find((word) => word.includes(".")) ?? hostIn(service)]);
+  }
+  return hosts;
+}
