@@ -19,7 +19,7 @@ export function describeJob(request: JobProbeRequest, target: Omit<Target, "host
   const launcher = typeof mpiStart === "string" ? mpiStart : mpiStart ? "site" : "drover";
   const numbers = [Math.ceil(runLimitOf(request) / 1000), hosts * ranksAHost, ranksAHost].map(String);
   const values = {
-    JobName: `probe-${probe}`,
+    JobName: request.jobName ?? `probe-${probe}`,
     Executable: SCRIPT_NAME,
     Arguments: [launcher, ...numbers, target.areFlavoursKnown ? "required" : "optional", ...target.flavours],
     InputSandbox: [SCRIPT_NAME, "hooks.sh", "probe.c"],

@@ -39,7 +39,7 @@ export async function locate(broker: ProbeBroker, request: JobProbeRequest): Pro
   const known = request.flavours?.length ? flavourNames(request.flavours) : await publishedFlavours(broker, places);
   return {
     site,
-    host: request.host !== undefined && request.host !== site ? request.host : (hostOf(first) ?? site),
+    host: (ofHost.length === 0 && request.site !== undefined ? request.host : undefined) ?? hostOf(first) ?? site,
     queueIds: offered.length < ofSite.length ? [...new Set(places.map(({ id }) => id))] : undefined,
     flavours: known.length > 0 ? known : [...MPI_FLAVOURS],
     areFlavoursKnown: known.length > 0,
@@ -51,8 +51,9 @@ function hostOf({ id }: Place): string | undefined {
   return /^([^:/]+)[:/]/.exec(id)?.[1];
 }
 
+/** `host` may be a queue's whole id. */
 function isOfHost(place: Place, host: string | undefined): boolean {
-  return host !== undefined && hostOf(place)?.toLowerCase() === host.toLowerCase();
+  return [hostOf(place), place.id].some((name) => name !== undefined && name.toLowerCase() === host?.toLowerCase());
 }
 
 /** A site that is put aside comes back by itself, so the job waits for that. */

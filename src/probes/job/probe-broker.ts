@@ -2,14 +2,15 @@
 
 import { Readable } from "node:stream";
 import { InputError } from "../../base/errors.ts";
-import { cancelJob, forgetJob, matchJob, readLog, sendFile, showJob, submitJobs } from "../../client/broker.ts";
+import { cancelJob, forgetJob, listJobs, matchJob, readLog, sendFile, showJob, submitJobs } from "../../client/broker.ts";
 import type { BrokerSession } from "../../client/broker-session.ts";
 import type { LogStream } from "../../contracts/attempt.ts";
-import type { JobDetail, MatchAnswer, Owner, Submission } from "../../contracts/broker.ts";
+import type { JobDetail, JobSummary, MatchAnswer, Owner, Submission } from "../../contracts/broker.ts";
 import type { JobSpec } from "../../contracts/job-spec.ts";
 import type { JobDesk } from "../../jobs/lifecycle/job-desk.ts";
 
 const MAX_LOG_BYTES = 8 << 20;
+const LATEST = { limit: 10_000 };
 
 export interface ProbeSubmission {
   readonly submission: Submission;
@@ -24,6 +25,8 @@ export interface ProbeBroker {
   submit(job: ProbeSubmission): Promise<string>;
   /** Undefined if the broker does not know it. */
   show(id: string): Promise<JobDetail | undefined>;
+  /** The ids of those among the owner's latest jobs. */
+  jobsNamed(name: string): Promise<string[]>;
   readLog(id: string, stream: LogStream): Promise<string>;
   cancel(id: string): Promise<void>;
   /** False while the job's site has yet to be cleaned. */
@@ -39,6 +42,7 @@ export function brokerOverApi(session: BrokerSession): ProbeBroker {
         return (await submitJobs(broker, submission)).id;
       }),
     show: (id) => ifKnown(session.call((broker) => showJob(broker, id))),
+    jobsNamed: async (name) => idsNamed(await session.call((broker) => listJobs(broker, LATEST)), name),
     readLog: (id, stream) => session.call((broker) => textOf(readLog(broker, id, { stream, offset: 0 }))),
     cancel: async (id) => void (await ifKnown(session.call((broker) => cancelJob(broker, id)))),
     forget: async (id) => (await ifKnown(session.call((broker) => forgetJob(broker, id)))) ?? true,
@@ -55,6 +59,7 @@ export function brokerAtDesk(desk: () => JobDesk, owner: Owner): ProbeBroker {
       return (await desk().submit(owner, submission)).id;
     },
     show: async (id) => await ifKnown(desk().show(asker, id)),
+    jobsNamed: async (name) => idsNamed(await desk().list(asker, LATEST), name),
     readLog: async (id, stream) => await textOf(await desk().readLog(owner, id, { stream, offset: 0 })),
     cancel: async (id) => void (await ifKnown(desk().cancel(asker, id))),
     forget: async (id) => (await ifKnown(desk().forget(owner, id))) ?? true,
@@ -69,6 +74,10 @@ async function ifKnown<T>(call: Promise<T>): Promise<T | undefined> {
     if (error instanceof InputError) return undefined;
     throw error;
   }
+}
+
+function idsNamed(jobs: readonly JobSummary[], name: string): string[] {
+  return jobs.filter((job) => job.name === name).map(({ id }) => id);
 }
 
 function streamOf(content: Buffer): Readable {

@@ -32,6 +32,8 @@ export const jobProbeRequest = z.object({
   mpiStart: z.union([z.boolean(), z.string()]).optional(),
   /** More JDL, such as `Account = "ops";`. */
   attributes: z.string().optional(),
+  /** Default: `probe-simple` or `probe-complex`. */
+  jobName: z.string().optional(),
   /** From the start until the job is cancelled. Default: the probe's own. */
   timeoutMs: z.number().positive().optional(),
   /** For each flavour, once the job runs. Default: 10 minutes. */
