@@ -10,11 +10,18 @@ const FLAVOUR_NAME = /^[a-z][a-z0-9_]{0,31}$/;
 
 /** `geometry` is in the words of EGI's specification. */
 export const JOB_PROBES = {
-  simple: { geometry: 'JobType="Normal"; CpuNumber=2; NodeNumber=2;', hosts: 2, ranksAHost: 1, timeoutMs: 6 * HOUR_MS },
+  simple: {
+    geometry: 'JobType="Normal"; CpuNumber=2; NodeNumber=2;',
+    hosts: 2,
+    ranksAHost: 1,
+    intervalMs: 6 * HOUR_MS,
+    timeoutMs: 6 * HOUR_MS,
+  },
   complex: {
     geometry: 'JobType="Normal"; CpuNumber=4; NodeNumber=2; SMPGranularity=2; WholeNodes=True;',
     hosts: 2,
     ranksAHost: 2,
+    intervalMs: 24 * HOUR_MS,
     timeoutMs: 24 * HOUR_MS,
   },
 } as const satisfies Record<JobProbeName, unknown>;

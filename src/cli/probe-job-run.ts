@@ -1,0 +1,63 @@
+// The work of `drover probe simple` and `complex`.
+
+import { systemClock } from "../base/clock.ts";
+import { DroverError, InputError } from "../base/errors.ts";
+import { droverHome } from "../base/home.ts";
+import { oneLine } from "../base/text.ts";
+import type { JobProbeName, ProbeResult } from "../contracts/probes.ts";
+import { keepVerdicts } from "../info/verdicts/folder.ts";
+import { brokerOverApi } from "../probes/job/probe-broker.ts";
+import { ProbeMemory } from "../probes/job/probe-memory.ts";
+import { Prober } from "../probes/job/prober.ts";
+import { JOB_PROBES, type JobProbeRequest } from "../probes/job/request.ts";
+import { brokerFor } from "./job-broker.ts";
+import { note } from "./output.ts";
+import type { JobProbeFlags } from "./probe-job.ts";
+
+const RETRY_MS = 15 * 60_000;
+const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+/** The env probe's findings that leave the flavours unknown. */
+const UNREAD = ["unreadable", "timeout", "not-published", "no-queue"];
+
+export async function runJobProbe(probe: JobProbeName, flags: JobProbeFlags): Promise<ProbeResult> {
+  const { site, host, queue, vo, flavour: flavours, mpiStart, attributes, every, retry } = flags;
+  if (host === undefined && site === undefined) throw new InputError("give --host CE or --site NAME");
+  if (!flags.poll && (every ?? retry) !== undefined) throw new InputError("--every and --retry need --poll");
+  const limits = { timeoutMs: flags.timeout, runLimitMs: flags.runLimit };
+  const request: JobProbeRequest = { probe, site, host, queue, vo, flavours, mpiStart, attributes, ...limits };
+  const home = droverHome();
+  const prober = new Prober({
+    request,
+    broker: brokerOverApi(brokerFor(flags.config, { placesJobs: true })),
+    memory: new ProbeMemory(home, request),
+    clock: systemClock,
+    published: () => publishedFlavours(flags),
+    onResult: (result) => keepVerdicts(home, result),
+    note: (text) => note(`drover: ${oneLine(text)}`),
+  });
+  if (!flags.poll) return await untilSignal((signal) => prober.wait(signal));
+  return await prober.poll({ everyMs: every ?? JOB_PROBES[probe].intervalMs, retryMs: retry ?? RETRY_MS });
+}
+
+async function publishedFlavours(flags: JobProbeFlags): Promise<Pick<JobProbeRequest, "flavours">> {
+  if (flags.ldap === undefined && flags.ldif === undefined) return {};
+  const { runEnvProbe } = await import("./probe-env-run.ts");
+  const { findings, flavours } = await runEnvProbe({ ...flags, timeout: undefined });
+  const fault = findings.find(({ code }) => UNREAD.includes(code));
+  if (fault) throw new DroverError(fault.message);
+  return { flavours: flags.flavour ?? flavours.map(({ flavour }) => flavour) };
+}
+
+/** A second signal ends the command at once; the next call then cancels the job. */
+async function untilSignal<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  const stopping = new AbortController();
+  const stopListening = (): void => {
+    for (const name of SIGNALS) process.off(name, stop);
+  };
+  const stop = (name: NodeJS.Signals): void => {
+    stopListening();
+    stopping.abort(name);
+  };
+  for (const name of SIGNALS) process.on(name, stop);
+  return await work(stopping.signal).finally(stopListening);
+}
