@@ -18,6 +18,12 @@ export interface MatchOptions extends JsonOption {
 
 type Rejected = MatchAnswer["rejected"];
 
+interface Gathered {
+  readonly spec: JobSpec;
+  readonly inputs: SandboxFile[];
+  readonly warnings: string[];
+}
+
 const MAX_SHOWN = 20;
 
 export async function runJobMatch(path: string, options: MatchOptions, configFile: string | undefined): Promise<void> {
@@ -43,21 +49,25 @@ function chosenJob(path: string, { jobs }: JobFile, name: string | undefined): D
 
 async function askBroker(file: JobFile, job: DescribedJob, configFile: string | undefined): Promise<MatchAnswer> {
   const [{ matchJob }, { brokerFor }] = await Promise.all([import("../client/broker.ts"), import("./job-broker.ts")]);
-  const { inputs, warnings } = await inputsOf(file, job);
+  const { spec, inputs, warnings } = await gathered(file, job);
   const session = brokerFor(configFile, { placesJobs: true });
-  const answer = await session.call((broker) => matchJob(broker, { ...job.spec, inputs }));
+  const answer = await session.call((broker) => matchJob(broker, { ...spec, inputs }));
   return { ...answer, warnings: [...warnings, ...answer.warnings] };
 }
 
 /** A job can be matched before its inputs are made. */
-async function inputsOf(file: JobFile, job: DescribedJob): Promise<{ inputs: SandboxFile[]; warnings: string[] }> {
+async function gathered(file: JobFile, job: DescribedJob): Promise<Gathered> {
   const { gatherInputs } = await import("../jobs/jdl/gather-inputs.ts");
   try {
-    const [gathered] = await gatherInputs({ ...file, jobs: [job], obstacles: [] });
-    return { inputs: (gathered?.inputs ?? []).map(({ localPath: _, ...input }) => input), warnings: [] };
+    const [found] = await gatherInputs({ ...file, jobs: [job], obstacles: [] });
+    return {
+      spec: found?.spec ?? job.spec,
+      inputs: (found?.inputs ?? []).map(({ localPath: _, ...input }) => input),
+      warnings: [],
+    };
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
-    return { inputs: [], warnings: [`the time to move its inputs is not counted: ${error.message}`] };
+    return { spec: job.spec, inputs: [], warnings: [`the time to move its inputs is not counted: ${error.message}`] };
   }
 }
 

@@ -4,6 +4,8 @@ import { droverHome } from "../base/home.ts";
 import { oneLine } from "../base/text.ts";
 import { formatDuration } from "../base/units.ts";
 import { listSites } from "../client/sites.ts";
+import { describeFailure, isJobFailure } from "../contracts/probe-verdict.ts";
+import { worstStatus } from "../contracts/probes.ts";
 import type { SiteGlance } from "../contracts/site-model.ts";
 import { LOGIN_NEEDED } from "../contracts/ssh-address.ts";
 import { askHeadIfAny } from "./head-if-any.ts";
@@ -17,8 +19,13 @@ export async function list(flags: JsonOption & { queues?: boolean }, configFile:
   const sites = await findSites(droverHome(), configFile);
   report(flags, sites, () => (flags.queues ? queueLines(sites) : siteLines(sites)));
   if (flags.json) return;
-  for (const { name, error, warnings } of sites) {
-    for (const remark of error === null ? warnings : [error, ...warnings]) note(oneLine(`${name}: ${remark}`, 1000));
+  for (const { name, error, warnings, probes = [] } of sites) {
+    const remarks = [
+      ...(error === null ? [] : [error]),
+      ...warnings,
+      ...probes.filter(isJobFailure).map(describeFailure),
+    ];
+    for (const remark of remarks) note(oneLine(`${name}: ${remark}`, 1000));
   }
 }
 
@@ -34,8 +41,9 @@ function siteLines(sites: readonly SiteGlance[]): string[] {
     time === null
       ? "never"
       : `${formatDuration(Math.max(0, Math.round((Date.now() - Date.parse(time)) / 1000) * 1000))} ago`;
+  const isAnyProbed = sites.some(({ probes }) => probes !== undefined);
   return table([
-    ["SITE", "SOURCE", "DATA", "READ", "QUEUES", ...FIGURE_TITLES, "MPI"],
+    ["SITE", "SOURCE", "DATA", "READ", "QUEUES", ...FIGURE_TITLES, "MPI", ...(isAnyProbed ? ["PROBES"] : [])],
     ...sites.map((site) => [
       site.name,
       site.source,
@@ -44,8 +52,17 @@ function siteLines(sites: readonly SiteGlance[]): string[] {
       String(site.queues.length || "-"),
       ...figureCells(site),
       site.mpi.join(",") || "-",
+      ...(isAnyProbed ? [probesCell(site)] : []),
     ]),
   ]);
+}
+
+/** The worst status, and which probes gave it. */
+function probesCell({ probes = [] }: SiteGlance): string {
+  if (probes.length === 0) return "-";
+  const worst = worstStatus(probes.map(({ status }) => status));
+  const deciding = probes.filter(({ status }) => status === worst).map(({ probe }) => probe);
+  return `${worst} (${[...new Set(deciding)].join(",")})`;
 }
 
 function queueLines(sites: readonly SiteGlance[]): string[] {

@@ -126,6 +126,10 @@ export const jobSpec = z.object({
   fuzzyRank: z.boolean(),
   isProbe: z.boolean().optional().describe("It tests its site, which its failure does not put aside"),
   ignoreProbes: z.boolean().optional().describe("It may go where an MPI probe is CRITICAL"),
+  scriptCalls: z
+    .enum(["mpi", ...MPI_FLAVOURS])
+    .optional()
+    .describe("The MPI that its executable starts, where the submitter has read that"),
   ad: z.string().max(JOB_LIMITS.ad).describe("The job's attributes as a ClassAd, which those two may refer to"),
   retries: z.object({ deep: z.number().int().min(0).max(100), shallow: z.number().int().min(0).max(100) }),
   expiresAt: z.iso.datetime().nullable().describe("When it stops waiting for a queue that matches; null: after a day"),

@@ -4,6 +4,7 @@
 import * as z from "zod";
 import { adAttribute, MAX_ATTRIBUTES } from "./ad-attributes.ts";
 import { link } from "./links.ts";
+import { MAX_VERDICTS, probeVerdict } from "./probe-verdict.ts";
 
 const known = z.number().nullable();
 const word = z.string().nullable();
@@ -115,6 +116,7 @@ export const siteModel = z.object({
   queues: z.array(queue),
   links: z.array(link).describe("Those that this site measures"),
   attributes: z.array(adAttribute).max(MAX_ATTRIBUTES).optional().describe("What its plugins add to its ads"),
+  probes: z.array(probeVerdict).max(MAX_VERDICTS).optional().describe("What its own MPI probes have lately found"),
 });
 export type SiteModel = z.infer<typeof siteModel>;
 
@@ -136,6 +138,7 @@ export const siteGlance = z.object({
   runningJobs: known,
   waitingJobs: known,
   mpi: z.array(z.string()),
+  probes: z.array(probeVerdict).optional().describe("Where its queues differ, the worst of each probe and flavour"),
   queues: z.array(
     z.object({
       id: z.string(),

@@ -1,7 +1,7 @@
 // The `broker` key of the configuration.
 
 import * as z from "zod";
-import { count, duration, size, whenGiven } from "../base/config-values.ts";
+import { count, duration, flag, size, whenGiven } from "../base/config-values.ts";
 
 /** Sizes in bytes, durations in milliseconds. */
 export interface BrokerSettings {
@@ -20,6 +20,8 @@ export interface BrokerSettings {
   readonly start_timeout: number;
   readonly put_aside_after: number;
   readonly put_aside_for: number;
+  /** MPI jobs go also where a probe is CRITICAL. */
+  readonly ignore_probes?: boolean;
 }
 
 const GIB = 2 ** 30;
@@ -59,6 +61,7 @@ function brokerSchema(): z.ZodType<BrokerSettings> {
       start_timeout: wait,
       put_aside_after: positive,
       put_aside_for: wait,
+      ignore_probes: flag,
     })
     .partial()
     .transform((typed) => ({ ...DEFAULT_BROKER_SETTINGS, ...typed }));

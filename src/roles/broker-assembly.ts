@@ -8,6 +8,7 @@ import { type AskSitesOptions, askSites } from "../jobs/matching/ask-sites.ts";
 import type { Placer } from "../jobs/matching/placement.ts";
 import { createPlacer } from "../jobs/matching/placer.ts";
 import { Prospects } from "../jobs/matching/prospects.ts";
+import { RecoveryWatch } from "../jobs/matching/recovery.ts";
 import { accountOpener } from "../jobs/sites/head/account-site.ts";
 import { headOpener } from "../jobs/sites/head/head-site.ts";
 import { createJobSites } from "../jobs/sites/job-sites.ts";
@@ -26,7 +27,7 @@ export interface BrokerParts extends Omit<BrokerOptions, "sites" | "placer" | "s
 const FIRST_READING_MS = 5000;
 const LOOK_EVERY_MS = 20;
 
-export function assembleBroker(parts: BrokerParts): Promise<Broker> {
+export async function assembleBroker(parts: BrokerParts): Promise<Broker> {
   const { home, clock, config, site, knownSites } = parts;
   const heads = headOpener(home, clock);
   const otherAccounts = accountOpener(home, config().repair.helper);
@@ -34,10 +35,28 @@ export function assembleBroker(parts: BrokerParts): Promise<Broker> {
   const askSite = askSites({ home, entries: () => config().sites ?? [], own: parts.ownMetrics });
   const data = new SiteData(sites, home, clock);
   const prospects = new Prospects({ clock, data, jobSites: sites, sites: knownSites });
-  const placer = createPlacer({ clock, sites: knownSites, jobSites: sites, askSite, prospects });
+  const ignoresProbes = (): boolean => config().broker?.ignore_probes ?? false;
+  const placer = createPlacer({ clock, sites: knownSites, jobSites: sites, askSite, prospects, ignoresProbes });
   const siteNames = (): string[] => knownSites().map(({ name }) => name);
-  const patient = afterFirstReadings(placer, knownSites, clock);
-  return startBroker({ ...parts, sites, data, siteNames, placer: patient, settings: config().broker });
+  const recovery = new RecoveryWatch(clock, knownSites, () => broker.rematch());
+  const patient = afterFirstReadings(recovery.around(placer), knownSites, clock);
+  const broker = await startBroker({
+    ...parts,
+    sites,
+    data,
+    siteNames,
+    placer: patient,
+    settings: config().broker,
+  }).catch((error: unknown) => {
+    recovery.close();
+    throw error;
+  });
+  const { close } = broker;
+  broker.close = () => {
+    recovery.close();
+    return close();
+  };
+  return broker;
 }
 
 /** Else the job that has started a broker would go to whichever site answers first. Each site is waited for once. */

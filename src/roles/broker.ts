@@ -11,6 +11,7 @@ import { VERSION } from "../base/package.ts";
 import { Tokens } from "../identity/tokens.ts";
 import { Directory } from "../info/directory/directory.ts";
 import { timingOf } from "../info/directory/settings.ts";
+import { LocalVerdicts } from "../info/verdicts/local-verdicts.ts";
 import { directSource, siteSources } from "../jobs/sites/site-sources.ts";
 import { watchLogins } from "../jobs/sites/ssh/logins.ts";
 import { assembleBroker } from "./broker-assembly.ts";
@@ -36,7 +37,7 @@ export async function startOwnBroker(context: DaemonContext, idleMs: number | un
   closers.add(() => store.destroy());
 
   const site = (): string => siteIdentity(config.current, details).name;
-  const directory = new Directory({ clock, log });
+  const directory = new Directory({ clock, log, verdicts: new LocalVerdicts(home, clock) });
   closers.add(() => directory.close());
   const followSites = (): void => {
     const { sites = [], batch, interval } = config.current;

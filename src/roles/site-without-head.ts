@@ -10,6 +10,7 @@ import type { SiteModel } from "../contracts/site-model.ts";
 import { agentNode, SUMMARISED_GROUPS } from "../info/model/agent-node.ts";
 import { LOCAL, localBatchState, readBatchState } from "../info/model/batch-state.ts";
 import { buildSiteModel } from "../info/model/build.ts";
+import { LocalVerdicts } from "../info/verdicts/local-verdicts.ts";
 import type { PluginContext } from "../plugins/plugin.ts";
 import { nodeSensors } from "../sensors/node/index.ts";
 import { readInventory } from "../sensors/node/inventory/read.ts";
@@ -24,17 +25,18 @@ const SENSORS = [...SUMMARISED_GROUPS, "system-facts", "cpu-facts", "mounts-fact
 export async function readSite(home: string, configFile: string | undefined, ganglia?: string): Promise<SiteModel> {
   const config = loadConfig(home, configFile);
   const site = { ...siteIdentity(config, findHeadDetails(home)), time: systemClock.now() };
+  const probes = new LocalVerdicts(home, systemClock).of(site.name);
   const system = await openBatchSystem({ kind: config.batch });
   const reading = system.name === LOCAL ? undefined : readBatchState(system);
   if (ganglia !== undefined) {
     const own = config.ganglia?.find(({ source }) => source === ganglia);
     const [batch, observed] = await Promise.all([reading, readGanglia(ganglia, own?.metrics, own?.hosts)]);
-    return buildSiteModel({ ...site, batch, ...observed });
+    return { ...buildSiteModel({ ...site, batch, ...observed }), probes };
   }
   const [listed, here] = await Promise.all([reading, thisMachine(config)]);
   const batch = listed ?? localBatchState(here.name, await system.jobs());
   const isNode = batch.nodes.some(({ name }) => name === here.name);
-  return buildSiteModel({ ...site, batch, nodes: isNode ? [here] : [], assumedMpi: here.hardware.mpi });
+  return { ...buildSiteModel({ ...site, batch, nodes: isNode ? [here] : [], assumedMpi: here.hardware.mpi }), probes };
 }
 
 async function thisMachine(config: Config): Promise<ObservedNode> {

@@ -8,6 +8,7 @@ import { Directory } from "../info/directory/directory.ts";
 import { glanceOf } from "../info/directory/known-site.ts";
 import { timingOf } from "../info/directory/settings.ts";
 import { readingOfModel, type SiteSource } from "../info/directory/source.ts";
+import { LocalVerdicts } from "../info/verdicts/local-verdicts.ts";
 import { siteSources } from "../jobs/sites/site-sources.ts";
 import { loadConfig } from "./config.ts";
 import { findHeadDetails } from "./head-details.ts";
@@ -28,7 +29,7 @@ export async function readSitesOnce(home: string, configFile: string | undefined
   const listed = siteSources(config.sites ?? [], home, clock, leaving.signal);
   const namesake = listed.find((source) => source.name.toLowerCase() === name.toLowerCase());
   const others = listed.filter((source) => source !== namesake);
-  const directory = new Directory({ clock, log: silentLog });
+  const directory = new Directory({ clock, log: silentLog, verdicts: new LocalVerdicts(home, clock) });
   const timing = timingOf(config.directory, config.interval);
   await directory.follow([namesake?.overridesOwn ? namesake : here, ...others], timing);
   directory.close();

@@ -6,6 +6,7 @@ import type { Log } from "../../base/log.ts";
 import type { CheckResult } from "../../contracts/health.ts";
 import type { SiteModel } from "../../contracts/site-model.ts";
 import type { QueueAd } from "../glue/ads.ts";
+import type { LocalVerdicts } from "../verdicts/local-verdicts.ts";
 import { type KnownSite, NOWHERE } from "./known-site.ts";
 import type { Timing } from "./settings.ts";
 import { SiteWatch } from "./site-watch.ts";
@@ -21,6 +22,8 @@ export interface DirectoryOptions {
   readonly clock: Clock;
   readonly log: Log;
   readonly own?: OwnSite;
+  /** They are laid over the ads that `sites` gives. */
+  readonly verdicts?: Pick<LocalVerdicts, "overlay">;
 }
 
 const MAX_ID_LENGTH = 128;
@@ -55,9 +58,10 @@ export class Directory {
 
   /** The own site first. */
   sites(): KnownSite[] {
-    const { own } = this.options;
+    const { own, verdicts } = this.options;
     const isOverridden = this.watches.some(({ source }) => this.isOwnName(source.name));
-    return [...(own && !isOverridden ? [this.ownSite(own)] : []), ...this.others()];
+    const sites = [...(own && !isOverridden ? [this.ownSite(own)] : []), ...this.others()];
+    return verdicts ? sites.map((site) => ({ ...site, ads: verdicts.overlay(site.name, site.ads) })) : sites;
   }
 
   others(): KnownSite[] {

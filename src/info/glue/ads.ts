@@ -3,6 +3,7 @@
 import type { Queue, SiteModel, SubCluster } from "../../contracts/site-model.ts";
 import type { Entry } from "../ldif/entry.ts";
 import { attributesFor } from "../model/plugin-attributes.ts";
+import { withVerdicts } from "../verdicts/attributes.ts";
 import { mebibytes, whole } from "./entries.ts";
 import { queueEntry, subClusterEntry } from "./glue1.ts";
 import { environmentEntry, shareEntry } from "./glue2.ts";
@@ -27,7 +28,8 @@ export function adsOfModel(model: SiteModel, counted = (ad: QueueAd) => ad): Que
   return model.queues.flatMap((queue) =>
     queue.parts.flatMap((part) => {
       const subCluster = subClusters.get(part.subCluster);
-      return subCluster ? [counted(adOf(model, ids, { ...queue, ...part }, subCluster))] : [];
+      if (subCluster === undefined) return [];
+      return counted(withVerdicts(adOf(model, ids, { ...queue, ...part }, subCluster), model.probes ?? []));
     }),
   );
 }

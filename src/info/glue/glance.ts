@@ -1,9 +1,14 @@
 // A site's ads, added up for people.
 
+import type { ProbeVerdict } from "../../contracts/probe-verdict.ts";
+import { worstStatus } from "../../contracts/probes.ts";
 import type { SiteGlance, SiteModel } from "../../contracts/site-model.ts";
 import { attributeOf, figureOf, type QueueAd } from "./queue-ad.ts";
 
-export type SiteFigures = Pick<SiteGlance, "slots" | "freeSlots" | "runningJobs" | "waitingJobs" | "mpi" | "queues">;
+export type SiteFigures = Pick<
+  SiteGlance,
+  "slots" | "freeSlots" | "runningJobs" | "waitingJobs" | "mpi" | "probes" | "queues"
+>;
 
 const MPI_FLAVOUR = /^(OPENMPI|MPICH2?|MVAPICH2?|INTELMPI|LAM)(?:-|$)/;
 
@@ -35,8 +40,19 @@ export function figuresOf(ads: readonly QueueAd[], model?: SiteModel): SiteFigur
     runningJobs: sum(queues.map(({ runningJobs }) => runningJobs)),
     waitingJobs: sum(queues.map(({ waitingJobs }) => waitingJobs)),
     mpi: [...new Set(tags.flatMap((tag) => MPI_FLAVOUR.exec(String(tag))?.[1] ?? []))].sort(),
+    ...probesOf(ads),
     queues,
   };
+}
+
+function probesOf(ads: readonly QueueAd[]): Pick<SiteGlance, "probes"> {
+  const worst = new Map<string, ProbeVerdict>();
+  for (const verdict of ads.flatMap(({ probes = [] }) => probes)) {
+    const subject = `${verdict.probe} ${verdict.flavour}`;
+    const known = worst.get(subject)?.status;
+    if (known === undefined || worstStatus([known, verdict.status]) !== known) worst.set(subject, verdict);
+  }
+  return worst.size === 0 ? {} : { probes: [...worst.values()] };
 }
 
 /** Each pool counts once, with the most that any queue has of it. */

@@ -3,6 +3,7 @@
 import { VERSION } from "../../base/package.ts";
 import type { Queue, SiteModel, SubCluster } from "../../contracts/site-model.ts";
 import type { Entry } from "../ldif/entry.ts";
+import { verdictTexts } from "../verdicts/published.ts";
 import { glue1Entry, keyed, mebibytes, whole } from "./entries.ts";
 import { linkExtras, subClusterExtras } from "./extras.ts";
 import { Identifiers, plainNames } from "./identifiers.ts";
@@ -185,7 +186,7 @@ export function queueEntry(
     GlueCEHostingCluster: ids.host,
     GlueCEImplementationName: "Drover",
     GlueCEImplementationVersion: VERSION,
-    GlueCECapability: keyed({ Stale: model.stale }),
+    GlueCECapability: [...keyed({ Stale: model.stale }), ...verdictTexts(model.probes)],
     GlueCEInfoHostName: model.host,
     GlueCEInfoGatekeeperPort: model.port,
     GlueCEInfoContactString: ids.url,

@@ -4,6 +4,7 @@ import { VERSION } from "../../base/package.ts";
 import type { Queue, SiteModel, SubCluster } from "../../contracts/site-model.ts";
 import type { Entry } from "../ldif/entry.ts";
 import { sum } from "../model/statistics.ts";
+import { verdictTexts } from "../verdicts/published.ts";
 import { glue2Entry, keyed, mebibytes, printable, type Values, whole } from "./entries.ts";
 import { linkExtras, subClusterExtras } from "./extras.ts";
 import { accessRule } from "./glue1.ts";
@@ -203,7 +204,7 @@ export function shareEntry(model: SiteModel, ids: Identifiers, queue: Queue, par
   return glue2Entry(parent, "GLUE2ShareID", ["GLUE2Entity", "GLUE2Share", "GLUE2ComputingShare"], {
     GLUE2ShareID: ids.queue(queue),
     ...lifetime(model),
-    GLUE2EntityOtherInfo: keyed({ Stale: model.stale }),
+    GLUE2EntityOtherInfo: [...keyed({ Stale: model.stale }), ...verdictTexts(model.probes)],
     GLUE2ComputingShareMappingQueue: queue.name,
     GLUE2ComputingShareServingState: queue.status,
     GLUE2ComputingShareMaxWallTime: whole(policy.maxWallSeconds),

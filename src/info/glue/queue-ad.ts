@@ -1,6 +1,7 @@
 // What a job is matched against: one queue with one of its sub-clusters, under GLUE's names.
 
 import { formatValue } from "../../classad/index.ts";
+import type { ProbeVerdict } from "../../contracts/probe-verdict.ts";
 import type { Entry } from "../ldif/entry.ts";
 import { isPlaceholder, NO_LIMIT } from "./placeholders.ts";
 
@@ -19,6 +20,8 @@ export interface QueueAd {
   /** Names the hardware that its counts of CPUs are of. Ads with the same pool count the same CPUs. */
   readonly pool: string;
   readonly attributes: AdAttributes;
+  /** What its attributes of the MPI probes were made from. */
+  readonly probes?: readonly ProbeVerdict[];
 }
 
 const BOOKKEEPING = /^(objectClass|GlueChunkKey|GlueSchemaVersion.*|GLUE2Entity.*|.*ForeignKey)$/i;

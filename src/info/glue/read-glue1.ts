@@ -1,6 +1,8 @@
 // Another site's GLUE 1.3 as ads: each queue joined to its cluster's sub-clusters.
 
 import type { Entry } from "../ldif/entry.ts";
+import { withVerdicts } from "../verdicts/attributes.ts";
+import { verdictsIn } from "../verdicts/published.ts";
 import { adLimit } from "./ad-limit.ts";
 import { firstOf, identified, indexBy, keysOf, targetsOf } from "./entry-index.ts";
 import { attributesOf, type QueueAd } from "./queue-ad.ts";
@@ -24,14 +26,16 @@ export function readGlue1(site: string, entries: readonly Entry[], warn: (warnin
     const [siteId = site] = cluster ? targetsOf(cluster, "GlueForeignKey", "GlueSiteUniqueID") : [];
     const ofQueue = { GlueSiteUniqueID: siteId, ...attributesOf(element) };
     const ad = { site, id, queue: firstOf(element, "GlueCEName") ?? id, pool: clusterId ?? id };
+    const verdicts = verdictsIn(element, "GlueCECapability", warn);
+    const finished = (whole: QueueAd): QueueAd => counted(withVerdicts(whole, verdicts));
 
     const hardware = subClustersOf(clusterId);
     if (hardware.length === 0) {
       warn(clusterId ? `${id}: its cluster ${clusterId} has no sub-cluster` : `${id} names no cluster`);
-      return [counted({ ...ad, subCluster: null, attributes: ofQueue })];
+      return [finished({ ...ad, subCluster: null, attributes: ofQueue })];
     }
     return hardware.map((subCluster) =>
-      counted({
+      finished({
         ...ad,
         subCluster: firstOf(subCluster, "GlueSubClusterName") ?? firstOf(subCluster, "GlueSubClusterUniqueID") ?? null,
         attributes: { ...attributesOf(subCluster), ...ofQueue },

@@ -2,6 +2,8 @@
 // and units of GLUE 1.3, so an ad has those too.
 
 import type { Entry } from "../ldif/entry.ts";
+import { withVerdicts } from "../verdicts/attributes.ts";
+import { verdictsIn } from "../verdicts/published.ts";
 import { adLimit } from "./ad-limit.ts";
 import { whole } from "./entries.ts";
 import { firstOf, identified, indexBy, keysOf } from "./entry-index.ts";
@@ -76,9 +78,11 @@ export function readGlue2(site: string, entries: readonly Entry[], warn: (warnin
       ...known({ GlueCEInfoTotalCPUs: totalCpus(share, environments, joins) }),
     };
     const ad = { site, id, queue, pool: [...named].sort().join(" ") || id };
-    if (environments.length === 0) return [counted({ ...ad, subCluster: null, attributes: ofQueue })];
+    const verdicts = verdictsIn(share, "GLUE2EntityOtherInfo", warn);
+    const finished = (whole: QueueAd): QueueAd => counted(withVerdicts(whole, verdicts));
+    if (environments.length === 0) return [finished({ ...ad, subCluster: null, attributes: ofQueue })];
     return environments.map((environment) =>
-      counted({
+      finished({
         ...ad,
         subCluster: firstOf(environment, "GLUE2EntityName") ?? firstOf(environment, "GLUE2ResourceID") ?? null,
         attributes: { ...attributesOf(environment), ...known(hardwareInGlue1(environment, joins)), ...ofQueue },

@@ -4,9 +4,11 @@ import { createHash } from "node:crypto";
 import { createReadStream } from "node:fs";
 import { open } from "node:fs/promises";
 import { join } from "node:path";
+import { Memo } from "../../base/memo.ts";
 import { JOB_LIMITS, type JobSpec, type SandboxFile } from "../../contracts/job-spec.ts";
 import { type Found, findInput, tooMany, unreadable } from "./find-input.ts";
 import { type JobFile, refuseObstacles } from "./job-file.ts";
+import { mpiCalledIn } from "./mpi-calls.ts";
 import type { InputPattern } from "./sandbox.ts";
 import { fail } from "./source.ts";
 
@@ -49,7 +51,9 @@ export async function gatherInputs(file: JobFile, options: GatherOptions = {}): 
       if (runsAsSent && !isConverted) await gatherer.refuseWindowsScript(each);
       inputs.push({ path, localPath, ...content, executable: each.executable || programs.includes(path) });
     }
-    jobs.push({ spec, inputs });
+    const script = spec.resources.cpus > 1 ? files.find(({ path }) => path === executable) : undefined;
+    const scriptCalls = script && gatherer.mpiCalledIn(script);
+    jobs.push({ spec: scriptCalls ? { ...spec, scriptCalls } : spec, inputs });
   }
   return jobs;
 }
@@ -67,6 +71,7 @@ class Gatherer {
   private readonly expansions = new Map<string, readonly Found[]>();
   private readonly sums = new Map<string, Content>();
   private readonly soundScripts = new Set<string>();
+  private readonly mpiCalls = new Memo((path) => mpiCalledIn(path) ?? null);
   private files = 0;
   private bytesRead = 0;
 
@@ -109,6 +114,10 @@ class Gatherer {
     const content = { bytes, sha256: hash.digest("hex") };
     this.sums.set(localPath, content);
     return content;
+  }
+
+  mpiCalledIn({ localPath }: Found): JobSpec["scriptCalls"] {
+    return this.mpiCalls.of(localPath) ?? undefined;
   }
 
   /** Now, and not after each retry has waited in a queue. */

@@ -44,6 +44,8 @@ export interface BrokerOptions {
 export interface Broker extends JobDesk {
   /** After the configuration has changed. Jobs that wait are matched again at once. */
   reconfigure(settings: BrokerSettings | undefined): void;
+  /** Matches the jobs that have found no place again, at once. */
+  rematch(): void;
   /** Jobs go on at their sites, and the next broker takes them up. */
   close(): Promise<void>;
 }
@@ -81,7 +83,8 @@ export async function startBroker(options: BrokerOptions): Promise<Broker> {
       settings = next ?? DEFAULT_BROKER_SETTINGS;
       engine.reconsider();
     };
-    return Object.assign(new Desk(context, engine, listeners, dataDesk), { reconfigure, close });
+    const rematch = (): void => engine.rematch();
+    return Object.assign(new Desk(context, engine, listeners, dataDesk), { reconfigure, rematch, close });
   } catch (error) {
     await close();
     throw error;

@@ -63,6 +63,10 @@ export class Engine {
     this.dispatcher.reconsider();
   }
 
+  rematch(): void {
+    this.dispatcher.reconsider();
+  }
+
   isIdle(): boolean {
     return (
       !this.context.book.jobs().some((job) => needsPlace(job) || isLent(job)) &&

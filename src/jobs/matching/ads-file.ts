@@ -59,7 +59,7 @@ export function matchOffer(spec: JobSpec, offer: Offer): MatchAnswer {
   const functions = new MonitorFunctions([], undefined);
   const job = new JobMatch(spec, systemClock, functions.table);
   const { result: found, cpuMs } = timed(() => job.matches(offer));
-  const matches = byPreference(found, { spec, tried: [], view: (candidate) => job.view(candidate) });
+  const matches = byPreference(found, { spec, tried: [], job });
   const places = placesOf(matches, job.rejections(offer, found));
   return { ...places, cpuMs, warnings: [...job.warnings(matches), ...functions.warnings].map((text) => oneLine(text)) };
 }

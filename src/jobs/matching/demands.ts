@@ -4,6 +4,7 @@
 import { oneLine, plural } from "../../base/text.ts";
 import { formatDuration, formatSize } from "../../base/units.ts";
 import type { JobSpec, Resources } from "../../contracts/job-spec.ts";
+import { flavourOfTag, MPI_TITLES } from "../../contracts/mpi-tags.ts";
 import { type AdView, KEYS } from "./ad-view.ts";
 import { isOfModel } from "./gpu-model.ts";
 import { admits } from "./vo-access.ts";
@@ -11,7 +12,7 @@ import { admits } from "./vo-access.ts";
 export interface Demand {
   /** What the job needs, worded to follow "needs". */
   readonly clause: string;
-  /** All that `refusal` reads. */
+  /** All that decides whether it is met. */
   readonly keys: readonly string[];
   /** It is met by any ad without this attribute. */
   readonly limit?: string;
@@ -21,12 +22,6 @@ export interface Demand {
 
 const MIB = 2 ** 20;
 const SHOWN_RULES = 200;
-
-const FLAVOURS = {
-  openmpi: { title: "Open MPI", tag: /^OPENMPI(-|$)/i },
-  mpich: { title: "MPICH", tag: /^(MPICH\d?|MVAPICH\d?|INTELMPI)(-|$)/i },
-  mpi: { title: "an MPI", tag: /^(OPENMPI|MPICH\d?|MVAPICH\d?|INTELMPI)(-|$)/i },
-} as const;
 
 export function demandsOf(spec: JobSpec): Demand[] {
   const { resources } = spec;
@@ -178,13 +173,13 @@ function flavour({ payload, atSites = [] }: JobSpec): Demand | undefined {
   // Nobody knows what a job's own setup or launcher provides.
   const bringsMpi = [payload, ...atSites].some(({ setup, launcher }) => Boolean(setup?.length || launcher));
   if (launch === "once" || bringsMpi) return undefined;
-  const { title, tag } = FLAVOURS[launch];
   return {
-    clause: title,
+    clause: launch === "mpi" ? "an MPI" : MPI_TITLES[launch],
     keys: [KEYS.tags, KEYS.source],
     refusal(ad) {
-      const found = ad.texts(KEYS.tags)?.filter((name) => FLAVOURS.mpi.tag.test(name));
-      if (found === undefined || found.some((name) => tag.test(name))) return undefined;
+      const found = ad.texts(KEYS.tags)?.filter((name) => flavourOfTag(name) !== undefined);
+      if (found === undefined || found.some((name) => launch === "mpi" || flavourOfTag(name) === launch))
+        return undefined;
       if (found.length > 0) return `the queue publishes only ${oneLine(found.join(", "), SHOWN_RULES)}`;
       const source = ad.text(KEYS.source);
       // Nobody has looked at the compute nodes of a site that is reached directly.

@@ -15,6 +15,8 @@ import { Because } from "./because.ts";
 import type { Candidate, Offer } from "./candidate.ts";
 import { type Demand, demandsOf } from "./demands.ts";
 import { type Clause, expressionsOf, type JobExpressions } from "./job-expressions.ts";
+import { type MpiNeed, mpiNeedsOf } from "./mpi-needs.ts";
+import { failuresAt, probeDemand } from "./probe-demands.ts";
 
 export interface Match {
   readonly candidate: Candidate;
@@ -41,6 +43,7 @@ interface Test extends Question {
 
 /** A clause that fails is evaluated again, and so is each of its terms. */
 const EVALUATIONS_TO_EXPLAIN = 3;
+const SHOWN_DOUBTS = 20;
 
 export class JobMatch {
   /** Whether its order of matches depends on their prospects. */
@@ -49,6 +52,7 @@ export class JobMatch {
   private readonly expressions: JobExpressions;
   private readonly pairing: Pairing;
   private readonly tests: readonly Test[];
+  private readonly probed: readonly MpiNeed[];
 
   /** Here and below, InputError means that the job's own expressions are at fault. */
   constructor(spec: JobSpec, clock: Pick<Clock, "now">, functions?: ExtraFunctions) {
@@ -56,8 +60,10 @@ export class JobMatch {
     this.readsProspects = /Drover(Start|Transfer)Seconds/i.test(`${spec.rank} ${spec.ad}`);
     this.weighsProspects = this.expressions.ranksByStart || this.readsProspects;
     this.pairing = new Pairing(this.expressions.ad, clock, functions);
+    const clauses = this.expressions.clauses.map(({ formula }) => formula.syntax);
+    this.probed = spec.ignoreProbes ? [] : mpiNeedsOf(spec, clauses);
     this.tests = [
-      ...demandsOf(spec).map((demand) => this.testOfDemand(demand)),
+      ...[...demandsOf(spec), ...this.probed.map(probeDemand)].map((demand) => this.testOfDemand(demand)),
       ...this.expressions.clauses.map((clause) => this.testOfClause(clause)),
       this.testOfAd(),
     ];
@@ -101,11 +107,21 @@ export class JobMatch {
   warnings(matches: readonly Match[]): string[] {
     const { unknownFunctions, rank } = this.expressions;
     const warnings = unknownFunctions.map((name) => `there is no function ${oneLine(name, 100)}()`);
+    const doubts = matches.flatMap(({ candidate }) => {
+      const doubt = this.doubtOf(candidate);
+      return doubt ? `${candidate.site} comes after other sites, as the job names no MPI flavour and ${doubt}` : [];
+    });
+    warnings.push(...[...new Set(doubts)].slice(0, SHOWN_DOUBTS));
     const unranked = matches.filter((match) => match.rank === null);
     const [first] = unranked;
     if (first === undefined) return warnings;
     const why = new Because(rank, this.pairing).of(first.candidate.ad);
     return [...warnings, `Rank is no number for ${unranked.length} of the matches, which come last: ${why}`];
+  }
+
+  /** Of a match: the failed probes of an MPI that the job may or may not use. */
+  doubtOf(candidate: Candidate): string | undefined {
+    return this.probed.includes("mpi") ? failuresAt(this.view(candidate), "mpi") : undefined;
   }
 
   view({ ad }: Candidate): AdView {

@@ -26,6 +26,8 @@ export interface PlacerOptions {
   readonly askSite?: AskSite;
   /** Without it, jobs are placed by the ads alone. */
   readonly prospects?: Prospects;
+  /** True where the configuration makes every job ignore the MPI probes. */
+  readonly ignoresProbes?: () => boolean;
   /** From 0 up to 1, for FuzzyRank. */
   readonly random?: () => number;
 }
@@ -101,7 +103,8 @@ class DirectoryPlacer implements Placer {
     let hasLearnt = false;
     let sites = this.currentSites();
     const functions = new MonitorFunctions(sites, this.monitoring);
-    const job = new JobMatch(wish.spec, this.options.clock, functions.table);
+    const spec = this.options.ignoresProbes?.() ? { ...wish.spec, ignoreProbes: true } : wish.spec;
+    const job = new JobMatch(spec, this.options.clock, functions.table);
     for (let askings = 0; ; askings++) {
       const offers = sites.filter(({ site }) => wanted(site));
       const { result: matched, cpuMs } = measure(() => new Map(offers.map((site) => [site, job.matches(site.offer)])));
@@ -174,12 +177,7 @@ class DirectoryPlacer implements Placer {
   }
 
   private preferred({ job, found }: Round, { spec, tried, resumesAt }: Wish) {
-    return byPreference([...found.values()].flat(), {
-      spec,
-      tried,
-      resumesAt,
-      view: (candidate) => job.view(candidate),
-    });
+    return byPreference([...found.values()].flat(), { spec, tried, resumesAt, job });
   }
 
   private choose(round: Round, wish: Wish): Placement | Unmatched {

@@ -3,7 +3,7 @@
 import type { JobSpec } from "../../contracts/job-spec.ts";
 import { type AdView, KEYS } from "./ad-view.ts";
 import type { Candidate } from "./candidate.ts";
-import type { Match } from "./job-match.ts";
+import type { JobMatch, Match } from "./job-match.ts";
 import type { Placement } from "./placement.ts";
 
 export interface Preferred extends Match {
@@ -16,16 +16,17 @@ interface Context {
   readonly spec: JobSpec;
   readonly tried: readonly Placement[];
   readonly resumesAt?: string;
-  view(candidate: Candidate): AdView;
+  readonly job: Pick<JobMatch, "view" | "doubtOf">;
 }
 
 /** Best first. */
-export function byPreference(matches: readonly Match[], { spec, tried, resumesAt, view }: Context): Preferred[] {
+export function byPreference(matches: readonly Match[], { spec, tried, resumesAt, job }: Context): Preferred[] {
   const preferred = matches.map((match) => {
-    const ad = view(match.candidate);
+    const ad = job.view(match.candidate);
     const lacksCheckpoint = Number(match.candidate.site !== resumesAt);
     const standing = [lacksCheckpoint, ...failuresAt(match.candidate, tried), Number(ad.value(KEYS.stale) === true)];
-    return { ...match, standing: [...standing, Number(match.rank === null)], tieBreak: tieBreak(ad, spec, match) };
+    standing.push(Number(job.doubtOf(match.candidate) !== undefined), Number(match.rank === null));
+    return { ...match, standing, tieBreak: tieBreak(ad, spec, match) };
   });
   return preferred.sort(
     (a, b) => compare(a.standing, b.standing) || (b.rank ?? 0) - (a.rank ?? 0) || compare(a.tieBreak, b.tieBreak),

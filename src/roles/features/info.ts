@@ -21,6 +21,7 @@ import { readParameter } from "../../info/model/parameters.ts";
 import { PluginAttributes } from "../../info/model/plugin-attributes.ts";
 import { DEFAULT_LIFETIME_MS } from "../../info/settings.ts";
 import { addToHour, readHours, subClusterMigrations } from "../../info/subclusters/hours.ts";
+import { LocalVerdicts } from "../../info/verdicts/local-verdicts.ts";
 import type { Analyzer } from "../../plugins/plugin.ts";
 import { findHeadDetails } from "../head-details.ts";
 import type { HeadCore, HeadFeature } from "../head-feature.ts";
@@ -42,6 +43,7 @@ export const infoFeature: HeadFeature = {
         ? localBatchState(localNodeName(), listings.jobs ?? [])
         : { ...listings, system: core.batch.name, version };
     const added = new PluginAttributes(clock, core.log);
+    const verdicts = new LocalVerdicts(core.home, clock, () => board.probeResults());
     let inputs: SiteInputs | undefined;
     const cache = new SiteModelCache({
       clock,
@@ -59,7 +61,7 @@ export const infoFeature: HeadFeature = {
           healthOf: (node) => healthOn(core, node),
           links: board.links(),
         };
-        return { ...buildSiteModel(inputs), attributes: added.current() };
+        return { ...buildSiteModel(inputs), attributes: added.current(), probes: verdicts.of(core.site()) };
       },
     });
     const intake: Analyzer = {

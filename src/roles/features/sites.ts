@@ -5,6 +5,7 @@ import { onBoundaries } from "../../base/clock.ts";
 import { Directory } from "../../info/directory/directory.ts";
 import { glanceOf } from "../../info/directory/known-site.ts";
 import { timingOf } from "../../info/directory/settings.ts";
+import { LocalVerdicts } from "../../info/verdicts/local-verdicts.ts";
 import { siteSources } from "../../jobs/sites/site-sources.ts";
 import type { HeadFeature } from "../head-feature.ts";
 
@@ -12,7 +13,8 @@ const JUDGE_MS = 1000;
 
 export const sitesFeature: HeadFeature = {
   start({ home, clock, log, closers, board, outside, desk, config, site, serve }) {
-    const directory = new Directory({ clock, log, own: { name: site, model: () => board.ownSite() } });
+    const verdicts = new LocalVerdicts(home, clock, () => board.probeResults());
+    const directory = new Directory({ clock, log, verdicts, own: { name: site, model: () => board.ownSite() } });
     const timing = () => timingOf(config().directory, config().interval);
     let followed: unknown;
     const follow = (): void => {

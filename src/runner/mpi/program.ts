@@ -55,10 +55,15 @@ export function runnableProgram(name: string, setting: Setting): string {
 
 /** Whether this is a launcher, or a job script that calls one, and so must not be started once for each rank. */
 export function startsMpiItself(path: string): boolean {
-  if (LAUNCHER_PATH.test(path)) return true;
+  return LAUNCHER_PATH.test(path) || launcherCallsIn(path).length > 0;
+}
+
+/** The lines of a script that call a launcher, without their comments. */
+export function launcherCallsIn(path: string): string[] {
   const text = beginningOf(path, SCRIPT_BYTES);
-  if (text.includes("\0")) return false;
-  return text.split("\n").some((line) => STARTS_MPI.test(line.slice(0, 500).replace(/(^|\s)#.*/, "")));
+  if (text.includes("\0")) return [];
+  const lines = text.split("\n").map((line) => line.slice(0, 500).replace(/(^|\s)#.*/, ""));
+  return lines.filter((line) => STARTS_MPI.test(line));
 }
 
 export async function linkageOf(path: string, setting: Setting): Promise<Linkage> {
