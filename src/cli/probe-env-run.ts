@@ -11,13 +11,15 @@ import { loadConfig } from "../roles/config.ts";
 import { envRequestFor } from "../roles/env-probe-target.ts";
 import { askHeadIfAny } from "./head-if-any.ts";
 import type { SiteProbeFlags } from "./probe-plugin.ts";
+import { recorded } from "./probe-record.ts";
 
 export async function runEnvProbe(flags: SiteProbeFlags): Promise<ProbeResult> {
   if (flags.host === undefined && flags.site === undefined) throw new InputError("give --host CE or --site NAME");
   const home = droverHome();
   const config = loadConfig(home, flags.config);
   const request = envRequestFor(flags, { home, config, ownModel: () => ownModel(home, flags.config) });
-  return await probeEnv({ ...request, timeoutMs: flags.timeout }, systemClock);
+  const result = await probeEnv({ ...request, timeoutMs: flags.timeout }, systemClock);
+  return flags.record ? await recorded(result, result) : result;
 }
 
 async function ownModel(home: string, configFile: string | undefined): Promise<SiteModel> {

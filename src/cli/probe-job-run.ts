@@ -13,6 +13,7 @@ import { JOB_PROBES, type JobProbeRequest } from "../probes/job/request.ts";
 import { brokerFor } from "./job-broker.ts";
 import { note } from "./output.ts";
 import type { JobProbeFlags } from "./probe-job.ts";
+import { recorded } from "./probe-record.ts";
 
 const RETRY_MS = 15 * 60_000;
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
@@ -26,23 +27,26 @@ export async function runJobProbe(probe: JobProbeName, flags: JobProbeFlags): Pr
   const limits = { timeoutMs: flags.timeout, runLimitMs: flags.runLimit };
   const request: JobProbeRequest = { probe, site, host, queue, vo, flavours, mpiStart, attributes, ...limits };
   const home = droverHome();
+  const memory = new ProbeMemory(home, request);
   const prober = new Prober({
     request,
     broker: brokerOverApi(brokerFor(flags.config, { placesJobs: true })),
-    memory: new ProbeMemory(home, request),
+    memory,
     clock: systemClock,
     published: () => publishedFlavours(flags),
     onResult: (result) => keepVerdicts(home, result),
     note: (text) => note(`drover: ${oneLine(text)}`),
   });
-  if (!flags.poll) return await untilSignal((signal) => prober.wait(signal));
-  return await prober.poll({ everyMs: every ?? JOB_PROBES[probe].intervalMs, retryMs: retry ?? RETRY_MS });
+  const pace = { everyMs: every ?? JOB_PROBES[probe].intervalMs, retryMs: retry ?? RETRY_MS };
+  const answer = await (flags.poll ? prober.poll(pace) : untilSignal((signal) => prober.wait(signal)));
+  // What is printed may be of a job that is pending or was interrupted. The head takes the same result only once.
+  return flags.record ? await recorded(answer, memory.state.last) : answer;
 }
 
 async function publishedFlavours(flags: JobProbeFlags): Promise<Pick<JobProbeRequest, "flavours">> {
   if (flags.ldap === undefined && flags.ldif === undefined) return {};
   const { runEnvProbe } = await import("./probe-env-run.ts");
-  const { findings, flavours } = await runEnvProbe({ ...flags, timeout: undefined });
+  const { findings, flavours } = await runEnvProbe({ ...flags, timeout: undefined, record: false });
   const fault = findings.find(({ code }) => UNREAD.includes(code));
   if (fault) throw new DroverError(fault.message);
   return { flavours: flags.flavour ?? flavours.map(({ flavour }) => flavour) };

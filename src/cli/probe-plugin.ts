@@ -19,6 +19,7 @@ export interface SiteProbeFlags extends JsonOption {
   readonly glue?: "1.3" | "2";
   /** In milliseconds. */
   readonly timeout?: number;
+  readonly record?: boolean;
 }
 
 export const EGI_NAMES: Readonly<Record<ProbeName, string>> = {
@@ -60,7 +61,8 @@ export function siteProbeCommand(parent: Command, probe: ProbeName, description:
     .option("--ca-file <file>", "the authority of an ldaps:// server", filled)
     .option("--vo <name>", "only the queues that this VO may use; default: all", filled)
     .option("--glue <version>", "read only 1.3 or 2; default: 1.3 where the host is in it, else 2", glueArgument)
-    .option("-t, --timeout <time>", timeout, timeoutArgument);
+    .option("-t, --timeout <time>", timeout, timeoutArgument)
+    .option("--record", "also hand the result to the head; needs the role operator");
 }
 
 /** An action that prints the result of `work`. Whatever that throws is UNKNOWN. */

@@ -39,6 +39,7 @@ export const flavourResult = z.object({
   bandwidthBytesPerSecond: z.number().min(0).optional(),
   hosts: z.array(name).max(PROBE_LIMITS.hosts).optional(),
   jobId: name.optional(),
+  validUntil: time.optional().describe("Of one that is carried over from an earlier result"),
 });
 export type FlavourResult = z.infer<typeof flavourResult>;
 
@@ -53,6 +54,7 @@ export const probeResult = z.object({
   startedAt: time,
   endedAt: time,
   validUntil: time.optional().describe("When it no longer says anything of the present; a head always sets it"),
+  recordedBy: name.optional().describe("Who handed it to the head; absent for a run of the head's own"),
 });
 export type ProbeResult = z.infer<typeof probeResult>;
 

@@ -18,6 +18,8 @@ export interface StatusMark {
 }
 
 export interface ResultFilter {
+  /** A site or a host, in any letter case. */
+  readonly service?: string;
   readonly site?: string;
   readonly host?: string;
   readonly probe?: ProbeName;
@@ -55,9 +57,14 @@ export class ProbeResults {
   }
 
   /** Newest first. */
-  async find({ site, host, probe, statuses, since, until, limit }: ResultFilter): Promise<StoredResult[]> {
+  async find(filter: ResultFilter): Promise<StoredResult[]> {
+    const { service, site, host, probe, statuses, since, until, limit } = filter;
     if (statuses?.length === 0) return [];
     let query = this.tables.selectFrom("probe_results").select("result");
+    if (service !== undefined) {
+      const name = service.toLowerCase();
+      query = query.where((row) => row.or([row(row.fn("lower", ["site"]), "=", name), row("host", "=", name)]));
+    }
     if (site !== undefined) query = query.where("site", "=", site);
     if (host !== undefined) query = query.where("host", "=", host);
     if (probe !== undefined) query = query.where("probe", "=", probe);

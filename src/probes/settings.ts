@@ -1,7 +1,7 @@
 // The `probes` key of the configuration. Durations are in milliseconds.
 
 import * as z from "zod";
-import { count, duration, parsedValue, whenGiven } from "../base/config-values.ts";
+import { count, duration, flag, parsedValue, text, whenGiven } from "../base/config-values.ts";
 import { parseDuration } from "../base/units.ts";
 import { registryKeys } from "./registry/settings.ts";
 
@@ -37,7 +37,14 @@ export function probeSchema() {
     account: parsedValue("the name of an account", (typed) =>
       /^\w[\w.@-]{0,63}$/.test(typed) ? typed : undefined,
     ).optional(),
-    max_reads: atOnce(8),
+    vo: parsedValue("a VO's name, such as ops", (typed) =>
+      /^[\w.-]{1,100}$/.test(typed) ? typed : undefined,
+    ).optional(),
+    mpi_start: parsedValue("true, false or an absolute path", (typed) =>
+      typed.startsWith("/") ? typed : flag.safeParse(typed).data,
+    ).optional(),
+    attributes: text.optional(),
+    max_reads: atOnce(16),
     max_jobs: atOnce(100),
     keep: duration.refine((ms) => ms >= 86_400_000, "expected at least 1d").prefault("400d"),
   });
@@ -45,5 +52,13 @@ export function probeSchema() {
 
 export type ProbeSettings = z.output<ReturnType<typeof probeSchema>>;
 export type ProbeTiming = ProbeSettings["env"];
+
+let defaults: ProbeSettings | undefined;
+
+/** They name no service, so nothing is probed. */
+export function defaultProbeSettings(): ProbeSettings {
+  defaults ??= probeSchema().parse({});
+  return defaults;
+}
 
 export const PROBE_KEYS = { probes: whenGiven(probeSchema) };

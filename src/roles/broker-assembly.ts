@@ -11,6 +11,7 @@ import { Prospects } from "../jobs/matching/prospects.ts";
 import { RecoveryWatch } from "../jobs/matching/recovery.ts";
 import { accountOpener } from "../jobs/sites/head/account-site.ts";
 import { headOpener } from "../jobs/sites/head/head-site.ts";
+import type { JobSites } from "../jobs/sites/job-site.ts";
 import { createJobSites } from "../jobs/sites/job-sites.ts";
 import type { Config } from "./config.ts";
 
@@ -28,10 +29,8 @@ const FIRST_READING_MS = 5000;
 const LOOK_EVERY_MS = 20;
 
 export async function assembleBroker(parts: BrokerParts): Promise<Broker> {
-  const { home, clock, config, site, knownSites } = parts;
-  const heads = headOpener(home, clock);
-  const otherAccounts = accountOpener(home, config().repair.helper);
-  const sites = createJobSites({ home, heads, otherAccounts, config: () => ({ ...config(), name: site() }) });
+  const { home, clock, config, knownSites } = parts;
+  const sites = jobSitesOf(parts);
   const askSite = askSites({ home, entries: () => config().sites ?? [], own: parts.ownMetrics });
   const data = new SiteData(sites, home, clock);
   const prospects = new Prospects({ clock, data, jobSites: sites, sites: knownSites });
@@ -57,6 +56,13 @@ export async function assembleBroker(parts: BrokerParts): Promise<Broker> {
     return close();
   };
   return broker;
+}
+
+export function jobSitesOf(parts: Pick<BrokerParts, "home" | "clock" | "config" | "site">): JobSites {
+  const { home, clock, config, site } = parts;
+  const heads = headOpener(home, clock);
+  const otherAccounts = accountOpener(home, config().repair.helper);
+  return createJobSites({ home, heads, otherAccounts, config: () => ({ ...config(), name: site() }) });
 }
 
 /** Else the job that has started a broker would go to whichever site answers first. Each site is waited for once. */

@@ -8,6 +8,7 @@ import type { ProbeResult } from "../contracts/probes.ts";
 import type { SiteModel } from "../contracts/site-model.ts";
 import type { ParameterAnswer, ParameterQuery } from "../contracts/site-parameters.ts";
 import type { KnownSite } from "../info/directory/known-site.ts";
+import type { JobDesk } from "../jobs/lifecycle/job-desk.ts";
 
 const NO_RESULTS: readonly ProbeResult[] = [];
 
@@ -31,6 +32,8 @@ export class Noticeboard {
   otherSites: () => readonly SiteModel[] = () => [];
   /** The directory: this site, then each under `sites:`, with their ads. From a cache. */
   sites: () => readonly KnownSite[] = () => [];
+  /** A simulated site has none. */
+  broker: JobDesk | undefined;
   /** Reads again those that had failed. */
   retrySites: () => Promise<void> = async () => {};
 }

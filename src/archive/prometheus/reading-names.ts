@@ -19,6 +19,7 @@ const INSTANCE_LABELS: ReadonlyMap<string, string> = new Map([
   ["lustre", "filesystem"],
   ["network", "device"],
   ["nfs", "mountpoint"],
+  ["probe", "probe"],
   ["process", "process"],
   ["smart", "device"],
   ["snmp", "device"],

@@ -24,6 +24,7 @@ export const brokerFeature: HeadFeature = {
       takeOver: true,
     });
     closers.add(() => broker.close());
+    board.broker = broker;
     const logins = watchLogins(
       core.home,
       () => void board.retrySites().then(() => broker.reconfigure(config().broker)),

@@ -1,20 +1,16 @@
 // The MPI site probes on the head: what is probed, the schedule, and the results.
 
-import { LatestResults } from "../../probes/latest-results.ts";
 import { Registry } from "../../probes/registry/registry.ts";
 import { registryMigrations } from "../../probes/registry/tables.ts";
-import { ProbeResults } from "../../probes/results.ts";
 import { probeMigrations } from "../../probes/tables.ts";
 import type { HeadCore, HeadFeature } from "../head-feature.ts";
+import { startProbeSchedule } from "./probe-schedule.ts";
 
 export const probesFeature: HeadFeature = {
   migrations: { ...probeMigrations, ...registryMigrations },
   async start(core) {
-    const { store, clock, board } = core;
-    await openRegistry(core);
-    const latest = new LatestResults(clock);
-    for (const result of await new ProbeResults(store).latest()) latest.take(result);
-    board.probeResults = () => latest.current();
+    const registry = await openRegistry(core);
+    await startProbeSchedule(core, registry);
   },
 };
 
