@@ -30,8 +30,9 @@ export class ProbeMemory {
   damage: string | undefined;
   private readonly path: string;
 
-  constructor(home: string, { probe, site, host, queue, vo, flavours = [], mpiStart }: JobProbeRequest) {
-    const subject = [home, site, host?.toLowerCase(), queue, vo, flavourNames(flavours).sort(), mpiStart || false];
+  constructor(home: string, request: JobProbeRequest) {
+    const { probe, site, host, queue, vo, flavours = [], mpiStart = false, attributes } = request;
+    const subject = [home, site, host?.toLowerCase(), queue, vo, flavourNames(flavours).sort(), mpiStart, attributes];
     this.jobName = `probe-${probe}-${createHash("sha256").update(JSON.stringify(subject)).digest("hex").slice(0, 12)}`;
     makeHome(home);
     makeFolders(join(home, "probe-runs"), 0o700);
