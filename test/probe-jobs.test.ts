@@ -77,7 +77,14 @@ describeWith(labNeeds(), "the job probes", () => {
   });
 
   it("simple passes, and prints what it has measured as performance data", async () => {
-    const { status, stdout } = await drover("probe", "org.sam.mpi.SimpleJob", "-H", "alpha-ctl", "--flavour", "OPENMPI");
+    const { status, stdout } = await drover(
+      "probe",
+      "org.sam.mpi.SimpleJob",
+      "-H",
+      "alpha-ctl",
+      "--flavour",
+      "OPENMPI",
+    );
     expect(stdout).toMatch(
       /^OK: openmpi ran on 2 slots of 2 hosts, .* \| openmpi_latency=[\d.]+us openmpi_bandwidth=[1-9]\d+B time=/,
     );
@@ -119,7 +126,10 @@ describeWith(labNeeds(), "the job probes", () => {
   });
 
   it("a run without a transport between the hosts fails, and the other flavour passes", async () => {
-    const found = await probe("simple --site alpha", ...atFaultySite("run", "export OMPI_MCA_btl=self OMPI_MCA_pml=ob1"));
+    const found = await probe(
+      "simple --site alpha",
+      ...atFaultySite("run", "export OMPI_MCA_btl=self OMPI_MCA_pml=ob1"),
+    );
     expect(found.rows, found.told).toEqual(["CRITICAL run-failed"]);
     expect(found.flavours).toMatchObject([
       { flavour: "openmpi", stage: "run", output: expect.stringMatching(/MPI/) },
@@ -243,7 +253,8 @@ exec srun -N1 -n1 -w "$1" --chdir=/ sh -c "$2"
     for (const site of ["alpha", "beta"]) {
       await eventually(async () => expect(await lab.sh(`${site}-ctl`, "squeue -h")).toBe(""));
       expect(filesIn(join(lab.share, `at-${site}`)).filter((path) => !/runner/.test(path))).toEqual([]);
-      for (const node of [1, 2]) expect(await lab.sh(`${site}${node}`, "find /tmp -maxdepth 1 -name '*drover*'")).toBe("");
+      for (const node of [1, 2])
+        expect(await lab.sh(`${site}${node}`, "find /tmp -maxdepth 1 -name '*drover*'")).toBe("");
     }
   });
 });

@@ -34,7 +34,9 @@ export function registerProbeJobs(parent: Command): void {
       .option("--poll", "submit a job or look at it, and return at once")
       .option("--every <time>", `with --poll: how often a job is submitted; default: ${period}`, pauseArgument)
       .option("--retry <time>", "with --poll: the same after CRITICAL or UNKNOWN; default: 15m", pauseArgument)
-      .action(siteProbeAction<JobProbeFlags>(async (flags) => (await import("./probe-job-run.ts")).runJobProbe(probe, flags)));
+      .action(
+        siteProbeAction<JobProbeFlags>(async (flags) => (await import("./probe-job-run.ts")).runJobProbe(probe, flags)),
+      );
   }
 }
 

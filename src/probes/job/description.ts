@@ -16,7 +16,7 @@ const SCRIPT_NAME = "probe.sh";
 export function describeJob(request: JobProbeRequest, target: Omit<Target, "host">): string {
   const { probe, queue, vo, mpiStart = false, attributes } = request;
   const { geometry, hosts, ranksAHost } = JOB_PROBES[probe];
-  const launcher = typeof mpiStart === "string" ? mpiStart : mpiStart ? "site" : "drover";
+  const launcher = mpiStart === true ? "site" : mpiStart || "drover";
   const numbers = [Math.ceil(runLimitOf(request) / 1000), hosts * ranksAHost, ranksAHost].map(String);
   const values = {
     JobName: request.jobName ?? `probe-${probe}`,

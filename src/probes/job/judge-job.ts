@@ -57,7 +57,7 @@ export function judgeJob(evidence: Evidence): Verdict {
 }
 
 export function whereabouts({ state, reason }: JobDetail): string {
-  const words = state === "scheduled" ? "queued" : state === "submitted" ? "waiting" : state;
+  const words = state === "scheduled" ? "queued" : state;
   return reason === null ? words : `${words} (${reason})`;
 }
 

@@ -66,7 +66,11 @@ function whyClosed({ rejected, warnings }: MatchAnswer, site: string): string | 
   return why?.startsWith("put aside") ? undefined : why;
 }
 
-function unknownSite({ warnings }: MatchAnswer, { site, host = "" }: JobProbeRequest, all: readonly Place[]): OutOfReach {
+function unknownSite(
+  { warnings }: MatchAnswer,
+  { site, host = "" }: JobProbeRequest,
+  all: readonly Place[],
+): OutOfReach {
   const sites = all.map((place) => place.site);
   if (site !== undefined) return { why: `it is not among its sites${didYouMean(site, sites)}`, isEarly: false };
   const hint = didYouMean(host, [...all.flatMap((place) => hostOf(place) ?? []), ...sites]);

@@ -2,7 +2,16 @@
 
 import { Readable } from "node:stream";
 import { InputError } from "../../base/errors.ts";
-import { cancelJob, forgetJob, listJobs, matchJob, readLog, sendFile, showJob, submitJobs } from "../../client/broker.ts";
+import {
+  cancelJob,
+  forgetJob,
+  listJobs,
+  matchJob,
+  readLog,
+  sendFile,
+  showJob,
+  submitJobs,
+} from "../../client/broker.ts";
 import type { BrokerSession } from "../../client/broker-session.ts";
 import type { LogStream } from "../../contracts/attempt.ts";
 import type { JobDetail, JobSummary, MatchAnswer, Owner, Submission } from "../../contracts/broker.ts";

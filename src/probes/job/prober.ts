@@ -156,7 +156,8 @@ export class Prober {
     } catch (error) {
       if (!(error instanceof DroverError)) throw error;
     }
-    for (const { jobId } of memory.state.clearing) note(`job ${jobId} cannot be removed yet; the next call will do that`);
+    for (const { jobId } of memory.state.clearing)
+      note(`job ${jobId} cannot be removed yet; the next call will do that`);
   }
 
   private pause(ms: number, signal: AbortSignal): Promise<void> {

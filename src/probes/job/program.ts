@@ -174,7 +174,9 @@ export interface ProgramReport {
 
 /** What follows each `drover-probe NAME`. A launcher may put its own words before that. */
 export function notesIn(output: string, name: string): string[] {
-  return Array.from(output.matchAll(new RegExp(`drover-probe ${name}(?: (.*))?$`, "gm")), ([, rest = ""]) => rest.trim());
+  return Array.from(output.matchAll(new RegExp(`drover-probe ${name}(?: (.*))?$`, "gm")), ([, rest = ""]) =>
+    rest.trim(),
+  );
 }
 
 export function readProgramOutput(output: string): ProgramReport {

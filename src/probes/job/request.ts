@@ -72,7 +72,8 @@ export function runLimitOf({ runLimitMs = 600_000 }: JobProbeRequest): number {
 export function flavourNames(typed: readonly string[]): string[] {
   const names = typed.map((text) => {
     const name = text.toLowerCase().replace(/-\d.*/, "").replace(/[\s-]/g, "");
-    if (!FLAVOUR_NAME.test(name)) throw new InputError(`"${oneLine(text, 40)}" is not a flavour, such as openmpi or mpich`);
+    if (!FLAVOUR_NAME.test(name))
+      throw new InputError(`"${oneLine(text, 40)}" is not a flavour, such as openmpi or mpich`);
     return name;
   });
   const distinct = [...new Set(names)];

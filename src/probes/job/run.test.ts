@@ -12,9 +12,21 @@ const [MINUTE, HOUR] = [60_000, 3_600_000];
 const SIMPLE: JobProbeRequest = { probe: "simple", site: "alpha", flavours: ["openmpi"] };
 const notes = (...lines: string[]) => lines.map((line) => `drover-probe ${line}\n`).join("");
 const compiled = (flavour: string) => notes(`flavour ${flavour}`, "scheduler slurm", "compiler mpicc", "compiled");
-const RAN = notes("library Open MPI v4", "world n1 n2", "latency-us 2.5", "bytes-a-second 9000", "wrong-words 0", "ran");
+const RAN = notes(
+  "library Open MPI v4",
+  "world n1 n2",
+  "latency-us 2.5",
+  "bytes-a-second 9000",
+  "wrong-words 0",
+  "ran",
+);
 const PASSED = compiled("openmpi") + RAN + notes("collected 0 n1", "collected 1 n2", "status 0");
-const place = (host: string, site = "alpha") => ({ id: `${host}:7420/slurm-main`, site, queue: "main", subCluster: null });
+const place = (host: string, site = "alpha") => ({
+  id: `${host}:7420/slurm-main`,
+  site,
+  queue: "main",
+  subCluster: null,
+});
 
 /** Its jobs stay queued until `end` is called. */
 class Stand implements ProbeBroker {
@@ -44,7 +56,8 @@ class Stand implements ProbeBroker {
 
   end(log: string, change: object = {}) {
     this.log = log;
-    for (const [id, job] of this.jobs) this.jobs.set(id, { ...job, state: "done", reason: null, exitCode: 0, ...change });
+    for (const [id, job] of this.jobs)
+      this.jobs.set(id, { ...job, state: "done", reason: null, exitCode: 0, ...change });
   }
 
   advance(run: ProbeRun) {
@@ -58,7 +71,11 @@ class Stand implements ProbeBroker {
 
 async function outcome(log: string, change = {}, request = SIMPLE) {
   const stand = new Stand();
-  stand.answer = { ...stand.answer, matches: [], rejected: [{ ...place("ce1"), failed: [lacks("OPENMPI"), lacks("MPICH")] }] };
+  stand.answer = {
+    ...stand.answer,
+    matches: [],
+    rejected: [{ ...place("ce1"), failed: [lacks("OPENMPI"), lacks("MPICH")] }],
+  };
   const run = await stand.start(request);
   stand.end(log, change);
   const result = probeResult.parse((await stand.advance(run)).result);
@@ -75,7 +92,12 @@ describe("the job", () => {
     const stand = new Stand();
     await stand.start({ ...SIMPLE, probe, attributes: 'Account = "ops"; CpuNumber = 64; RetryCount = 3 # why' });
     expect(stand.specs).toMatchObject([
-      { resources: { ...resources, account: "ops" }, retries: { deep: 0, shallow: 0 }, ignoreProbes: true, isProbe: true },
+      {
+        resources: { ...resources, account: "ops" },
+        retries: { deep: 0, shallow: 0 },
+        ignoreProbes: true,
+        isProbe: true,
+      },
     ]);
   });
 
@@ -84,7 +106,9 @@ describe("the job", () => {
     stand.answer.matches.push({ ...place("ce2"), rank: 0 }, { ...place("ce3", "beta"), rank: 0 });
     const { target } = await stand.start({ probe: "simple", host: "CE2" });
     expect(target).toMatchObject({ site: "alpha", host: "ce2", flavours: ["openmpi", "mpich"] });
-    expect(stand.specs[0].requirements).toMatch(/DroverSite, \{ ?"alpha" ?\}.*UniqueID, \{ ?"ce2:7420\/slurm-main" ?\}/);
+    expect(stand.specs[0].requirements).toMatch(
+      /DroverSite, \{ ?"alpha" ?\}.*UniqueID, \{ ?"ce2:7420\/slurm-main" ?\}/,
+    );
   });
 
   test("is refused before anything is sent, if its request is bad", () => {
@@ -127,10 +151,18 @@ describe("the verdict", () => {
   test.each([
     ["nothing is printed", "", "CRITICAL run-failed run"],
     ["the launcher runs nothing", compiled("openmpi") + notes("ran", "status 0"), "CRITICAL run-failed run"],
-    ["each rank is a world", PASSED.replace("world n1 n2", `world n1\n${notes("world n2")}`), "CRITICAL wrong-layout layout"],
+    [
+      "each rank is a world",
+      PASSED.replace("world n1 n2", `world n1\n${notes("world n2")}`),
+      "CRITICAL wrong-layout layout",
+    ],
     ["both ranks share a host", PASSED.replace("world n1 n2", "world n1 n1"), "CRITICAL wrong-layout layout"],
     ["a result is missing", PASSED.replace("collected 1", "collected 0"), "CRITICAL collect-failed collect"],
-    ["it hangs in MPI_Finalize", PASSED.replace("status 0", "status 124").replace(notes("ran"), ""), "CRITICAL run-failed run"],
+    [
+      "it hangs in MPI_Finalize",
+      PASSED.replace("status 0", "status 124").replace(notes("ran"), ""),
+      "CRITICAL run-failed run",
+    ],
   ])("is not OK if %s", async (_, log, row) => {
     expect((await outcome(log)).rows).toEqual([row]);
   });
@@ -184,7 +216,9 @@ test("between results the last one stands, until it is too old; a failure is tri
   const pace = { everyMs: 6 * HOUR, retryMs: 15 * MINUTE };
   const [passed, failed] = [await outcome(PASSED), await outcome("")];
   const then = Date.parse(failed.endedAt);
-  const dueAfter = [0, 15 * MINUTE, 6 * HOUR, -HOUR].map((ms) => [passed, failed].map((last) => isDue(last, pace, then + ms)));
+  const dueAfter = [0, 15 * MINUTE, 6 * HOUR, -HOUR].map((ms) =>
+    [passed, failed].map((last) => isDue(last, pace, then + ms)),
+  );
   expect(dueAfter.join(" ")).toBe("false,false false,true true,true true,true");
 
   const run = { ...planRun(SIMPLE, then), jobId: "k3", progress: "queued" };

@@ -51,7 +51,14 @@ export function planRun(request: JobProbeRequest, now: number, previous?: Pick<P
   const flavours = flavourNames(request.flavours ?? []);
   specOf(describeJob(request, { site: "site", flavours, areFlavoursKnown: true }));
   const timeoutsInRow = previous?.timeoutsInRow ?? 0;
-  return { phase: "locating", request, key: randomUUID(), startedAt: now, timeoutsInRow, progress: "not yet submitted" };
+  return {
+    phase: "locating",
+    request,
+    key: randomUUID(),
+    startedAt: now,
+    timeoutsInRow,
+    progress: "not yet submitted",
+  };
 }
 
 /** Makes the steps that can be made now. */
@@ -118,7 +125,11 @@ async function follow(run: ProbeRun, { broker, clock }: RunSetting): Promise<Pro
   const job = jobId === undefined ? undefined : await broker.show(jobId);
   const now = clock.now();
   if (job === undefined || target === undefined) {
-    return { ...run, phase: "over", result: unknownResult(run, "lost", `the broker no longer knows job ${jobId}`, now) };
+    return {
+      ...run,
+      phase: "over",
+      result: unknownResult(run, "lost", `the broker no longer knows job ${jobId}`, now),
+    };
   }
   const isLate = !isOver(job.state) && now - run.startedAt >= timeoutOf(request);
   if (!isLate && !isOver(job.state)) {
@@ -166,7 +177,9 @@ function resultOf({ request, target, startedAt }: ProbeRun, { findings, flavours
     site: target?.site ?? request.site ?? request.host ?? "",
     host: target?.host ?? request.host ?? request.site ?? "",
     status,
-    summary: faults.join("; ") || `${names} ran on ${hosts * ranksAHost} slots of ${hosts} hosts, and the results were collected`,
+    summary:
+      faults.join("; ") ||
+      `${names} ran on ${hosts * ranksAHost} slots of ${hosts} hosts, and the results were collected`,
     findings,
     flavours,
     startedAt: new Date(startedAt).toISOString(),
