@@ -8,23 +8,15 @@ import type { Store } from "../../store/store.ts";
 import { nameOfGocdb, readGocdb } from "./gocdb.ts";
 import { keepPast } from "./kept-downtimes.ts";
 import { type RegistryConfig, servicesOf, typedDowntimes } from "./listing.ts";
-import { covers, type Downtime, type Service, type ServiceName } from "./service.ts";
+import { type Downtime, outageAt, type Service, type ServiceName } from "./service.ts";
 import type { GocdbSettings } from "./settings.ts";
 import { type GocdbCopy, type KeptRegistry, loadKept, saveKept } from "./tables.ts";
+import type { GocdbStanding } from "./view.ts";
 
 export interface RegistryOptions {
   readonly store: Store;
   readonly clock: Clock;
   readonly log: Log;
-}
-
-export interface GocdbStanding {
-  readonly source: string;
-  /** Of the copy in use. */
-  readonly readAt?: number;
-  /** Why the last reading failed. */
-  readonly error?: string;
-  readonly warnings: readonly string[];
 }
 
 const RETRY_MS = 300_000;
@@ -82,7 +74,7 @@ export class Registry {
 
   /** The outage, scheduled or not, that a service is in at that time. */
   outageOf(service: ServiceName, time: number): Downtime | undefined {
-    return this.downtimes().find((down) => down.outage && down.start <= time && time < down.end && covers(down, service));
+    return outageAt(this.downtimes(), service, time);
   }
 
   /** Undefined where GOCDB is not used. */
