@@ -11,6 +11,7 @@ import "./styles/repair.css";
 import "./styles/records.css";
 import "./styles/history.css";
 import "./styles/sites.css";
+import "./styles/probes.css";
 import "./styles/jobs.css";
 import "./styles/workflow.css";
 import { render } from "preact";

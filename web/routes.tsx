@@ -18,6 +18,8 @@ import { PluginPage } from "./pages/plugins/plugin-page.tsx";
 import { PluginsPage } from "./pages/plugins/plugins-page.tsx";
 import { MaintenancePage } from "./pages/power/maintenance-page.tsx";
 import { PowerPage } from "./pages/power/power-page.tsx";
+import { ProbedSitePage } from "./pages/probes/probed-site-page.tsx";
+import { ProbesPage } from "./pages/probes/probes-page.tsx";
 import { RepairsPage } from "./pages/repairs-page.tsx";
 import { SilencesPage } from "./pages/silences-page.tsx";
 import { NetworkPage } from "./pages/sites/network-page.tsx";
@@ -55,4 +57,6 @@ export const ROUTES: readonly Route[] = [
   { path: "/sites/subclusters", page: () => <SubClustersPage /> },
   { path: "/sites/subclusters/*", page: (name) => <SubClusterPage name={name} /> },
   { path: "/sites/network", page: () => <NetworkPage /> },
+  { path: "/sites/probes", page: () => <ProbesPage /> },
+  { path: "/sites/probes/*", page: (site) => <ProbedSitePage site={site} /> },
 ];

@@ -20,6 +20,9 @@ export async function registry(flags: RegistryFlags, configFile: string | undefi
   report(flags, view, () => [...serviceLines(view), ...downtimeLines(view.downtimes), ...gocdbLines(view)]);
   if (view.gocdb?.error) process.exitCode = 1;
   if (flags.json) return;
+  if (view.services.some(({ unreachable }) => unreachable !== null)) {
+    note("A site is reachable once it is under `sites:` with a url or batch. Until then its job probes are UNKNOWN.");
+  }
   for (const warning of view.warnings) note(oneLine(`warning: ${warning}`, 1000));
   if (view.gocdb?.error) note(oneLine(`drover: GOCDB cannot be read: ${view.gocdb.error}`, 1000));
 }

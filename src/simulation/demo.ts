@@ -16,6 +16,7 @@ import { serveHere } from "../roles/up.ts";
 import type { Store } from "../store/store.ts";
 import { settleNeighbours } from "./neighbours.ts";
 import { Operator } from "./operator.ts";
+import { settleProbes } from "./probe-past.ts";
 import { demoPolicy, SITE, writeConfig } from "./site-config.ts";
 import { Story } from "./story.ts";
 import { SOUND_WIRE } from "./wire.ts";
@@ -74,7 +75,8 @@ export async function stageDemo(
   });
   closers.add(() => world.close());
   const policy = demoPolicy(roundMs, nodes);
-  const more = { ...policy.more, ...settleNeighbours(home, clock.now()) };
+  const probes = await settleProbes(store, new Random(seed), clock.now());
+  const more = { ...policy.more, ...settleNeighbours(home, clock.now()), probes };
   const config = writeConfig(home, world.cluster, { ...policy, more });
   const head = await world.startHead(context, config, store, SOUND_WIRE);
   const story = new Story(world, await Operator.of(head), log);

@@ -9,6 +9,7 @@ import { queryString } from "../data/api.ts";
 import { formatNumber, splitSeries } from "../data/format.ts";
 import { groupBy } from "../data/nodes.ts";
 import { type Resource, useSteadyResource } from "../data/use-resource.ts";
+import { saveCsv } from "../data/save-csv.ts";
 import { csvOf, linesOf, MOST_LINES, timesOf } from "./grid.ts";
 import { GridPlot, type Stretch } from "./grid-plot.tsx";
 import { type Span, spanQuery } from "./span.ts";
@@ -49,7 +50,7 @@ export function ChartPanel({ title, question, span, stretches, chart }: Props & 
     }));
   }, [body]);
   const download = body && plots.length > 0 && (
-    <button type="button" class="link" onClick={() => save(`${question.name}.csv`, csvOf(body))}>
+    <button type="button" class="link" onClick={() => saveCsv(`${question.name}.csv`, csvOf(body))}>
       Download CSV
     </button>
   );
@@ -76,13 +77,4 @@ export function ChartPanel({ title, question, span, stretches, chart }: Props & 
       )}
     </Panel>
   );
-}
-
-function save(name: string, csv: string): void {
-  const link = document.createElement("a");
-  // Without the mark, Excel misreads accents.
-  link.href = URL.createObjectURL(new Blob(["\ufeff", csv], { type: "text/csv" }));
-  link.download = name.replace(/[^\w.-]+/g, "_");
-  link.click();
-  URL.revokeObjectURL(link.href);
 }

@@ -12,6 +12,7 @@ const TABS = {
     ["/sites", "All sites"],
     ["/sites/subclusters", "Sub-clusters"],
     ["/sites/network", "Network"],
+    ["/sites/probes", "MPI probes"],
   ],
 } as const;
 

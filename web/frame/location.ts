@@ -44,6 +44,10 @@ export function jobGroupLink(group: string): string {
   return `#/jobs/groups/${encodeURIComponent(group)}`;
 }
 
+export function probedSiteLink(site: string, month: string | undefined): string {
+  return `#/sites/probes/${encodeURIComponent(site)}${queryString({ month })}`;
+}
+
 export function nodeLink(name: string): string {
   return `#/nodes/${encodeURIComponent(name)}`;
 }

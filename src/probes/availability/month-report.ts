@@ -4,7 +4,7 @@ import { InputError } from "../../base/errors.ts";
 import type { AvailabilityReport, ServiceFigures, SiteFigures } from "../../contracts/availability.ts";
 import { monthOf } from "../../contracts/availability-text.ts";
 import { PROBES, type ProbeName } from "../../contracts/probes.ts";
-import { covers, type Downtime, type ServiceName, serviceFinder, serviceKey } from "../registry/service.ts";
+import { covers, type Downtime, type ServiceName, serviceKey } from "../registry/service.ts";
 import type { StatusMark } from "../results.ts";
 import { figuresOf } from "./figures.ts";
 import { allOf, anyOf, type Span, type Timeline, timelineOf, withDowntimes } from "./timeline.ts";
@@ -59,8 +59,7 @@ function probedIn(span: MonthSoFar, { marks, services }: Evidence): Probed[] {
     return entry;
   };
   if (!span.isOver) for (const service of services) entryOf(service);
-  const serviceOf = serviceFinder(services);
-  for (const mark of marks) entryOf(serviceOf(mark) ?? mark).marks.push(mark);
+  for (const mark of marks) entryOf(mark).marks.push(mark);
   return [...found].sort(([one], [other]) => (one < other ? -1 : 1)).map(([, service]) => service);
 }
 
@@ -93,5 +92,5 @@ function judgeService(
     .map(({ probe, marks }) => ({ probe, timeline: withDowntimes(timelineOf(marks), downtimes) }));
   const timeline = withDowntimes(allOf(counted.map((probe) => probe.timeline)), downtimes);
   const probes = counted.map(({ probe, timeline: own }) => ({ probe, ...figuresOf(own, span) }));
-  return { timeline, figures: { host: service.host ?? null, ...figuresOf(timeline, span), probes } };
+  return { timeline, figures: { host: service.host || null, ...figuresOf(timeline, span), probes } };
 }

@@ -57,14 +57,6 @@ export function covers({ site, host }: Downtime, service: ServiceName): boolean 
   return (site === undefined || sameName(site, service.site)) && (host === undefined || sameName(host, service.host));
 }
 
-/** Finds the service that a result is of: the one with its host, else the one that is its whole site. */
-export function serviceFinder<Known extends ServiceName>(
-  services: readonly Known[],
-): (result: ServiceName) => Known | undefined {
-  const byKey = new Map(services.map((service) => [serviceKey(service), service]));
-  return (result) => byKey.get(serviceKey(result)) ?? byKey.get(serviceKey({ site: result.site }));
-}
-
 /** The outage, scheduled or not, that a service is in at that time. */
 export function outageAt(downtimes: readonly Downtime[], service: ServiceName, time: number): Downtime | undefined {
   return downtimes.find((down) => down.outage && down.start <= time && time < down.end && covers(down, service));
