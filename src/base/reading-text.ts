@@ -4,7 +4,14 @@ import { formatDuration, formatSize } from "./units.ts";
 
 const COUNT = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
 const SMALL = new Intl.NumberFormat("en", { maximumSignificantDigits: 2 });
-const SYMBOLS = Object.entries({ _celsius: "°C", _rpm: "RPM", _watts: "W", _volts: "V", _amperes: "A", _microseconds: "µs" });
+const SYMBOLS = Object.entries({
+  _celsius: "°C",
+  _rpm: "RPM",
+  _watts: "W",
+  _volts: "V",
+  _amperes: "A",
+  _microseconds: "µs",
+});
 
 export const NO_VALUE = "–";
 

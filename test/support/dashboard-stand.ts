@@ -67,6 +67,7 @@ export async function startStand(browser: Browser, more: object = {}, prepare = 
 
   const { cluster, controller } = world;
   return {
+    home,
     cluster,
     controller,
     afflict: (node: string, fault: Fault) => cluster.afflict(cluster.machine(node), fault),

@@ -51,7 +51,12 @@ export function failuresIn(results: readonly ProbeResult[]): Recurrence[] {
   for (const result of results.toSorted((one, other) => other.endedAt.localeCompare(one.endedAt))) {
     if (result.status === "OK") continue;
     // An output that differs is worth its own entry.
-    const key = JSON.stringify([result.host, result.probe, result.summary, result.flavours.map(({ output }) => output)]);
+    const key = JSON.stringify([
+      result.host,
+      result.probe,
+      result.summary,
+      result.flavours.map(({ output }) => output),
+    ]);
     const { last = result, count = 0 } = found.get(key) ?? {};
     found.set(key, { last, firstAt: result.endedAt, count: count + 1 });
   }
@@ -63,22 +68,25 @@ export function measuresOf(flavour: FlavourResult): string {
   return taken.map(({ key, metric }) => formatReading(metric, flavour[key])).join(" · ");
 }
 
-/** A line for each host, probe and flavour that has measured it. */
+/** A line for each host and flavour that has measured it. */
 export function historyOf(
   results: readonly ProbeResult[],
   key: (typeof MEASURES)[number]["key"],
 ): { times: number[]; lines: GridLine[] } {
   const severalHosts = new Set(results.map(({ host }) => host)).size > 1;
   const series = new Map<string, Map<number, number>>();
-  for (const { host, probe, endedAt, flavours } of results) {
+  for (const { host, endedAt, flavours } of results) {
     for (const { flavour, validUntil, [key]: value } of flavours) {
       // One that is carried over was measured by an earlier run.
       if (value === undefined || validUntil !== undefined) continue;
-      const label = `${severalHosts ? `${host} ` : ""}${flavour}, ${probe}`;
+      const label = severalHosts ? `${flavour} at ${host}` : flavour;
       series.set(label, (series.get(label) ?? new Map()).set(Date.parse(endedAt), value));
     }
   }
   const times = [...new Set(results.map(({ endedAt }) => Date.parse(endedAt)))].sort((one, other) => one - other);
-  const lines = [...series].map(([label, points]) => ({ label, values: times.map((time) => points.get(time) ?? null) }));
+  const lines = [...series].map(([label, points]) => ({
+    label,
+    values: times.map((time) => points.get(time) ?? null),
+  }));
   return { times, lines: lines.sort((one, other) => one.label.localeCompare(other.label)) };
 }

@@ -37,7 +37,9 @@ export class Availability {
     const sites = report.sites.filter((candidate) => sameName(candidate.site, site));
     const known = [...report.sites, ...this.registry.services()].map((candidate) => candidate.site);
     if (known.some((name) => sameName(name, site))) return { ...report, sites };
-    throw new NotFoundError(`${oneLine(site, 60)} is not registered, and has no result in ${month}${didYouMean(site, known)}`);
+    throw new NotFoundError(
+      `${oneLine(site, 60)} is not registered, and has no result in ${month}${didYouMean(site, known)}`,
+    );
   }
 
   private ofAllSites(month: string, probes: readonly ProbeName[] | undefined): Promise<AvailabilityReport> {
@@ -61,6 +63,10 @@ export class Availability {
   private async make(month: string, probes: readonly ProbeName[] | undefined): Promise<AvailabilityReport> {
     const span = monthSoFar(month, this.clock.now());
     const marks = await this.results.marks(span.start, span.end);
-    return monthReport(span, { marks, downtimes: this.registry.downtimes(), services: this.registry.services() }, probes);
+    return monthReport(
+      span,
+      { marks, downtimes: this.registry.downtimes(), services: this.registry.services() },
+      probes,
+    );
   }
 }

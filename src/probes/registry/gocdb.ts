@@ -1,7 +1,8 @@
 // Reads GOCDB: saved answers from files, or its programmatic interface page by page. It gives all or nothing.
 
+import { createSecureContext } from "node:tls";
 import type { Clock } from "../../base/clock.ts";
-import { DroverError } from "../../base/errors.ts";
+import { DroverError, InputError, messageOf } from "../../base/errors.ts";
 import { type HttpRequest, httpRequest } from "../../base/http-request.ts";
 import { loadTypedFile } from "../../base/text-file.ts";
 import { formatDuration } from "../../base/units.ts";
@@ -91,5 +92,13 @@ function queriesOf(address: string, { service_type, scope }: GocdbSettings, now:
 async function credentialsOf(settings: GocdbSettings): Promise<Pick<HttpRequest, "ca" | "cert" | "key">> {
   const { ca_file, cert_file, key_file = cert_file } = settings;
   const load = (path: string | undefined) => (path === undefined ? undefined : loadTypedFile(path, MAX_PEM_BYTES));
-  return { ca: await load(ca_file), cert: await load(cert_file), key: await load(key_file) };
+  const credentials = { ca: await load(ca_file), cert: await load(cert_file), key: await load(key_file) };
+  try {
+    createSecureContext(credentials);
+  } catch (cause) {
+    const files = [...new Set([cert_file, key_file])].join(" and ");
+    const wanted = "expected a certificate and its key, in PEM and without a pass phrase";
+    throw new InputError(`${files}: ${wanted} (${messageOf(cause)})`, { cause });
+  }
+  return credentials;
 }

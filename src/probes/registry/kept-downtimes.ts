@@ -19,5 +19,7 @@ export function keepPast(kept: readonly Downtime[], listed: readonly Downtime[],
 /** An entry of the configuration has no id to follow it by, so one that overlaps is taken as its new form. */
 function corrects(downtime: Downtime, old: Downtime): boolean {
   const overlap = downtime.start < old.end && old.start < downtime.end;
-  return overlap && downtime.origin === old.origin && sameName(downtime.site, old.site) && sameName(downtime.host, old.host);
+  return (
+    overlap && downtime.origin === old.origin && sameName(downtime.site, old.site) && sameName(downtime.host, old.host)
+  );
 }

@@ -36,7 +36,11 @@ export function viewOf({ services, downtimes, gocdb }: RegistryContent, now: num
     }),
     downtimes: [...applying].map(downtimeView),
     gocdb: gocdb
-      ? { source: gocdb.source, readAt: gocdb.readAt === undefined ? null : iso(gocdb.readAt), error: gocdb.error ?? null }
+      ? {
+          source: gocdb.source,
+          readAt: gocdb.readAt === undefined ? null : iso(gocdb.readAt),
+          error: gocdb.error ?? null,
+        }
       : null,
     warnings: [
       ...(gocdb?.warnings ?? []),
@@ -51,7 +55,16 @@ function placeOf(publication: Publication): string {
 }
 
 function downtimeView({ origin, site, host, start, end, scheduled, outage, reason }: Downtime): DowntimeView {
-  return { origin, site: site ?? null, host: host ?? null, start: iso(start), end: iso(end), scheduled, outage, reason };
+  return {
+    origin,
+    site: site ?? null,
+    host: host ?? null,
+    start: iso(start),
+    end: iso(end),
+    scheduled,
+    outage,
+    reason,
+  };
 }
 
 function iso(time: number): string {

@@ -4,16 +4,16 @@ import type { VNode } from "preact";
 import type { SiteFigures } from "../../../src/contracts/availability.ts";
 import { formatShare } from "../../../src/contracts/availability-text.ts";
 import type { ScheduledProbe } from "../../../src/contracts/probe-schedule.ts";
-import { PROBES, type ProbeName } from "../../../src/contracts/probes.ts";
+import type { ProbeName } from "../../../src/contracts/probes.ts";
 import { Listing } from "../../components/panel.tsx";
 import { Badge } from "../../components/status.tsx";
 import { Time } from "../../components/time.tsx";
 import { useCell } from "../../data/cell.ts";
 import { measuresOf, PROBE_LOOK, type ProbedService, validResult } from "../../data/probes.ts";
-import { place } from "../../frame/location.ts";
-import { probedSiteLink } from "../../frame/location.ts";
+import { place, probedSiteLink } from "../../frame/location.ts";
 import { DayBars } from "./month.tsx";
 
+const PROBES: readonly ProbeName[] = ["env", "simple", "complex"];
 const STATE_WORDS: Readonly<Record<ScheduledProbe["state"], string>> = {
   running: "running",
   due: "due",
@@ -73,7 +73,8 @@ function Cell({ probe, entry }: { probe: ProbeName; entry: ScheduledProbe | unde
         {entry && STATE_WORDS[entry.state] && <em>{STATE_WORDS[entry.state]}</em>}
       </p>
       {result?.flavours.map((flavour) => {
-        const outcome = flavour.status === "CRITICAL" ? `fails at ${flavour.stage ?? "some stage"}` : measuresOf(flavour);
+        const outcome =
+          flavour.status === "CRITICAL" ? `fails at ${flavour.stage ?? "some stage"}` : measuresOf(flavour);
         return outcome && <p key={flavour.flavour}>{`${flavour.flavour}: ${outcome}`}</p>;
       })}
     </div>

@@ -77,7 +77,8 @@ function RegistryTrouble({ registry: { gocdb, warnings } }: { registry: Registry
     <>
       {gocdb?.error && (
         <Notice tone="warning">
-          GOCDB cannot be read: {gocdb.error}. {gocdb.readAt ? "In use is its answer of " : "Its services are not probed"}
+          GOCDB cannot be read: {gocdb.error}.{" "}
+          {gocdb.readAt ? "In use is its answer of " : "Its services are not probed"}
           {gocdb.readAt && <Time time={gocdb.readAt} />}.
         </Notice>
       )}
@@ -98,7 +99,10 @@ function resultsOf({ probes }: ProbedService) {
 }
 
 function wordsOf(service: ProbedService): string[] {
-  const found = resultsOf(service).flatMap(({ status, flavours }) => [status, ...flavours.map(({ flavour }) => flavour)]);
+  const found = resultsOf(service).flatMap(({ status, flavours }) => [
+    status,
+    ...flavours.map(({ flavour }) => flavour),
+  ]);
   return [service.site, service.host, ...found];
 }
 
