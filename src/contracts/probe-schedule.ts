@@ -34,6 +34,8 @@ export type RunRequest = z.infer<typeof runRequest>;
 export const resultQuery = scheduleQuery.extend({
   probe: z.enum(PROBES).optional(),
   since: z.iso.datetime().optional(),
+  until: z.iso.datetime().optional(),
+  only: z.literal("failures").optional().describe("Leaves out those that are OK"),
   limit: z.coerce.number().int().min(1).max(1000).default(100),
 });
 export type ResultQuery = z.infer<typeof resultQuery>;

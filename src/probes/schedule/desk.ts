@@ -4,7 +4,7 @@ import type { Clock } from "../../base/clock.ts";
 import { DroverError } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
 import type { ResultQuery, RunRequest, ScheduledProbe } from "../../contracts/probe-schedule.ts";
-import type { ProbeResult } from "../../contracts/probes.ts";
+import { PROBE_STATUSES, type ProbeResult } from "../../contracts/probes.ts";
 import type { EventWriter } from "../../store/event-writer.ts";
 import { fitHandedIn } from "../handed-in.ts";
 import type { Recorder } from "../recorder.ts";
@@ -42,9 +42,11 @@ export class ProbeDesk {
   }
 
   /** Also of a service that is no longer probed. */
-  async history({ service, probe, since, limit }: ResultQuery): Promise<ProbeResult[]> {
+  async history({ service, probe, since, until, only, limit }: ResultQuery): Promise<ProbeResult[]> {
     const { results } = this.options;
-    const filter = { service, probe, since: since === undefined ? undefined : Date.parse(since), limit };
+    const timeOf = (iso: string | undefined) => (iso === undefined ? undefined : Date.parse(iso));
+    const statuses = only && PROBE_STATUSES.filter((status) => status !== "OK");
+    const filter = { service, probe, statuses, since: timeOf(since), until: timeOf(until), limit };
     const found = await results.find(filter);
     const isUnheardOf = found.length === 0 && (await results.find({ service, limit: 1 })).length === 0;
     // This refuses a name that is a slip.

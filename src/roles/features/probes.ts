@@ -4,12 +4,14 @@ import { Registry } from "../../probes/registry/registry.ts";
 import { registryMigrations } from "../../probes/registry/tables.ts";
 import { probeMigrations } from "../../probes/tables.ts";
 import type { HeadCore, HeadFeature } from "../head-feature.ts";
+import { serveProbeReports } from "./probe-reports.ts";
 import { startProbeSchedule } from "./probe-schedule.ts";
 
 export const probesFeature: HeadFeature = {
   migrations: { ...probeMigrations, ...registryMigrations },
   async start(core) {
     const registry = await openRegistry(core);
+    serveProbeReports(core, registry);
     await startProbeSchedule(core, registry);
   },
 };

@@ -112,7 +112,7 @@ function History({ site }: { site: string }): VNode {
 
 /** Of env only the failures, since it measures nothing. */
 function useResults(site: string, probe: ProbeName, span: Span): Resource<ProbeResult[]> {
-  const status = probe === "env" ? "WARNING,CRITICAL,UNKNOWN" : undefined;
-  const query = queryString({ site, probe, status, ...spanQuery(span), limit: MOST_RESULTS });
+  const only = probe === "env" ? "failures" : undefined;
+  const query = queryString({ service: site, probe, only, ...spanQuery(span), limit: MOST_RESULTS });
   return useCurrent(`/probes/results${query}`, ["probe"], REFRESH_MS);
 }
