@@ -28,7 +28,7 @@ import { note } from "./output.ts";
 import { registerPhase } from "./phase.ts";
 import { registerPlugin } from "./plugin.ts";
 import { registerPower } from "./power.ts";
-import { registerProbe } from "./probe.ts";
+import { registerProbe, withProbeWords } from "./probe.ts";
 import { registerReadDescription } from "./read-description.ts";
 import { registerRepair } from "./repair.ts";
 import { registerSetup } from "./setup.ts";
@@ -84,7 +84,7 @@ process.stdout.on("error", (error) => {
   throw error;
 });
 
-program.parseAsync(withoutMpiStartWords(process.argv)).catch((error: unknown) => {
+program.parseAsync(withoutMpiStartWords(withProbeWords(process.argv))).catch((error: unknown) => {
   if (error instanceof CommanderError) {
     process.exitCode ??= error.exitCode === 0 ? 0 : 2;
     return;

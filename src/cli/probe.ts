@@ -1,10 +1,11 @@
 // `drover probe ...`: whether a site really runs MPI.
 
+import { basename } from "node:path";
 import type { Command } from "commander";
 import { registerProbeEnv } from "./probe-env.ts";
 import { registerProbeHead } from "./probe-head.ts";
 import { registerProbeJobs } from "./probe-job.ts";
-import { unknownOnBadUsage } from "./probe-plugin.ts";
+import { EGI_NAMES, unknownOnBadUsage } from "./probe-plugin.ts";
 import { registerProbeReports } from "./probe-reports.ts";
 
 export function registerProbe(program: Command): void {
@@ -15,4 +16,11 @@ export function registerProbe(program: Command): void {
   registerProbeReports(probe);
   // Last, since a subcommand inherits it, and not all of them are plugins.
   unknownOnBadUsage(probe);
+}
+
+/** Called through a link with one of EGI's names, the program is that probe. */
+export function withProbeWords(argv: readonly string[]): string[] {
+  const [node = "", program = "", ...words] = argv;
+  const name = basename(program);
+  return Object.values(EGI_NAMES).includes(name) ? [node, program, "probe", name, ...words] : [...argv];
 }

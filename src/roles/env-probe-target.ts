@@ -48,7 +48,7 @@ export function envRequestFor(target: EnvTarget, surroundings: Surroundings): En
   const entries = config.sites ?? [];
   const services = servicesOf({ settings: config.probes ?? {}, ownSite: own.name, sites: entries }, []);
   const sites: ConfiguredSite[] = [
-    ...entries.map((entry) => ({ name: entry.name, hosts: [hostOf(entry) ?? entry.name], entry })),
+    ...entries.map((entry) => ({ name: entry.name, hosts: [hostOf(entry) ?? entry.name, entry.name], entry })),
     { name: own.name, hosts: [config.info?.host ?? own.host ?? own.name] },
   ];
 

@@ -5,7 +5,7 @@ import { readGlue1 } from "../../info/glue/read-glue1.ts";
 import { readGlue2 } from "../../info/glue/read-glue2.ts";
 import type { Entry } from "../../info/ldif/entry.ts";
 import { hostIn, isQueueAt, isQueueId } from "./address.ts";
-import { anyOf, type Lookup } from "./lookup.ts";
+import { anyOf, type Lookup, lookupInEntries } from "./lookup.ts";
 import { type GlueVersion, type PublishedQueue, queuesOf } from "./queues.ts";
 
 export interface GlueReader {
@@ -81,9 +81,13 @@ async function glue2Queues(lookup: Lookup, address: string | undefined): Promise
       ...anyOf(`${APPLICATION}ExecutionEnvironmentForeignKey`, used),
       ...anyOf(`${APPLICATION}ComputingManagerForeignKey`, allKeys(environments, "GLUE2ResourceManagerForeignKey")),
     ]),
-  ];
+  ].flat();
   const byId = indexBy(shares, "GLUE2ComputingShare", (share) => keysOf(share, "GLUE2ShareID"));
-  return queuesOf(readGlue2(NO_SITE, entries.flat(), ignoreWarning), "2", (id) => byId(id)[0]);
+  const hosts = await hostsByService(lookupInEntries(entries));
+  return queuesOf(readGlue2(NO_SITE, entries, ignoreWarning), "2", (id) => byId(id)[0]).map((queue) => {
+    const [host = queue.host] = hosts.get(firstOf(byId(queue.id)[0], "GLUE2ShareServiceForeignKey") ?? "") ?? [];
+    return { ...queue, host };
+  });
 }
 
 async function sharesAt(lookup: Lookup, address: string): Promise<Entry[]> {
