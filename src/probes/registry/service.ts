@@ -48,9 +48,9 @@ export function sameName(one: string | undefined, other: string | undefined): bo
   return one?.toLowerCase() === other?.toLowerCase();
 }
 
-/** No two services of a registry share it. */
+/** No two services of a registry share it. It sorts by site, and then by host. */
 export function serviceKey({ site, host }: ServiceName): string {
-  return `${site}/${host ?? ""}`.toLowerCase();
+  return `${site} ${host ?? ""}`.toLowerCase();
 }
 
 export function covers({ site, host }: Downtime, service: ServiceName): boolean {

@@ -17,7 +17,7 @@ export function Failure({ failure: { last, firstAt, count } }: { failure: Recurr
         <summary>
           <Badge status={PROBE_LOOK[status]} word={status} />{" "}
           <b>
-            {host || site}, {probe}
+            {[site, host, probe].filter(Boolean).join(", ")}
             {stages.size > 0 && `, at ${[...stages].join(" and ")}`}:
           </b>{" "}
           {summary}{" "}
