@@ -34,7 +34,7 @@ export async function runJobProbe(probe: JobProbeName, flags: JobProbeFlags): Pr
     memory,
     clock: systemClock,
     published: () => publishedFlavours(flags),
-    onResult: (result) => keepVerdicts(home, result),
+    onResult: (result) => keepVerdicts(home, result, { everyFlavour: flavours === undefined }),
     note: (text) => note(`drover: ${oneLine(text)}`),
   });
   const pace = { everyMs: every ?? JOB_PROBES[probe].intervalMs, retryMs: retry ?? RETRY_MS };

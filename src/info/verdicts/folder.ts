@@ -35,19 +35,24 @@ export function heldVerdictsOf(result: ProbeResult): HeldVerdict[] {
   return verdictsOf(result).map((verdict) => ({ site, host, validUntil, verdict }));
 }
 
-/** Makes a result count for the broker of this home. What is UNKNOWN leaves the last verdict standing. */
-export function keepVerdicts(home: string, result: ProbeResult): void {
+/**
+ * Makes a result count for the broker of this home. What is UNKNOWN leaves the last verdict standing. A run of
+ * `everyFlavour` also withdraws the verdict on a flavour that the site no longer has.
+ */
+export function keepVerdicts(home: string, result: ProbeResult, { everyFlavour = false } = {}): void {
   const folder = verdictFolder(home);
-  const known = heldVerdictsOf(result).filter(({ verdict }) => verdict.status !== "UNKNOWN");
+  const service = createHash("sha256").update(`${result.site}\n${result.host}`.toLowerCase()).digest("hex");
+  const stem = join(folder, `${service.slice(0, 16)}-${result.probe}-`);
+  const verdicts = new Map(
+    heldVerdictsOf(result).map((held) => [`${stem}${held.verdict.flavour ?? "all"}.json`, held]),
+  );
+  const known = [...verdicts].filter(([, { verdict }]) => verdict.status !== "UNKNOWN");
   if (known.length === 0) return;
   makeFolders(folder, 0o700);
+  for (const [path, held] of known) writeFileAtomic(path, `${JSON.stringify(held)}\n`);
   for (const [path, { validUntil }] of readVerdictFiles(folder)) {
-    if (Date.parse(validUntil) < Date.parse(result.endedAt)) rmSync(path, { force: true });
-  }
-  for (const held of known) {
-    const { probe, flavour } = held.verdict;
-    const service = createHash("sha256").update(`${held.site}\n${held.host}`.toLowerCase()).digest("hex").slice(0, 16);
-    writeFileAtomic(join(folder, `${service}-${probe}-${flavour ?? "all"}.json`), `${JSON.stringify(held)}\n`);
+    const isWithdrawn = everyFlavour && path.startsWith(stem) && !verdicts.has(path);
+    if (isWithdrawn || Date.parse(validUntil) < Date.parse(result.endedAt)) rmSync(path, { force: true });
   }
 }
 

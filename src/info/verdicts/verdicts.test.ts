@@ -157,6 +157,16 @@ describe("a broker's own verdicts", () => {
     expect(readdirSync(verdictFolder(home))).toHaveLength(1);
   });
 
+  test("only a run of every flavour withdraws the verdict on one that it did not find", async () => {
+    const { home, statuses } = stand();
+    keepVerdicts(home, MIXED);
+    keepVerdicts(home, jobProbeResult("simple", { openmpi: PASSED }));
+    keepVerdicts(home, jobProbeResult("complex", { openmpi: PASSED }), { everyFlavour: true });
+    expect(await statuses()).toEqual(["simple openmpi OK", "simple mpich CRITICAL", "complex openmpi OK"]);
+    keepVerdicts(home, jobProbeResult("simple", { openmpi: PASSED }), { everyFlavour: true });
+    expect(await statuses()).toEqual(["simple openmpi OK", "complex openmpi OK"]);
+  });
+
   test("a damaged file says nothing, and deleting the folder forgets all", async () => {
     const { home, statuses } = stand();
     keepVerdicts(home, MIXED);
