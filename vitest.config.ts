@@ -8,6 +8,7 @@ const ON_POSTGRES_TOO = [
   "src/fleet/{roster,inventory/inventory}.test.ts",
   "src/jobs/lifecycle/desk.test.ts",
   "src/notify/notifier.test.ts",
+  "src/probes/handed-in.test.ts",
   "src/repair/{testing,power/maintenance}.test.ts",
   "src/repair/{verification/verifier,incidents/partitions,lost-jobs/lost-jobs}.test.ts",
   "src/sensors/site/{job-watch,bmc/bmc-watch}.test.ts",

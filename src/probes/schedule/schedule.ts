@@ -1,5 +1,6 @@
 // Starts each probe of each registered service when it is due, and ends the runs that are no longer wanted.
 
+import { setMaxListeners } from "node:events";
 import type { Clock, Timer } from "../../base/clock.ts";
 import { InputError, messageOf } from "../../base/errors.ts";
 import type { Log } from "../../base/log.ts";
@@ -54,7 +55,10 @@ export class Schedule {
   /** On the monotonic clock. Until then only what an operator asks for starts. */
   private quietUntil: number | undefined;
 
-  constructor(private readonly options: ScheduleOptions) {}
+  constructor(private readonly options: ScheduleOptions) {
+    // Each reading under way listens to it.
+    setMaxListeners(0, this.stop.signal);
+  }
 
   /** `settleMs` lets the nodes report and the sites be read, since a site that seems empty would fail. */
   start(settleMs: number): void {
