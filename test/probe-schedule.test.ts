@@ -28,8 +28,8 @@ describeWith([...siteNeeds(), ...SLAPD, needs.program("curl")], "the probes' sch
     probes: { services: ["alpha", { site: "far", ldif: "far.ldif" }], account: "labuser", ...probes },
   });
   const doctor = async () => {
-    const checks: CheckResult[] = JSON.parse((await site.drover("doctor", "--json")).stdout);
-    return checks.find(({ id }) => id === "probes")?.message;
+    const { findings }: { findings: CheckResult[] } = JSON.parse((await site.drover("doctor", "--json")).stdout);
+    return findings.find(({ id }) => id === "probes")?.message;
   };
   const matches = async (file: string): Promise<MatchAnswer> =>
     JSON.parse((await site.drover("job", "match", file, "--json")).stdout);
@@ -64,16 +64,14 @@ describeWith([...siteNeeds(), ...SLAPD, needs.program("curl")], "the probes' sch
 
   test("a site with sane limits passes all three, and a killed head neither doubles nor loses a job", async () => {
     const queued = async () => (await onController("squeue -h -t all -o '%u %T' --sort=i")).trim().split("\n");
-    await onController(
-      "scontrol create reservation users=root nodes=all starttime=now duration=10 reservationname=wait",
-    );
+    site.writeConfig(settings({ attributes: 'SbatchOptions = {"--begin=now+1hour"};' }));
     await site.startHead();
-    await eventually(
-      async () => expect(await queued(), site.logs()).toEqual(["labuser PENDING", "labuser PENDING"]),
-      RUN_MS,
-    );
+    await eventually(async () => {
+      expect(await queued(), await site.succeed("probe", "list")).toEqual(["labuser PENDING", "labuser PENDING"]);
+    });
     await site.stop(CONTROLLER, "SIGKILL");
-    await onController("scontrol delete reservationname=wait");
+    await onController("for job in $(squeue -h -o %i); do scontrol update jobid=$job starttime=now; done");
+    site.writeConfig(settings());
     await site.startHead();
 
     const [env, ...jobs] = await untilStatuses("OK OK OK");
