@@ -36,7 +36,8 @@ describeWith(labNeeds(), "the job probes", () => {
     const site = (name: string) => ({
       name,
       batch: "slurm",
-      exec: ["ssh", `${name}-ctl`, "env", "OMPI_MCA_mpi_yield_when_idle=1"],
+      ssh: `${name}-ctl`,
+      setup: "export OMPI_MCA_mpi_yield_when_idle=1",
       node: lab.node,
       workdir: join(lab.share, `at-${name}`),
     });
@@ -65,8 +66,8 @@ describeWith(labNeeds(), "the job probes", () => {
   const it = (name: string, run: () => Promise<void>) => test.concurrent(name, run, CASE_MS);
 
   it("complex passes on two whole machines, with each published flavour", async () => {
-    const { status, flavours, told, host } = await probe("complex --site beta");
-    expect([status, host], told).toEqual(["OK", "beta-ctl"]);
+    const { status, flavours, told } = await probe("complex --site beta");
+    expect(status, told).toBe("OK");
     expect(flavours.map(({ flavour, hosts }) => `${flavour} ${hosts}`)).toEqual([
       "openmpi beta1,beta2",
       "mpich beta1,beta2",
@@ -191,13 +192,12 @@ exec srun -N1 -n1 -w "$1" --chdir=/ sh -c "$2"
   it("SIGTERM cancels the job", async () => {
     const words = ["probe", "simple", "--site", "beta", "--attributes", QUEUED_FOR_AN_HOUR];
     const waiting = lab.spawn("ops", [...lab.drover, ...words], asUser());
-    const [, id = ""] = await waiting.waitFor(/job (\w+) is queued/, CASE_MS);
-    const queue = () => lab.sh("beta-ctl", "squeue -h -o %j");
-    expect(await queue()).toContain(id);
+    const queue = () => lab.sh("beta-ctl", "squeue -h -o %r");
+    await eventually(async () => expect(await queue()).toContain("BeginTime"));
     await waiting.signal("SIGTERM");
     expect(await waiting.exited).toEqual({ status: 3, signal: null });
     expect(waiting.output()).toContain("UNKNOWN: stopped by SIGTERM, and the job is cancelled");
-    expect(await queue()).not.toContain(id);
+    expect(await queue()).not.toContain("BeginTime");
   });
 
   it("the site's own mpi-start is used on request, and its absence is a failure", async () => {
@@ -214,9 +214,9 @@ exec srun -N1 -n1 -w "$1" --chdir=/ sh -c "$2"
   });
 
   it("a service that the broker cannot reach is UNKNOWN", async () => {
-    const found = await probe("simple --host alpha-ct1");
+    const found = await probe("simple --host ce.example.org");
     expect(found.rows).toEqual(["UNKNOWN unreachable"]);
-    expect(found.summary).toMatch(/^the broker has no way to reach alpha-ct1: .*did you mean alpha-ctl\?/);
+    expect(found.summary).toBe("the broker has no way to reach ce.example.org: none of its sites has a queue on that host");
   });
 
   it("--poll makes one job for two workers, replaces one that a damaged file knew of, and keeps its result", async () => {
@@ -252,7 +252,7 @@ exec srun -N1 -n1 -w "$1" --chdir=/ sh -c "$2"
     expect(filesIn(join(home, "sandboxes"))).toEqual([]);
     for (const site of ["alpha", "beta"]) {
       await eventually(async () => expect(await lab.sh(`${site}-ctl`, "squeue -h")).toBe(""));
-      expect(filesIn(join(lab.share, `at-${site}`)).filter((path) => !/runner/.test(path))).toEqual([]);
+      expect(filesIn(join(lab.share, `at-${site}`)).filter((path) => !path.includes("/.drover-"))).toEqual([]);
       for (const node of [1, 2])
         expect(await lab.sh(`${site}${node}`, "find /tmp -maxdepth 1 -name '*drover*'")).toBe("");
     }

@@ -10,6 +10,8 @@ import { brokerOverApi } from "../probes/job/probe-broker.ts";
 import { ProbeMemory } from "../probes/job/probe-memory.ts";
 import { Prober } from "../probes/job/prober.ts";
 import { JOB_PROBES, type JobProbeRequest } from "../probes/job/request.ts";
+import { hostOf } from "../probes/registry/listing.ts";
+import { sameName } from "../probes/registry/service.ts";
 import { brokerFor } from "./job-broker.ts";
 import { note } from "./output.ts";
 import type { JobProbeFlags } from "./probe-job.ts";
@@ -21,12 +23,13 @@ const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 const UNREAD = ["unreadable", "timeout", "not-published", "no-queue"];
 
 export async function runJobProbe(probe: JobProbeName, flags: JobProbeFlags): Promise<ProbeResult> {
-  const { site, host, queue, vo, flavour: flavours, mpiStart, attributes, every, retry } = flags;
-  if (host === undefined && site === undefined) throw new InputError("give --host CE or --site NAME");
+  const { host, queue, vo, flavour: flavours, mpiStart, attributes, every, retry } = flags;
+  if (host === undefined && flags.site === undefined) throw new InputError("give --host CE or --site NAME");
   if (!flags.poll && (every ?? retry) !== undefined) throw new InputError("--every and --retry need --poll");
+  const home = droverHome();
+  const site = flags.site ?? (await configuredSiteOf(flags, home));
   const limits = { timeoutMs: flags.timeout, runLimitMs: flags.runLimit };
   const request: JobProbeRequest = { probe, site, host, queue, vo, flavours, mpiStart, attributes, ...limits };
-  const home = droverHome();
   const memory = new ProbeMemory(home, request);
   const prober = new Prober({
     request,
@@ -36,11 +39,19 @@ export async function runJobProbe(probe: JobProbeName, flags: JobProbeFlags): Pr
     published: () => publishedFlavours(flags),
     onResult: (result) => keepVerdicts(home, result, { everyFlavour: flavours === undefined }),
     note: (text) => note(`drover: ${oneLine(text)}`),
+    progress: (text) => process.stderr.isTTY && note(oneLine(text)),
   });
   const pace = { everyMs: every ?? JOB_PROBES[probe].intervalMs, retryMs: retry ?? RETRY_MS };
   const answer = await (flags.poll ? prober.poll(pace) : untilSignal((signal) => prober.wait(signal)));
   // What is printed may be of a job that is pending or was interrupted. The head takes the same result only once.
   return flags.record ? await recorded(answer, memory.state.last) : answer;
+}
+
+/** The queues of a site that is reached over ssh do not name its host, nor need they name a registered one. */
+async function configuredSiteOf({ host, config }: JobProbeFlags, home: string): Promise<string | undefined> {
+  const { sites = [], probes } = (await import("../roles/config.ts")).loadConfig(home, config);
+  const service = probes?.services?.find((entry) => sameName(entry.host, host));
+  return service?.site ?? sites.find((entry) => sameName(hostOf(entry), host))?.name;
 }
 
 async function publishedFlavours(flags: JobProbeFlags): Promise<Pick<JobProbeRequest, "flavours">> {

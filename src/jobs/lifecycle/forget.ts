@@ -27,7 +27,8 @@ export async function forgetJob(context: BrokerContext, job: Job): Promise<boole
       await deleteJobs(transaction, [job.id]);
       return own;
     });
-    for (const { sha256 } of unshared) inputs.removeUnlessUsedAfter(job.owner, sha256, job.submittedAt);
+    const lastUse = job.attempts.at(-1)?.startedAt ?? job.endedAt ?? job.submittedAt;
+    for (const { sha256 } of unshared) inputs.removeUnlessUsedAfter(job.owner, sha256, lastUse);
     isGone = true;
     return undefined;
   });

@@ -112,7 +112,8 @@ function failureOf(trial: Trial, request: JobProbeRequest): Fault | undefined {
   if (program.wrongWords === undefined || program.worlds.length === 0) {
     return ["run", "the run fails: the launcher exited with status 0, but the program did not get to its end"];
   }
-  const lacking = program.worlds.flat().flatMap((host, rank) => (trial.collected.has(rank) ? [] : `${rank} (${host})`));
+  const ranks = program.worlds.flat().slice(0, trial.canFetch ? undefined : 1);
+  const lacking = ranks.flatMap((host, rank) => (trial.collected.has(rank) ? [] : `${rank} (${host})`));
   if (lacking.length === 0) return undefined;
   return ["collect", `collecting results fails: the first node has none of rank ${lacking.join(", ")}`];
 }

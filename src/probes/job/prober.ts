@@ -21,6 +21,8 @@ export interface ProberOptions {
   /** Told of each result once. */
   onResult(result: ProbeResult): void | Promise<void>;
   note(text: string): void;
+  /** Told where the job is, whenever that changes. */
+  progress(text: string): void;
 }
 
 const SHORTEST_PAUSE_MS = 250;
@@ -93,7 +95,7 @@ export class Prober {
 
   /** Until it has a result, or the signal comes. */
   private async follow(first: ProbeRun, signal: AbortSignal): Promise<ProbeRun> {
-    const { clock, memory, note } = this.options;
+    const { clock, memory, progress } = this.options;
     let run = first;
     let told = "";
     while (!signal.aborted) {
@@ -111,7 +113,7 @@ export class Prober {
         news = `waiting for the broker: ${error.message}`;
       }
       if (run.result) break;
-      if (news !== told && run.jobId !== undefined) note(news);
+      if (news !== told && run.jobId !== undefined) progress(news);
       told = news;
       await this.pause((clock.now() - run.startedAt) / 20, signal);
     }

@@ -7,7 +7,7 @@ launcher=$1 seconds=$2
 export DROVER_PROBE_RANKS="$3" DROVER_PROBE_RANKS_A_HOST="$4" DROVER_PROBE_FLAVOURS="$5"
 shift 5
 exec 2>&1
-top=$PWD
+top=$(pwd -P)
 note() { printf '\ndrover-probe %s\n' "$*"; }
 
 if [ "$launcher" = drover ]; then
@@ -30,26 +30,32 @@ limited() {
   if timeout --foreground 10 true 2>/dev/null; then timeout --foreground -k 30 "$seconds" "$@"; else "$@"; fi
 }
 
+# A launcher leaves its copy on the other node if collecting fails, and no step starts once the job is cancelled.
+# So one waits there from the start, and removes the copies when its input ends or it is told to stop.
+if [ -n "$SLURMD_NODENAME" ] && [ "$top" != "$(cd "$DROVER_ATTEMPT_DIR/work" && pwd -P)" ] && mkfifo alive; then
+  SLURM_OVERLAP=1 srun --quiet --nodes=1 --ntasks=1 --ntasks-per-node=1 --exclude="$SLURMD_NODENAME" \
+    --mem=0 --mpi=none --chdir=/ /bin/sh -c \
+    'trap : TERM; read -r _; trap "" TERM; top=$1; shift; cd "$top" && rm -rf -- "$@" && rmdir "$top"' \
+    sh "$top" "$@" <alive >/dev/null 2>&1 &
+  exec 9>alive
+fi
+
 for flavour; do
   note flavour "$flavour"
   folder=$top/$flavour report=$top/$flavour.json
   mkdir "$folder" && cp "$top/probe.c" "$folder" && cd "$folder" || { note status 1; continue; }
   (
-    export I2G_MPI_TYPE="$flavour" I2G_MPI_APPLICATION="$folder/probe" I2G_MPI_APPLICATION_ARGS="1 ."
+    exec 9>&-
+    export I2G_MPI_TYPE="$flavour" I2G_MPI_APPLICATION=./probe I2G_MPI_APPLICATION_ARGS="1 ."
     export I2G_MPI_PRE_RUN_HOOK="$top/hooks.sh" I2G_MPI_POST_RUN_HOOK="$top/hooks.sh"
-    export DROVER_PROBE_LAUNCHER="$launcher" DROVER_PROBE_FOLDER="$folder" DROVER_MPI_REPORT="$report"
+    export DROVER_MPI_REPORT="$report"
     limited "$start"
   )
   note status $?
-  cd /
-  [ "$launcher" = drover ] && [ -s "$report" ] || continue
-  note report "$(tr -d '\n' <"$report")"
-  # A copy that could not be collected is left for its owner, who does not want this one.
-  if grep -q "cannot collect" "$report"; then
-    limited "$start" -t "$flavour" -pnode -x MPI_START_SHARED_FS=1 -- \
-      /bin/sh -c 'rm -rf "$1"; rmdir "$2"; true' sh "$folder" "$top" >/dev/null 2>&1
-  fi
+  [ ! -s "$report" ] || note report "$(tr -d '\n' <"$report")"
 done
+exec 9>&-
+wait
 exit 0
 `;
 
@@ -76,7 +82,7 @@ pre_run_hook() {
 probe_fetch() {
   local rank
   for ((rank = 0; rank < DROVER_PROBE_RANKS; rank++)); do
-    [ -s "rank-$rank" ] || copy_from_node "$1" "$DROVER_PROBE_FOLDER/rank-$rank" "$DROVER_PROBE_FOLDER" 2>/dev/null
+    [ -s "rank-$rank" ] || copy_from_node "$1" "rank-$rank" . 2>/dev/null
   done
   return 0
 }
@@ -84,10 +90,13 @@ probe_fetch() {
 post_run_hook() {
   local file
   probe_note ran
-  cd "$DROVER_PROBE_FOLDER" || return 0
   # Drover's launcher has collected by now. mpi-start leaves that to the hook.
-  if [ "$DROVER_PROBE_LAUNCHER" != drover ] && declare -F copy_from_node >/dev/null; then
-    mpi_start_foreach_host probe_fetch
+  if [ -n "$chosenDistrMethod" ]; then
+    case $I2G_MPI_FILE_DIST in
+      mpi_mt | mpiexec) probe_note one-way ;;
+      # Read anew, since its hook for tracing has replaced copy_from_node.
+      *) (. "$chosenDistrMethod" && mpi_start_foreach_host probe_fetch) ;;
+    esac
   fi
   for file in rank-*; do
     [ ! -s "$file" ] || probe_note collected "$(head -n 1 "$file")"

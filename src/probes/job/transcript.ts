@@ -24,6 +24,8 @@ export interface Trial {
   readonly hasRun: boolean;
   /** The ranks whose results are on the first node. */
   readonly collected: ReadonlySet<number>;
+  /** Two of mpi-start's ways to distribute files have no way back. */
+  readonly canFetch: boolean;
   /** The launcher's. Undefined if it has not exited. */
   readonly exitStatus: number | undefined;
   /** Drover's launcher says where it gave up. */
@@ -50,6 +52,7 @@ function readTrial(section: string): Trial {
     program: readProgramOutput(section),
     hasRun: note("ran") !== undefined,
     collected: new Set(notesIn(section, "collected").map((line) => Number.parseInt(line, 10))),
+    canFetch: note("one-way") === undefined,
     exitStatus: status === undefined ? undefined : Number(status),
     failure: failureIn(note("report")),
     output: printedIn(section),
