@@ -105,7 +105,7 @@ describeWith(labNeeds(), "the job probes", () => {
     expect(found.summary).toMatch(/^mvapich2: .* built with MPICH.*; lam: .* does not know it/);
   });
 
-  it("a broken compiler fails its flavour alone, and a missing installation fails too", async () => {
+  it("compilation fails with a broken compiler, and with a missing installation", async () => {
     const site = atFaultySite("compile", "export OMPI_CC=/opt/gone/gcc; MPI_INTELMPI_PATH=/opt/gone");
     const found = await probe("simple --site alpha --flavour openmpi,intelmpi", ...site);
     expect(found.rows, found.told).toEqual([
@@ -213,6 +213,11 @@ exec srun -N1 -n1 -w "$1" --chdir=/ sh -c "$2"
     expect([absent.status, absent.summary]).toEqual(["CRITICAL", expect.stringContaining("has an mpi-start")]);
   });
 
+  it("a source of flavours that cannot be read is UNKNOWN", async () => {
+    const { status, stdout } = await drover("probe", "simple", "--site", "alpha", "--ldif", "absent.ldif");
+    expect([status, stdout]).toEqual([3, expect.stringMatching(/^UNKNOWN: cannot read .*absent\.ldif/)]);
+  });
+
   it("a service that the broker cannot reach is UNKNOWN", async () => {
     const found = await probe("simple --host ce.example.org");
     expect(found.rows).toEqual(["UNKNOWN unreachable"]);
@@ -229,7 +234,7 @@ exec srun -N1 -n1 -w "$1" --chdir=/ sh -c "$2"
     const named = async () => (await jobs()).filter((job) => job.name === name && job.state !== "cancelled");
     expect(await named()).toMatchObject([{ id: first }]);
 
-    writeFileSync(join(home, "probe-runs", `${name}.json`), '{"run": {"pha');
+    for (const ending of ["json", "lock"]) writeFileSync(join(home, "probe-runs", `${name}.${ending}`), '{"run": {"pha');
     const afresh = await poll();
     expect(afresh.stderr).toContain("starting afresh");
     expect(afresh.pending?.jobId).not.toBe(first);

@@ -43,7 +43,7 @@ export function judgeJob(evidence: Evidence): Verdict {
   if (unfinished.length > 0 || job.state !== "done") {
     const cause = whyUnfinished(evidence, current);
     findings.push(cause);
-    const output = current?.output ?? printedIn(`${log}\n${job.reason ?? ""}`);
+    const output = current?.output ?? printedIn(log);
     flavours.push(...unfinished.map((flavour) => ({ flavour, status: cause.status, stage: cause.stage, output })));
   } else if (judged.length === 0) {
     const message = `compilation fails: the site publishes no flavour, and has none of ${target.flavours.join(", ")}`;

@@ -1,6 +1,7 @@
 // What the command line remembers of one probe of one service between its calls. Only the holder of the lock writes.
 
 import { createHash } from "node:crypto";
+import { statSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
 import { messageOf } from "../../base/errors.ts";
@@ -41,7 +42,10 @@ export class ProbeMemory {
 
   /** Reads the state, and gives the lock unless another call has it. */
   open(): FileLock | undefined {
-    const lock = tryLock(`${this.path}.lock`);
+    const lockPath = `${this.path}.lock`;
+    // A sound one is empty, and any other could never be locked again.
+    if (statSync(lockPath, { throwIfNoEntry: false })?.size) truncateSync(lockPath);
+    const lock = tryLock(lockPath);
     try {
       this.state = readJsonFile(`${this.path}.json`, remembered) ?? this.state;
       this.damage = undefined;

@@ -34,7 +34,7 @@ limited() {
 # So one waits there from the start, and removes the copies when its input ends or it is told to stop.
 if [ -n "$SLURMD_NODENAME" ] && [ "$top" != "$(cd "$DROVER_ATTEMPT_DIR/work" && pwd -P)" ] && mkfifo alive; then
   SLURM_OVERLAP=1 srun --quiet --nodes=1 --ntasks=1 --ntasks-per-node=1 --exclude="$SLURMD_NODENAME" \
-    --mem=0 --mpi=none --chdir=/ /bin/sh -c \
+    --mem=0 --immediate=30 --mpi=none --chdir=/ /bin/sh -c \
     'trap : TERM; read -r _; trap "" TERM; top=$1; shift; cd "$top" && rm -rf -- "$@" && rmdir "$top"' \
     sh "$top" "$@" <alive >/dev/null 2>&1 &
   exec 9>alive
