@@ -221,7 +221,9 @@ exec srun -N1 -n1 -w "$1" --chdir=/ sh -c "$2"
   it("a service that the broker cannot reach is UNKNOWN", async () => {
     const found = await probe("simple --host ce.example.org");
     expect(found.rows).toEqual(["UNKNOWN unreachable"]);
-    expect(found.summary).toBe("the broker has no way to reach ce.example.org: none of its sites has a queue on that host");
+    expect(found.summary).toBe(
+      "the broker has no way to reach ce.example.org: none of its sites has a queue on that host",
+    );
   });
 
   it("--poll makes one job for two workers, replaces one that a damaged file knew of, and keeps its result", async () => {
@@ -234,7 +236,8 @@ exec srun -N1 -n1 -w "$1" --chdir=/ sh -c "$2"
     const named = async () => (await jobs()).filter((job) => job.name === name && job.state !== "cancelled");
     expect(await named()).toMatchObject([{ id: first }]);
 
-    for (const ending of ["json", "lock"]) writeFileSync(join(home, "probe-runs", `${name}.${ending}`), '{"run": {"pha');
+    for (const ending of ["json", "lock"])
+      writeFileSync(join(home, "probe-runs", `${name}.${ending}`), '{"run": {"pha');
     const afresh = await poll();
     expect(afresh.stderr).toContain("starting afresh");
     expect(afresh.pending?.jobId).not.toBe(first);
