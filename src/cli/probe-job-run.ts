@@ -14,8 +14,20 @@ import { hostOf } from "../probes/registry/listing.ts";
 import { sameName } from "../probes/registry/service.ts";
 import { brokerFor } from "./job-broker.ts";
 import { note } from "./output.ts";
-import type { JobProbeFlags } from "./probe-job.ts";
+import type { SiteProbeFlags } from "./probe-plugin.ts";
 import { recorded } from "./probe-record.ts";
+
+/** Durations are in milliseconds. */
+export interface JobProbeFlags extends SiteProbeFlags {
+  readonly flavour?: readonly string[];
+  readonly queue?: string;
+  readonly mpiStart?: boolean | string;
+  readonly attributes?: string;
+  readonly runLimit?: number;
+  readonly poll?: boolean;
+  readonly every?: number;
+  readonly retry?: number;
+}
 
 const RETRY_MS = 15 * 60_000;
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;

@@ -3,19 +3,8 @@
 import type { Command } from "commander";
 import type { JobProbeName } from "../contracts/probes.ts";
 import { durationArgument } from "./options.ts";
-import { type SiteProbeFlags, siteProbeAction, siteProbeCommand, timeoutArgument } from "./probe-plugin.ts";
-
-/** Durations are in milliseconds. */
-export interface JobProbeFlags extends SiteProbeFlags {
-  readonly flavour?: readonly string[];
-  readonly queue?: string;
-  readonly mpiStart?: boolean | string;
-  readonly attributes?: string;
-  readonly runLimit?: number;
-  readonly poll?: boolean;
-  readonly every?: number;
-  readonly retry?: number;
-}
+import type { JobProbeFlags } from "./probe-job-run.ts";
+import { siteProbeAction, siteProbeCommand, timeoutArgument } from "./probe-plugin.ts";
 
 const PROBES: readonly (readonly [JobProbeName, where: string, period: string])[] = [
   ["simple", "2 slots on 2 machines", "6h"],
