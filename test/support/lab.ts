@@ -24,6 +24,8 @@ const PIPE_GRACE_MS = 250;
 export interface LabOptions {
   /** Default: both. */
   readonly sites?: readonly ("alpha" | "beta")[];
+  /** Of each site. Default: 2. */
+  readonly nodes?: 2 | 3 | 4;
   readonly accounting?: boolean;
   /** Lines appended to slurm.conf. */
   readonly slurmConf?: string;
@@ -75,6 +77,7 @@ export class Lab {
     const lab = new Lab(mkdtempSync("/tmp/lab-"));
     const settings = {
       LAB_SITES: options.sites?.join(" "),
+      LAB_NODES: options.nodes?.toString(),
       LAB_ACCT: options.accounting ? "1" : "0",
       LAB_SLURM_EXTRA: options.slurmConf,
       LAB_SLURM_PREFIX: process.env.LAB_SLURM_PREFIX,
