@@ -65,6 +65,10 @@ export async function workOnNode(means: Means, action: Action, node: string, sig
   if (action.kind === "verify") return verifyNode(means.ask, node, action.mustAnswer);
   if (action.kind === "look-again") return verifyCheck(means.ask, node, action.check);
   if (action.kind === "step") return outcomeOf(() => performStep(means, node, action.rung, signal));
+  if (action.kind === "test" && action.trial) {
+    const tried = (await means.influences.trials?.run(node, signal)) ?? { ok: true };
+    if (!tried.ok || action.trial === "only") return tried;
+  }
   const reservation = action.kind === "test" && action.reserved ? reservationName(node) : undefined;
   return (await means.influences.jobs?.run(node, reservation, signal)) ?? { ok: true };
 }

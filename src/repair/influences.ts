@@ -1,7 +1,7 @@
 // How the site-wide parts of repair bear on the plans of nodes. repairs.ts says what each of these means.
 
 import type { Parking } from "./plan.ts";
-import type { VerificationJobs } from "./repairs.ts";
+import type { Trials, VerificationJobs } from "./repairs.ts";
 
 export class Influences {
   readonly reviews: (() => void)[] = [];
@@ -9,6 +9,7 @@ export class Influences {
   readonly delays: ((node: string) => string | undefined)[] = [];
   readonly parkings: ((node: string) => Parking | undefined)[] = [];
   jobs: VerificationJobs | undefined;
+  trials: Trials | undefined;
 
   review(): void {
     for (const review of this.reviews) review();

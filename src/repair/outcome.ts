@@ -4,10 +4,13 @@ import { messageOf } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
 import type { NewEvent, Severity } from "../contracts/events.ts";
 
-/** `noVerdict`: a verification job was not run to its end, for a cause that says nothing about the node. */
+/**
+ * `noVerdict`: a verification job was not run to its end, for a cause that says nothing about the node.
+ * `stillFails`: a trial found the fault that the node is out for, which is for its ladder to deal with.
+ */
 export type Outcome =
   | { readonly ok: true; readonly note?: string }
-  | { readonly ok: false; readonly cause: string; readonly noVerdict?: boolean };
+  | { readonly ok: false; readonly cause: string; readonly noVerdict?: boolean; readonly stillFails?: boolean };
 
 /** Never rejects. Text that the work gives becomes the note. */
 export async function outcomeOf(work: () => Promise<unknown>): Promise<Outcome> {

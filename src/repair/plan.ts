@@ -111,6 +111,8 @@ export interface Situation {
   readonly node: BatchNode;
   /** Undefined while its agent is silent. */
   readonly checks: readonly CheckState[] | undefined;
+  /** A fault is left out of `checks`, because a trial is to tell whether it still holds. */
+  readonly onTrial?: boolean;
   readonly life: Life;
   /** The id of the boot that its agent last reported. */
   readonly boot: string | undefined;
@@ -138,7 +140,8 @@ export type Action =
   | { readonly kind: "end-jobs"; readonly how: "requeue" | "cancel" }
   | { readonly kind: "verify"; readonly mustAnswer: readonly string[] | "all" }
   | { readonly kind: "look-again"; readonly check: string }
-  | { readonly kind: "test"; readonly reserved: boolean }
+  /** `trial`: one comes before the verification jobs, or is all that the node needs. */
+  | { readonly kind: "test"; readonly reserved: boolean; readonly trial?: "first" | "only" }
   | { readonly kind: "resume" | "reserve" | "unreserve" };
 
 export interface Decision {

@@ -11,6 +11,14 @@ export interface VerificationJobs {
   run(node: string, reservation: string | undefined, signal: AbortSignal): Promise<Outcome>;
 }
 
+/** Faults that only a batch job can test. None runs on a drained node, so they could not clear by themselves. */
+export interface Trials {
+  /** The node's check that is due to be tried. Until it has been, the plan goes on as if the check had cleared. */
+  due(node: string): string | undefined;
+  /** The node is in service, inside its reservation. Never rejects, and ends soon after an abort. */
+  run(node: string, signal: AbortSignal): Promise<Outcome>;
+}
+
 export interface Repairs {
   planOf(node: string): Plan;
   lifeOf(node: string): Life;
@@ -41,4 +49,5 @@ export interface Repairs {
    */
   parkWhere(why: (node: string) => Parking | undefined): void;
   verifyWith(jobs: VerificationJobs): void;
+  tryWith(trials: Trials): void;
 }

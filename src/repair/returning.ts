@@ -15,7 +15,7 @@ import { looksMended } from "./faults.ts";
 import { event } from "./outcome.ts";
 import { isOut, whyNotResume } from "./ownership.ts";
 import type { Claim, ClaimedPlan, Decision, Situation } from "./plan.ts";
-import { beginTest } from "./testing.ts";
+import { beginTest, needsVerification } from "./testing.ts";
 import { ANSWER_OVERDUE_MS } from "./verify.ts";
 
 export function considerRelease(plan: ClaimedPlan, situation: Situation): Decision {
@@ -33,7 +33,9 @@ export function considerRelease(plan: ClaimedPlan, situation: Situation): Decisi
     );
   }
   const news =
-    plan.checks.length === 0 ? "running all its checks afresh" : "its checks have cleared; running them all afresh";
+    plan.checks.length === 0 || situation.onTrial
+      ? "running all its checks afresh"
+      : "its checks have cleared; running them all afresh";
   return {
     plan: { ...plan, phase: "verifying", notBefore: situation.now + ANSWER_OVERDUE_MS },
     events: plan.failures === 0 && !plan.tested ? event("verifying", "info", news) : [],
@@ -41,9 +43,8 @@ export function considerRelease(plan: ClaimedPlan, situation: Situation): Decisi
   };
 }
 
-function needsJob({ trustedBoot, climb, tested }: Claim, { boot, wantsJob }: Situation): boolean {
-  if (boot !== trustedBoot && wantsJob("boot")) return true;
-  return !tested && wantsJob(climb?.attempts.length ? "repair" : "drain");
+function needsJob(claim: Claim, situation: Situation): boolean {
+  return situation.onTrial || needsVerification(claim, situation);
 }
 
 function whyNotTest({ node, reservation }: Situation): string | undefined {

@@ -82,11 +82,14 @@ export class Survey {
     const { name } = node;
     // Only an agent can tell of a boot, and run a verification job.
     const hasAgent = !this.policy.isAgentless(name);
+    const tried = influences.trials?.due(name);
+    const checks = watched.currentChecks(name);
     return {
       now: clock.monotonic(),
       policy: this.policy,
       node,
-      checks: watched.currentChecks(name),
+      checks: tried === undefined ? checks : checks?.filter(({ id }) => id !== tried),
+      onTrial: tried !== undefined,
       life: liveness.lifeOf(name, node),
       boot: watched.bootOf(name),
       hasBmc: power.covers(name),

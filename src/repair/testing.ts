@@ -16,15 +16,22 @@ import {
 import { looksMended } from "./faults.ts";
 import { event } from "./outcome.ts";
 import { drainReason, HEAD_PREFIX, isDrainedFor, isLost, isOut } from "./ownership.ts";
-import type { Claim, Decision, Situation, TestPlan } from "./plan.ts";
+import type { Action, Claim, Decision, Situation, TestPlan } from "./plan.ts";
 
 const MOST_FAILURES = 3;
 
-export function beginTest(claim: Claim, { reservation, now }: Situation): Decision {
-  const events = event("testing", "info", "its checks pass; a verification job follows");
+export function needsVerification({ trustedBoot, climb, tested }: Claim, { boot, wantsJob }: Situation): boolean {
+  if (boot !== trustedBoot && wantsJob("boot")) return true;
+  return !tested && wantsJob(climb?.attempts.length ? "repair" : "drain");
+}
+
+export function beginTest(claim: Claim, situation: Situation): Decision {
+  const { reservation, now, onTrial } = situation;
+  const news = onTrial ? "a job is to tell whether its fault holds" : "its checks pass; a verification job follows";
+  const events = event("testing", "info", news);
   const plan = { ...claim, phase: "testing", notBefore: now + SETTLE_MS } as const;
   if (reservation === "impossible") {
-    return { plan: { ...plan, stage: "running" }, events, action: { kind: "test", reserved: false } };
+    return { plan: { ...plan, stage: "running" }, events, action: testAction(claim, situation, false) };
   }
   // That of the last attempt is being removed.
   if (reservation === "present") return tryAgainLater(claim, now);
@@ -33,6 +40,11 @@ export function beginTest(claim: Claim, { reservation, now }: Situation): Decisi
     events: claim.failures === 0 ? events : [],
     action: { kind: "reserve" },
   };
+}
+
+function testAction(claim: Claim, situation: Situation, reserved: boolean): Action {
+  if (!situation.onTrial) return { kind: "test", reserved };
+  return { kind: "test", reserved, trial: needsVerification(claim, situation) ? "first" : "only" };
 }
 
 /** A head that has lost its store finds a node in service inside a verification reservation. */
@@ -81,7 +93,7 @@ function observeOpening(plan: TestPlan, situation: Situation): Decision {
     const open = { ...plan, inService: true };
     if (situation.reservation !== "present" || !isFit(plan, situation)) return close(open, situation);
     if (paused !== undefined) return { plan };
-    return { plan: { ...open, stage: "running" }, action: { kind: "test", reserved: true } };
+    return { plan: { ...open, stage: "running" }, action: testAction(plan, situation, true) };
   }
   const person = noticePerson(plan, situation);
   if (person) return person;
@@ -97,6 +109,9 @@ function observeJob(plan: TestPlan, situation: Situation): Decision {
   if (plan.inService && reservation === "absent") return cancelled(plan, situation, "someone deleted its reservation");
   if (parking) return close(plan, situation);
   if (!outcome) return { plan };
+  if (!outcome.ok && outcome.stillFails) {
+    return { ...close(plan, situation), events: event("verify-failed", "info", `stays drained: ${outcome.cause}`) };
+  }
   if (!outcome.ok) return fail(plan, situation, outcome.cause, outcome.noVerdict);
 
   const passed = { ...plan, tested: true, trustedBoot: boot, testFailures: 0, testMisses: 0 };

@@ -136,6 +136,9 @@ function gateOf(engine: RepairEngine, liveness: Liveness, options: EngineOptions
     verifyWith(jobs) {
       influences.jobs = jobs;
     },
+    tryWith(trials) {
+      influences.trials = trials;
+    },
   };
 }
 
