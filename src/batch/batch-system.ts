@@ -35,6 +35,34 @@ export interface BatchSystem {
   setPartition?(name: string, state: "up" | "down"): Promise<void>;
   switches?(): Promise<BatchSwitch[]>;
   readonly reservations?: Reservations;
+  /** Takes those of the nodes that are free, two at least, behind all waiting jobs. Needs no privilege. */
+  borrow?(request: Borrowing): Promise<BorrowedNodes>;
+}
+
+export interface Borrowing {
+  readonly nodes: readonly string[];
+  /** The partition's other nodes. */
+  readonly others: readonly string[];
+  readonly partition: BatchPartition;
+  readonly reservation?: string;
+  /** Further options for the batch system, such as `--account=ops`. */
+  readonly options: readonly string[];
+  readonly forMs: number;
+  /** Programs get this process's whole environment. */
+  readonly keepsEnvironment?: boolean;
+  /** Ends the wait, or sends SIGTERM to what `runOnFirst` has started. The nodes are kept until `release`. */
+  readonly signal: AbortSignal;
+}
+
+/** None of these rejects. */
+export interface BorrowedNodes {
+  readonly nodes: ReadonlySet<string>;
+  /** The program finds itself in an allocation of just these nodes, with a slot on each. */
+  runOnFirst(nodes: readonly string[], argv: readonly string[], timeoutMs: number): Promise<CommandResult>;
+  runOnEach(argv: readonly string[], timeoutMs: number): Promise<CommandResult>;
+  /** False once the job has been cancelled, preempted or suspended, and while that cannot be told. */
+  isHeld(): Promise<boolean>;
+  release(): Promise<void>;
 }
 
 /** Maintenance reservations for the head's own account. Only names that start with `drover-` can be made or removed. */

@@ -4,7 +4,14 @@ import { type RunCommand, runCommand } from "../../base/command.ts";
 import { messageOf } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
 import type { BatchJob, BatchNode, BatchPartition, BatchSwitch, EndedJob } from "../../contracts/batch.ts";
-import { BATCH_DEADLINE_MS, BatchError, type BatchSystem, type Reservations } from "../batch-system.ts";
+import {
+  BATCH_DEADLINE_MS,
+  BatchError,
+  type BatchSystem,
+  type BorrowedNodes,
+  type Borrowing,
+  type Reservations,
+} from "../batch-system.ts";
 import { requirePlainReason, startDeadline } from "../commands.ts";
 import { type Attempt, administrator, hostlists } from "./changes.ts";
 import { newMark, query } from "./client.ts";
@@ -95,6 +102,11 @@ export class SlurmBatch implements BatchSystem {
       "State=down",
       `Reason=${reason}`,
     ]);
+  }
+
+  async borrow(request: Borrowing): Promise<BorrowedNodes> {
+    const { borrowNodes } = await import("./borrowed-nodes.ts");
+    return borrowNodes(this.run, request);
   }
 
   endJobs(ids: readonly string[], how: "requeue" | "cancel"): Promise<void> {
