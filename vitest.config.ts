@@ -11,6 +11,7 @@ const ON_POSTGRES_TOO = [
   "src/probes/handed-in.test.ts",
   "src/repair/{testing,power/maintenance}.test.ts",
   "src/repair/{verification/verifier,incidents/partitions,lost-jobs/lost-jobs}.test.ts",
+  "src/roles/features/probe-sweep.test.ts",
   "src/sensors/site/{job-watch,bmc/bmc-watch}.test.ts",
 ];
 const UNIT_TESTS = ["src", "web", "bench"].flatMap((folder) =>

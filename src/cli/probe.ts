@@ -7,11 +7,13 @@ import { registerProbeHead } from "./probe-head.ts";
 import { registerProbeJobs } from "./probe-job.ts";
 import { EGI_NAMES, unknownOnBadUsage } from "./probe-plugin.ts";
 import { registerProbeReports } from "./probe-reports.ts";
+import { registerProbeSweep } from "./probe-sweep.ts";
 
 export function registerProbe(program: Command): void {
   const probe = program.command("probe").description("test that a site really runs MPI; the probes are Nagios plugins");
   registerProbeEnv(probe);
   registerProbeJobs(probe);
+  registerProbeSweep(probe);
   registerProbeHead(probe);
   registerProbeReports(probe);
   // Last, since a subcommand inherits it, and not all of them are plugins.

@@ -4,6 +4,7 @@ import * as z from "zod";
 import { count, duration, flag, parsedValue, text, whenGiven } from "../base/config-values.ts";
 import { parseDuration } from "../base/units.ts";
 import { registryKeys } from "./registry/settings.ts";
+import { sweepSchema } from "./sweep/settings.ts";
 
 const SHORTEST_MS = 100;
 const LONGEST_MS = 30 * 86_400_000;
@@ -46,6 +47,7 @@ export function probeSchema() {
     attributes: text.optional(),
     max_reads: atOnce(16),
     max_jobs: atOnce(100),
+    sweep: sweepSchema().prefault({}),
     keep: duration.refine((ms) => ms >= 86_400_000, "expected at least 1d").prefault("400d"),
   });
 }

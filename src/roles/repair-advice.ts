@@ -2,6 +2,7 @@
 
 import { nearest } from "../base/text.ts";
 import { checksForNode } from "../checks/definitions.ts";
+import { SWEEP_CHECKS } from "../contracts/probe-sweep.ts";
 import { HUNG, hungPolicy } from "../repair/settings.ts";
 import type { Config } from "./config.ts";
 
@@ -13,7 +14,7 @@ export function repairAdvice(config: Config, partitions?: readonly string[]): st
   const { repair, checks, head_checks = [], default_checks } = config;
   const defined = [...checks, ...head_checks, ...checksForNode([], default_checks, "")].map(({ id }) => id);
   const named = [...(repair.checks?.keys() ?? [])].filter((id) => !FOUND_BY_THE_HEAD.test(id));
-  const advice = strangers("check", named, [...defined, HUNG]);
+  const advice = strangers("check", named, [...defined, HUNG, ...Object.values(SWEEP_CHECKS)]);
   if (partitions) advice.push(...strangers("partition", [...(repair.partitions?.keys() ?? [])], partitions));
 
   const hungSteps = repair.checks?.get(HUNG)?.steps ?? hungPolicy(repair).steps;

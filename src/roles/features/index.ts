@@ -20,6 +20,7 @@ import { networkFeature } from "./network.ts";
 import { notifyFeature } from "./notify.ts";
 import { pluginsFeature } from "./plugins.ts";
 import { powerFeature } from "./power.ts";
+import { probeSweepFeature } from "./probe-sweep.ts";
 import { probesFeature } from "./probes.ts";
 import { prometheusFeature } from "./prometheus.ts";
 import { recordingFeature } from "./recording.ts";
@@ -48,6 +49,7 @@ export const HEAD_FEATURES: readonly HeadFeature[] = [
   decayFeature,
   recordingFeature,
   verificationFeature,
+  probeSweepFeature,
   cutOverFeature,
   settingsFeature,
   incidentsFeature,
