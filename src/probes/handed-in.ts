@@ -9,6 +9,7 @@ import type { StoredResult } from "./results.ts";
 
 export interface Reception {
   readonly services: readonly Service[];
+  /** Without those that are UNKNOWN. */
   readonly latest: LatestResults;
   readonly now: number;
   readonly recordedBy: string;
@@ -46,7 +47,7 @@ function serviceOf({ site, host }: ProbeResult, services: readonly Service[]): S
 
 /** A run of one flavour says nothing of the others, so what is known of them stands while it is valid. */
 function carryOver(result: ProbeResult, before: StoredResult): ProbeResult {
-  if (result.probe === "env") return result;
+  if (result.probe === "env" || result.status === "UNKNOWN") return result;
   const isAmong = (flavours: readonly FlavourResult[], name: string | undefined): boolean =>
     flavours.some(({ flavour }) => sameName(flavour, name));
   const carried = before.flavours

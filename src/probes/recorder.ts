@@ -43,17 +43,33 @@ const CHECK_STATUS: Readonly<Record<ProbeStatus, CheckStatus>> = {
 
 export class Recorder {
   readonly latest: LatestResults;
+  /** The latest that are not UNKNOWN. */
+  readonly conclusive: LatestResults;
+  private joined: { readonly from: readonly unknown[]; readonly results: readonly StoredResult[] } | undefined;
   private readonly rounds: Round[] = [];
   private readingsTimer: Timer | undefined;
 
   private constructor(private readonly options: RecorderOptions) {
     this.latest = new LatestResults(options.clock);
+    this.conclusive = new LatestResults(options.clock);
   }
 
   static async load(options: RecorderOptions): Promise<Recorder> {
     const recorder = new Recorder(options);
-    for (const result of await new ProbeResults(options.store).latest()) recorder.latest.take(result);
+    const stored = new ProbeResults(options.store);
+    for (const result of await stored.latest()) recorder.latest.take(result);
+    for (const result of await stored.latest(["OK", "WARNING", "CRITICAL"])) recorder.conclusive.take(result);
     return recorder;
+  }
+
+  /** For the ads: the valid ones, with those that only UNKNOWN has followed. The same array until one changes. */
+  standing(): readonly StoredResult[] {
+    const [latest, conclusive] = [this.latest.current(), this.conclusive.current()];
+    if (this.joined?.from[0] !== latest || this.joined.from[1] !== conclusive) {
+      const earlier = conclusive.filter((result) => this.latest.of(result)?.status === "UNKNOWN");
+      this.joined = { from: [latest, conclusive], results: [...latest, ...earlier] };
+    }
+    return this.joined.results;
   }
 
   /** After a restart, findings and readings stand as they did. */
@@ -72,6 +88,7 @@ export class Recorder {
       await change?.(transaction);
       return await new ProbeResults(transaction).add(result);
     });
+    if (isNew && result.status !== "UNKNOWN") this.conclusive.take(result);
     if (isNew && this.latest.take(result)) {
       this.raiseFinding(result);
       if (!isUnreachable(result)) this.addRound(roundOf(result, every));
@@ -83,6 +100,7 @@ export class Recorder {
   /** Its history stays. */
   forget(subject: Subject, why: string): void {
     this.latest.forget(subject);
+    this.conclusive.forget(subject);
     this.options.outside.withdraw(HEAD, findingId(subject), why);
   }
 

@@ -1,7 +1,7 @@
 // Every result that the head has, in the store.
 
 import { setImmediate as yieldToOthers } from "node:timers/promises";
-import type { ProbeName, ProbeResult, ProbeStatus } from "../contracts/probes.ts";
+import { PROBE_STATUSES, type ProbeName, type ProbeResult, type ProbeStatus } from "../contracts/probes.ts";
 import type { Store } from "../store/store.ts";
 import type { ProbeTables } from "./tables.ts";
 
@@ -75,11 +75,12 @@ export class ProbeResults {
     return rows.map(({ result }) => JSON.parse(result));
   }
 
-  /** The last of each probe of each service, valid or not. */
-  async latest(): Promise<StoredResult[]> {
+  /** The last of each probe of each service, valid or not; of those with one of these statuses. */
+  async latest(statuses: readonly ProbeStatus[] = PROBE_STATUSES): Promise<StoredResult[]> {
     const last = this.tables
       .selectFrom("probe_results")
       .select(({ fn }) => ["site", "host", "probe", fn.max("ended_at").as("ended_at")])
+      .where("status", "in", statuses)
       .groupBy(["site", "host", "probe"]);
     const rows = await this.tables
       .selectFrom(last.as("newest"))

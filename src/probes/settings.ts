@@ -25,7 +25,11 @@ function timing(usual: { every: string; retry: string; timeout: string }) {
     retry: span.prefault(usual.retry),
     timeout: span.prefault(usual.timeout),
   });
-  return z.preprocess((typed) => (typeof typed === "object" ? typed : { every: typed }), keys).prefault({});
+  const expand = (typed: unknown): unknown => {
+    if (typed === null || flag.safeParse(typed).data === true) return {};
+    return typeof typed === "object" ? typed : { every: typed };
+  };
+  return z.preprocess(expand, keys).prefault({});
 }
 
 export function probeSchema() {

@@ -22,7 +22,10 @@ export class Noticeboard {
   agentless: AgentlessNodes = NO_AGENTLESS_NODES;
   /** Those that this head measures. */
   links: () => readonly Link[] = () => [];
-  /** The latest of each probe of each service, while it is valid. The same array until one of them changes. */
+  /**
+   * The latest of each probe of each service, and where that is UNKNOWN also the last that was not, while they are
+   * valid. The same array until one of them changes.
+   */
   probeResults: () => readonly ProbeResult[] = () => NO_RESULTS;
   /** A metric over this site's queues and links. */
   parameter: (query: ParameterQuery) => Promise<ParameterAnswer> = async () => ({ parts: [], links: [] });

@@ -56,7 +56,7 @@ export class ProbeDesk {
 
   async handIn(given: ProbeResult, recordedBy: string): Promise<ProbeResult> {
     const { recorder, schedule, clock, services } = this.options;
-    const reception = { services: services(), latest: recorder.latest, now: clock.now(), recordedBy };
+    const reception = { services: services(), latest: recorder.conclusive, now: clock.now(), recordedBy };
     const result = await recorder.record(fitHandedIn(given, reception));
     schedule.wake();
     return result;

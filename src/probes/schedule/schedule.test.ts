@@ -161,14 +161,14 @@ test("a service beyond the broker's reach is UNKNOWN for its job probes, and rai
 });
 
 test("hundreds of services are probed within the limits, and waiting complex jobs hold up no simple one", async () => {
-  const stand = await ScheduleStand.up({ services: many(200), max_reads: 10, max_jobs: 20, simple: { timeout: "1m" } });
+  const stand = await ScheduleStand.up({ services: many(200), max_reads: 12, max_jobs: 20, simple: { timeout: "1m" } });
   stand.world.jobMs = NEVER;
   let mostOpen = 0;
   stand.aroundCall = () => {
     mostOpen = Math.max(mostOpen, stand.jobs.filter(({ state }) => state === "scheduled").length);
   };
   await stand.clock.advance(12 * MINUTE);
-  expect([stand.reads.most, mostOpen]).toEqual([10, 40]);
+  expect([stand.reads.most, mostOpen]).toEqual([12, 40]);
   expect([stand.statuses("env").length, stand.statuses("simple").length]).toEqual([200, 200]);
   expect(leftJobs(stand).map(({ probe }) => probe)).toEqual(Array(20).fill("complex"));
 });
@@ -204,6 +204,25 @@ test("attributes that make no job, and a service that is published nowhere, are 
     summary: expect.stringMatching(/^attributes:1:/),
   });
   expect(stand.desk.list("far")[0].result?.summary).toMatch(/^nothing says where far is published/);
+});
+
+test("UNKNOWN takes no failure out of the ads, after a restart either, and is tried again after a reload", async () => {
+  const stand = await ScheduleStand.up({ ...ALPHA, env: "off", complex: "off" });
+  const standing = () => stand.recorder.standing().map(({ status }) => status);
+  stand.world.isBroken = true;
+  await stand.clock.advance(5 * MINUTE);
+  await stand.configure({ ...ALPHA, env: "off", complex: "off", attributes: "=" });
+  await stand.clock.advance(30 * MINUTE);
+  await stand.stop();
+  await stand.start();
+  expect(standing()).toEqual(["UNKNOWN", "CRITICAL"]);
+  expect(stand.recorder.standing()).toBe(stand.recorder.standing());
+  await stand.clock.advance(MINUTE);
+
+  stand.world.isBroken = false;
+  await stand.configure({ ...ALPHA, env: "off", complex: "off", services: [{ site: "alpha", flavours: "openmpi" }] });
+  await stand.clock.advance(2 * MINUTE);
+  expect([standing(), stand.statuses("simple")]).toEqual([["OK"], ["CRITICAL", "UNKNOWN", "UNKNOWN", "OK"]]);
 });
 
 test("a wall clock that is set back costs one early run, and the new results count", async () => {

@@ -54,6 +54,7 @@ export class Schedule {
   private isWoken = false;
   /** On the monotonic clock. Until then only what an operator asks for starts. */
   private quietUntil: number | undefined;
+  private configured: { readonly settings: ProbeSettings; readonly at: number } | undefined;
 
   constructor(private readonly options: ScheduleOptions) {
     // Each reading under way listens to it.
@@ -135,13 +136,15 @@ export class Schedule {
   private entries(): Entry[] {
     const { registry, recorder, clock } = this.options;
     const [settings, now] = [this.options.settings(), clock.now()];
+    if (this.configured?.settings !== settings) this.configured = { settings, at: now };
+    const configuredAt = this.configured.at;
     const outages = registry.downtimes().filter(({ outage, start, end }) => outage && start <= now && now < end);
     return registry.services().flatMap((service) => {
       const outage = outages.find((downtime) => covers(downtime, service));
       const resultOf = (probe: ProbeName) => recorder.latest.of(subjectOf(service, probe));
       return PROBES.map((probe) => {
         const subject = subjectOf(service, probe);
-        const turn = turnOf(probe, { service, settings, outage, now, resultOf });
+        const turn = turnOf(probe, { service, settings, outage, now, configuredAt, resultOf });
         return { service, subject, key: keyOf(subject), turn };
       });
     });

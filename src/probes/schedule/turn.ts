@@ -12,6 +12,8 @@ export interface Situation {
   readonly settings: ProbeSettings;
   readonly outage: Downtime | undefined;
   readonly now: number;
+  /** When the head last took a configuration. */
+  readonly configuredAt: number;
   /** The service's latest, valid or not. */
   resultOf(probe: ProbeName): StoredResult | undefined;
 }
@@ -45,7 +47,7 @@ function whyBlocked({ settings, now, resultOf }: Situation): string | undefined 
   return isOn("env", settings) ? "env has yet to run" : undefined;
 }
 
-function dueAt(probe: ProbeName, { service, settings, now, resultOf }: Situation): number {
+function dueAt(probe: ProbeName, { service, settings, now, configuredAt, resultOf }: Situation): number {
   const last = resultOf(probe);
   if (last === undefined || Date.parse(last.endedAt) > now) return NEVER_RUN;
   const [startedAt, endedAt] = [Date.parse(last.startedAt), Date.parse(last.endedAt)];
@@ -53,6 +55,8 @@ function dueAt(probe: ProbeName, { service, settings, now, resultOf }: Situation
   const usual = startedAt + every;
   if (isUnreachable(last)) return service.unreachable === undefined ? endedAt : usual;
   if (isPassing(last.status)) return usual;
+  // UNKNOWN mostly comes from a wrong address or account, which may have been put right.
+  if (last.status === "UNKNOWN" && startedAt < configuredAt && configuredAt <= now) return endedAt;
   // A site that runs the simple job again has most likely been mended.
   const simple = probe === "complex" ? resultOf("simple") : undefined;
   if (simple?.status === "OK" && Date.parse(simple.startedAt) > endedAt) return endedAt;

@@ -36,7 +36,7 @@ export async function startProbeSchedule(core: HeadCore, registry: Registry): Pr
   closers.add(() => recorder.close());
   // It is stored before it is published. This registers the type, so that no node or plugin can send it.
   core.keep(PROBE_RESULT, async () => {});
-  board.probeResults = () => recorder.latest.current();
+  board.probeResults = () => recorder.standing();
 
   const jobs = new JobRuns({
     book: await FlightBook.load(store, recorder),
