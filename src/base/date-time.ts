@@ -1,6 +1,6 @@
 // A date with a time of day, as people type it.
 
-const DATE_AND_TIME = /^(\d{4}-\d\d-\d\d)[T ]+(\d\d?:\d\d)(:\d\d)?(?:\.\d+)? ?(Z|UTC|[+-]\d\d:\d\d)?$/;
+const DATE_AND_TIME = /^(\d{4}-\d\d-\d\d)[T ]+(\d\d?:\d\d)(:\d\d)?(?:\.\d+)? ?(Z|UTC|[+-]\d\d:?\d\d)?$/;
 
 /**
  * In milliseconds since 1970. A time without a zone is local.
@@ -11,7 +11,7 @@ export function parseDateTime(typed: string): number | undefined {
   const [, date, minutes, seconds = ":00", zone] = DATE_AND_TIME.exec(text) ?? [];
   if (minutes === undefined) return undefined;
   const plain = `${date}T${minutes.padStart(5, "0")}${seconds}`;
-  const time = new Date(`${plain}${zone?.replace("UTC", "Z") ?? ""}`);
+  const time = new Date(`${plain}${zone?.replace("UTC", "Z").replace(/(\d\d)(\d\d)/, "$1:$2") ?? ""}`);
   if (Number.isNaN(time.getTime())) return undefined;
   // Date moves 30 February, and an hour that summer time leaves out, to a time that nobody asked for.
   const readBack = zone === undefined ? time.getTime() - time.getTimezoneOffset() * 60_000 : Date.parse(`${plain}Z`);

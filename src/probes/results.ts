@@ -32,6 +32,7 @@ export interface ResultFilter {
 }
 
 const EXPIRED_A_TURN = 1000;
+const DAY_MS = 86_400_000;
 
 export class ProbeResults {
   private readonly tables;
@@ -96,15 +97,22 @@ export class ProbeResults {
     return rows.map(({ result }) => JSON.parse(result));
   }
 
-  /** Those that bear on the time from `from` to `to`, oldest first; of one site if it is named. */
-  async marks(from: number, to: number, site?: string): Promise<StatusMark[]> {
-    const all = this.tables
-      .selectFrom("probe_results")
-      .select(["site", "host", "probe", "status", "ended_at as endedAt", "valid_until as validUntil"])
-      .where("valid_until", ">", from)
-      .where("ended_at", "<", to)
-      .orderBy("ended_at");
-    return await (site === undefined ? all : all.where("site", "=", site)).execute();
+  /** Those that bear on the time from `from` to `to`, in no order. A grid's month is read a day at a time. */
+  async marks(from: number, to: number): Promise<StatusMark[]> {
+    const all = this.tables.selectFrom("probe_results");
+    const { last } = await all.select(({ fn }) => fn.max("valid_until").as("last")).executeTakeFirstOrThrow();
+    const marks: StatusMark[] = [];
+    for (let start = from; start < (last ?? from); start += DAY_MS) {
+      const ofDay = await all
+        .select(["site", "host", "probe", "status", "ended_at as endedAt", "valid_until as validUntil"])
+        .where("valid_until", ">", start)
+        .where("valid_until", "<=", start + DAY_MS)
+        .where("ended_at", "<", to)
+        .execute();
+      for (const mark of ofDay) marks.push(mark);
+      await yieldToOthers();
+    }
+    return marks;
   }
 
   /** Deletes those that ended before then, a few at a time so that the head goes on meanwhile. */

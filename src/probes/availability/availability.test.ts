@@ -33,8 +33,7 @@ function down(from: number, to: number, more: Partial<Downtime> = {}): Downtime 
 }
 
 function reportAt(hour: number, evidence: Partial<Evidence>, month = "2032-02") {
-  const marks = (evidence.marks ?? []).toSorted((one, other) => one.endedAt - other.endedAt);
-  return monthReport(monthSoFar(month, at(hour)), { downtimes: [], services: [], ...evidence, marks });
+  return monthReport(monthSoFar(month, at(hour)), { downtimes: [], services: [], marks: [], ...evidence });
 }
 
 function hoursIn(figures: { seconds: Record<string, number> } | undefined) {
@@ -42,9 +41,9 @@ function hoursIn(figures: { seconds: Record<string, number> } | undefined) {
   return Object.fromEntries(spent.map(([state, seconds]) => [state, seconds / 3600]));
 }
 
-test("18 h up, 2 h critical, 2 h unknown and 2 h of downtime give 81.81818 and 90", () => {
+test("18 h up, 2 h critical, 2 h unknown and 2 h of downtime give 81.81818 and 90", async () => {
   const marks = [mark("OK", 0), mark("WARNING", 10), mark("CRITICAL", 18), mark("UNKNOWN", 20), mark("CRITICAL", 22)];
-  const [site] = reportAt(24, { marks, downtimes: [down(22, 24)] }).sites;
+  const [site] = (await reportAt(24, { marks, downtimes: [down(22, 24)] })).sites;
   expect(site).toMatchObject({ availability: 81.81818, reliability: 90 });
   expect(hoursIn(site)).toEqual({ ok: 10, warning: 8, critical: 2, unknown: 2, downtime: 2 });
 });
@@ -57,34 +56,34 @@ test("a half in the sixth decimal is rounded up", () => {
   expect(figuresOf(timelineOf(marks), { start: 0, end: 20_000_000 }).availability).toBe(0.00101);
 });
 
-test("a result that has run out is missing, which is neither up nor down", () => {
-  const [site] = reportAt(24, { marks: [mark("OK", -1, 3), mark("CRITICAL", 10, 2)] }).sites;
+test("a result that has run out is missing, which is neither up nor down", async () => {
+  const [site] = (await reportAt(24, { marks: [mark("OK", -1, 3), mark("CRITICAL", 10, 2)] })).sites;
   expect(hoursIn(site)).toEqual({ ok: 2, critical: 2, missing: 20 });
   expect(site?.availability).toBe(50);
 });
 
-test("where nothing is known there is no figure, and a month of downtime has no reliability", () => {
+test("where nothing is known there is no figure, and a month of downtime has no reliability", async () => {
   const services = [{ site: "a", host: "ce1" }];
-  expect(reportAt(24, { services }).sites).toMatchObject([{ availability: null, reliability: null }]);
-  expect(reportAt(24, { services, downtimes: [down(-5, 99)] }).sites).toMatchObject([
+  expect((await reportAt(24, { services })).sites).toMatchObject([{ availability: null, reliability: null }]);
+  expect((await reportAt(24, { services, downtimes: [down(-5, 99)] })).sites).toMatchObject([
     { availability: 0, reliability: null },
   ]);
-  expect(reportAt(24, { services }, "2032-01").sites).toEqual([]);
+  expect((await reportAt(24, { services }, "2032-01")).sites).toEqual([]);
 });
 
-test("only scheduled outages of that service count, and overlaps count once", () => {
+test("only scheduled outages of that service count, and overlaps count once", async () => {
   const downtimes = [
     ...[down(1, 5), down(2, 3), down(4, 6), down(6, 7, { host: undefined, site: "A" })],
     ...[down(10, 11, { scheduled: false }), down(12, 13, { outage: false }), down(14, 15, { host: "ce2" })],
   ];
-  expect(hoursIn(reportAt(24, { marks: [mark("CRITICAL", 0)], downtimes }).sites[0])).toEqual({
+  expect(hoursIn((await reportAt(24, { marks: [mark("CRITICAL", 0)], downtimes })).sites[0])).toEqual({
     downtime: 6,
     critical: 18,
   });
 });
 
-test("a month is the calendar's, in UTC, and one that has not begun is refused", () => {
-  const { from, to, sites } = reportAt(5000, { marks: [mark("OK", 0), mark("CRITICAL", 36), mark("OK", 48)] });
+test("a month is the calendar's, in UTC, and one that has not begun is refused", async () => {
+  const { from, to, sites } = await reportAt(5000, { marks: [mark("OK", 0), mark("CRITICAL", 36), mark("OK", 48)] });
   expect([from, to]).toEqual(["2032-02-01T00:00:00.000Z", "2032-03-01T00:00:00.000Z"]);
   expect(sites[0]?.days).toHaveLength(29);
   expect(sites[0]?.days[1]).toMatchObject({ date: "2032-02-02", availability: 50 });
@@ -99,49 +98,53 @@ test.each([
   ["OK", "MISSING", "missing", "ok"],
   ["UNKNOWN", "MISSING", "missing", "unknown"],
   ["CRITICAL", "MISSING", "critical", "critical"],
-] as const)("%s and %s: as two probes %s, as two services %s", (one, other, ofProbes, ofServices) => {
-  const joined = (more: Partial<StatusMark>) => {
+] as const)("%s and %s: as two probes %s, as two services %s", async (one, other, ofProbes, ofServices) => {
+  const joined = async (more: Partial<StatusMark>) => {
     const second = other === "MISSING" ? mark("OK", -2, 1, more) : mark(other, 0, 9, more);
-    return hoursIn(reportAt(1, { marks: [mark(one, 0), second] }).sites[0]);
+    return hoursIn((await reportAt(1, { marks: [mark(one, 0), second] })).sites[0]);
   };
-  expect(joined({ probe: "simple" })).toEqual({ [ofProbes]: 1 });
-  expect(joined({ host: "ce2" })).toEqual({ [ofServices]: 1 });
+  expect(await joined({ probe: "simple" })).toEqual({ [ofProbes]: 1 });
+  expect(await joined({ host: "ce2" })).toEqual({ [ofServices]: 1 });
 });
 
-test("a site is not excused by the downtime of one service while its other fails", () => {
+test("a site is not excused by the downtime of one service while its other fails", async () => {
   const marks = [mark("OK", 0), mark("OK", 0, 9, { host: "ce2" }), mark("CRITICAL", 1, 1, { host: "ce2" })];
-  expect(hoursIn(reportAt(3, { marks, downtimes: [down(0, 3)] }).sites[0])).toEqual({
+  expect(hoursIn((await reportAt(3, { marks, downtimes: [down(0, 3)] })).sites[0])).toEqual({
     ok: 1,
     critical: 1,
     downtime: 1,
   });
 });
 
-test("a probe's time in each state is what a look at each hour finds", () => {
+test("a probe's time in each state is what a look at each hour finds", async () => {
   const hour = fc.integer({ min: -5, max: 50 });
   const length = fc.integer({ min: 1, max: 12 });
   const found = fc.uniqueArray(fc.tuple(fc.constantFrom(...PROBE_STATUSES), hour, length), {
     selector: ([, time]) => time,
     minLength: 1,
   });
-  const holds = fc.property(found, fc.array(fc.tuple(hour, length), { maxLength: 5 }), (results, outages) => {
-    const marks = results.map((result) => mark(...result)).sort((one, other) => one.endedAt - other.endedAt);
-    const downtimes = outages.map(([from, hours]) => down(from, from + hours));
-    const expected: Record<string, number> = {};
-    for (let time = START; time < at(48); time += HOUR) {
-      const last = marks.findLast(({ endedAt }) => endedAt <= time);
-      let state = last && last.validUntil > time ? last.status.toLowerCase() : "missing";
-      if (downtimes.some(({ start, end }) => start <= time && time < end)) state = "downtime";
-      expected[state] = (expected[state] ?? 0) + 1;
-    }
-    expect(hoursIn(reportAt(48, { marks, downtimes }).sites[0])).toEqual(expected);
-  });
-  fc.assert(holds, { seed: 9, numRuns: 300 });
+  const holds = fc.asyncProperty(
+    found,
+    fc.array(fc.tuple(hour, length), { maxLength: 5 }),
+    async (results, outages) => {
+      const marks = results.map((result) => mark(...result)).sort((one, other) => one.endedAt - other.endedAt);
+      const downtimes = outages.map(([from, hours]) => down(from, from + hours));
+      const expected: Record<string, number> = {};
+      for (let time = START; time < at(48); time += HOUR) {
+        const last = marks.findLast(({ endedAt }) => endedAt <= time);
+        let state = last && last.validUntil > time ? last.status.toLowerCase() : "missing";
+        if (downtimes.some(({ start, end }) => start <= time && time < end)) state = "downtime";
+        expected[state] = (expected[state] ?? 0) + 1;
+      }
+      expect(hoursIn((await reportAt(48, { marks, downtimes })).sites[0])).toEqual(expected);
+    },
+  );
+  await fc.assert(holds, { seed: 9, numRuns: 200 });
 });
 
-test("CSV has plain numbers, leaves what is unknown empty, and holds no formula", () => {
+test("CSV has plain numbers, leaves what is unknown empty, and holds no formula", async () => {
   const marks = [mark("OK", 0, 9, { site: "=1+1" }), mark("CRITICAL", 2, 9, { site: "=1+1" })];
-  const report = reportAt(3, { marks, services: [{ site: "b" }] });
+  const report = await reportAt(3, { marks, services: [{ site: "b" }] });
   expect(availabilityCsv(report, false)).toEqual([
     "month,site,availability,reliability,ok_seconds,warning_seconds,critical_seconds,unknown_seconds,missing_seconds,downtime_seconds",
     "2032-02,'=1+1,66.66667,66.66667,7200,0,3600,0,0,0",

@@ -63,7 +63,7 @@ export class Availability {
   private async make(month: string, probes: readonly ProbeName[] | undefined): Promise<AvailabilityReport> {
     const span = monthSoFar(month, this.clock.now());
     const marks = await this.results.marks(span.start, span.end);
-    return monthReport(
+    return await monthReport(
       span,
       { marks, downtimes: this.registry.downtimes(), services: this.registry.services() },
       probes,

@@ -1,5 +1,6 @@
 // From a month's results and downtimes to the figures of each probe, service and site.
 
+import { setImmediate as yieldToOthers } from "node:timers/promises";
 import { InputError } from "../../base/errors.ts";
 import type { AvailabilityReport, ServiceFigures, SiteFigures } from "../../contracts/availability.ts";
 import { monthOf } from "../../contracts/availability-text.ts";
@@ -15,7 +16,6 @@ export interface MonthSoFar extends Span {
 }
 
 export interface Evidence {
-  /** Oldest first. */
   readonly marks: readonly StatusMark[];
   readonly downtimes: readonly Downtime[];
   /** Those that are registered now. */
@@ -36,7 +36,11 @@ export function monthSoFar(month: string, now: number): MonthSoFar {
 }
 
 /** Without `probes`, each counts for the services of which it has a result in that month. */
-export function monthReport(span: MonthSoFar, evidence: Evidence, probes?: readonly ProbeName[]): AvailabilityReport {
+export async function monthReport(
+  span: MonthSoFar,
+  evidence: Evidence,
+  probes?: readonly ProbeName[],
+): Promise<AvailabilityReport> {
   const outages = evidence.downtimes.filter(
     ({ scheduled, outage, start, end }) => scheduled && outage && start < span.end && end > span.start,
   );
@@ -45,7 +49,12 @@ export function monthReport(span: MonthSoFar, evidence: Evidence, probes?: reado
     const site = service.site.toLowerCase();
     bySite.set(site, [...(bySite.get(site) ?? []), service]);
   }
-  const sites = [...bySite.values()].map((services) => siteFigures(services, outages, span, probes));
+  const sites: SiteFigures[] = [];
+  for (const services of bySite.values()) {
+    // Hundreds of sites take a second, and the head has other work.
+    if (sites.length > 0) await yieldToOthers();
+    sites.push(siteFigures(services, outages, span, probes));
+  }
   return { month: span.month, from: new Date(span.start).toJSON(), to: new Date(span.end).toJSON(), sites };
 }
 

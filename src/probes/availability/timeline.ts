@@ -28,8 +28,9 @@ export interface Mark {
 const ALL_NEEDED: readonly State[] = ["CRITICAL", "DOWNTIME", "MISSING", "UNKNOWN", "WARNING", "OK"];
 const ONE_NEEDED: readonly State[] = ["OK", "WARNING", "CRITICAL", "UNKNOWN", "DOWNTIME", "MISSING"];
 
-/** A result holds until the next one, or until it is no longer valid. The oldest comes first. */
-export function timelineOf(marks: readonly Mark[]): Timeline {
+/** A result holds until the next one, or until it is no longer valid. */
+export function timelineOf(found: readonly Mark[]): Timeline {
+  const marks = found.toSorted((one, other) => one.endedAt - other.endedAt);
   const changes: Change[] = [];
   for (const [index, { status, endedAt, validUntil }] of marks.entries()) {
     append(changes, endedAt, status);

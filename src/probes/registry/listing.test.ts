@@ -73,7 +73,7 @@ test("the view has the downtimes that are still to end, and warns of one that co
 services: [alpha, {site: beta, host: ce1}, {site: beta, host: ce2}]
 downtimes:
   - {site: alpha, start: 2030-01-01T00:00Z, end: 2030-01-02T00:00Z}
-  - {host: CE2, start: "2030-01-02 02:00+02:00", end: 2030-01-03 00:00 UTC, reason: disks}
+  - {host: CE2, start: "2030-01-02 02:00 +0200", end: 2030-01-03 00:00 UTC, reason: disks}
   - {site: gamma, start: 2030-02-01T00:00Z, end: 2030-02-02T00:00Z}`;
   const content = { services: listed(yaml), downtimes: typedDowntimes(settingsOf(yaml)), gocdb: undefined };
   const view = viewOf(content, Date.UTC(2030, 0, 2));
