@@ -84,7 +84,7 @@ describeWith([needsChromium], "MPI probes in the dashboard", () => {
 
     const { page, errors } = await signIn("viewer", "#/sites/probes");
     const rows = region(page, "Services").getByRole("listitem");
-    await shows(rows.first(), /^simulated.*simple\s+CRITICAL.*openmpi: 1.5 µs · 8 GiB\/s\s+mpich: fails at compile/s);
+    await shows(rows.first(), /^simulated.*simple\s+CRITICAL.*openmpi: 1.5\sµs · 8\sGiB\/s\s+mpich: fails at compile/s);
     await shows(rows.last(), /^FAR\s+ce.far.test.*simple\s+out of date/s);
     await region(page, "Not OK now").getByText("simulated, simple, at compile").click();
     await shows(region(page, "Not OK now").locator("pre"), `cc: ${MARKUP}`);
@@ -92,7 +92,7 @@ describeWith([needsChromium], "MPI probes in the dashboard", () => {
     await expectTidy(page);
 
     await page.getByLabel("Month").selectOption(MONTH);
-    await shows(rows.last(), /81.81% available\s+90% reliable/);
+    await shows(rows.last(), /81.81% available\s+90% reliable\s+Only [\d.]+% of the time is known/);
     const download = page.waitForEvent("download");
     await page.getByRole("button", { name: "Download CSV" }).click();
     const saved = readFileSync(await (await download).path(), "utf8");

@@ -65,7 +65,7 @@ export function failuresIn(results: readonly ProbeResult[]): Recurrence[] {
 
 export function measuresOf(flavour: FlavourResult): string {
   const taken = MEASURES.filter(({ key }) => flavour[key] !== undefined);
-  return taken.map(({ key, metric }) => formatReading(metric, flavour[key])).join(" · ");
+  return taken.map(({ key, metric }) => formatReading(metric, flavour[key]).replace(" ", "\u00a0")).join(" · ");
 }
 
 /** A line for each host and flavour that has measured it. */

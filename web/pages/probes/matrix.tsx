@@ -2,9 +2,9 @@
 
 import type { VNode } from "preact";
 import type { SiteFigures } from "../../../src/contracts/availability.ts";
-import { formatShare } from "../../../src/contracts/availability-text.ts";
+import { formatShare, knownShare } from "../../../src/contracts/availability-text.ts";
 import type { ScheduledProbe } from "../../../src/contracts/probe-schedule.ts";
-import type { ProbeName } from "../../../src/contracts/probes.ts";
+import type { FlavourResult, ProbeName, ProbeResult } from "../../../src/contracts/probes.ts";
 import { Listing } from "../../components/panel.tsx";
 import { Badge } from "../../components/status.tsx";
 import { Time } from "../../components/time.tsx";
@@ -14,6 +14,7 @@ import { place, probedSiteLink } from "../../frame/location.ts";
 import { DayBars } from "./month.tsx";
 
 const PROBES: readonly ProbeName[] = ["env", "simple", "complex"];
+const WELL_KNOWN_PERCENT = 95;
 const STATE_WORDS: Readonly<Record<ScheduledProbe["state"], string>> = {
   running: "running",
   due: "due",
@@ -52,7 +53,7 @@ export function Matrix({ services, month, figures }: MatrixProps): VNode {
             {PROBES.map((probe) => (
               <Cell key={probe} probe={probe} entry={probes.find((entry) => entry.probe === probe)} />
             ))}
-            <Month figures={bySite.get(site)} />
+            <Month figures={bySite.get(site)} host={host} />
           </li>
         )}
       </Listing>
@@ -72,17 +73,31 @@ function Cell({ probe, entry }: { probe: ProbeName; entry: ScheduledProbe | unde
         {entry?.result && <Time time={entry.result.endedAt} age />}
         {entry && STATE_WORDS[entry.state] && <em>{STATE_WORDS[entry.state]}</em>}
       </p>
-      {result?.flavours.map((flavour) => {
-        const outcome =
-          flavour.status === "CRITICAL" ? `fails at ${flavour.stage ?? "some stage"}` : measuresOf(flavour);
-        return outcome && <p key={flavour.flavour}>{`${flavour.flavour}: ${outcome}`}</p>;
-      })}
+      {result && <Findings result={result} />}
     </div>
   );
 }
 
-function Month({ figures }: { figures: SiteFigures | undefined }): VNode {
+/** How each flavour fared; where none tells what is wrong, the summary. */
+function Findings({ result: { status, summary, flavours } }: { result: ProbeResult }): VNode {
+  const failed = ({ status, stage }: FlavourResult): boolean => status === "CRITICAL" && stage !== undefined;
+  const told = flavours.filter((flavour) => failed(flavour) || measuresOf(flavour) !== "");
+  return (
+    <>
+      {status !== "OK" && !flavours.some(failed) && <p class="summary">{summary}</p>}
+      {told.map((flavour) => (
+        <p key={flavour.flavour}>
+          {flavour.flavour}: <span>{failed(flavour) ? `fails at ${flavour.stage}` : measuresOf(flavour)}</span>
+        </p>
+      ))}
+    </>
+  );
+}
+
+function Month({ figures, host }: { figures: SiteFigures | undefined; host: string }): VNode {
   if (!figures || figures.availability === null) return <p class="muted">{figures && "Nothing is known"}</p>;
+  const known = knownShare(figures) ?? 0;
+  const own = figures.services.length > 1 && figures.services.find((service) => (service.host ?? "") === host);
   return (
     <div class="probe-month">
       <p>
@@ -94,6 +109,8 @@ function Month({ figures }: { figures: SiteFigures | undefined }): VNode {
         </span>
       </p>
       <DayBars days={figures.days} />
+      {known < WELL_KNOWN_PERCENT && <p class="muted">Only {formatShare(known)} of the time is known.</p>}
+      {own && <p class="muted">That is its site's. This service alone: {formatShare(own.availability)}</p>}
     </div>
   );
 }

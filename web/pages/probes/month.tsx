@@ -18,7 +18,7 @@ const MONTH_NAME = new Intl.DateTimeFormat("en-GB", { month: "long", year: "nume
 
 export function useAvailability(site?: string): Resource<AvailabilityReport> {
   const { month } = useCell(place).query;
-  return useCurrent(`/probes/availability${queryString({ month, site })}`, ["probe"], REFRESH_MS);
+  return useCurrent(`/probes/availability${queryString({ month, site })}`, [], REFRESH_MS);
 }
 
 export function nameOfMonth(month: string): string {

@@ -114,5 +114,5 @@ function History({ site }: { site: string }): VNode {
 function useResults(site: string, probe: ProbeName, span: Span): Resource<ProbeResult[]> {
   const only = probe === "env" ? "failures" : undefined;
   const query = queryString({ service: site, probe, only, ...spanQuery(span), limit: MOST_RESULTS });
-  return useCurrent(`/probes/results${query}`, ["probe"], REFRESH_MS);
+  return useCurrent(`/probes/results${query}`, [], REFRESH_MS);
 }

@@ -22,7 +22,7 @@ const REFRESH_MS = 15_000;
 
 export function ProbesPage(): VNode {
   const { find = "" } = useCell(place).query;
-  const schedule = useCurrent<ScheduledProbe[]>("/probes/schedule", ["probe"], REFRESH_MS);
+  const schedule = useCurrent<ScheduledProbe[]>("/probes/schedule", [], REFRESH_MS);
   const registry = useCurrent<RegistryView>("/probes/registry", [], REFRESH_MS).body;
   const { body: report, error } = useAvailability();
   const services = servicesIn(schedule.body ?? []);
