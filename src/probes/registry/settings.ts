@@ -5,7 +5,6 @@ import { duration, flag, httpUrl, listOf, parsedValue, text } from "../../base/c
 import { parseDateTime } from "../../base/date-time.ts";
 import { NODE_NAME } from "../../base/hostlist.ts";
 import { ldapUrl } from "../../contracts/site-list.ts";
-import { serviceKey } from "./service.ts";
 
 export interface ServiceEntry {
   readonly site: string;
@@ -83,9 +82,10 @@ function services(): z.ZodType<ServiceEntry[]> {
     .superRefine((entries, context) => {
       const seen = new Set<string>();
       for (const [index, service] of entries.entries()) {
+        const key = `${service.site} ${service.host ?? ""}`.toLowerCase();
         const message = `${service.host ?? service.site} is listed twice`;
-        if (seen.has(serviceKey(service))) context.addIssue({ code: "custom", path: [index], message });
-        seen.add(serviceKey(service));
+        if (seen.has(key)) context.addIssue({ code: "custom", path: [index], message });
+        seen.add(key);
       }
     });
 }
