@@ -8,9 +8,14 @@ import { hostIn, isQueueAt, isQueueId } from "./address.ts";
 import { anyOf, type Lookup, lookupInEntries } from "./lookup.ts";
 import { type GlueVersion, type PublishedQueue, queuesOf } from "./queues.ts";
 
+/** The queues of a host, or one by its id; else those of a site; all, if it has none or is not given. */
+export interface Selection {
+  readonly host?: string;
+  readonly site?: string;
+}
+
 export interface GlueReader {
-  /** Without an address, all. */
-  queues(lookup: Lookup, address: string | undefined): Promise<PublishedQueue[]>;
+  queues(lookup: Lookup, selection: Selection): Promise<PublishedQueue[]>;
   hosts(lookup: Lookup): Promise<string[]>;
 }
 
@@ -21,6 +26,7 @@ export const GLUE_READERS: Readonly<Record<GlueVersion, GlueReader>> = {
 
 const NO_SITE = "";
 const APPLICATION = "GLUE2ApplicationEnvironment";
+const SITE_OF_SERVICE = "GLUE2ServiceAdminDomainForeignKey";
 const SERVICE_OF_ENDPOINT = "GLUE2EndpointServiceForeignKey";
 
 /** A key that leads nowhere shows as a queue without tags. */
@@ -30,8 +36,8 @@ function allKeys(entries: readonly Entry[], ...names: string[]): string[] {
   return entries.flatMap((entry) => keysOf(entry, ...names));
 }
 
-async function glue1Queues(lookup: Lookup, address: string | undefined): Promise<PublishedQueue[]> {
-  const elements = await (address === undefined ? lookup.all("GlueCE") : elementsAt(lookup, address));
+async function glue1Queues(lookup: Lookup, { host: address, site }: Selection): Promise<PublishedQueue[]> {
+  const elements = await (address === undefined ? elementsOfSite(lookup, site) : elementsAt(lookup, address));
   const ids = allKeys(elements, "GlueCEUniqueID");
   const named = elements.flatMap((element) => targetsOf(element, "GlueForeignKey", "GlueClusterUniqueID"));
   const backKeys = ids.map((id) => `GlueCEUniqueID=${id}`);
@@ -57,14 +63,26 @@ function elementsAt(lookup: Lookup, address: string): Promise<Entry[]> {
   ]);
 }
 
+async function elementsOfSite(lookup: Lookup, site: string | undefined): Promise<Entry[]> {
+  const siteKeys = site === undefined ? [] : [`GlueSiteUniqueID=${site}`];
+  const clusters = await lookup.where("GlueCluster", anyOf("GlueForeignKey", siteKeys));
+  const clusterKeys = allKeys(clusters, "GlueClusterUniqueID").map((id) => `GlueClusterUniqueID=${id}`);
+  const served = clusters.flatMap((cluster) => targetsOf(cluster, "GlueForeignKey", "GlueCEUniqueID"));
+  const elements = await lookup.where("GlueCE", [
+    ...anyOf("GlueForeignKey", clusterKeys),
+    ...anyOf("GlueCEUniqueID", [...served, ...allKeys(clusters, "GlueClusterService")]),
+  ]);
+  return elements.length > 0 ? elements : await lookup.all("GlueCE");
+}
+
 async function glue1Hosts(lookup: Lookup): Promise<string[]> {
   const names = ["GlueCEInfoHostName", "GlueCEUniqueID"];
   const elements = await lookup.all("GlueCE", names);
   return elements.flatMap((element) => keysOf(element, ...names).slice(0, 1)).map(hostIn);
 }
 
-async function glue2Queues(lookup: Lookup, address: string | undefined): Promise<PublishedQueue[]> {
-  const shares = await (address === undefined ? lookup.all("GLUE2ComputingShare") : sharesAt(lookup, address));
+async function glue2Queues(lookup: Lookup, { host: address, site }: Selection): Promise<PublishedQueue[]> {
+  const shares = await (address === undefined ? sharesOfSite(lookup, site) : sharesAt(lookup, address));
   const services = allKeys(shares, "GLUE2ShareServiceForeignKey");
   const used = allKeys(shares, "GLUE2ComputingShareExecutionEnvironmentForeignKey", "GLUE2ShareResourceForeignKey");
   const environments = await lookup.where("GLUE2ExecutionEnvironment", anyOf("GLUE2ResourceID", used));
@@ -98,6 +116,15 @@ async function sharesAt(lookup: Lookup, address: string): Promise<Entry[]> {
     { attribute: "GLUE2ShareID", value: address },
     ...anyOf("GLUE2ShareServiceForeignKey", services),
   ]);
+}
+
+async function sharesOfSite(lookup: Lookup, site: string | undefined): Promise<Entry[]> {
+  // Compared here, since a server matches GLUE 2's keys only in their own letter case.
+  const services = await lookup.all("GLUE2ComputingService", ["objectClass", "GLUE2ServiceID", SITE_OF_SERVICE]);
+  const ofSite = indexBy(services, "GLUE2ComputingService", (service) => keysOf(service, SITE_OF_SERVICE))(site);
+  const clauses = anyOf("GLUE2ShareServiceForeignKey", allKeys(ofSite, "GLUE2ServiceID"));
+  const shares = await lookup.where("GLUE2ComputingShare", clauses);
+  return shares.length > 0 ? shares : await lookup.all("GLUE2ComputingShare");
 }
 
 /** GLUE 2 has no attribute for the host. It is in the endpoints' URLs, and by custom in the service's id. */

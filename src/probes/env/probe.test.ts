@@ -221,6 +221,13 @@ describeWith(ldapNeeds(), "through slapd", () => {
     expect((await probe(secure, first)).status).toBe("UNKNOWN");
   });
 
+  test.each(VERSIONS)("a site's queues are found in GLUE %s without listing the grid's", async (glue) => {
+    const slapd = await existingSlapd("sizelimit 4");
+    const queues = ["a", "b", "c", "d"].map((name) => ({ name }));
+    await slapd.write(ldifOf(glue, { host: "big.example.org", site: "BIG", queues }, { host }));
+    expect(await probe({ kind: "ldap", url: slapd.url }, { site: "example" })).toMatchObject({ status: "OK", host });
+  });
+
   test("a server's size limit does not hide a host, and a list that it cuts short is never OK", async () => {
     const slapd = await existingSlapd("sizelimit 3");
     const queues = ["a", "b", "c", "d"].map((name) => ({ name }));

@@ -39,13 +39,19 @@ const BASES = {
   "2": { site: "GLUE2DomainID", parents: [GLUE2_ROOT, GLUE2_TOP], own: GLUE2_BASE },
 } as const;
 
-/** Its errors name the source. */
+/** Its errors start with the source's address. */
 export async function readQueues(source: EnvSource, wanted: Wanted, limit: ReadLimit): Promise<Reading> {
-  if (source.kind === "ads") return await readAds(source, wanted, limit);
-  if (source.kind === "ldap") return await readServer(source, wanted, limit);
-  const lookup = lookupInEntries(parseLdif(await loadLdif(source.path, limit.signal), addressOf(source)));
-  const places = versionsFor(wanted).map((glue) => ({ glue, lookup }));
-  return await firstFound(places, wanted);
+  const address = addressOf(source);
+  try {
+    if (source.kind === "ads") return await readAds(source, wanted, limit);
+    if (source.kind === "ldap") return await readServer(source, wanted, limit);
+    const lookup = lookupInEntries(parseLdif(await loadLdif(source.path, limit.signal), address));
+    const places = versionsFor(wanted).map((glue) => ({ glue, lookup }));
+    return await firstFound(places, wanted);
+  } catch (cause) {
+    const message = messageOf(cause);
+    throw new DroverError(message.startsWith(address) ? message : `${address}: ${message}`, { cause });
+  }
 }
 
 function versionsFor({ glue }: Wanted): GlueVersion[] {
@@ -53,10 +59,7 @@ function versionsFor({ glue }: Wanted): GlueVersion[] {
 }
 
 async function readAds(source: AdSource, { host, glue = "1.3" }: Wanted, limit: ReadLimit): Promise<Reading> {
-  const { ads } = await source.read(limit).catch((cause: unknown) => {
-    const message = messageOf(cause);
-    throw new DroverError(message.startsWith(source.address) ? message : `${source.address}: ${message}`, { cause });
-  });
+  const { ads } = await source.read(limit);
   const all = queuesOf(ads, glue);
   const isWhole = host === undefined || (!isQueueId(host) && source.hosts?.map(hostIn).includes(hostIn(host)));
   const queues = all.filter((queue) => isWhole || isQueueAt(queue, host));
@@ -74,8 +77,6 @@ async function readServer(source: LdapSource, wanted: Wanted, { timeoutMs, signa
       (given ? [given] : usualBases(glue, wanted)).map((base) => ({ glue, lookup: lookupInServer(connection, base) })),
     );
     return await firstFound(places, wanted);
-  } catch (cause) {
-    throw new DroverError(`${source.url}: ${messageOf(cause)}`, { cause });
   } finally {
     connection.close();
   }
@@ -91,7 +92,7 @@ function usualBases(glue: GlueVersion, { site }: Wanted): string[] {
 async function firstFound(places: readonly Place[], wanted: Wanted): Promise<Reading> {
   const sites = new Set<string>();
   for (const { glue, lookup } of places) {
-    const all = await GLUE_READERS[glue].queues(lookup, wanted.host);
+    const all = await GLUE_READERS[glue].queues(lookup, wanted);
     const queues = wanted.host === undefined ? ofSite(all, wanted) : all;
     if (queues.length > 0) return { kind: "found", glue, queues };
     for (const { site, host } of all) sites.add(site ?? host);
