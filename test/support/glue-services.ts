@@ -121,6 +121,11 @@ function glue2({ host, site = "EXAMPLE", tags = [SANE_TAGS], queues = [{}] }: El
       GLUE2ServiceQualityLevel: "production",
       GLUE2ServiceAdminDomainForeignKey: site,
     }),
+    add(["GLUE2Manager", "GLUE2ComputingManager"], {
+      GLUE2ManagerID: `${service}_Manager`,
+      GLUE2ManagerProductName: "slurm",
+      GLUE2ManagerServiceForeignKey: service,
+    }),
     ...hardware,
     ...shares,
   ];

@@ -26,6 +26,10 @@ export const GLUE_READERS: Readonly<Record<GlueVersion, GlueReader>> = {
 
 const NO_SITE = "";
 const APPLICATION = "GLUE2ApplicationEnvironment";
+const ENVIRONMENTS_OF_SHARE = [
+  "GLUE2ComputingShareExecutionEnvironmentForeignKey",
+  "GLUE2ShareResourceForeignKey",
+] as const;
 const SITE_OF_SERVICE = "GLUE2ServiceAdminDomainForeignKey";
 const SERVICE_OF_ENDPOINT = "GLUE2EndpointServiceForeignKey";
 
@@ -82,9 +86,10 @@ async function glue1Hosts(lookup: Lookup): Promise<string[]> {
 }
 
 async function glue2Queues(lookup: Lookup, { host: address, site }: Selection): Promise<PublishedQueue[]> {
-  const shares = await (address === undefined ? sharesOfSite(lookup, site) : sharesAt(lookup, address));
+  const found = await (address === undefined ? sharesOfSite(lookup, site) : sharesAt(lookup, address));
+  const shares = await withEnvironments(lookup, found);
   const services = allKeys(shares, "GLUE2ShareServiceForeignKey");
-  const used = allKeys(shares, "GLUE2ComputingShareExecutionEnvironmentForeignKey", "GLUE2ShareResourceForeignKey");
+  const used = allKeys(shares, ...ENVIRONMENTS_OF_SHARE);
   const environments = await lookup.where("GLUE2ExecutionEnvironment", anyOf("GLUE2ResourceID", used));
   const entries = [
     shares,
@@ -105,6 +110,25 @@ async function glue2Queues(lookup: Lookup, { host: address, site }: Selection): 
   return queuesOf(readGlue2(NO_SITE, entries, ignoreWarning), "2", (id) => byId(id)[0]).map((queue) => {
     const [host = queue.host] = hosts.get(firstOf(byId(queue.id)[0], "GLUE2ShareServiceForeignKey") ?? "") ?? [];
     return { ...queue, host };
+  });
+}
+
+/** A share need not name its execution environments. It then has all of its service's. */
+async function withEnvironments(lookup: Lookup, shares: readonly Entry[]): Promise<Entry[]> {
+  const unlinked = new Set(shares.filter((share) => keysOf(share, ...ENVIRONMENTS_OF_SHARE).length === 0));
+  const linked = async (objectClass: string, key: string, targets: readonly string[]) => {
+    const entries = await lookup.where(objectClass, anyOf(key, targets));
+    return { entries, of: indexBy(entries, objectClass, (entry) => keysOf(entry, key)) };
+  };
+  const services = allKeys([...unlinked], "GLUE2ShareServiceForeignKey");
+  const managers = await linked("GLUE2ComputingManager", "GLUE2ManagerServiceForeignKey", services);
+  const managerIds = allKeys(managers.entries, "GLUE2ManagerID");
+  const environments = await linked("GLUE2ExecutionEnvironment", "GLUE2ResourceManagerForeignKey", managerIds);
+  return shares.map((share) => {
+    if (!unlinked.has(share)) return share;
+    const ownManagers = allKeys(managers.of(firstOf(share, "GLUE2ShareServiceForeignKey")), "GLUE2ManagerID");
+    const ids = allKeys(ownManagers.flatMap(environments.of), "GLUE2ResourceID");
+    return { ...share, attributes: new Map(share.attributes).set(ENVIRONMENTS_OF_SHARE[0], ids) };
   });
 }
 

@@ -152,6 +152,13 @@ test("GLUE 2's wall time for jobs of several slots comes before that for one", a
   expect(verdictOf(await probe(fileOf(text)))).toBe("WARNING cpu-wall-ratio");
 });
 
+test("a share that names no execution environment has its own service's", async () => {
+  const text = ldifOf("2", { host }, { host: "bare.org", tags: [["OPENMPI"]] });
+  const source = fileOf(text.replace(/^GLUE2ComputingShareExecutionEnvironmentForeignKey.*\n/gm, ""));
+  expect(verdictOf(await probe(source))).toBe("OK");
+  expect(verdictOf(await probe(source, { host: "bare.org" }))).toBe("CRITICAL no-mpi-start");
+});
+
 test("of more findings than a result holds, the critical ones stay, and all are counted", async () => {
   const queues = Array.from({ length: 150 }, (_, index) => ({ name: `q${index}`, slots: 1 }));
   const late = { host: "late.example.org", tags: [["OPENMPI"]] };
