@@ -78,6 +78,23 @@ const jobData = z.object({
 });
 export type JobData = z.infer<typeof jobData>;
 
+export const CONSOLE_LABELS = ["none", "rank", "subjob"] as const;
+export type ConsoleLabel = (typeof CONSOLE_LABELS)[number];
+
+export const MAX_TERMINAL_SIDE = 10_000;
+const terminalSide = z.number().int().min(1).max(MAX_TERMINAL_SIDE);
+export const terminalName = z.string().regex(/^\w[\w.+-]{0,63}$/, "expected a terminal's name, such as xterm");
+
+/** How an interactive job's streams reach whoever attaches. */
+export const jobConsole = z.object({
+  terminal: z.boolean().describe("Someone types at a terminal. false: pipes, byte for byte, with stderr apart"),
+  term: terminalName.optional().describe("The job's TERM"),
+  rows: terminalSide.optional(),
+  columns: terminalSide.optional(),
+  label: z.enum(CONSOLE_LABELS).describe("What opens each line of an MPI job's output"),
+});
+export type JobConsole = z.infer<typeof jobConsole>;
+
 /** What happens inside the allocation. */
 export const payload = command.extend({
   launch: z
@@ -105,6 +122,14 @@ export const payload = command.extend({
     .describe("The executable was written for sbatch, and the streams' names are its patterns"),
 
   data: jobData.optional(),
+  console: jobConsole.optional().describe("It marks an interactive job"),
+  performanceLoss: z
+    .number()
+    .int()
+    .min(0)
+    .max(100)
+    .optional()
+    .describe("In percent. A batch job offers a second slot, and gives up this much; an interactive one takes no more"),
 });
 export type Payload = z.infer<typeof payload>;
 
@@ -134,5 +159,7 @@ export const jobSpec = z.object({
   retries: z.object({ deep: z.number().int().min(0).max(100), shallow: z.number().int().min(0).max(100) }),
   expiresAt: z.iso.datetime().nullable().describe("When it stops waiting for a queue that matches; null: after a day"),
   atSites: z.array(atSite).max(1000).optional().describe("What differs at these sites"),
+  wait: z.boolean().optional().describe("An interactive job may queue, where it cannot start at once"),
+  span: z.boolean().optional().describe("Its ranks may be spread over several sites"),
 });
 export type JobSpec = z.infer<typeof jobSpec>;
