@@ -19,7 +19,7 @@ describeWith([...siteNeeds(), needs.program("tc")], "drover probe sweep", () => 
     const argv = [...site.lab.drover, "--config", join(site.lab.share, "user.yaml"), "probe", "sweep", ...words];
     return [CONTROLLER, argv, { user: "labuser" }] as const;
   };
-  const leftOnNodes = () => Promise.all(NODES.map((node) => sh(node, "ls -A /tmp | grep drover || true")));
+  const leftOnNodes = () => Promise.all(NODES.map((node) => sh(node, "ls -A /tmp | grep -E 'drover|ompi' || true")));
   const expectNothingLeft = async () => {
     expect(await sh(CONTROLLER, "squeue -h; scontrol show res")).toBe("No reservations in the system\n");
     expect(await leftOnNodes()).toEqual(["", "", "", ""]);

@@ -2,7 +2,7 @@
 
 import { randomInt } from "node:crypto";
 import { sleep, systemClock } from "../base/clock.ts";
-import { DroverError, InputError } from "../base/errors.ts";
+import { DroverError } from "../base/errors.ts";
 import { droverHome } from "../base/home.ts";
 import { expandHostlist } from "../base/hostlist.ts";
 import { type Connection, findConnection } from "../client/connection.ts";
@@ -35,7 +35,6 @@ export async function runSweep(flags: Flags): Promise<Report> {
     const summary = `the sweep has ended: ${(await cancelSweep(findConnection(home))).message}`;
     return { status: "OK", summary, document: { status: "OK", summary, findings: [] } };
   }
-  if (flags.nodes !== undefined && expandHostlist(flags.nodes).length === 0) throw new InputError("--nodes is empty");
   const request = { nodes: flags.nodes, flavour: parseFlavour(flags.flavour, "--flavour") };
   const signal = stopSignal();
   const begin = async (head: Connection) => ({ head, run: await startSweep(head, request) });

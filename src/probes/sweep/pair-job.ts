@@ -19,7 +19,7 @@ const HOOK = `pre_run_hook() {
 }`;
 
 // Its words: the folder, the seconds allowed, the flavour or "generic", the hook, the source, and how Drover is run.
-// A signal waits for the launcher, which has copies to remove.
+// A signal waits for the launcher, which has copies to remove. An Open MPI that is killed leaves its own folder behind.
 const SCRIPT = `folder=$1 seconds=$2 flavour=$3 hook=$4 source=$5
 shift 5
 if ! "$@" --version >/dev/null 2>&1; then
@@ -30,12 +30,13 @@ exec 2>&1
 echo "drover-probe began"
 mkdir -m 700 "$folder" && cd "$folder" || exit
 trap : TERM INT HUP
-trap 'cd /; rm -rf "$folder"' EXIT
+trap 'cd /; rm -rf "$folder" "$folder.mpi"' EXIT
+export OMPI_MCA_orte_tmpdir_base="$folder.mpi" PRTE_MCA_prte_tmpdir_base="$folder.mpi"
 printf '%s\\n' "$source" >probe.c && printf '%s\\n' "$hook" >build.sh || exit
 timeout -k 15 "$seconds" "$@" mpi start -v -t "$flavour" -pnode -pre build.sh -- ./probe ${MEASURING_SECONDS}`;
 
 export interface PairJob {
-  /** Under /tmp. It is made on both nodes. */
+  /** Under /tmp. It is made on both nodes, and so may be others whose names begin with it. */
   readonly folder: string;
   readonly flavour: MpiFlavour | undefined;
   readonly timeoutMs: number;

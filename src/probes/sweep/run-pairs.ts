@@ -66,11 +66,9 @@ async function runOn(borrowed: BorrowedNodes, batch: PairBatch): Promise<PairTes
     return readPairOutput(ended, settings.timeout, (host) => hosts.has(host) && !nodes.map(hostOf).includes(host));
   };
   const tests = await Promise.all(pairs.map(async (pair, index) => ({ ...pair, outcome: await test(pair, index) })));
-  if (tests.every(({ outcome }) => outcome.kind !== "failed")) return tests;
-
-  // A launcher that was killed has left its copy on the second node.
+  // What is left is on the second nodes, as when a launcher was killed.
   await borrowed.runOnEach(["/bin/sh", "-c", 'rm -rf "$0"*', prefix], CLEAN_UP_MS);
-  if (await borrowed.isHeld()) return tests;
+  if (tests.every(({ outcome }) => outcome.kind !== "failed") || (await borrowed.isHeld())) return tests;
   const cutShort: PairOutcome = { kind: "not-run", cause: "the batch system ended the sweep's job" };
   return tests.map((each) => (each.outcome.kind === "failed" ? { ...each, outcome: cutShort } : each));
 }

@@ -14,6 +14,7 @@ export function summarise(found: Findings): SweepResult {
   const [broken, slow, unclear] = [having("broken"), having("slow"), having("unclear")];
   const [passed, untested] = [having("passed"), having("untested")];
   const nonePass = passed.length === 0;
+  const noneRan = untested.length === found.nodes.length;
   const doubt: ProbeStatus = nonePass ? "CRITICAL" : "WARNING";
   const findings = [
     ...broken.map(({ node, message, stage }) => finding("broken", "CRITICAL", `${node} ${message}`, stage)),
@@ -24,10 +25,10 @@ export function summarise(found: Findings): SweepResult {
     ...byMessage(unclear, (nodes, message) =>
       finding("unclear", doubt, `cannot tell whether ${nodes} is at fault: ${message}`),
     ),
-    ...byMessage(untested, (nodes, message) => finding("untested", "OK", `${nodes} not tested: ${message}`)),
+    ...byMessage(untested, (nodes, message) => finding("untested", noneRan ? "UNKNOWN" : "OK", `${nodes} not tested: ${message}`)),
   ].slice(0, PROBE_LIMITS.findings);
 
-  if (untested.length === found.nodes.length) {
+  if (noneRan) {
     const cause = findings[0]?.message ?? "the batch system lists no node";
     return { status: "UNKNOWN", summary: oneLine(`no pair of nodes could be tested; ${cause}`), findings, ...found };
   }
