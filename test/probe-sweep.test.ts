@@ -1,8 +1,8 @@
 // `drover probe sweep` on four nodes of the lab's Slurm, of which one really breaks MPI or really is slow.
 
-import { writeFileSync } from "node:fs";
+import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import type { SweepResult } from "../src/contracts/probe-sweep.ts";
 import { describeWith, needs } from "./support/peers.ts";
 import { CONTROLLER, Site, siteNeeds } from "./support/site.ts";
@@ -15,6 +15,8 @@ const SWEEP = { flavour: "openmpi", tolerance: "100%", latency_factor: 1e9, min_
 describeWith([...siteNeeds(), needs.program("tc")], "drover probe sweep", () => {
   let site: Site;
   const sh = (host: string, script: string) => site.lab.sh(host, script);
+  /** While it exists, a pair stays in its first stage. */
+  const hold = () => join(site.lab.share, "hold");
   const asUser = (...words: string[]) => {
     const argv = [...site.lab.drover, "--config", join(site.lab.share, "user.yaml"), "probe", "sweep", ...words];
     return [CONTROLLER, argv, { user: "labuser" }] as const;
@@ -29,7 +31,8 @@ describeWith([...siteNeeds(), needs.program("tc")], "drover probe sweep", () => 
     site = await Site.up({ lab: { nodes: 4 } });
     writeFileSync(join(site.lab.share, "user.yaml"), JSON.stringify({ probes: { sweep: SWEEP } }));
     // The lab's hosts share two cores, on which ranks that spin would starve each other.
-    const settings = "export OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_hwloc_base_binding_policy=none";
+    const settings = `export OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_hwloc_base_binding_policy=none
+      while [ -e ${hold()} ]; do sleep 0.1; done`;
     for (const node of NODES)
       await sh(node, `mkdir /etc/mpi-start; echo '${settings}' >/etc/mpi-start/mpi-config.local`);
   });
@@ -52,6 +55,8 @@ describeWith([...siteNeeds(), needs.program("tc")], "drover probe sweep", () => 
   test("it leaves a user's node alone, and nothing behind when it is stopped", async () => {
     const job = await sh(CONTROLLER, "sbatch --parsable -w alpha4 -o /dev/null --wrap 'sleep 600'");
     await eventually(async () => expect((await site.inSlurm("alpha4")).state).toBe("MIXED"));
+    writeFileSync(hold(), "");
+    onTestFinished(() => rmSync(hold()));
     const sweep = site.lab.spawn(...asUser("--flavour", "mpich"));
     await eventually(async () => expect((await leftOnNodes()).join("")).toContain("drover-sweep"));
     expect(await sh(CONTROLLER, "squeue -h -u labuser -o %N")).toMatch(/^alpha\[[1-3][-,][1-3]\]\n$/);
@@ -76,6 +81,11 @@ describeWith([...siteNeeds(), needs.program("tc")], "drover probe sweep", () => 
       expect.stringMatching(/^WARNING: alpha3 slows MPI; 3 nodes passed/),
     ]);
     expect(await site.untilDrained("alpha3")).toMatch(/^drover: mpi-slow: openmpi is slow with .*: bandwidth is /);
+    await eventually(async () => {
+      expect(await site.succeed("node", "why", "alpha3")).toContain(
+        "`drover probe sweep --nodes alpha3` tries that now",
+      );
+    });
     expect((await site.drover("probe", "sweep", "--last")).status).toBe(1);
 
     await sh("alpha3", "tc qdisc del dev eth0 root");

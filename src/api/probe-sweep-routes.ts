@@ -17,7 +17,7 @@ export function probeSweepRoutes(api: App, runs: SweepRuns): void {
     runs.cancel(caller.name),
   );
 
-  const last = { summary: "The last sweep that ran to its end", response };
+  const last = { summary: "The last sweep that ran to its end, or null", response: { 200: sweepRun.nullable() } };
   api.get("/probe-sweeps/last", { config: { role: "viewer" }, schema: last }, () => runs.lastDone());
 
   const params = z.object({ id: z.coerce.number().int().min(1).max(2_000_000_000) });

@@ -6,7 +6,7 @@ import { DroverError } from "../base/errors.ts";
 import { droverHome } from "../base/home.ts";
 import { expandHostlist } from "../base/hostlist.ts";
 import { type Connection, findConnection } from "../client/connection.ts";
-import { cancelSweep, findSweep, startSweep } from "../client/probe-sweep.ts";
+import { cancelSweep, findSweep, lastSweep, startSweep } from "../client/probe-sweep.ts";
 import type { SweepRequest, SweepResult, SweepRun, SweptNode } from "../contracts/probe-sweep.ts";
 import type { Figure, PluginReport } from "../probes/plugin-output.ts";
 import { parseFlavour } from "../runner/mpi/installation.ts";
@@ -30,7 +30,11 @@ const OUTPUT_LINES = 8;
 
 export async function runSweep(flags: Flags): Promise<Report> {
   const home = droverHome();
-  if (flags.last) return reportOfRun(await findSweep(findConnection(home), "last"), true);
+  if (flags.last) {
+    const last = await lastSweep(findConnection(home));
+    if (last === null) throw new DroverError("the head has made no sweep yet");
+    return reportOfRun(last, true);
+  }
   if (flags.cancel) {
     const summary = `the sweep has ended: ${(await cancelSweep(findConnection(home))).message}`;
     return { status: "OK", summary, document: { status: "OK", summary, findings: [] } };

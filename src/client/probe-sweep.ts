@@ -13,6 +13,11 @@ export function cancelSweep(head: Connection): Promise<SweepRun> {
   return request(head, "POST", "/probe-sweeps/cancel", {});
 }
 
-export function findSweep(head: Connection, id: number | "last"): Promise<SweepRun> {
+/** Of those that ran to their end. */
+export function lastSweep(head: Connection): Promise<SweepRun | null> {
+  return request(head, "GET", "/probe-sweeps/last");
+}
+
+export function findSweep(head: Connection, id: number): Promise<SweepRun> {
   return request(head, "GET", `/probe-sweeps/${id}`);
 }

@@ -1,5 +1,6 @@
 // A plan in words: what Drover has done about a node, and what happens next.
 
+import { SWEEP_CHECKS } from "../contracts/probe-sweep.ts";
 import { stepName } from "../contracts/steps.ts";
 import type { InPlacePlan } from "./in-place-plan.ts";
 import { boots, type Climb, runningRung } from "./ladder.ts";
@@ -63,7 +64,7 @@ export function explainInPlace(check: string, { climb, givenUp, note }: InPlaceP
   return `A step for ${check} follows without a drain${note === undefined ? "" : `, but ${note}`}.`;
 }
 
-function explainDrained(plan: ClaimedPlan, { parking, paused }: Context): string {
+function explainDrained(plan: ClaimedPlan, { node, parking, paused }: Context): string {
   if (parking?.switchedOn) return "Drover is switching it on, and will then verify and resume it.";
   if (parking)
     return `Drover keeps it out for ${parking.id}, and will verify and resume it ${PARKING_ENDS[parking.id]}.`;
@@ -71,6 +72,10 @@ function explainDrained(plan: ClaimedPlan, { parking, paused }: Context): string
   if (plan.rebootFor !== undefined) return withObstacle(`Drover will reboot it for ${plan.rebootFor}.`, plan.note);
   const { due } = plan.climb ?? {};
   if (due) return withObstacle(`Drover drained it, and a step for ${due.check} is next.`, plan.note);
+  if (Object.values(SWEEP_CHECKS).some((id) => plan.checks.includes(id))) {
+    const how = `Drover drained it, and will resume it once it passes with other nodes; \`drover probe sweep --nodes ${node}\` tries that now.`;
+    return withObstacle(how, plan.note);
+  }
   const next = plan.adopted
     ? "Drover has adopted the drain, and will verify and resume it once it is idle and every check passes."
     : "Drover drained it, and will verify and resume it once its checks pass.";

@@ -100,10 +100,9 @@ export class SweepRuns {
     };
   }
 
-  async lastDone(): Promise<SweepRun> {
+  async lastDone(): Promise<SweepRun | null> {
     const row = await this.newestFirst().where("state", "=", "done").executeTakeFirst();
-    if (!row) throw new NotFoundError("no sweep has been made yet");
-    return this.find(row.id);
+    return row ? this.find(row.id) : null;
   }
 
   async close(): Promise<void> {

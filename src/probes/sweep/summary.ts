@@ -25,7 +25,9 @@ export function summarise(found: Findings): SweepResult {
     ...byMessage(unclear, (nodes, message) =>
       finding("unclear", doubt, `cannot tell whether ${nodes} is at fault: ${message}`),
     ),
-    ...byMessage(untested, (nodes, message) => finding("untested", noneRan ? "UNKNOWN" : "OK", `${nodes} not tested: ${message}`)),
+    ...byMessage(untested, (nodes, message) =>
+      finding("untested", noneRan ? "UNKNOWN" : "OK", `${nodes} not tested: ${message}`),
+    ),
   ].slice(0, PROBE_LIMITS.findings);
 
   if (noneRan) {
