@@ -32,6 +32,13 @@ export const attemptOrder = z.object({
   sentAt: z.iso.datetime().optional().describe("By the broker's clock; it dates what the job leaves at the site"),
   startsOverAfter: z.number().int().optional().describe("The checkpoints of attempts up to this one are not used"),
   after: z.array(awaitedAttempt).max(WORKFLOW_LIMITS.parentsAhead).optional(),
+  immediate: z
+    .object({ looksFree: z.boolean().describe("By the site's ads, for a batch system that cannot say at once") })
+    .optional()
+    .describe("It starts now or not at all"),
+  guestOf: attemptId
+    .optional()
+    .describe("It runs in this attempt's second slot. With `immediate`, only if the queue has no free slots"),
 });
 export type AttemptOrder = z.infer<typeof attemptOrder>;
 
