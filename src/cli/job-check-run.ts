@@ -2,7 +2,7 @@
 
 import { oneLine, plural } from "../base/text.ts";
 import { formatDuration, formatSize } from "../base/units.ts";
-import type { Resources } from "../contracts/job-spec.ts";
+import type { ConsoleLabel, Payload, Resources } from "../contracts/job-spec.ts";
 import { type DescribedJob, type Dialect, type JobFile, readJobFile } from "../jobs/jdl/job-file.ts";
 import { commandText, wordText } from "./command-text.ts";
 import { type JsonOption, note, report, table } from "./output.ts";
@@ -65,6 +65,9 @@ function details({ spec, inputs }: DescribedJob): string[][] {
     ["Command", commandText(payload)],
     ["Epilogue", payload.epilogue && commandText(payload.epilogue)],
     ["Runs", `${LAUNCHES[payload.launch]}, on ${resourcesText(spec.resources)}`],
+    ["Console", payload.console ? consoleText(payload.console.label, spec.wait) : null],
+    ["Sharing", sharingText(payload)],
+    ["Sites", spec.span ? "several, if no one has enough free slots" : null],
     ["sbatch", spec.resources.sbatchOptions?.map(wordText).join(" ") ?? null],
     ["Differs at", spec.atSites?.map(({ site }) => site).join(", ") ?? null],
     ["Environment", payload.environment.map(([name, value]) => `${name}=${wordText(value)}`).join(" ")],
@@ -78,6 +81,17 @@ function details({ spec, inputs }: DescribedJob): string[][] {
     ["Expires", spec.expiresAt],
   ];
   return rows.flatMap(([label, text]) => (text ? [[label, text]] : []));
+}
+
+function consoleText(label: ConsoleLabel, mayWait = false): string {
+  const labels = label === "none" ? "" : `, labelled by ${label}`;
+  return `interactive${labels}; ${mayWait ? "it may wait for slots" : "it starts at once or not at all"}`;
+}
+
+function sharingText({ console, performanceLoss }: Payload): string | null {
+  if (performanceLoss === undefined) return null;
+  if (console) return `in a shared slot, it slows the batch job by at most ${performanceLoss}%`;
+  return `offers a slot to your interactive jobs, and is then slowed by at most ${performanceLoss}%`;
 }
 
 function resourcesText({

@@ -21,3 +21,7 @@ export function registerJobCheck(job: Command): void {
       runJobCheck(path, options);
     });
 }
+
+export function spanOption(): Option {
+  return new Option("--span", "spread an MPI job over several sites, if no one has enough free slots");
+}

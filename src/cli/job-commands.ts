@@ -1,7 +1,7 @@
 // `drover job submit`, and the commands for a job that has been submitted: their arguments.
 
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { dialectOption } from "./job-check.ts";
+import { dialectOption, spanOption } from "./job-check.ts";
 import { configFileOf, JSON_FLAG } from "./options.ts";
 
 const idArgument = (typed: string): string => typed.trim().toLowerCase();
@@ -18,6 +18,7 @@ export function registerJobCommands(job: Command): void {
     .description("send a job and its input files; prints its id")
     .argument("<file>", "a job description in JDL, or an sbatch script")
     .addOption(dialectOption())
+    .addOption(spanOption())
     .option("--wait", "wait for its end; exits 0 only if the job did")
     .option("--dir <folder>", "wait, then fetch its output into this folder")
     .option(...JSON_FLAG)

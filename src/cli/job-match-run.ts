@@ -13,6 +13,7 @@ export interface MatchOptions extends JsonOption {
   readonly ads?: string;
   readonly job?: string;
   readonly all?: boolean;
+  readonly span?: boolean;
   readonly dialect?: Dialect;
 }
 
@@ -27,7 +28,7 @@ interface Gathered {
 const MAX_SHOWN = 20;
 
 export async function runJobMatch(path: string, options: MatchOptions, configFile: string | undefined): Promise<void> {
-  const file = readJobFile(path, { dialect: options.dialect });
+  const file = readJobFile(path, { dialect: options.dialect, span: options.span });
   const job = chosenJob(path, file, options.job);
   const { spec } = job;
   const answer =

@@ -1,7 +1,7 @@
 // `drover job match`: the command and its options.
 
 import type { Command } from "commander";
-import { dialectOption } from "./job-check.ts";
+import { dialectOption, spanOption } from "./job-check.ts";
 import type { MatchOptions } from "./job-match-run.ts";
 import { configFileOf, JSON_FLAG } from "./options.ts";
 
@@ -13,6 +13,7 @@ export function registerJobMatch(job: Command): void {
     .option("--ads <file>", "match against these ClassAds, one a line, in place of the sites")
     .option("--job <name>", "which job of a sweep, collection or DAG; default: the first")
     .option("--all", "list every queue, not only the first 20")
+    .addOption(spanOption())
     .addOption(dialectOption())
     .option(...JSON_FLAG)
     .action(async (path: string, options: MatchOptions, command: Command) => {

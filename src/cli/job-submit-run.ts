@@ -22,6 +22,7 @@ import { Progress } from "./progress.ts";
 
 interface Flags extends JsonOption {
   readonly dialect?: Dialect;
+  readonly span?: boolean;
   readonly wait?: boolean;
   readonly dir?: string;
 }
@@ -29,8 +30,8 @@ interface Flags extends JsonOption {
 const ENVELOPE_BYTES = 100;
 
 export async function submit(path: string, flags: Flags, configFile: string | undefined): Promise<void> {
-  const { dialect, dir } = flags;
-  const file = readJobFile(path, { dialect });
+  const { dialect, dir, span } = flags;
+  const file = readJobFile(path, { dialect, span });
   if (file.warnings.length > 0) note(...file.warnings);
   noteNamedFiles(file);
   if (dir !== undefined) prepareFolder(dir);

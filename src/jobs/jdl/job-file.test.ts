@@ -254,7 +254,8 @@ describe("a job", () => {
     ['"MPICH"', "mpich"],
     ['"mpich-p4"', "mpich"],
     ['{"normal", "openmpi", "parallel"}', "openmpi"],
-    ['{"interactive", "mpich-g2"}', "mpich"],
+    ['{"interactive", "mpich-g2"}', "mpi"],
+    ['{"mpich-g2", "openmpi"}', "openmpi"],
   ])("JobType = %s is launched as %s", (type, launch) => {
     expect(specOf(`JobType = ${type}; NodeNumber = 2;`).payload.launch).toBe(launch);
   });
@@ -306,8 +307,6 @@ describe("a job", () => {
   });
 
   test.each([
-    ['JobType = "Interactive";', "an interactive job cannot be submitted yet"],
-    ["Interactive = true;", "an interactive job cannot be submitted yet"],
     ['InputSandbox = "LFN:/vo/a";', 'cannot fetch "LFN:/vo/a"'],
     ['InputSandbox = "a"; InputSandboxBaseURI = "gsiftp://se.example.org/x";', "gsiftp://se.example.org/x/a"],
     ['Prologue = "$SW/setup";', "no shell expands"],

@@ -14,6 +14,7 @@ import { Dependencies, type Dependency, dependencyLists } from "./dependencies.t
 import { Description, settingsOf } from "./description.ts";
 import { type Dialect, doubtUnquoted, recogniseDialect } from "./dialect.ts";
 import { type DescribedJob, readJob } from "./job.ts";
+import { ONLY_MPI_SPANS } from "./job-type.ts";
 import { lintNames } from "./lint-names.ts";
 import { NodeJobs } from "./node-jobs.ts";
 import { type DescribedNode, readNodes } from "./nodes.ts";
@@ -53,6 +54,8 @@ export interface ReadOptions {
   /** Default: recognised from the text. */
   readonly dialect?: Dialect | undefined;
   readonly now?: number;
+  /** Its MPI jobs may span sites, whatever they say themselves. */
+  readonly span?: boolean | undefined;
 }
 
 const TYPES = ["job", "collection", "dag"] as const;
@@ -90,6 +93,7 @@ class Reading {
   private readonly now: number;
   private count = 0;
   private hasSweep = false;
+  private hasNodes = false;
 
   constructor(private readonly options: ReadOptions) {
     this.now = options.now ?? Date.now();
@@ -101,6 +105,7 @@ class Reading {
     const written = typeOf(top);
     const type = written === "job" ? this.addJob(top, name) : written;
     const dependencies = written === "job" ? [] : this.addNodes(top, written);
+    if (this.options.span) this.spanSites(top);
     const graph = type === "job" ? null : readGraph(top, type, name, dependencies);
     const { warnings, obstacles } = this.findings;
     return {
@@ -111,6 +116,12 @@ class Reading {
       warnings: warnings.list(),
       obstacles: obstacles.list(),
     };
+  }
+
+  private spanSites(top: Description): void {
+    const mpiJobs = this.jobs.filter(({ spec }) => spec.payload.launch !== "once");
+    if (mpiJobs.length === 0) fail(top.at("JobType"), `--span: ${ONLY_MPI_SPANS}`);
+    for (const { spec } of mpiJobs) spec.span = true;
   }
 
   private parse(source: Source, chosen: Dialect | undefined): Description {
@@ -130,6 +141,7 @@ class Reading {
   }
 
   private addNodes(top: Description, type: "collection" | "dag"): Dependency[] {
+    this.hasNodes = true;
     const nodes = readNodes(top, (path, place) => this.nodeFile(path, place));
     for (const name of nodes.flatMap(({ borrowed }) => [...borrowed])) this.settledNames.add(name);
     for (const { job } of nodes) {
@@ -184,6 +196,10 @@ class Reading {
   private add({ job: described, name, parameter }: Point, received?: readonly InputPattern[]): void {
     if (received === undefined && described.get("InputFrom")) fail(described.at("InputFrom"), ONLY_IN_A_DAG);
     const job = readJob(described, name, this.now, received);
+    if (job.spec.payload.console && (this.hasNodes || this.hasSweep)) {
+      const cause = "an interactive job is submitted alone, not in a sweep, a collection or a DAG";
+      this.findings.obstacles.add(described.at(described.get("Interactive") ? "Interactive" : "JobType"), cause);
+    }
     if (parameter !== undefined) job.spec.payload.environment.unshift(["ParameterValue", parameter]);
     this.jobs.push(job);
   }

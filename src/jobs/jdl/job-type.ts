@@ -1,4 +1,4 @@
-// JobType and SubJobType: how the program is launched, and whether the job is a sweep.
+// JobType and SubJobType: how the program is launched, on how many sites, and whether the job is a sweep.
 
 import { didYouMean } from "../../base/text.ts";
 import type { Payload } from "../../contracts/job-spec.ts";
@@ -15,29 +15,40 @@ const LAUNCHES: ReadonlyMap<string, Launch> = new Map([
   ["mpich", "mpich"],
   ["mpich2", "mpich"],
   ["mpich-p4", "mpich"],
-  ["mpich-g2", "mpich"],
   ["openmpi", "openmpi"],
+  // These two say that the job may span sites. The MPI is the program's own.
+  ["mpich-g2", "mpi"],
   ["pacx-mpi", "mpi"],
 ]);
 const ACROSS_SITES = ["mpich-g2", "pacx-mpi"];
 const WITHDRAWN = ["checkpointable", "partitionable"];
 const TYPES = [...LAUNCHES.keys(), "parametric", "interactive"];
 
+export const ONLY_MPI_SPANS = 'only an MPI job can span sites, such as one of JobType = "MPI"';
+
 export function hasJobType(job: Description, type: string): boolean {
   return job.texts("JobType").some(({ text }) => text.trim().toLowerCase() === type);
 }
 
 export function readLaunch(job: Description): Launch {
-  if (hasJobType(job, "interactive") || job.flag("Interactive")) {
-    const place = job.at(job.get("Interactive") ? "Interactive" : "JobType");
-    job.findings.obstacles.add(place, "an interactive job cannot be submitted yet");
-  }
   const type = launchOf(job, "JobType");
   const subType = launchOf(job, "SubJobType");
   if (isFlavour(type) && subType !== undefined && subType !== type) {
     fail(job.at("SubJobType"), `SubJobType contradicts JobType, which asks for ${type}`);
   }
   return subType ?? type ?? "once";
+}
+
+/** Whether the job's ranks may be spread over several sites. */
+export function readSpan(job: Description, launch: Launch): boolean {
+  const isImplied = [...job.texts("JobType"), ...job.texts("SubJobType")].some(({ text }) =>
+    ACROSS_SITES.includes(text.trim().toLowerCase()),
+  );
+  const span = job.flag("SpanSites") ?? isImplied;
+  if (span && launch === "once") {
+    fail(job.at(isImplied ? "SubJobType" : "SpanSites"), ONLY_MPI_SPANS);
+  }
+  return span;
 }
 
 function isFlavour(launch: Launch | undefined): boolean {
@@ -50,7 +61,6 @@ function launchOf(job: Description, attribute: string): Launch | undefined {
   for (const entry of job.texts(attribute)) {
     const type = entry.text.trim().toLowerCase();
     if (WITHDRAWN.includes(type)) fail(entry, `${attribute}: Drover does not run ${type} jobs; write "Normal"`);
-    if (ACROSS_SITES.includes(type)) job.findings.warnings.add(entry, `${type}: the job is kept within one site`);
     if (!TYPES.includes(type)) {
       const hint = didYouMean(type, TYPES);
       const unknown = `${attribute}: there is no type ${quote(entry.text)}`;

@@ -6,7 +6,8 @@ import type { JobSpec, Payload, Resources } from "../../contracts/job-spec.ts";
 import { scriptFiles } from "../sbatch/named-files.ts";
 import type { Description } from "./description.ts";
 import { readAtSites, readBatchHabits, readRunHabits } from "./habits.ts";
-import { readLaunch } from "./job-type.ts";
+import { readInteraction, readWait } from "./interactive.ts";
+import { readLaunch, readSpan } from "./job-type.ts";
 import { readPayload } from "./payload.ts";
 import { expressionOf, readRequirements } from "./requirements.ts";
 import { readResources } from "./resources.ts";
@@ -35,7 +36,8 @@ export function readJob(
   const inputs = script?.inputs ?? readInputs(job);
   const present = [...inputs, ...received];
   const habits = readRunHabits(job, present);
-  const payload: Payload = { ...readPayload(job, present, readLaunch(job)), ...habits };
+  const launch = readLaunch(job);
+  const payload: Payload = { ...readPayload(job, present, launch), ...habits, ...readInteraction(job, launch) };
   const resources: Resources = { ...readResources(job), ...readBatchHabits(job) };
   const atSites = readAtSites(job, present, habits);
   if (script) payload.batchScript = { chdir: job.text("BatchChdir") ?? null, folders: script.folders };
@@ -59,6 +61,8 @@ export function readJob(
     },
     expiresAt: readExpiry(job, now),
     ...(atSites.length > 0 && { atSites }),
+    ...(readWait(job) && { wait: true }),
+    ...(readSpan(job, launch) && { span: true }),
   };
   return { spec, inputs };
 }

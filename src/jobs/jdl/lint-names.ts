@@ -23,6 +23,8 @@ const ELSEWHERE: readonly (readonly [RegExp, string])[] = [
   [/^(container|apptainer|singularity)(image)?$/, "Image"],
   [/^(cpuspertask|threads)$/, "CpusPerRank"],
   [/^project$/, "Account"],
+  [/^span$/, "SpanSites"],
+  [/^wait$/, "WaitForSlots"],
   [/^vo$/, "VirtualOrganisation"],
 ];
 

@@ -177,7 +177,10 @@ const READINGS: Record<string, Reading> = {
     last: { executable: "/bin/date", name: "nodeC" },
   },
   "wms-test-suite--example": { last: { executable: "/usr/bin/env", stdout: "env.out" } },
-  "wms-test-suite--interactive": { last: { executable: "job.sh" }, says: ["an interactive job cannot"], blocked: true },
+  "wms-test-suite--interactive": {
+    last: { executable: "job.sh" },
+    says: ["ListenerHost is ignored", "ListenerPort is ignored", "ListenerPipeName is ignored"],
+  },
   "wms-test-suite--test35250": { last: { executable: "Test35250.sh", inputs: ["data/Test35250.sh"] } },
 };
 
