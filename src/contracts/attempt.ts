@@ -12,6 +12,7 @@
 
 import * as z from "zod";
 import { JOB_LIMITS, payload, resources, sandboxFile, sandboxPath } from "./job-spec.ts";
+import { spanOrder } from "./span.ts";
 import { awaitedAttempt, WORKFLOW_LIMITS } from "./workflow-graph.ts";
 
 /** A job's id and the attempt's number. */
@@ -32,6 +33,7 @@ export const attemptOrder = z.object({
   sentAt: z.iso.datetime().optional().describe("By the broker's clock; it dates what the job leaves at the site"),
   startsOverAfter: z.number().int().optional().describe("The checkpoints of attempts up to this one are not used"),
   after: z.array(awaitedAttempt).max(WORKFLOW_LIMITS.parentsAhead).optional(),
+  span: spanOrder.optional().describe("It is one part of an MPI job over several sites"),
   immediate: z
     .object({ looksFree: z.boolean().describe("By the site's ads, for a batch system that cannot say at once") })
     .optional()
