@@ -43,9 +43,17 @@ export async function open(head: Connection, method: Method, path: string, body?
   const response = await exchange(head, method, path, body);
   const status = response.statusCode ?? 0;
   if (status < 300) return response;
-  const cause = oneLine(errorIn(await text(response).catch(() => "")) ?? `${head.url} answered with status ${status}`);
-  if (status > 500) throw new UnavailableError(cause);
-  throw status === 400 || status === 404 ? new InputError(cause) : new DroverError(cause);
+  throw refusalOf(head, status, await text(response).catch(() => ""));
+}
+
+export function refusalOf(head: Connection, status: number, body: string): DroverError {
+  const cause = oneLine(errorIn(body) ?? `${head.url} answered with status ${status}`);
+  if (status > 500) return new UnavailableError(cause);
+  return status === 400 || status === 404 ? new InputError(cause) : new DroverError(cause);
+}
+
+export function unreachable(head: Connection, cause: unknown): UnreachableError {
+  return new UnreachableError(`cannot reach the head at ${head.url}: ${explain(cause)}`, { cause });
 }
 
 /**
@@ -66,9 +74,7 @@ export async function exchange(
     // This takes over once the connection is made.
     outgoing.setTimeout(IDLE_TIMEOUT_MS);
     outgoing.on("timeout", () => outgoing.destroy(new Error("it does not answer")));
-    outgoing.on("error", (cause) => {
-      reject(new UnreachableError(`cannot reach the head at ${head.url}: ${explain(cause)}`, { cause }));
-    });
+    outgoing.on("error", (cause) => reject(unreachable(head, cause)));
     if (body instanceof Readable) streamBody(body, outgoing, reject);
     else outgoing.end(body === undefined ? undefined : JSON.stringify(body));
   });
