@@ -1,6 +1,7 @@
 // `drover job submit`, and the commands for a job that has been submitted: their arguments.
 
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { consoleOptions } from "./job-attach.ts";
 import { dialectOption, spanOption } from "./job-check.ts";
 import { configFileOf, JSON_FLAG } from "./options.ts";
 
@@ -13,14 +14,17 @@ function countArgument(typed: string): number {
 }
 
 export function registerJobCommands(job: Command): void {
-  job
+  const submit = job
     .command("submit")
-    .description("send a job and its input files; prints its id")
+    .description("send a job and its input files; prints its id, and attaches to an interactive job")
     .argument("<file>", "a job description in JDL, or an sbatch script")
     .addOption(dialectOption())
     .addOption(spanOption())
-    .option("--wait", "wait for its end; exits 0 only if the job did")
+    .option("--wait", "wait for its end, and let an interactive job queue; exits 0 only if the job did")
     .option("--dir <folder>", "wait, then fetch its output into this folder")
+    .addOption(new Option("-d, --detach", "leave an interactive job for `job attach`").conflicts("dir"));
+  for (const option of consoleOptions()) submit.addOption(option);
+  submit
     .option(...JSON_FLAG)
     .action(async (file, flags, command) =>
       (await import("./job-submit-run.ts")).submit(file, flags, configFileOf(command)),

@@ -6,7 +6,8 @@ import { resubmitJobs } from "../client/workflow.ts";
 import { type Dialect, readJobFile } from "../jobs/jdl/job-file.ts";
 import { brokerFor } from "./job-broker.ts";
 import { prepareFolder } from "./job-output-run.ts";
-import { noteNamedFiles, seeThrough, send } from "./job-submit-run.ts";
+import { send } from "./job-send.ts";
+import { noteNamedFiles, seeThrough } from "./job-submit-run.ts";
 import { type JsonOption, note, report } from "./output.ts";
 
 interface Flags extends JsonOption {

@@ -1,6 +1,7 @@
 // `drover job`: the group of commands for the broker's jobs.
 
 import type { Command } from "commander";
+import { registerJobAttach } from "./job-attach.ts";
 import { registerJobCheck } from "./job-check.ts";
 import { registerJobCommands } from "./job-commands.ts";
 import { registerJobMatch } from "./job-match.ts";
@@ -12,6 +13,7 @@ export function registerJob(program: Command): void {
     registerJobCheck,
     registerJobMatch,
     registerJobCommands,
+    registerJobAttach,
   ];
   for (const register of commands) register(job);
 }

@@ -31,6 +31,7 @@ import { registerPower } from "./power.ts";
 import { registerProbe, withProbeWords } from "./probe.ts";
 import { registerReadDescription } from "./read-description.ts";
 import { registerRepair } from "./repair.ts";
+import { registerRun, withRunWordsApart } from "./run.ts";
 import { registerSetup } from "./setup.ts";
 import { registerSite } from "./site.ts";
 import { registerStatus } from "./status.ts";
@@ -63,6 +64,7 @@ const groups = [
   registerSite,
   registerProbe,
   registerJob,
+  registerRun,
   registerData,
   registerBroker,
   registerReadDescription,
@@ -84,7 +86,9 @@ process.stdout.on("error", (error) => {
   throw error;
 });
 
-program.parseAsync(withoutMpiStartWords(withProbeWords(process.argv))).catch((error: unknown) => {
+const argv = withRunWordsApart(withoutMpiStartWords(withProbeWords(process.argv)), program);
+
+program.parseAsync(argv).catch((error: unknown) => {
   if (error instanceof CommanderError) {
     process.exitCode ??= error.exitCode === 0 ? 0 : 2;
     return;

@@ -30,7 +30,10 @@ export interface GatherOptions {
 }
 
 /** Refuses a file that has obstacles. A file that many jobs share is read once. */
-export async function gatherInputs(file: JobFile, options: GatherOptions = {}): Promise<GatheredJob[]> {
+export async function gatherInputs(
+  file: Pick<JobFile, "jobs" | "obstacles">,
+  options: GatherOptions = {},
+): Promise<GatheredJob[]> {
   refuseObstacles(file);
   const gatherer = new Gatherer(options);
   const found = [];

@@ -78,7 +78,7 @@ export function readJobText(name: string, text: string, options: ReadOptions = {
   return new Reading(options).read(source);
 }
 
-export function refuseObstacles({ obstacles }: JobFile): void {
+export function refuseObstacles({ obstacles }: Pick<JobFile, "obstacles">): void {
   if (obstacles.length > 0) throw new InputError(obstacles.join("\n"));
 }
 

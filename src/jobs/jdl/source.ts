@@ -21,6 +21,8 @@ export interface Source {
   readonly text: string;
   /** Where its relative paths are looked for, in order. None for text that came from no file. */
   readonly folders: readonly string[];
+  /** It stands for a command's options, which have no lines, and no attribute InputSandbox. */
+  readonly isCommandLine?: boolean;
 }
 
 export interface Place {
@@ -34,6 +36,7 @@ export function sourceOf(name: string, typed: string, folders: readonly string[]
 }
 
 export function located({ source, offset }: Place, message: string): string {
+  if (source.isCommandLine) return oneLine(message.replace(/^InputSandbox: /, ""), 1000);
   const { line, column } = positionOf(source.text, offset);
   return `${source.name}:${line}:${column}: ${oneLine(message, 1000)}`;
 }
