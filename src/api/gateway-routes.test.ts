@@ -55,7 +55,7 @@ async function stand(site: Partial<JobSite>, grid?: ForeignAuthority) {
   const tokens = new Tokens(await sqliteStores.open(tokenMigrations), clock, people);
   const routes = async (api: App): Promise<void> => {
     requireRoles(api, tokens, people);
-    gatewayRoutes(api, () => site as JobSite, silentLog);
+    gatewayRoutes(api, () => site as JobSite, silentLog, clock);
   };
   await app.register(routes, { prefix: "/api/v1" });
   const url = await app.listen({ host: "127.0.0.1", port: 0 });

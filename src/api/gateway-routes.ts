@@ -2,6 +2,7 @@
 
 import { Readable } from "node:stream";
 import type { FastifyReply, FastifyRequest } from "fastify";
+import type { Clock } from "../base/clock.ts";
 import type { Log } from "../base/log.ts";
 import type { Owner } from "../contracts/broker.ts";
 import * as gateway from "../contracts/gateway.ts";
@@ -12,25 +13,28 @@ import { type JobSite, SiteRefused } from "../jobs/sites/job-site.ts";
 import { type App, HttpError } from "./app.ts";
 import { CallQueue, PORTER_CALLS } from "./call-queue.ts";
 import { download } from "./download.ts";
+import { relayRoute } from "./relay-route.ts";
 
 const USER = { role: "user" } as const;
 const BULK = { config: USER, bodyLimit: gateway.GATEWAY_LIMITS.requestBytes };
 
-export function gatewayRoutes(api: App, siteOf: (owner: Owner) => JobSite, log: Log): void {
+export function gatewayRoutes(api: App, siteOf: (owner: Owner) => JobSite, log: Log, clock: Clock): void {
   const queue = new CallQueue(PORTER_CALLS);
+  const site = ({ caller }: FastifyRequest): JobSite => siteOf(caller.owner);
   // A scope of its own, for its own kind of error.
   api.register(async (scope: App) => {
+    scope.setErrorHandler((error, _, reply) => {
+      if (!(error instanceof SiteRefused)) throw error;
+      return reply.code(gateway.REFUSED_STATUS).send({ error: error.message, fault: error.fault });
+    });
+    // Before the queue is hooked in, where it would keep a place for good.
+    relayRoute(scope, site, clock);
     scope.addHook("onRoute", (route) => {
       const { handler } = route;
       route.handler = function (request, reply) {
         return queue.run(request.caller.owner.account ?? "", reply.raw, async () => handler.call(this, request, reply));
       };
     });
-    scope.setErrorHandler((error, _, reply) => {
-      if (!(error instanceof SiteRefused)) throw error;
-      return reply.code(gateway.REFUSED_STATUS).send({ error: error.message, fault: error.fault });
-    });
-    const site = ({ caller }: FastifyRequest): JobSite => siteOf(caller.owner);
     submitRoute(scope, site, log);
     stateRoutes(scope, site);
     fileRoutes(scope, site);

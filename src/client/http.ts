@@ -1,7 +1,7 @@
 // Requests to a head. Node's own client, since `fetch` cannot be given a private authority.
 
-import type { ClientRequest, IncomingMessage, OutgoingHttpHeaders } from "node:http";
-import { finished, Readable } from "node:stream";
+import type { ClientRequest, IncomingMessage, OutgoingHttpHeaders, RequestOptions } from "node:http";
+import { finished, PassThrough, Readable, type Writable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { codeOf, DroverError, InputError, messageOf } from "../base/errors.ts";
 import { oneLine } from "../base/text.ts";
@@ -66,17 +66,45 @@ export async function exchange(
   path: string,
   body?: unknown,
 ): Promise<IncomingMessage> {
-  const client = head.url.startsWith("https:") ? await import("node:https") : await import("node:http");
-  const { ca, cert, key } = head;
-  const options = { method, headers: headersFor(head, body), ca, cert, key, agent: false, timeout: CONNECT_TIMEOUT_MS };
+  const options = { method, headers: headersFor(head, body) };
+  return await send(head, path, options, (outgoing, fail) => {
+    if (body instanceof Readable) streamBody(body, outgoing, fail);
+    else outgoing.end(body === undefined ? undefined : JSON.stringify(body));
+  });
+}
+
+/** A POST whose body is written while the response, whatever its status, is read. Destroying either ends both. */
+export async function converse(
+  head: Connection,
+  path: string,
+  signal: AbortSignal,
+): Promise<{ input: IncomingMessage; output: Writable }> {
+  const output = new PassThrough();
+  const input = await send(head, path, { method: "POST", headers: headersFor(head, output), signal }, (outgoing) => {
+    outgoing.setNoDelay();
+    outgoing.flushHeaders();
+    outgoing.once("response", (response) => response.once("close", () => outgoing.destroy()));
+    output.once("close", () => outgoing.destroy()).pipe(outgoing);
+  });
+  return { input, output };
+}
+
+async function send(
+  head: Connection,
+  path: string,
+  given: Pick<RequestOptions, "method" | "headers" | "signal">,
+  writeBody: (outgoing: ClientRequest, fail: (error: unknown) => void) => void,
+): Promise<IncomingMessage> {
+  const { url, ca, cert, key } = head;
+  const client = url.startsWith("https:") ? await import("node:https") : await import("node:http");
+  const options = { ...given, ca, cert, key, agent: false, timeout: CONNECT_TIMEOUT_MS };
   return await new Promise((resolve, reject) => {
-    const outgoing = client.request(`${head.url}/api/v1${path}`, options, resolve);
+    const outgoing = client.request(`${url}/api/v1${path}`, options, resolve);
     // This takes over once the connection is made.
     outgoing.setTimeout(IDLE_TIMEOUT_MS);
     outgoing.on("timeout", () => outgoing.destroy(new Error("it does not answer")));
     outgoing.on("error", (cause) => reject(unreachable(head, cause)));
-    if (body instanceof Readable) streamBody(body, outgoing, reject);
-    else outgoing.end(body === undefined ? undefined : JSON.stringify(body));
+    writeBody(outgoing, reject);
   });
 }
 

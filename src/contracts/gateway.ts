@@ -4,7 +4,12 @@ import * as z from "zod";
 import { attemptId, attemptReport, claimHolder, LOG_STREAMS, leftFolder, receipt, wantedFile } from "./attempt.ts";
 import { sandboxPath } from "./job-spec.ts";
 
-export const GATEWAY_LIMITS = { attempts: 100_000, requestBytes: 16 << 20, answerBytes: 128 << 20 } as const;
+export const GATEWAY_LIMITS = {
+  attempts: 100_000,
+  requestBytes: 16 << 20,
+  answerBytes: 128 << 20,
+  relays: 16,
+} as const;
 
 /** Of an answer which says that the site has not done it. */
 export const REFUSED_STATUS = 422;

@@ -4,6 +4,7 @@ import * as z from "zod";
 import { choice, count, httpUrl, listOf, parsedValue, size, text, whenGiven } from "../base/config-values.ts";
 import { NODE_NAME } from "../base/hostlist.ts";
 import { HABIT_KEYS, habitKeys, type SiteHabits } from "./site-habits.ts";
+import { type RelaySettings, relayKey } from "./site-relay.ts";
 import { parseSshAddress, SSH_ADDRESS_FORMS } from "./ssh-address.ts";
 
 export const BATCH_KINDS = ["slurm", "pbs", "local"] as const;
@@ -38,6 +39,7 @@ export interface SiteEntry extends SiteHabits {
   readonly cache?: number;
   /** How many of its CPUs a `local` site gives to jobs. */
   readonly cpus?: number;
+  readonly relay?: RelaySettings;
 }
 
 const MAX_SITES = 1000;
@@ -53,6 +55,7 @@ const DIRECT_KEYS = [
   "scratch",
   "cache",
   "cpus",
+  "relay",
   ...HABIT_KEYS,
 ] as const;
 /** The same to a prefix that passes its words on and to one that joins them for a shell, as ssh does. */
@@ -114,6 +117,7 @@ function siteList(): z.ZodType<SiteEntry[]> {
       ).optional(),
       cache: size.optional(),
       cpus: count.refine((cpus) => cpus >= 1, "expected at least 1").optional(),
+      relay: relayKey().optional(),
       ...habitKeys(),
     })
     .superRefine(checkWays);

@@ -14,6 +14,7 @@ import {
   ranksOf,
   type SandboxFile,
 } from "../contracts/job-spec.ts";
+import type { RunnerRelay } from "../contracts/relay.ts";
 import type { AttemptFolder } from "./attempt-folder.ts";
 import { readyScript, withoutInputs } from "./batch-script.ts";
 import { AttemptData } from "./data/attempt-data.ts";
@@ -36,6 +37,7 @@ export interface RunSetting {
   readonly order: AttemptOrder;
   readonly recorder: Recorder;
   readonly clock: Clock;
+  readonly relay: RunnerRelay;
   /** Where to make a folder on the node; undefined: it runs in the attempt's own. */
   readonly scratch: string | undefined;
   readonly fromParents: readonly ParentFile[];

@@ -10,6 +10,7 @@ import { limitWallTime, listenForSignals } from "./interruptions.ts";
 import { batchJobOf } from "./job-environment.ts";
 import { checkParents } from "./parents.ts";
 import { Recorder } from "./recorder.ts";
+import { RelayLink } from "./relay/relay-link.ts";
 
 /** Gives the payload's exit code, so that the batch system's accounts agree with the job's. Throws for a failure. */
 export async function runAttempt(path: string, scratch?: string, clock: Clock = systemClock): Promise<number> {
@@ -23,12 +24,16 @@ export async function runAttempt(path: string, scratch?: string, clock: Clock = 
   if (!folder.claim()) throw new DroverError(`${folder.path} is not run: ${whyUnclaimed(folder)}`);
   const recorder = new Recorder(folder, allocatedHosts(), clock);
   const order = await readOrder(folder, recorder);
-  run = new AttemptRun({ folder, order, recorder, clock, scratch, fromParents });
+  const relay = new RelayLink(folder.path, clock);
+  run = new AttemptRun({ folder, order, recorder, clock, relay, scratch, fromParents });
 
   // A batch system keeps time itself: it does not count suspension, and its administrators can grant more.
   const seconds = batchJobOf(process.env) === undefined ? order.resources.wallSeconds : null;
   const limit = seconds === null ? undefined : limitWallTime(clock, seconds, (reason) => run.stop(reason));
-  const end = await run.run().finally(() => limit?.cancel());
+  const end = await run.run().finally(() => {
+    limit?.cancel();
+    return relay.close();
+  });
   if (end.kind === "failed") throw new DroverError(end.reason);
   return end.exitCode;
 }

@@ -1,7 +1,7 @@
 // A lab of real Slurm hosts (test/lab) for one suite, with the built `drover` copied where every host can run it.
 
 import { type ChildProcess, execFileSync, spawn } from "node:child_process";
-import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { describeFailure, runCommand } from "../../src/base/command.ts";
 import { needs, REPOSITORY } from "./peers.ts";
@@ -139,6 +139,11 @@ export class Lab {
   /** What the host does from now on when it is told to reboot. `hang` freezes it. */
   async onReboot(host: string, behaviour: "boot" | "hang" | "ignore"): Promise<void> {
     await this.verb("on-reboot", host, behaviour);
+  }
+
+  /** Those that have booted, `ops` and the controllers included. */
+  hosts(): string[] {
+    return readdirSync(join(this.dir, "log")).flatMap((name) => /^([\w-]+)\.init\.log$/.exec(name)?.[1] ?? []);
   }
 
   async isOn(host: string): Promise<boolean> {

@@ -10,6 +10,7 @@ import { SiteData } from "../data/site-data.ts";
 import type { Placer } from "../matching/placement.ts";
 import { type BrokerSettings, DEFAULT_BROKER_SETTINGS } from "../settings.ts";
 import type { JobSites } from "../sites/job-site.ts";
+import { Trunks } from "../sites/relay/trunks.ts";
 import type { BrokerContext } from "./context.ts";
 import { Desk } from "./desk.ts";
 import { Engine } from "./engine.ts";
@@ -76,6 +77,7 @@ export async function startBroker(options: BrokerOptions): Promise<Broker> {
       dataDesk.close();
       housekeeping.cancel();
       engine.close();
+      context.channels.close();
     };
     context.book.listen(({ id }) => announce(id));
     await context.book.load();
@@ -96,12 +98,13 @@ function assemble(
   lease: Lease,
   settings: () => BrokerSettings,
   announce: (id: string) => void,
-): BrokerContext {
+): BrokerContext & { readonly channels: Trunks } {
   return {
     store,
     clock,
     log,
     sites,
+    channels: new Trunks(sites, clock),
     placer,
     data,
     lease,

@@ -7,6 +7,7 @@ import type { SiteData } from "../data/site-data.ts";
 import type { Placer } from "../matching/placement.ts";
 import type { BrokerSettings } from "../settings.ts";
 import type { JobSites } from "../sites/job-site.ts";
+import type { Channels } from "../sites/relay/channels.ts";
 import type { InputFiles } from "./input-files.ts";
 import type { JobBook } from "./job-book.ts";
 import type { Lease } from "./lease.ts";
@@ -18,6 +19,7 @@ export interface BrokerContext {
   readonly clock: Clock;
   readonly log: Log;
   readonly sites: JobSites;
+  readonly channels: Channels;
   readonly placer: Placer;
   readonly lease: Lease;
   readonly book: JobBook;

@@ -29,8 +29,8 @@ interface Route {
 
 /** What the porter is told of an entry of `sites:`. */
 export function porterSettingsOf(site: Omit<SiteEntry, "name">): PorterSettings {
-  const { batch, workdir, node, environment, scratch, cache, cpus } = site;
-  return { batch, workdir, node, environment, scratch, cache, cpus, habits: habitsOf(site) };
+  const { batch, workdir, node, environment, scratch, cache, cpus, relay } = site;
+  return { batch, workdir, node, environment, scratch, cache, cpus, relay, habits: habitsOf(site) };
 }
 
 /**

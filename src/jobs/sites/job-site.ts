@@ -14,6 +14,7 @@ import type {
 } from "../../contracts/attempt.ts";
 import type { Owner } from "../../contracts/broker.ts";
 import type { DataRequest } from "../../contracts/site-data.ts";
+import type { Wire } from "../../runner/relay/multiplexer.ts";
 import type { OpenInput } from "./travelling-inputs.ts";
 
 export interface AttemptRef {
@@ -44,6 +45,8 @@ export interface JobSite {
   clean(ids: readonly string[]): Promise<LeftFolder[]>;
   /** About its cache, the data left there, and when a job would start; `askData` checks the answer. */
   data?(request: DataRequest, contents?: () => AsyncIterable<Buffer>): Promise<unknown>;
+  /** Starts a relay there, and gives its trunk. The relay ends when that is destroyed, or with the signal. */
+  relay?(signal: AbortSignal): Promise<Wire>;
 }
 
 /** The sites of a broker. */

@@ -1,7 +1,9 @@
 // A JobSite whose every call is one errand of the porter.
 
+import { PassThrough } from "node:stream";
 import * as z from "zod";
 import { claimHolder, leftFolder, receipt } from "../../contracts/attempt.ts";
+import type { Wire } from "../../runner/relay/multiplexer.ts";
 import { type JobSite, SiteUnreachable } from "./job-site.ts";
 import { type PorterSettings, reports } from "./porter/protocol.ts";
 import { type Call, callPorter, type Porter } from "./porter-call.ts";
@@ -35,9 +37,21 @@ export function siteServedBy(name: string, porter: Porter): JobSite {
     readOutput: async (id, path) => (await porter({ errand: { verb: "read-output", id, path } })).body,
     readFiles: async (files) => (await porter({ errand: { verb: "read-files", files } })).body,
     data: async (request, contents) => (await porter({ errand: { verb: "data", request }, contents })).value,
+    relay: (signal) => trunkOf(porter, signal),
     clean: async (ids) =>
       ids.length === 0 ? [] : ask(porter, { errand: { verb: "clean", ids } }, z.array(leftFolder)),
   };
+}
+
+async function trunkOf(porter: Porter, signal: AbortSignal): Promise<Wire> {
+  let output = new PassThrough();
+  // A call may be tried more than once, and each try uses up its stream.
+  const contents = (): PassThrough => {
+    output = new PassThrough();
+    return output;
+  };
+  const { body } = await porter({ errand: { verb: "relay" }, contents, signal });
+  return { input: body, output };
 }
 
 export async function ask<Value>(porter: Porter, call: Call, schema: z.ZodType<Value>): Promise<Value> {

@@ -14,6 +14,6 @@ export const gatewayFeature: HeadFeature = {
       if (view.sources.settings().simulated) throw new SiteRefused("this site is simulated, and runs no jobs", "site");
       return accounts.open(ownJobSite({ ...config(), name: site() }), owner);
     };
-    serve((api) => gatewayRoutes(api, siteOf, log));
+    serve((api) => gatewayRoutes(api, siteOf, log, view.sources.clock));
   },
 };

@@ -7,7 +7,7 @@ import { messageOf } from "../../../base/errors.ts";
 import { oneLine } from "../../../base/text.ts";
 import { formatSize } from "../../../base/units.ts";
 import type { Connection } from "../../../client/connection.ts";
-import { errorIn, exchange, UnreachableError, withQuery } from "../../../client/http.ts";
+import { converse, errorIn, exchange, UnreachableError, withQuery } from "../../../client/http.ts";
 import * as gateway from "../../../contracts/gateway.ts";
 import type { SiteEntry } from "../../../contracts/site-list.ts";
 import { OwnerCredentials } from "../../../identity/site-credentials.ts";
@@ -36,9 +36,7 @@ export function headOpener(home: string, clock: Clock): Opener<SiteEntry & { rea
 /** `connect` is asked for each call, since certificates are short-lived. */
 export function headSite(name: string, connect: () => Promise<Connection>): JobSite {
   async function call(method: "GET" | "POST", path: string, body?: unknown): Promise<IncomingMessage> {
-    const response = await exchange(await connect(), method, `/gateway${path}`, body).catch((cause: unknown) => {
-      throw cause instanceof UnreachableError ? new SiteUnreachable(cause.message, { cause }) : cause;
-    });
+    const response = await exchange(await connect(), method, `/gateway${path}`, body).catch(throwAsSite);
     if (response.statusCode === 200) return response;
     throw await failureIn(response);
   }
@@ -61,7 +59,18 @@ export function headSite(name: string, connect: () => Promise<Connection>): JobS
     readFiles: (files) => call("POST", "/files", { files }),
     data: async (request, contents) => parsed(await textOf(await call("POST", "/data", packData(request, contents)))),
     clean: async (ids) => (ids.length === 0 ? [] : (await ask("/clean", { ids }, gateway.cleaned)).left),
+    async relay(signal) {
+      const trunk = await converse(await connect(), "/gateway/relay", signal).catch(throwAsSite);
+      if (trunk.input.statusCode === 200) return trunk;
+      const failure = await failureIn(trunk.input);
+      if (trunk.input.statusCode !== 404) throw failure;
+      throw new SiteRefused("its head has no relay; is it an older Drover?", "site");
+    },
   };
+}
+
+function throwAsSite(cause: unknown): never {
+  throw cause instanceof UnreachableError ? new SiteUnreachable(cause.message, { cause }) : cause;
 }
 
 async function failureIn(response: IncomingMessage): Promise<Error> {

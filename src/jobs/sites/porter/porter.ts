@@ -1,10 +1,11 @@
 // The porter: runs at a site as the jobs' owner, does one errand, and exits. protocol.ts has what it reads and writes.
 
-import type { Readable, Writable } from "node:stream";
+import { Readable, type Writable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { DroverError, InputError, messageOf } from "../../../base/errors.ts";
 import { userName } from "../../../base/home.ts";
 import { detectBatchKind } from "../../../batch/open.ts";
+import type { Wire } from "../../../runner/relay/multiplexer.ts";
 import { SiteRefused } from "../job-site.ts";
 import { ByteReader } from "./byte-reader.ts";
 import { serveData } from "./data/serve.ts";
@@ -35,6 +36,13 @@ interface Content {
   readonly stream: Readable;
 }
 
+interface Outcome {
+  readonly value?: unknown;
+  readonly content?: Content;
+  /** Takes over both streams after the reply. */
+  readonly converse?: (wire: Wire) => Promise<void>;
+}
+
 /** Throws only if there is no request to answer, or nobody takes the answer. */
 export async function runPorter(own: Partial<PorterProcess> = {}): Promise<void> {
   const { input = process.stdin, output = process.stdout, script = process.argv[1] ?? "" } = own;
@@ -44,9 +52,14 @@ export async function runPorter(own: Partial<PorterProcess> = {}): Promise<void>
     const marker = /^\{"marker":"([\w-]+)"/.exec(line ?? "")?.[1];
     if (line === undefined || marker === undefined)
       throw new InputError("the porter takes a broker's request as input");
-    const { reply, content } = await answer(line, reader, script);
+    const { reply, content, converse } = await answer(line, reader, script);
+    const opening = `\n${marker}\n${JSON.stringify(reply)}\n`;
+    if (converse) {
+      output.write(opening);
+      return await converse({ input: Readable.from(reader.toEnd(), { objectMode: false }), output });
+    }
     await pipeline(async function* () {
-      yield `\n${marker}\n${JSON.stringify(reply)}\n`;
+      yield opening;
       if (content) yield* content.stream;
     }, output);
   } finally {
@@ -54,7 +67,7 @@ export async function runPorter(own: Partial<PorterProcess> = {}): Promise<void>
   }
 }
 
-async function answer(line: string, reader: ByteReader, script: string): Promise<{ reply: Reply; content?: Content }> {
+async function answer(line: string, reader: ByteReader, script: string): Promise<Outcome & { reply: Reply }> {
   try {
     const { data, error } = porterRequest.safeParse(JSON.parse(line));
     if (!data)
@@ -62,12 +75,13 @@ async function answer(line: string, reader: ByteReader, script: string): Promise
     const { settings, errand } = data;
     setVariables(settings.environment ?? []);
     const workdir = new Workdir(settings.workdir, script);
-    const { value = null, content } = await perform(
-      { workdir, settings, scheduler: schedulerOf(workdir, settings) },
-      errand,
-      reader,
-    );
-    return { reply: { kind: "done", value, bytes: content ? content.bytes : 0 }, content };
+    const {
+      value = null,
+      content,
+      converse,
+    } = await perform({ workdir, settings, scheduler: schedulerOf(workdir, settings) }, errand, reader);
+    const bytes = content ? content.bytes : 0;
+    return { reply: { kind: "done", value, bytes: converse ? null : bytes }, content, converse };
   } catch (error) {
     const message = messageOf(error);
     return {
@@ -83,17 +97,15 @@ function schedulerOf(workdir: Workdir, settings: PorterSettings): Scheduler {
   return kind === "pbs" ? new PbsScheduler() : new LocalScheduler(workdir, settings);
 }
 
-async function perform(
-  post: Post,
-  errand: Errand,
-  reader: ByteReader,
-): Promise<{ value?: unknown; content?: Content }> {
+async function perform(post: Post, errand: Errand, reader: ByteReader): Promise<Outcome> {
   const { workdir } = post;
   switch (errand.verb) {
     case "install":
       return { value: install(workdir) };
     case "describe":
       return { value: await describeSite(post) };
+    case "relay":
+      return { converse: await (await import("../relay/errand.ts")).startRelay(post) };
     case "submit":
       return { value: await submit(post, errand.orders, reader) };
     case "poll":

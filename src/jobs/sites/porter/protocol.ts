@@ -3,6 +3,8 @@
 //     standard input    a PorterRequest as one line of JSON; for `submit` then the bytes of the `travellingInputs`
 //     standard output   anything, such as a login banner; a line with the request's marker; a Reply as one line of
 //                       JSON; for the `read-` errands then as many bytes as the reply says
+//
+// After the reply to `relay`, both streams are the trunk of ../relay/.
 
 import * as z from "zod";
 import { attemptId, attemptOrders, attemptReport, LOG_STREAMS, wantedFile } from "../../../contracts/attempt.ts";
@@ -11,6 +13,7 @@ import { sandboxPath } from "../../../contracts/job-spec.ts";
 import { dataRequest } from "../../../contracts/site-data.ts";
 import type { SiteHabits } from "../../../contracts/site-habits.ts";
 import { BATCH_KINDS } from "../../../contracts/site-list.ts";
+import type { RelaySettings } from "../../../contracts/site-relay.ts";
 
 export const MAX_LINE_BYTES = 256 << 20;
 
@@ -23,6 +26,7 @@ const porterSettings = z.object({
   scratch: z.string().optional(),
   cache: z.number().min(0).optional(),
   cpus: z.number().int().min(1).optional(),
+  relay: z.custom<RelaySettings>().optional(),
   habits: z.custom<SiteHabits>().optional(),
   /** The jobs are those of a head's user, who cannot change what the site sets. */
   forGuest: z.boolean().optional(),
@@ -34,6 +38,7 @@ const attempts = z.array(z.object({ id: attemptId, batchId: z.string().max(256).
 const errand = z.discriminatedUnion("verb", [
   z.object({ verb: z.literal("install") }),
   z.object({ verb: z.literal("describe") }),
+  z.object({ verb: z.literal("relay") }),
   z.object({ verb: z.literal("submit"), orders: attemptOrders }),
   z.object({ verb: z.literal("poll"), attempts }),
   z.object({ verb: z.literal("revoke"), ids: z.array(attemptId).readonly() }),

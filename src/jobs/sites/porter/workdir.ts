@@ -100,7 +100,7 @@ export class Workdir {
   clean(id: string): void {
     unlessFull(() => {
       this.make();
-      writeFileSync(join(this.cleaned, id), this.revoke(id));
+      writeFileSync(this.cleanedMark(id), this.revoke(id));
     });
     // Also what a job has put in the place of its folder.
     new AttemptFolder(this.isReplaced(id) ? join(this.path, id) : this.folder(id).path).remove();
@@ -121,8 +121,13 @@ export class Workdir {
     return status !== undefined && !status.isDirectory() && status.uid === process.getuid?.();
   }
 
+  /** The file that is there once the attempt's folder has been removed. */
+  cleanedMark(id: string): string {
+    return join(this.cleaned, id);
+  }
+
   private formerClaimant(id: string): Claimant | undefined {
-    const content = readFileIfPresent(join(this.cleaned, id));
+    const content = readFileIfPresent(this.cleanedMark(id));
     if (content === undefined) return undefined;
     return content === "revoked" ? "revoked" : "runner";
   }
