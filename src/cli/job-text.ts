@@ -30,13 +30,14 @@ const between = (from: string, to: string | null): string =>
   formatDuration((to === null ? Date.now() : Date.parse(to)) - Date.parse(from));
 
 /** Such as `running at alpha`, or `done at alpha, exit code 0`. */
-export function standingOf({ state, site, exitCode, unknown, reason }: JobSummary): string {
+export function standingOf({ state, site, exitCode, unknown, reason, guestOf }: JobSummary): string {
   const namesSite = [`failed at ${site} `, `refused by ${site}:`, `withdrawn from ${site}:`].some((start) =>
     reason?.startsWith(start),
   );
   const where = site === null || state === "waiting" || namesSite ? "" : ` at ${site}`;
+  const slot = guestOf === undefined ? "" : `, in the slot of job ${guestOf}`;
   const result = exitCode === null ? "" : `, exit code ${exitCode}`;
-  return line(`${unknown ? "last seen " : ""}${state}${where}${result}${reason ? `: ${reason}` : ""}`);
+  return line(`${unknown ? "last seen " : ""}${state}${where}${slot}${result}${reason ? `: ${reason}` : ""}`);
 }
 
 export function transferOf({ transfer }: JobDetail): string | undefined {
@@ -55,7 +56,7 @@ export function listLines(jobs: readonly JobSummary[], withOwner = false): strin
     job.site ?? "-",
     String(job.cpus),
     localTime(job.submittedAt),
-    oneLine(job.reason ?? "", 80),
+    oneLine(job.reason ?? (job.guestOf === undefined ? "" : `in the slot of job ${job.guestOf}`), 80),
   ]);
   const titles = [
     "ID",
@@ -105,12 +106,16 @@ function headline(job: JobDetail): string {
   return `${job.id} (${oneLine(job.name, 80)}): ${standingOf(job)}`;
 }
 
-function placeOf({ site, queue, subCluster, batchId, hosts }: AttemptView): string {
+function placeOf(attempt: AttemptView): string {
+  const { site, queue, subCluster, batchId, hosts, guestOf, performanceLoss, overtakes } = attempt;
   const parts = [
     `${site}, queue ${queue}`,
     subCluster && `sub-cluster ${subCluster}`,
     batchId && `batch job ${batchId}`,
     hosts && `on ${oneLine(hosts, 200)}`,
+    guestOf && `in the slot of job ${guestOf}`,
+    performanceLoss !== undefined && `which gives up ${performanceLoss}%`,
+    overtakes && "overtaking batch jobs",
   ];
   return parts.filter(Boolean).join(", ");
 }

@@ -98,6 +98,7 @@ export const attemptReport = z.object({
   claim: z.enum(["none", "runner", "revoked"]),
   record: runRecord.nullable(),
   folderGone: z.boolean().optional().describe("It has no folder in the workdir, and none was cleaned up"),
+  asGuest: z.boolean().optional().describe("It shares the slot of its order's `guestOf`, whose batch id it has"),
 });
 export type AttemptReport = z.infer<typeof attemptReport>;
 
@@ -112,7 +113,9 @@ const message = z.string().max(2000);
 
 /** What a site has done with an order. */
 export const receipt = z.discriminatedUnion("kind", [
-  z.object({ kind: z.literal("accepted"), batchId: z.string().max(256) }),
+  z.object({ kind: z.literal("accepted"), batchId: z.string().max(256), asGuest: z.boolean().optional() }),
+  /** It was to start at once, and cannot. Nothing of it is left at the site. */
+  z.object({ kind: z.literal("busy"), message }),
   z.object({ kind: z.literal("refused"), fault: z.enum(["site", "owner", "job"]), message }),
   /** Nothing of it is at the site, and its id may be submitted again. `full`: a limit on jobs is in the way. */
   z.object({ kind: z.literal("deferred"), full: z.boolean(), message }),

@@ -59,6 +59,9 @@ export const attemptView = z.object({
   startedAt: time,
   endedAt: time.nullable(),
   stages: z.array(stageOutcome),
+  guestOf: z.string().optional().describe("The batch job whose slot it shares"),
+  performanceLoss: z.number().optional().describe("What that job gives up, in percent"),
+  overtakes: z.boolean().optional().describe("It is in a partition that suspends other jobs"),
 });
 export type AttemptView = z.infer<typeof attemptView>;
 
@@ -75,6 +78,7 @@ export const jobSummary = z.object({
   cpus: z.number(),
   submittedAt: time,
   endedAt: time.nullable(),
+  guestOf: z.string().optional().describe("The batch job whose slot it is sharing"),
 });
 export type JobSummary = z.infer<typeof jobSummary>;
 
@@ -103,6 +107,24 @@ export type Prospect = z.infer<typeof prospect>;
 export const matchQuestion = jobSpec.extend({ inputs: z.array(sandboxFile).max(JOB_LIMITS.files).optional() });
 export type MatchQuestion = z.infer<typeof matchQuestion>;
 
+/** doubtful: the queue looks full, but its figures may be old. */
+export const WAYS_TO_START = ["free", "shared", "doubtful", "overtaking"] as const;
+
+const atOnce = z.object({
+  ways: z
+    .array(
+      z.object({
+        way: z.enum(WAYS_TO_START),
+        site: z.string(),
+        queue: z.string(),
+        freeCpus: z.number(),
+        ...attemptView.pick({ guestOf: true, performanceLoss: true }).shape,
+      }),
+    )
+    .describe("In the order in which they would be tried"),
+  unfitSlots: z.array(z.object({ job: z.string(), site: z.string(), because: z.string() })),
+});
+
 /** POST /broker/match, with a JobSpec and perhaps its inputs, which need not have been sent. */
 export const matchAnswer = z.object({
   matches: z
@@ -113,6 +135,7 @@ export const matchAnswer = z.object({
       failed: z.array(z.object({ clause: z.string(), because: z.string() })).describe("Each clause that is not true"),
     }),
   ),
+  atOnce: atOnce.optional().describe("For an interactive job"),
   cpuMs: z.number().describe("For Requirements and Rank alone"),
   warnings: z.array(z.string()),
 });

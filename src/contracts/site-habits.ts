@@ -1,7 +1,7 @@
 // The keys of a site's entry that say how jobs are run there (docs/site-habits.md).
 
 import * as z from "zod";
-import { listOf, parsedValue, text } from "../base/config-values.ts";
+import { choice, listOf, parsedValue, text } from "../base/config-values.ts";
 import { messageOf } from "../base/errors.ts";
 import { shellWords } from "../base/shell-words.ts";
 import { addedOptions, optionWord } from "./sbatch-options.ts";
@@ -19,6 +19,8 @@ export interface SiteHabits {
   readonly sbatch_options?: readonly string[];
   /** For `apptainer exec`. */
   readonly image_options?: readonly string[];
+  /** queue: an interactive job is submitted like any other, and taken back unless it starts soon. */
+  readonly interactive_start?: "allocate" | "queue";
 }
 
 export const HABIT_KEYS = [
@@ -29,6 +31,7 @@ export const HABIT_KEYS = [
   "launcher",
   "sbatch_options",
   "image_options",
+  "interactive_start",
 ] as const satisfies readonly (keyof SiteHabits)[];
 
 /** Undefined for a site that has none. */
@@ -52,6 +55,7 @@ export function habitKeys() {
     launcher: words.refine(isCommand, "expected a command, such as [srun, --mpi=pmix]").optional(),
     sbatch_options: listOf(line).transform(checkedOptions).optional(),
     image_options: words.optional(),
+    interactive_start: choice(["allocate", "queue"]).optional(),
   };
 }
 

@@ -80,6 +80,7 @@ export const queue = capacity.extend({
   name: z.string(),
   status: z.enum(QUEUE_STATUSES).describe("queueing takes jobs and starts none; draining starts jobs and takes none"),
   isDefault: z.boolean(),
+  overtakes: z.boolean().optional().describe("It is only for interactive jobs, which suspend batch jobs there"),
   policy: z.object({
     maxWallSeconds: known,
     defaultWallSeconds: known,

@@ -1,7 +1,7 @@
 // The `broker` key of the configuration.
 
 import * as z from "zod";
-import { count, duration, flag, size, whenGiven } from "../base/config-values.ts";
+import { count, duration, flag, parsedValue, size, whenGiven } from "../base/config-values.ts";
 
 /** Sizes in bytes, durations in milliseconds. */
 export interface BrokerSettings {
@@ -18,6 +18,10 @@ export interface BrokerSettings {
   /** Default: a job waits in a queue for as long as it takes. */
   readonly queue_timeout?: number;
   readonly start_timeout: number;
+  /** For an interactive job in a queue that gives no cause for the wait. */
+  readonly interactive_timeout: number;
+  /** In percent, for batch jobs that name none. Default: they offer no slot. */
+  readonly performance_loss?: number;
   readonly put_aside_after: number;
   readonly put_aside_for: number;
   /** MPI jobs go also where a probe is CRITICAL. */
@@ -39,9 +43,17 @@ export const DEFAULT_BROKER_SETTINGS: BrokerSettings = {
   keep_jobs: 365 * DAY_MS,
   poll_interval: 30_000,
   start_timeout: 30 * MINUTE_MS,
+  interactive_timeout: 10_000,
   put_aside_after: 3,
   put_aside_for: 10 * MINUTE_MS,
 };
+
+function percentage(): z.ZodType<number> {
+  return parsedValue("a whole percentage from 0 to 100", (typed) => {
+    const digits = /^(100|\d\d?) ?%?$/.exec(typed.trim())?.[1];
+    return digits === undefined ? undefined : Number(digits);
+  });
+}
 
 function brokerSchema(): z.ZodType<BrokerSettings> {
   const positive = count.refine((value) => value >= 1, "expected at least 1");
@@ -59,6 +71,8 @@ function brokerSchema(): z.ZodType<BrokerSettings> {
       poll_interval: wait,
       queue_timeout: duration.refine((ms) => ms >= 1000, "expected at least 1s"),
       start_timeout: wait,
+      interactive_timeout: wait,
+      performance_loss: percentage(),
       put_aside_after: positive,
       put_aside_for: wait,
       ignore_probes: flag,

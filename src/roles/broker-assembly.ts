@@ -80,6 +80,7 @@ export function afterFirstReadings(placer: Placer, sites: () => readonly KnownSi
   };
   return {
     place: (wish) => whenRead(() => placer.place(wish)),
+    survey: (wish) => whenRead(() => placer.survey(wish)),
     explain: (wish) => whenRead(() => placer.explain(wish)),
   };
 }

@@ -10,6 +10,7 @@ import { parseYaml, readYamlFile } from "../base/yaml-file.ts";
 import type { CommandPolicy } from "../checks/command-policy.ts";
 import { DECAY_KEYS } from "../checks/decay/settings.ts";
 import { checkList, checksForNode, headCheckList } from "../checks/definitions.ts";
+import { OVERTAKE_KEYS } from "../contracts/overtaking.ts";
 import { SITE_KEYS } from "../contracts/site-list.ts";
 import { whyUnfit } from "../contracts/step-fit.ts";
 import { INVENTORY_KEYS } from "../fleet/inventory/settings.ts";
@@ -78,6 +79,7 @@ const keys = z.strictObject({
   ...DIRECTORY_KEYS,
   ...LDAP_KEYS,
   ...BROKER_KEYS,
+  ...OVERTAKE_KEYS,
   ...PROBE_KEYS,
   repair: repairSettings.prefault({}),
   agent: z

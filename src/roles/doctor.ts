@@ -23,6 +23,7 @@ import { type PkiFiles, pkiFiles, readCredentials } from "../identity/pki-files.
 import { examineLdap } from "../info/ldap/examine.ts";
 import { agentRecordPath, agentStateDir } from "./agent-state.ts";
 import { type Config, loadConfig } from "./config.ts";
+import { examineOvertaking } from "./doctor-overtaking.ts";
 import { examineProbes } from "./doctor-probes.ts";
 import { examineReboots, rebootSteps } from "./doctor-reboots.ts";
 import { examineStore } from "./doctor-store.ts";
@@ -85,7 +86,7 @@ function ofAgent(home: string, enrolment: Enrolment, now: number): Examinations 
 function ofHead(home: string, config: Config, now: number): Examinations {
   const open = (): Promise<BatchSystem> => openBatchSystem({ kind: config.batch, helper: config.repair.helper });
   const steps = rebootSteps(config);
-  const { ldap, users, probes } = config;
+  const { ldap, users, probes, overtake } = config;
   const common: Examinations = {
     store: () => examineStore(home, config),
     batch: async () => examineBatch(await open(), config),
@@ -93,6 +94,7 @@ function ofHead(home: string, config: Config, now: number): Examinations {
     ...(ldap && { ldap: async () => ["ok", await examineLdap(ldap)] as const }),
     ...(users && { users: () => examineUsers(users, now) }),
     ...(probes && { probes: () => examineProbes(home, config, probes) }),
+    ...(overtake && { overtake: async () => examineOvertaking(await open(), overtake) }),
     head: () => examineRunningHead(config),
   };
   if (!findHeadDetails(home)) return common;

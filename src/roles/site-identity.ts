@@ -12,6 +12,7 @@ export function siteIdentity(config: Config, details: HeadDetails | undefined): 
     host: details?.address ?? hostname(),
     port: config.listen?.port || API_PORT,
     settings: config.info,
+    overtaking: config.overtake,
     groups: config.groups,
   };
 }

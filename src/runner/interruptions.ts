@@ -8,7 +8,8 @@ const ENDING_SIGNALS = ["SIGTERM", "SIGINT", "SIGHUP", "SIGQUIT", "SIGXCPU"] as 
 /** Listening for SIGUSR1 also keeps Node from opening its debugger to the other users of the node. */
 const PASSED_SIGNALS = ["SIGUSR1", "SIGUSR2"] as const;
 
-const SLURM_NOTICE = /\*\*\* JOB \d+ ON \S+ CANCELLED AT \S+(?: DUE TO (.{1,200}?))?(?:, SEE .*)? \*\*\*/i;
+const SLURM_NOTICE =
+  /\*\*\* (?:JOB \d+|STEP \d+\.interactive) ON \S+ CANCELLED AT \S+(?: DUE TO (.{1,200}?))?(?:, SEE .*)? \*\*\*/i;
 const PBS_NOTICE = /=>> PBS: job killed: (.+)/;
 
 /** The listeners stay until the process ends, so that a second signal cannot cut the record short. */

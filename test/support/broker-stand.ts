@@ -99,6 +99,14 @@ export class BrokerStand {
       if (site !== undefined) return { site, queue: "main", subCluster: null, hostlist: null };
       return { unmatched: ["no queue matches", ...[...barred].map((entry) => entry.join(": "))].join("; ") };
     },
+    survey: async (wish) => {
+      const placement = await this.placer.place(wish);
+      if ("unmatched" in placement) return { openings: [], whyNone: placement.unmatched };
+      return {
+        openings: [{ placement, freeCpus: wish.spec.resources.cpus, overtakes: false, count() {} }],
+        whyNone: "",
+      };
+    },
     explain: async ({ barred }) => ({ matches: [], rejected: [], cpuMs: 0, warnings: [...barred.values()] }),
   };
 

@@ -54,6 +54,7 @@ function adOf(model: SiteModel, ids: Identifiers, queue: Queue, subCluster: SubC
     DroverSite: model.name,
     DroverStale: model.stale !== null,
     DroverDefaultQueue: queue.isDefault,
+    DroverOvertakes: queue.overtakes ?? null,
     DroverHostlist: queue.hostlist,
     DroverNodes: queue.nodes,
     DroverUsableNodes: queue.usableNodes,

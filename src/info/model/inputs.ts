@@ -4,6 +4,7 @@ import type { BatchJob, BatchNode, BatchPartition } from "../../contracts/batch.
 import type { Health } from "../../contracts/health.ts";
 import type { Link } from "../../contracts/links.ts";
 import type { MpiInstallation, ObservedNode, ObservedTotals } from "../../contracts/observed.ts";
+import type { Overtaking } from "../../contracts/overtaking.ts";
 import type { InfoSettings } from "../settings.ts";
 
 export interface BatchState {
@@ -23,6 +24,7 @@ export interface SiteInputs {
   readonly host?: string;
   readonly port?: number;
   readonly settings?: InfoSettings;
+  readonly overtaking?: Overtaking;
   /** The configuration's `groups`. */
   readonly groups?: Readonly<Record<string, ReadonlySet<string>>>;
   readonly batch?: BatchState;

@@ -23,10 +23,17 @@ interface Nodes {
 export function queuesOf(inputs: SiteInputs, members: readonly Member[], groups: readonly Group[]): Queue[] {
   return (inputs.batch?.partitions ?? [WHOLE_SITE]).flatMap((partition) => {
     const own = settingsOf(partition.name, inputs.settings);
-    if (!(own.publish ?? !partition.hidden)) return [];
+    const overtaking = inputs.overtaking?.partition === partition.name ? inputs.overtaking : undefined;
+    if (!(own.publish ?? (overtaking !== undefined || !partition.hidden))) return [];
     const nodes = partition === WHOLE_SITE ? allNodes(members, groups) : nodesOf(partition, members, groups);
-    return queueOf(partition, nodes, own, inputs);
+    if (overtaking === undefined) return queueOf(partition, nodes, own, inputs);
+    return { ...queueOf(partition, nodes, within(overtaking.maxSeconds, own, partition), inputs), overtakes: true };
   });
+}
+
+function within(seconds: number, own: QueueSettings, partition: BatchPartition): QueueSettings {
+  const most = Math.min(seconds, own.max_wall_time ?? seconds, partition.maxSeconds ?? seconds);
+  return { ...own, max_wall_time: most, default_wall_time: most };
 }
 
 /** Of several patterns that match, the later go first. */

@@ -20,6 +20,8 @@ export interface DescribedJob {
 }
 
 const RETRIES = { deep: 3, shallow: 5, most: 10 } as const;
+/** What was typed into a first run is gone, and a person is waiting. */
+const INTERACTIVE_RETRIES = { deep: 0, shallow: 2 } as const;
 const COUNTS = /^((cpu|node|host|gpu)number|smpgranularity)$/;
 /** Seconds since 1970. A smaller number was meant as a duration, and a larger as milliseconds. */
 const EPOCH_SECONDS = { least: 1e9, most: 1e11 } as const;
@@ -39,6 +41,7 @@ export function readJob(
   const launch = readLaunch(job);
   const payload: Payload = { ...readPayload(job, present, launch), ...habits, ...readInteraction(job, launch) };
   const resources: Resources = { ...readResources(job), ...readBatchHabits(job) };
+  const retries = payload.console ? INTERACTIVE_RETRIES : RETRIES;
   const atSites = readAtSites(job, present, habits);
   if (script) payload.batchScript = { chdir: job.text("BatchChdir") ?? null, folders: script.folders };
   if (script && !job.get("CpuNumber") && !job.get("SMPGranularity")) resources.ranksUnsaid = true;
@@ -56,8 +59,8 @@ export function readJob(
     ...(job.flag("IgnoreProbes") && { ignoreProbes: true }),
     ad: withCountsAsNumbers(job).written(),
     retries: {
-      deep: readRetries(job, "RetryCount") ?? RETRIES.deep,
-      shallow: readRetries(job, "ShallowRetryCount") ?? RETRIES.shallow,
+      deep: readRetries(job, "RetryCount") ?? retries.deep,
+      shallow: readRetries(job, "ShallowRetryCount") ?? retries.shallow,
     },
     expiresAt: readExpiry(job, now),
     ...(atSites.length > 0 && { atSites }),

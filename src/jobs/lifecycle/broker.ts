@@ -10,6 +10,7 @@ import { SiteData } from "../data/site-data.ts";
 import type { Placer } from "../matching/placement.ts";
 import { type BrokerSettings, DEFAULT_BROKER_SETTINGS } from "../settings.ts";
 import type { JobSites } from "../sites/job-site.ts";
+import type { Channels } from "../sites/relay/channels.ts";
 import { Trunks } from "../sites/relay/trunks.ts";
 import type { BrokerContext } from "./context.ts";
 import { Desk } from "./desk.ts";
@@ -22,6 +23,8 @@ import { Lease } from "./lease.ts";
 import { ResultFiles } from "./result-files.ts";
 import { Transfers } from "./transfers.ts";
 
+type OwnChannels = Channels & { close(): void };
+
 export interface BrokerOptions {
   /** With `brokerMigrations`. */
   readonly store: Store;
@@ -32,6 +35,8 @@ export interface BrokerOptions {
   readonly placer: Placer;
   /** The one that the placer reads. */
   readonly data?: SiteData;
+  /** Default: through the sites' relays. */
+  readonly channels?: OwnChannels;
   /** For `drover data`. */
   readonly siteNames?: () => readonly string[];
   /** The configuration's `broker` key. */
@@ -94,17 +99,17 @@ export async function startBroker(options: BrokerOptions): Promise<Broker> {
 }
 
 function assemble(
-  { store, home, clock, log, sites, placer, data = new SiteData(sites, home, clock) }: BrokerOptions,
+  { store, home, clock, log, sites, placer, channels, data = new SiteData(sites, home, clock) }: BrokerOptions,
   lease: Lease,
   settings: () => BrokerSettings,
   announce: (id: string) => void,
-): BrokerContext & { readonly channels: Trunks } {
+): BrokerContext & { readonly channels: OwnChannels } {
   return {
     store,
     clock,
     log,
     sites,
-    channels: new Trunks(sites, clock),
+    channels: channels ?? new Trunks(sites, clock),
     placer,
     data,
     lease,

@@ -12,6 +12,7 @@ import {
   type Attempt,
   countedAttempts,
   type Job,
+  jobOfAttempt,
   needsPlace,
   needsThatPlace,
   openAttempt,
@@ -19,10 +20,17 @@ import {
   type Terms,
   type Verdict,
 } from "./job.ts";
-import { judge, NEVER_ARRIVED, type TimeLimits } from "./judge.ts";
+import { judge, NEVER_ARRIVED, noRoom, type TimeLimits } from "./judge.ts";
 
 export type AttemptNews =
-  | { readonly kind: "accepted"; readonly batchId: string }
+  | { readonly kind: "accepted"; readonly batchId: string; readonly asGuest?: boolean }
+  /** It was to start at once, and the site has no room. Nothing of it is left there. */
+  | { readonly kind: "busy"; readonly reason: string }
+  /** What a guest's host has answered. */
+  | { readonly kind: "let-in"; readonly performanceLoss: number }
+  | { readonly kind: "turned-away"; readonly reason: string }
+  /** It is to leave its queue for a better place. */
+  | { readonly kind: "recalled"; readonly reason: string }
   | { readonly kind: "refused"; readonly fault: "site" | "owner" | "job"; readonly reason: string }
   /** A call has failed while it is not known whether the site has the attempt. */
   | { readonly kind: "send-failed"; readonly reason: string }
@@ -135,7 +143,8 @@ export function waitingSince(job: Job): number {
   return Math.max(job.attempts.at(-1)?.endedAt ?? job.submittedAt, job.readyAt ?? Number.NEGATIVE_INFINITY);
 }
 
-function begin(job: Job, { site, queue, subCluster, after }: Placement, now: number): Decision {
+function begin(job: Job, placement: Placement, now: number): Decision {
+  const { site, queue, subCluster, after, immediate, guestOf, waitsBecause, offersSlot } = placement;
   const attempt: Attempt = {
     number: job.attempts.length + 1,
     site,
@@ -153,6 +162,7 @@ function begin(job: Job, { site, queue, subCluster, after }: Placement, now: num
     told: false,
     odd: null,
     after: after?.map(({ id, name }) => ({ id, name })),
+    ...{ immediate, guestOf, waitsBecause, offersSlot },
     verdict: null,
     startedAt: now,
     endedAt: null,
@@ -160,11 +170,15 @@ function begin(job: Job, { site, queue, subCluster, after }: Placement, now: num
   const reason = `being sent to ${site}`;
   return {
     job: { ...job, state: "waiting", reason, atGate: undefined, attempts: [...job.attempts, attempt] },
-    note:
-      job.heldFor === site
-        ? undefined
-        : `matched the queue ${queue} at ${site}${after ? ", to wait there for its parents" : ""}`,
+    note: job.heldFor === site ? undefined : `matched the queue ${queue} at ${site}${purposeOf(placement)}`,
   };
+}
+
+function purposeOf({ after, immediate, waitsBecause }: Placement): string {
+  if (after) return ", to wait there for its parents";
+  if (waitsBecause !== undefined) return `, to wait there as asked, since ${waitsBecause}`;
+  if (immediate === undefined) return "";
+  return immediate.way === "overtaking" ? ", to overtake batch jobs" : ", to start at once";
 }
 
 function defer(job: Job, site: string, news: Extract<AttemptNews, { kind: "deferred" }>): Decision {
@@ -203,7 +217,18 @@ function decideAttempt(job: Job, news: Extract<News, { attempt: number }>, now: 
   switch (news.kind) {
     case "accepted":
       if (phase !== "sending") break;
-      return schedule(job, { ...attempt, phase: "following", batchId: news.batchId });
+      return schedule(job, { ...settled(attempt, news), phase: "following", batchId: news.batchId });
+    case "busy":
+      if (phase !== "sending") break;
+      return conclude(job, attempt, noRoom(oneLine(news.reason, 2000)), "closed", now);
+    case "let-in":
+      return attempt.endedAt === null ? change({ performanceLoss: news.performanceLoss }) : { job };
+    case "turned-away":
+      if (phase !== "following" || attempt.claimed) break;
+      return change({
+        phase: "revoking",
+        verdict: noRoom(`the shared slot was refused: ${oneLine(news.reason, 1000)}`),
+      });
     case "refused":
       if (phase !== "sending") break;
       return conclude(job, attempt, refusal(news), news.fault === "owner" ? "closed" : "cleaning", now);
@@ -235,6 +260,7 @@ function decideAttempt(job: Job, news: Extract<News, { attempt: number }>, now: 
       return conclude(job, { ...attempt, warnings: [...attempt.warnings, warning] }, verdict, "left", now);
     }
     case "parent-lost":
+    case "recalled":
       if (phase !== "following" || attempt.claimed) break;
       return change({ phase: "revoking", verdict: { outcome: "withdrawn", reason: oneLine(news.reason, 2000) } });
     case "parents-done":
@@ -252,14 +278,20 @@ function withAttempt(job: Job, attempt: Attempt): Job {
   return { ...job, attempts: job.attempts.with(attempt.number - 1, attempt) };
 }
 
+/** Until the site has answered, `guestOf` is only where it may go. */
+function settled(attempt: Attempt, { asGuest }: { readonly asGuest?: boolean }): Attempt {
+  return attempt.guestOf === undefined || asGuest ? attempt : { ...attempt, guestOf: undefined };
+}
+
 function refusal({ fault, reason: given }: Extract<AttemptNews, { kind: "refused" }>): Verdict {
   const reason = oneLine(given, 2000);
   if (fault === "site") return { outcome: "shallow", reason, blamesSite: true };
   return { outcome: "withdrawn", reason, refusedBy: fault === "owner" ? "site" : "queue" };
 }
 
-function follow(job: Job, before: Attempt, news: Extract<News, { kind: "reported" }>, now: number): Decision {
+function follow(job: Job, known: Attempt, news: Extract<News, { kind: "reported" }>, now: number): Decision {
   const { report } = news;
+  const before = known.phase === "sending" ? settled(known, report) : known;
   const { record } = report;
   const finding = judge(before, report, now, news.limits);
   const attempt: Attempt = {
@@ -289,7 +321,11 @@ function follow(job: Job, before: Attempt, news: Extract<News, { kind: "reported
 function schedule(job: Job, attempt: Attempt, reason: string | null = null): Decision {
   const { heldFor: _, ...next } = withAttempt(job, attempt);
   if (isOver(job.state)) return { job: next };
-  const note = `queued at ${attempt.site} as batch job ${attempt.batchId ?? "unknown"}`;
+  const batchJob = `batch job ${attempt.batchId ?? "unknown"}`;
+  const note =
+    attempt.guestOf === undefined
+      ? `${attempt.immediate ? "taken" : "queued"} at ${attempt.site} as ${batchJob}`
+      : `no free slots at ${attempt.site}, so it shares the slot of job ${jobOfAttempt(attempt.guestOf)} (${batchJob})`;
   return { job: { ...next, state: "scheduled", reason }, note: job.state === "scheduled" ? undefined : note };
 }
 
@@ -319,7 +355,9 @@ function conclude(before: Job, attempt: Attempt, found: Verdict, phase: Phase, n
 }
 
 /** Whatever keeps an attempt from starting before its parents are done is not held against the job or the site. */
-function excused({ after, freedAt, claimed }: Attempt, verdict: Verdict): Verdict {
+function excused({ after, freedAt, claimed, guestOf }: Attempt, verdict: Verdict): Verdict {
+  // A guest's failure is its host's, and counts against the site there.
+  if (guestOf !== undefined && verdict.blamesSite) return { ...verdict, blamesSite: false };
   const isUnstarted = verdict.outcome === "withdrawn" || (verdict.outcome === "shallow" && freedAt === undefined);
   return after && !claimed && isUnstarted ? { outcome: "withdrawn", reason: verdict.reason } : verdict;
 }
@@ -334,7 +372,8 @@ function isRetried(job: Job, { outcome, notRetried }: Verdict): boolean {
   return earlier.length < (outcome === "withdrawn" ? MOST_WITHDRAWN - 1 : job.retries[outcome]);
 }
 
-function describeFailure({ outcome, refusedBy }: Verdict, site: string): string {
+function describeFailure({ outcome, refusedBy, busy }: Verdict, site: string): string {
+  if (busy) return `no room at ${site}`;
   if (refusedBy !== undefined) return `refused by ${site}`;
   if (outcome === "withdrawn") return `withdrawn from ${site}`;
   return `failed at ${site} ${outcome === "deep" ? "after" : "before"} the payload started`;

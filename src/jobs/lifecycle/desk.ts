@@ -58,8 +58,10 @@ export class Desk implements JobDesk {
     return takeSubmission(this.context, owner, submission);
   }
 
-  match(owner: Owner, { inputs, ...spec }: MatchQuestion): Promise<MatchAnswer> {
-    return this.context.placer.explain({ spec, inputs, owner, barred: this.engine.barredFor(owner), tried: [] });
+  async match(owner: Owner, { inputs, ...spec }: MatchQuestion): Promise<MatchAnswer> {
+    const wish = { spec, inputs, owner, barred: this.engine.barredFor(owner), tried: [] };
+    const answer = await this.context.placer.explain(wish);
+    return spec.payload.console ? { ...answer, atOnce: await this.engine.atOnce.explain(wish) } : answer;
   }
 
   async list({ owner, oversees }: Asker, { group, states, everyone, limit }: JobFilter): Promise<JobSummary[]> {

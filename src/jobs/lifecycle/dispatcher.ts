@@ -5,6 +5,7 @@ import type { Timer } from "../../base/clock.ts";
 import { messageOf } from "../../base/errors.ts";
 import { isWorthLogging } from "../../base/log.ts";
 import type { Owner } from "../../contracts/broker.ts";
+import type { AtOnce } from "../interactive/at-once.ts";
 import type { Placement, Unmatched } from "../matching/placement.ts";
 import type { Workflows } from "../workflow/workflows.ts";
 import type { BrokerContext } from "./context.ts";
@@ -22,6 +23,7 @@ const AGAIN_AFTER_SHARE = 0.25;
 export interface DispatchHooks {
   /** The sites that this owner's jobs should not go to for now, with the cause. */
   readonly barredFor: (owner: Owner) => ReadonlyMap<string, string>;
+  readonly placeAtOnce: AtOnce["place"];
   readonly send: (job: Job, placement: Placement) => void;
   /** No more jobs of some submission are being placed. */
   readonly onPlaced: () => void;
@@ -94,7 +96,10 @@ export class Dispatcher {
   }
 
   private async dispatch(job: Job): Promise<void> {
-    const find = (limits: Limits) => findPlace(this.context, job, this.hooks.barredFor(job.owner), limits);
+    const queue = (limits: Limits) => findPlace(this.context, job, this.hooks.barredFor(job.owner), limits);
+    // A workflow's node waits for its turn in any case.
+    const isAtOnce = job.interactive && !job.gated;
+    const find = isAtOnce ? (limits: Limits) => this.hooks.placeAtOnce(job, () => queue(limits)) : queue;
     const found = await this.workflows.place(job, find).catch((error): Unmatched => {
       this.logFault(error);
       return { unmatched: `it could not be matched: ${messageOf(error)}` };

@@ -2,6 +2,7 @@
 
 import { DroverError } from "../../base/errors.ts";
 import type { Owner } from "../../contracts/broker.ts";
+import { AtOnce } from "../interactive/at-once.ts";
 import type { Placement } from "../matching/placement.ts";
 import { Workflows } from "../workflow/workflows.ts";
 import { pauseAfter } from "./chore.ts";
@@ -21,6 +22,7 @@ export class Engine {
   private readonly bound = new Map<string, string>();
   private readonly dispatcher: Dispatcher;
   readonly workflows: Workflows;
+  readonly atOnce: AtOnce;
   private readonly stopListening: () => void;
 
   constructor(
@@ -29,7 +31,12 @@ export class Engine {
     private readonly announce: (jobId: string) => void,
   ) {
     this.workflows = new Workflows(context, (id) => this.dispatcher.add(id));
+    this.atOnce = new AtOnce(context, {
+      barredFor: (owner) => this.barredFor(owner),
+      onNews: (job) => this.laneOf(job)?.stir(),
+    });
     this.dispatcher = new Dispatcher(context, this.workflows, {
+      placeAtOnce: (job, queue) => this.atOnce.place(job, queue),
       barredFor: (owner) => this.barredFor(owner),
       send: (job, placement) => this.send(job, placement),
       onPlaced: () => {
@@ -78,12 +85,14 @@ export class Engine {
     this.stopListening();
     this.dispatcher.close();
     this.workflows.close();
+    this.atOnce.close();
     for (const lane of this.allLanes()) lane.close();
     this.context.transfers.stopAll(new DroverError("the broker stopped"));
   }
 
   private heard(job: Job, before: Job | undefined): void {
     this.workflows.hear(job);
+    this.atOnce.hear(job, before);
     for (const [index, attempt] of job.attempts.entries()) {
       const earlier = before?.attempts[index];
       if (attempt === earlier && job.state === before?.state) continue;
@@ -144,6 +153,7 @@ function keyOf({ key, account, runsBroker }: Owner): string {
 }
 
 function pauseBeforeRetry(job: Job): number {
-  const { length } = countedAttempts(job);
+  if (job.interactive && job.attempts.at(-1)?.verdict?.outcome === "withdrawn") return 0;
+  const { length } = countedAttempts(job).filter(({ verdict }) => !verdict?.busy);
   return length <= 1 ? 0 : pauseAfter(length - 1);
 }

@@ -171,6 +171,8 @@ function newsOf(receipt: Receipt): AttemptNews {
   switch (receipt.kind) {
     case "accepted":
       return receipt;
+    case "busy":
+      return { kind: "busy", reason: receipt.message };
     case "refused":
       return { kind: "refused", fault: receipt.fault, reason: receipt.message };
     case "deferred":

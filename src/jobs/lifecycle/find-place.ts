@@ -35,7 +35,7 @@ export async function findPlace(
   const refusals = attempts.filter(({ verdict }) => verdict?.refusedBy !== undefined);
   // An attempt that the broker's own crash kept from its site says nothing against that site.
   const tried = attempts
-    .filter(({ verdict }) => verdict?.reason !== NEVER_ARRIVED)
+    .filter(({ verdict }) => verdict?.reason !== NEVER_ARRIVED && !verdict?.busy)
     .map(({ after: _, ...place }) => place);
   const barred = new Map(barredForNow);
   const bar = ({ site, verdict }: Attempt): unknown => barred.set(site, `it refused the job: ${verdict?.reason}`);

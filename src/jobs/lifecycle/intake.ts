@@ -93,7 +93,7 @@ function jobIds(id: string, count: number): string[] {
 export function termsOf(spec: JobSpec): Terms {
   const expiresAt = spec.expiresAt === null ? null : Date.parse(spec.expiresAt);
   const terms = { name: spec.name, cpus: spec.resources.cpus, retries: spec.retries, expiresAt };
-  return spec.isProbe ? { ...terms, isProbe: true } : terms;
+  return { ...terms, ...(spec.isProbe && { isProbe: true }), ...(spec.payload.console && { interactive: true }) };
 }
 
 function newJob(id: string, submission: string, owner: Owner, terms: Terms, now: number): Job {

@@ -33,6 +33,8 @@ export interface Verdict {
   readonly failedHosts?: string;
   /** What will not take this job, however often it is asked. */
   readonly refusedBy?: "site" | "queue";
+  /** It was to start at once, and had no room. */
+  readonly busy?: true;
 }
 
 export interface Attempt extends Omit<Placement, "received" | "after"> {
@@ -47,12 +49,14 @@ export interface Attempt extends Omit<Placement, "received" | "after"> {
   readonly claimed: boolean;
   /** The site has taken the order to cancel it. */
   readonly told: boolean;
-  /** Since when its batch job has run without a runner, been over without a recorded end, or outlasted that end. */
-  readonly odd: { readonly kind: "no-runner" | "no-end" | "no-batch-end"; readonly since: number } | null;
+  /** Since when its batch job has been overdue, run without a runner, been over without a recorded end, or outlasted that end. */
+  readonly odd: { readonly kind: "no-start" | "no-runner" | "no-end" | "no-batch-end"; readonly since: number } | null;
   /** It was submitted ahead, behind these attempts of its parents. */
   readonly after?: readonly { readonly id: string; readonly name: string }[];
   /** When they were all known to have succeeded. */
   readonly freedAt?: number;
+  /** Of a guest that its host has let in: what that gives up, in percent. */
+  readonly performanceLoss?: number;
   /** Until `endedAt`, what it is about to come to. */
   readonly verdict: Verdict | null;
   readonly startedAt: number;
@@ -80,6 +84,8 @@ export interface Job {
   readonly heldFor?: string;
   /** It tests its site, so its end says nothing of whether that swallows its owner's jobs. */
   readonly isProbe?: true;
+  /** It has a console, and so starts at once. */
+  readonly interactive?: true;
   /** It was aborted because a parent did not succeed. */
   readonly skipped?: true;
   /** It is a node of a workflow, which says when it may be placed. */
@@ -97,7 +103,10 @@ export interface Job {
 }
 
 /** What its description and its workflow decide. */
-export type Terms = Pick<Job, "name" | "cpus" | "retries" | "expiresAt" | "gated" | "lends" | "isProbe">;
+export type Terms = Pick<
+  Job,
+  "name" | "cpus" | "retries" | "expiresAt" | "gated" | "lends" | "isProbe" | "interactive"
+>;
 
 /** What was submitted. It is large, so it is read only when needed. */
 export interface JobOrder {
@@ -110,6 +119,10 @@ export type Step = (typeof STEPS)[number];
 
 export function idOfAttempt(job: Pick<Job, "id">, attempt: Pick<Attempt, "number">): string {
   return `${job.id}-${attempt.number}`;
+}
+
+export function jobOfAttempt(attemptId: string): string {
+  return attemptId.split("-", 1)[0] ?? "";
 }
 
 export function openAttempt(job: Job): Attempt | undefined {

@@ -13,7 +13,7 @@ export type Finding =
   | { readonly kind: "not-started"; readonly verdict: Verdict }
   | { readonly kind: "over"; readonly verdict: Verdict };
 
-export type TimeLimits = Pick<BrokerSettings, "queue_timeout" | "start_timeout">;
+export type TimeLimits = Pick<BrokerSettings, "queue_timeout" | "start_timeout" | "interactive_timeout">;
 
 type RunEnd = NonNullable<RunRecord["end"]>;
 type Oddity = NonNullable<Attempt["odd"]>;
@@ -57,6 +57,15 @@ const FOLDER_GONE: Verdict = {
 
 const REVOKED = "its claim was revoked";
 export const NEVER_ARRIVED = "it did not reach the batch system";
+
+/** What Slurm gives as the reason of a job that it is about to start. */
+const ABOUT_TO_START = /^(|None|Prolog|Cleaning)$/;
+/** A person is waiting. Nodes that are powered up for the job count as a queue, not here. */
+const INTERACTIVE_START_MS = 120_000;
+
+export function noRoom(reason: string): Verdict {
+  return { outcome: "withdrawn", reason, busy: true };
+}
 
 export function judge(attempt: Attempt, report: AttemptReport, now: number, limits: TimeLimits): Finding {
   const { batch, record } = report;
@@ -117,7 +126,9 @@ function awaitRunner(attempt: Attempt, report: AttemptReport, now: number, limit
   if (report.claim === "revoked") {
     return { kind: "not-started", verdict: { outcome: "withdrawn", reason: REVOKED } };
   }
-  const { queue_timeout = Number.POSITIVE_INFINITY, start_timeout } = limits;
+  if (attempt.immediate && report.batch === "pending") return awaitStart(attempt, report, now, limits);
+  const { queue_timeout = Number.POSITIVE_INFINITY } = limits;
+  const start_timeout = Math.min(limits.start_timeout, attempt.immediate ? INTERACTIVE_START_MS : Infinity);
   if (report.batch === "pending") {
     const queuedAt = attempt.after ? (attempt.freedAt ?? now) : attempt.startedAt;
     if (now - queuedAt < queue_timeout) return { kind: "under-way", odd: null };
@@ -126,6 +137,16 @@ function awaitRunner(attempt: Attempt, report: AttemptReport, now: number, limit
   const odd = oddSince(attempt, "no-runner", now);
   if (now - odd.since < start_timeout) return { kind: "under-way", odd };
   return givenUp(`the batch job ran for ${formatDuration(start_timeout)} without starting Drover's runner`);
+}
+
+/** It was to start at once, and is in a queue or has not been let into its slot. */
+function awaitStart(attempt: Attempt, { detail }: AttemptReport, now: number, limits: TimeLimits): Finding {
+  const withdrawn = (reason: string): Finding => ({ kind: "not-started", verdict: noRoom(reason) });
+  if (!ABOUT_TO_START.test(detail)) return withdrawn(withDetail("it would have to queue", detail));
+  const odd = oddSince(attempt, "no-start", now);
+  if (now - odd.since < limits.interactive_timeout) return { kind: "under-way", odd };
+  const what = attempt.guestOf === undefined ? "it was not started" : "the shared slot did not answer";
+  return withdrawn(`${what} within ${formatDuration(limits.interactive_timeout)}`);
 }
 
 function oddSince({ odd }: Attempt, kind: Oddity["kind"], now: number): Oddity {
@@ -146,6 +167,7 @@ function unstartedVerdict(attempt: Attempt, batch: BatchEnd, detail: string): Ve
   if (attempt.phase === "sending" && batch === "absent") {
     return attempt.verdict ?? { outcome: "withdrawn", reason: NEVER_ARRIVED };
   }
+  if (attempt.guestOf !== undefined) return noRoom("the batch job whose slot it was to share has ended");
   if (attempt.after && attempt.freedAt === undefined && batch === "cancelled") {
     return { outcome: "withdrawn", reason: "the batch system dropped it, as it does when a parent fails" };
   }

@@ -165,6 +165,11 @@ export class Lane {
     if (this.followed.size > 0 || this.silence !== undefined) this.poller.refresh(WATCHED_AGE_MS);
   }
 
+  /** A runner has said that something has happened. */
+  stir(): void {
+    this.poller.stir();
+  }
+
   /** The configuration has changed, which may have mended what was wrong. */
   reconsider(): void {
     this.standing.forget();

@@ -15,6 +15,8 @@ import { bytesOf } from "./result-files.ts";
 import { Room } from "./room.ts";
 
 const CALLS_AT_ONCE = 4;
+/** Beyond those, so that an interactive job does not wait for other jobs' inputs. */
+const IMMEDIATE_CALLS = 2;
 /** How long the jobs of a submission wait for those that are still being placed. */
 const GATHERING_MS = 2000;
 /** The next jobs of a submission wait for a call to end and go together, unless it carries more than this. */
@@ -61,7 +63,7 @@ export class Outbox {
   }
 
   get isReady(): boolean {
-    return this.calls < CALLS_AT_ONCE && this.waiting.next((first, size) => this.mayGo(first, size)) !== undefined;
+    return this.waiting.next((first, size) => this.mayGo(first, size)) !== undefined;
   }
 
   add(job: Job, placement: Placement): void {
@@ -77,7 +79,7 @@ export class Outbox {
   }
 
   sendMore(): void {
-    while (this.calls < CALLS_AT_ONCE) {
+    while (this.calls < CALLS_AT_ONCE + IMMEDIATE_CALLS) {
       const first = this.waiting.next((one, size) => this.mayGo(one, size));
       if (first === undefined) break;
       void this.call(first);
@@ -91,7 +93,7 @@ export class Outbox {
 
   /** Some that wait for room, from the submission whose turn is next. */
   takeHeld(most: number): Placed[] {
-    const first = this.waiting.next(({ placement }) => this.roomAt(placement.queue).offer === 0 && !placement.after);
+    const first = this.waiting.next(({ placement }) => this.roomAt(placement).offer === 0 && !placement.after);
     return first ? this.waiting.take(groupOf(first), most).filter((entry) => this.jobOf(entry)) : [];
   }
 
@@ -107,7 +109,8 @@ export class Outbox {
   }
 
   private mayGo(first: Waiting, size: number): boolean {
-    const { offer } = this.roomAt(first.placement.queue);
+    if (this.calls >= CALLS_AT_ONCE + (first.placement.immediate ? IMMEDIATE_CALLS : 0)) return false;
+    const { offer } = this.roomAt(first.placement);
     if (offer === 0 || this.calling.has(groupOf(first))) return false;
     const isWhole = first.submission === first.jobId || !this.hooks.isPlacing(first.submission);
     return isWhole || size >= offer || this.hasGathered;
@@ -115,7 +118,7 @@ export class Outbox {
 
   private async call(first: Waiting): Promise<void> {
     const group = groupOf(first);
-    const room = this.roomAt(first.placement.queue);
+    const room = this.roomAt(first.placement);
     let isLong = false;
     this.calls += 1;
     this.calling.add(group);
@@ -169,7 +172,7 @@ export class Outbox {
     try {
       const receipts = await this.errands.send(jobs, (whyFull) => room.filled(whyFull));
       const all = [...receipts.values()];
-      if (all.some(({ kind }) => kind === "accepted")) this.hooks.onAccepted();
+      if (all.some(({ kind }) => kind === "accepted" || kind === "busy")) this.hooks.onAccepted();
       if (all.every(({ kind }) => kind === "accepted")) room.tookAll(all.length);
       const failure = all.find((receipt) => receipt.kind === "failed");
       if (failure) this.hooks.onFailure(new CallFailed(failure.message));
@@ -189,13 +192,15 @@ export class Outbox {
   private hold(entry: Placed): void {
     const { jobId, placement } = entry;
     const { book } = this.context;
-    const reason = this.roomAt(placement.queue).whyFull;
+    const reason = this.roomAt(placement).whyFull;
     const job = this.jobOf(entry);
     if (!job || reason === undefined || (job.heldFor === placement.site && job.reason?.endsWith(reason))) return;
     book.tellSoon(jobId, { kind: "held", site: placement.site, reason }).catch(this.hooks.onFailure);
   }
 
-  private roomAt(queue: string): Room {
+  /** A job that is to start at once does not wait for room with the others: the site answers for it. */
+  private roomAt(placement: Placement): Room {
+    const queue = placement.immediate ? "" : placement.queue;
     const { clock, settings } = this.context;
     const room = this.rooms.get(queue) ?? new Room(clock, () => settings().poll_interval, this.hooks.onReady);
     this.rooms.set(queue, room);

@@ -33,9 +33,11 @@ export class Parcel {
   constructor(private readonly context: BrokerContext) {}
 
   /** False if there is no room for it. A job whose input is gone is aborted. */
-  async pack(job: Job, placement: Placement): Promise<boolean> {
+  async pack(job: Job, found: Placement): Promise<boolean> {
     const { book, inputs: files } = this.context;
-    const order = orderOf(job, await book.order(job.id), placement);
+    const order = this.withDefaultLoss(job, orderOf(job, await book.order(job.id), found));
+    const offersSlot = !job.interactive && order.payload.performanceLoss !== undefined;
+    const placement: Placement = offersSlot ? { ...found, offersSlot } : found;
     const added = order.inputs.filter(({ sha256 }) => !this.sizes.has(sha256));
     this.orderBytes += Buffer.byteLength(JSON.stringify(order));
     if (this.jobs.length > 0) {
@@ -48,11 +50,18 @@ export class Parcel {
     else this.jobs.push({ jobId: job.id, placement, resubmission: job.resubmitted?.key, order });
     return true;
   }
+
+  /** A probe measures its site, and so is never slowed. */
+  private withDefaultLoss({ interactive, isProbe }: Job, order: AttemptOrder): AttemptOrder {
+    const performanceLoss = order.payload.performanceLoss ?? this.context.settings().performance_loss;
+    if (interactive || isProbe || performanceLoss === undefined) return order;
+    return { ...order, payload: { ...order.payload, performanceLoss } };
+  }
 }
 
 function orderOf(job: Job, { spec, inputs }: JobOrder, placement: Placement): AttemptOrder {
   const { name, vo, resources, payload } = specAt(spec, placement.site);
-  const { queue, subCluster, hostlist, received = [], after } = placement;
+  const { queue, subCluster, hostlist, received = [], after, immediate, guestOf } = placement;
   const replaced = new Set(received.map(({ path }) => path));
   return {
     id: idOfAttempt(job, { number: job.attempts.length + 1 }),
@@ -66,6 +75,8 @@ function orderOf(job: Job, { spec, inputs }: JobOrder, placement: Placement): At
     payload,
     inputs: [...inputs.filter(({ path }) => !replaced.has(path)), ...received],
     after,
+    immediate: immediate && { looksFree: immediate.way === "free" },
+    guestOf,
     startsOverAfter: job.startsOverAfter,
   };
 }

@@ -2,7 +2,7 @@
 
 import type { AttemptView, JobDetail, JobSummary } from "../../contracts/broker.ts";
 import { waitingFor } from "../workflow/gate.ts";
-import { type Attempt, type Job, type JobOrder, openAttempt, sinceSubmission } from "./job.ts";
+import { type Attempt, type Job, type JobOrder, jobOfAttempt, openAttempt, sinceSubmission } from "./job.ts";
 import type { TimelineRow } from "./job-rows.ts";
 
 const iso = (time: number): string => new Date(time).toISOString();
@@ -29,7 +29,13 @@ export function summaryOf(job: Job, outlook: Outlook): JobSummary {
     cpus: job.cpus,
     submittedAt: iso(job.submittedAt),
     endedAt: job.endedAt === null ? null : iso(job.endedAt),
+    guestOf: hostOf(openAttempt(job)),
   };
+}
+
+/** While it is being sent, it may yet find free slots. */
+function hostOf(attempt: Attempt | undefined): string | undefined {
+  return attempt?.guestOf === undefined || attempt.batchId === null ? undefined : jobOfAttempt(attempt.guestOf);
 }
 
 function reasonOf(job: Job, { silence, boundFor }: Outlook): string | null {
@@ -43,7 +49,11 @@ function reasonOf(job: Job, { silence, boundFor }: Outlook): string | null {
 }
 
 /** In place of the batch system's own word for it. */
-function whyQueued({ state, reason }: Job, { after, freedAt }: Attempt): string | undefined {
+function whyQueued({ state, reason }: Job, attempt: Attempt): string | undefined {
+  const { after, freedAt, waitsBecause, site, queue } = attempt;
+  if (waitsBecause !== undefined && state === "scheduled") {
+    return `it waits as asked, in ${site}/${queue}${reason ? ` (${reason})` : ""}, since ${waitsBecause}`;
+  }
   const isBehind = after && freedAt === undefined && state === "scheduled" && /^(Dependency|$)/.test(reason ?? "");
   return isBehind ? waitingFor(after.map(({ name }) => name)) : undefined;
 }
@@ -88,6 +98,9 @@ function viewOf(attempt: Attempt): AttemptView {
     reason: verdict?.reason ?? null,
     startedAt: iso(attempt.startedAt),
     endedAt: endedAt === null ? null : iso(endedAt),
+    guestOf: hostOf(attempt),
+    performanceLoss: attempt.performanceLoss,
+    overtakes: attempt.immediate?.way === "overtaking" || undefined,
     stages: attempt.stages.map((stage) =>
       endedAt !== null && stage.status === "running" ? { ...stage, status: "failed", message: "cut off" } : stage,
     ),

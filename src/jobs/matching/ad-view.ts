@@ -67,5 +67,6 @@ export const KEYS = {
   stale: "droverstale",
   isDefault: "droverdefaultqueue",
   onRequest: "droveronrequest",
+  overtakes: "droverovertakes",
   requirements: "requirements",
 } as const;

@@ -23,11 +23,15 @@ export interface Demand {
 const MIB = 2 ** 20;
 const SHOWN_RULES = 200;
 
-export function demandsOf(spec: JobSpec): Demand[] {
+/** at-once: for a start that is never queued. */
+export type Use = "queue" | "at-once";
+
+export function demandsOf(spec: JobSpec, use: Use = "queue"): Demand[] {
   const { resources } = spec;
   const all = [
     IN_PRODUCTION,
     resources.namesQueue ? undefined : USUAL_QUEUE,
+    use === "at-once" ? undefined : NOT_OVERTAKING,
     access(spec),
     ...cpus(resources.cpus),
     ...geometry(resources),
@@ -35,8 +39,7 @@ export function demandsOf(spec: JobSpec): Demand[] {
     memory(resources),
     gpus(resources),
     flavour(spec),
-    room("jobs", KEYS.jobs, KEYS.maxJobs),
-    room("waiting jobs", KEYS.waitingJobs, KEYS.maxWaitingJobs),
+    ...(use === "queue" ? ROOM : []),
   ];
   return all.filter((demand) => demand !== undefined);
 }
@@ -54,11 +57,23 @@ const IN_PRODUCTION: Demand = {
 
 const USUAL_QUEUE: Demand = {
   clause: "one of the site's usual partitions",
-  keys: [KEYS.onRequest],
+  keys: [KEYS.onRequest, KEYS.overtakes],
   limit: KEYS.onRequest,
   refusal: (ad) =>
-    ad.value(KEYS.onRequest) === true ? "this one is only for jobs that name it in QueueName" : undefined,
+    ad.value(KEYS.onRequest) === true && ad.value(KEYS.overtakes) !== true
+      ? "this one is only for jobs that name it in QueueName"
+      : undefined,
 };
+
+const NOT_OVERTAKING: Demand = {
+  clause: "a queue in which jobs may wait",
+  keys: [KEYS.overtakes],
+  limit: KEYS.overtakes,
+  refusal: (ad) =>
+    ad.value(KEYS.overtakes) === true ? "this one is only for interactive jobs that start at once" : undefined,
+};
+
+const ROOM = [room("jobs", KEYS.jobs, KEYS.maxJobs), room("waiting jobs", KEYS.waitingJobs, KEYS.maxWaitingJobs)];
 
 /** A partition that admits only some accounts publishes them as its VOs, so the job's account counts too. */
 function access({ vo, resources: { account }, atSites = [] }: JobSpec): Demand {

@@ -13,7 +13,7 @@ import type { JobSpec } from "../../contracts/job-spec.ts";
 import { AdView, KEYS } from "./ad-view.ts";
 import { Because } from "./because.ts";
 import type { Candidate, Offer } from "./candidate.ts";
-import { type Demand, demandsOf } from "./demands.ts";
+import { type Demand, demandsOf, type Use } from "./demands.ts";
 import { type Clause, expressionsOf, type JobExpressions } from "./job-expressions.ts";
 import { type MpiNeed, mpiNeedsOf } from "./mpi-needs.ts";
 import { failuresAt, probeDemand } from "./probe-demands.ts";
@@ -55,7 +55,7 @@ export class JobMatch {
   private readonly probed: readonly MpiNeed[];
 
   /** Here and below, InputError means that the job's own expressions are at fault. */
-  constructor(spec: JobSpec, clock: Pick<Clock, "now">, functions?: ExtraFunctions) {
+  constructor(spec: JobSpec, clock: Pick<Clock, "now">, functions?: ExtraFunctions, use?: Use) {
     this.expressions = expressionsOf(spec);
     this.readsProspects = /Drover(Start|Transfer)Seconds/i.test(`${spec.rank} ${spec.ad}`);
     this.weighsProspects = this.expressions.ranksByStart || this.readsProspects;
@@ -63,7 +63,7 @@ export class JobMatch {
     const clauses = this.expressions.clauses.map(({ formula }) => formula.syntax);
     this.probed = spec.ignoreProbes ? [] : mpiNeedsOf(spec, clauses);
     this.tests = [
-      ...[...demandsOf(spec), ...this.probed.map(probeDemand)].map((demand) => this.testOfDemand(demand)),
+      ...[...demandsOf(spec, use), ...this.probed.map(probeDemand)].map((demand) => this.testOfDemand(demand)),
       ...this.expressions.clauses.map((clause) => this.testOfClause(clause)),
       this.testOfAd(),
     ];

@@ -1,6 +1,6 @@
 // What a job's lifecycle asks of matching.
 
-import type { MatchAnswer, Owner } from "../../contracts/broker.ts";
+import type { MatchAnswer, Owner, WAYS_TO_START } from "../../contracts/broker.ts";
 import type { JobSpec, SandboxFile } from "../../contracts/job-spec.ts";
 import type { AwaitedAttempt } from "../../contracts/workflow-graph.ts";
 
@@ -14,6 +14,14 @@ export interface Placement {
   readonly received?: readonly SandboxFile[];
   /** And its other parents' attempts, which are at this site. */
   readonly after?: AwaitedAttempt[];
+  /** It starts now or not at all. `again`: it begins a second look at all the ways. */
+  readonly immediate?: { readonly way: (typeof WAYS_TO_START)[number]; readonly again?: true };
+  /** The attempt whose second slot it has, or is to have if the queue is full. */
+  readonly guestOf?: string;
+  /** Why an interactive job is queued, as it has asked to be in that case. */
+  readonly waitsBecause?: string;
+  /** Its runner will offer a second slot. */
+  readonly offersSlot?: true;
 }
 
 export interface Wish {
@@ -37,7 +45,27 @@ export interface Unmatched {
   readonly hopeless?: true;
 }
 
+/** A queue that matches a job which is to start at once. */
+export interface Opening {
+  readonly placement: Placement;
+  /** By the site's figures, which may be old. */
+  readonly freeCpus: number;
+  readonly overtakes: boolean;
+  /** The job goes there: counts it, as `place` does. */
+  count(): void;
+}
+
+export interface Survey {
+  /** Best first. */
+  readonly openings: readonly Opening[];
+  /** Where there are none. */
+  readonly whyNone: string;
+  readonly hopeless?: true;
+}
+
 export interface Placer {
+  /** For a job that is to start at once. No site is asked when it would start. */
+  survey(wish: Wish): Promise<Survey>;
   /** Counts the job against the queue until the site's own figures include it, so that a burst is spread. */
   place(wish: Wish): Promise<Placement | Unmatched>;
   /** Changes nothing. */

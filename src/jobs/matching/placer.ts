@@ -7,12 +7,15 @@ import { oneLine } from "../../base/text.ts";
 import type { MatchAnswer } from "../../contracts/broker.ts";
 import type { KnownSite } from "../../info/directory/known-site.ts";
 import type { JobSites } from "../sites/job-site.ts";
+import { KEYS } from "./ad-view.ts";
 import { placesOf, timed, whyUnmatched } from "./answer.ts";
+import type { Candidate } from "./candidate.ts";
+import type { Use } from "./demands.ts";
 import { JobMatch, type Match, type Rejection } from "./job-match.ts";
 import { MonitorFunctions } from "./monitor-functions.ts";
 import { type AskSite, Monitoring } from "./monitoring.ts";
-import type { Placement, Placer, Unmatched, Wish } from "./placement.ts";
-import { byPreference, fuzzyChoice } from "./preference.ts";
+import type { Opening, Placement, Placer, Survey, Unmatched, Wish } from "./placement.ts";
+import { byPreference, fuzzyChoice, type Preferred } from "./preference.ts";
 import type { Choice, Prospects } from "./prospects.ts";
 import { SiteOffer } from "./site-offer.ts";
 
@@ -46,6 +49,7 @@ interface Purpose<T> {
   readonly measure: typeof timed;
   /** It asks the sites also where their answers would not change the choice. */
   readonly isThorough: boolean;
+  readonly use?: Use;
   /** Called in the same turn as the last matching, so that no other job is placed in between. */
   conclude(round: Round): T;
 }
@@ -85,6 +89,24 @@ class DirectoryPlacer implements Placer {
     }
   }
 
+  async survey(wish: Wish): Promise<Survey> {
+    try {
+      return await this.match(wish, {
+        wanted: (site) => this.whyNot(site, wish) === undefined,
+        measure: untimed,
+        isThorough: false,
+        use: "at-once",
+        conclude: (round) => {
+          const openings = this.openingsOf(round, wish);
+          return { openings, whyNone: openings.length === 0 ? this.whyNone(round, wish) : "" };
+        },
+      });
+    } catch (error) {
+      if (error instanceof InputError) return { openings: [], whyNone: error.message, hopeless: true };
+      throw error;
+    }
+  }
+
   explain(wish: Wish): Promise<MatchAnswer> {
     const isListed = (site: KnownSite): boolean =>
       site.source === "ldap" || site.source === "ldif" || this.whyNot(site, wish) === undefined;
@@ -92,19 +114,20 @@ class DirectoryPlacer implements Placer {
       wanted: isListed,
       measure: timed,
       isThorough: true,
+      use: wish.spec.payload.console ? "at-once" : "queue",
       conclude: (round) => this.answerOf(round, wish),
     });
   }
 
-  private async match<T>(wish: Wish, { wanted, measure, isThorough, conclude }: Purpose<T>): Promise<T> {
+  private async match<T>(wish: Wish, { wanted, measure, isThorough, use, conclude }: Purpose<T>): Promise<T> {
     const { prospects } = this.options;
     const locating = prospects?.locate(wish, this.reachable(wish));
     if (locating) await locating;
-    let hasLearnt = false;
+    let hasLearnt = use === "at-once" && !isThorough;
     let sites = this.currentSites();
     const functions = new MonitorFunctions(sites, this.monitoring);
     const spec = this.options.ignoresProbes?.() ? { ...wish.spec, ignoreProbes: true } : wish.spec;
-    const job = new JobMatch(spec, this.options.clock, functions.table);
+    const job = new JobMatch(spec, this.options.clock, functions.table, use);
     for (let askings = 0; ; askings++) {
       const offers = sites.filter(({ site }) => wanted(site));
       const { result: matched, cpuMs } = measure(() => new Map(offers.map((site) => [site, job.matches(site.offer)])));
@@ -181,14 +204,36 @@ class DirectoryPlacer implements Placer {
   }
 
   private choose(round: Round, wish: Wish): Placement | Unmatched {
-    const { clock, random = Math.random } = this.options;
-    const preferred = this.preferred(round, wish);
-    const chosen = wish.spec.fuzzyRank ? fuzzyChoice(preferred, random()) : preferred[0];
+    const chosen = this.favourite(this.preferred(round, wish), wish);
     if (chosen === undefined) return { unmatched: this.whyNone(round, wish) };
-    const { site, queue, subCluster, hostlist } = chosen.candidate;
-    this.known.get(site)?.count(chosen.candidate, wish.spec.resources, clock.monotonic());
-    this.options.prospects?.notePlaced(wish, site);
-    return { site, queue, subCluster, hostlist };
+    this.count(chosen.candidate, wish);
+    return placementAt(chosen.candidate);
+  }
+
+  private openingsOf(round: Round, wish: Wish): Opening[] {
+    const preferred = this.preferred(round, wish);
+    const first = this.favourite(preferred, wish);
+    return preferred
+      .toSorted((a, b) => Number(b === first) - Number(a === first))
+      .map(({ candidate }) => {
+        const ad = round.job.view(candidate);
+        return {
+          placement: placementAt(candidate),
+          freeCpus: ad.figure(KEYS.freeCpus) ?? 0,
+          overtakes: ad.value(KEYS.overtakes) === true,
+          count: () => this.count(candidate, wish),
+        };
+      });
+  }
+
+  private favourite(preferred: readonly Preferred[], { spec }: Wish): Preferred | undefined {
+    const { random = Math.random } = this.options;
+    return spec.fuzzyRank ? fuzzyChoice(preferred, random()) : preferred[0];
+  }
+
+  private count(candidate: Candidate, wish: Wish): void {
+    this.known.get(candidate.site)?.count(candidate, wish.spec.resources, this.options.clock.monotonic());
+    this.options.prospects?.notePlaced(wish, candidate.site);
   }
 
   private whyNone({ job, sites, found, warnings }: Round, wish: Wish): string {
@@ -232,6 +277,10 @@ class DirectoryPlacer implements Placer {
     );
     return { ...placesOf(matches, rejections), cpuMs, warnings };
   }
+}
+
+function placementAt({ site, queue, subCluster, hostlist }: Candidate): Placement {
+  return { site, queue, subCluster, hostlist };
 }
 
 function whyEmpty({ name, ads, freshness, error }: KnownSite): string | undefined {

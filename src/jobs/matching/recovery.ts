@@ -23,6 +23,7 @@ export class RecoveryWatch {
   /** The same placer, whose unmatched jobs start the watch. */
   around(placer: Placer): Placer {
     return {
+      survey: (wish) => placer.survey(wish),
       explain: (wish) => placer.explain(wish),
       place: async (wish) => {
         const found = await placer.place(wish);

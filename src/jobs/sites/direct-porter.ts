@@ -27,17 +27,19 @@ interface Route {
   readonly leaving: AbortSignal | undefined;
 }
 
+export type DirectSite = SiteEntry & Pick<PorterSettings, "overtaking">;
+
 /** What the porter is told of an entry of `sites:`. */
-export function porterSettingsOf(site: Omit<SiteEntry, "name">): PorterSettings {
-  const { batch, workdir, node, environment, scratch, cache, cpus, relay } = site;
-  return { batch, workdir, node, environment, scratch, cache, cpus, relay, habits: habitsOf(site) };
+export function porterSettingsOf(site: Omit<DirectSite, "name">): PorterSettings {
+  const { batch, workdir, node, environment, scratch, cache, cpus, relay, overtaking } = site;
+  return { batch, workdir, node, environment, scratch, cache, cpus, relay, overtaking, habits: habitsOf(site) };
 }
 
 /**
  * `home` is the broker's DROVER_HOME. Sending the runner outlasts the call that began it, so that it gets through a slow
  * link; only `leaving` ends that.
  */
-export function directPorter(site: SiteEntry, home: string, leaving?: AbortSignal): Porter {
+export function directPorter(site: DirectSite, home: string, leaving?: AbortSignal): Porter {
   const settings = porterSettingsOf(site);
   if (site.ssh !== undefined) {
     const link = sshLink({ name: site.name, ssh: site.ssh }, home);

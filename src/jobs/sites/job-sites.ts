@@ -2,8 +2,9 @@
 
 import { Memo } from "../../base/memo.ts";
 import type { Owner } from "../../contracts/broker.ts";
+import type { Overtaking } from "../../contracts/overtaking.ts";
 import type { BatchKind, SiteEntry } from "../../contracts/site-list.ts";
-import { directPorter, porterSettingsOf } from "./direct-porter.ts";
+import { type DirectSite, directPorter, porterSettingsOf } from "./direct-porter.ts";
 import { type JobSite, type JobSites, SiteRefused, SiteUnreachable } from "./job-site.ts";
 import type { PorterSettings } from "./porter/protocol.ts";
 import { siteServedBy } from "./porter-site.ts";
@@ -24,6 +25,7 @@ export interface SitesConfig {
   /** Of this site; default: detected. */
   readonly batch?: BatchKind;
   readonly sites?: readonly SiteEntry[];
+  readonly overtake?: Overtaking;
 }
 
 export interface JobSitesOptions {
@@ -42,7 +44,7 @@ type Way = { readonly whyNot: string } | { readonly whyNot?: undefined; open(): 
 export function createJobSites({ home, config, heads, otherAccounts }: JobSitesOptions): JobSites {
   // Kept for as long as the entry is the same, so that the runner is sent once.
   const directSites = new Memo((entry): JobSite => {
-    const site: SiteEntry = JSON.parse(entry);
+    const site: DirectSite = JSON.parse(entry);
     return siteServedBy(site.name, directPorter(site, home));
   });
 
@@ -51,7 +53,8 @@ export function createJobSites({ home, config, heads, otherAccounts }: JobSitesO
     if (site.url !== undefined)
       return through(heads, { ...site, url: site.url }, owner, "this broker reaches no heads");
     if (!isOwn && site.batch === undefined) return { whyNot: "it is only read: its entry has neither url nor batch" };
-    if (owner.runsBroker) return { open: () => directSites.of(JSON.stringify(site)) };
+    const direct: DirectSite = isOwn ? { ...site, overtaking: config().overtake } : site;
+    if (owner.runsBroker) return { open: () => directSites.of(JSON.stringify(direct)) };
     const whyNot = "it is reached directly, which serves only the account that runs the broker";
     return isOwn ? through(otherAccounts, ownJobSite(config()), owner, whyNot) : { whyNot };
   };
@@ -78,7 +81,7 @@ export function createJobSites({ home, config, heads, otherAccounts }: JobSitesO
 export function ownJobSite(config: SitesConfig): OwnJobSite {
   const entry = entryOf(config.name, config);
   const settings = entry && isOwnSite(entry, config) ? porterSettingsOf(entry) : { batch: config.batch };
-  return { name: config.name, settings };
+  return { name: config.name, settings: { ...settings, overtaking: config.overtake } };
 }
 
 /** In a list that several sites share, the entry with this site's name says how the others reach it. */

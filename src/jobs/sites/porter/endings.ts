@@ -5,6 +5,7 @@ import { oneLine } from "../../../base/text.ts";
 import type { ClaimHolder, LeftFolder } from "../../../contracts/attempt.ts";
 import { keepCheckpoint } from "../../../runner/data/checkpoints.ts";
 import type { AttemptRef } from "../job-site.ts";
+import { cancelGuest } from "./guests.ts";
 import type { Post } from "./post.ts";
 import { withRecordedIds } from "./reports.ts";
 import { forgetTask } from "./slurm-array.ts";
@@ -21,7 +22,7 @@ export function revoke(workdir: Workdir, ids: readonly string[]): ClaimHolder[] 
 /** The jobs are ended also where a full disk lets nothing be revoked. */
 export async function cancel({ workdir, scheduler }: Post, attempts: readonly AttemptRef[]): Promise<void> {
   const ids = attempts.map(({ id }) => id);
-  const [failure] = tryEach(ids, (id) => workdir.revoke(id));
+  const [failure] = [...tryEach(ids, (id) => workdir.revoke(id)), ...tryEach(ids, (id) => cancelGuest(workdir, id))];
   await scheduler.cancel(withRecordedIds(workdir, attempts));
   if (failure) throw failure.error;
 }

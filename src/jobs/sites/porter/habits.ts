@@ -1,8 +1,10 @@
 // Joins a site's habits and a job's own into the order that the batch system and the runner get.
 
 import { messageOf } from "../../../base/errors.ts";
+import { formatDuration } from "../../../base/units.ts";
 import type { AttemptOrder } from "../../../contracts/attempt.ts";
 import type { Payload, Resources } from "../../../contracts/job-spec.ts";
+import type { Overtaking } from "../../../contracts/overtaking.ts";
 import { addedOptions, isKnownOption, optionWord, type SbatchOption } from "../../../contracts/sbatch-options.ts";
 import type { SiteHabits } from "../../../contracts/site-habits.ts";
 import { SiteRefused } from "../job-site.ts";
@@ -14,12 +16,29 @@ const MEMORY = /^mem(-per-(cpu|gpu))?$/;
 const CUMULATIVE = ["exclude", "gres"];
 
 type Request = Pick<AttemptOrder, "queue" | "resources">;
-type Settings = Pick<PorterSettings, "habits" | "forGuest">;
+type Settings = Pick<PorterSettings, "habits" | "forGuest" | "overtaking">;
 
 /** Throws SiteRefused for what the job may not ask. */
 export function withHabits(order: AttemptOrder, settings: Settings): AttemptOrder {
   const payload = payloadWith(order.payload, settings.habits ?? {});
-  return { ...order, payload, resources: resourcesWithHabits(order, settings) };
+  const { overtaking, habits } = settings;
+  if (order.queue !== overtaking?.partition)
+    return { ...order, payload, resources: resourcesWithHabits(order, settings) };
+  const resources = resourcesWithHabits(order, { ...settings, habits: { ...habits, partition: undefined } });
+  return { ...order, payload, resources: { ...resources, wallSeconds: overtakingSeconds(order, overtaking) } };
+}
+
+/** The ads say the same, but an order may come from any client. */
+function overtakingSeconds(
+  { immediate, payload, resources }: AttemptOrder,
+  { partition, maxSeconds }: Overtaking,
+): number {
+  if (!immediate || !payload.console) {
+    throw new SiteRefused(`${partition} is only for interactive jobs that start at once`, "job");
+  }
+  const seconds = resources.wallSeconds ?? maxSeconds;
+  if (seconds <= maxSeconds) return seconds;
+  throw new SiteRefused(`a job in ${partition} may run for ${formatDuration(maxSeconds * 1000)} at most`, "job");
 }
 
 export function resourcesWithHabits({ queue, resources }: Request, { habits = {}, forGuest }: Settings): Resources {

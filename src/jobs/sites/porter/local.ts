@@ -15,6 +15,7 @@ import { firstFree } from "./dependency.ts";
 import { LocalProcess, type NextCall } from "./local-process.ts";
 import { LocalQueue, type QueueEntry } from "./local-queue.ts";
 import type { PorterRequest, PorterSettings } from "./protocol.ts";
+import { Busy } from "./refusals.ts";
 import { type BatchSighting, jobName, type Launch, type Lot, lotOfOne, type Scheduler } from "./scheduler.ts";
 import type { Workdir } from "./workdir.ts";
 
@@ -56,6 +57,17 @@ export class LocalScheduler implements Scheduler {
     return launch.order.id;
   }
 
+  /** It goes ahead of the jobs that wait for more CPUs than are free. */
+  async startNow(launch: Launch): Promise<string> {
+    const entry = this.entryOf(launch);
+    await this.advance((queue) => {
+      const free = this.runningIn(queue).reduce((left, { cpus }) => left - cpus, this.cpus);
+      if (free < entry.cpus) throw new Busy(`${Math.max(0, free)} of ${plural(this.cpus, "CPU")} are free`);
+      return [entry, ...queue];
+    });
+    return entry.id;
+  }
+
   /** The queue is written once for all that the machine can run. */
   async group(launches: readonly Launch[]): Promise<Lot[]> {
     const possible = launches.filter(({ order }) => this.whyNever(order) === undefined);
@@ -92,15 +104,22 @@ export class LocalScheduler implements Scheduler {
     return cpus > this.cpus ? `it asks for ${cpus} CPUs, and this machine gives ${this.cpus}` : undefined;
   }
 
+  /** Also makes it ready to start. */
+  private entryOf({ order, script }: Launch): QueueEntry {
+    const { id, resources, after } = order;
+    const whyNever = this.whyNever(order);
+    if (whyNever !== undefined) throw new SiteRefused(whyNever, "job");
+    new LocalProcess(this.workdir.folder(id)).prepare(script);
+    const cpus = resources.wholeNodes ? this.cpus : resources.cpus;
+    return { id, cpus, startedAt: null, after: after?.map((parent) => parent.id) };
+  }
+
+  private runningIn(queue: readonly QueueEntry[]): QueueEntry[] {
+    return queue.filter(({ id, startedAt }) => startedAt !== null && this.processOf(id)?.isAlive());
+  }
+
   private async enqueue(launches: readonly Launch[]): Promise<string[]> {
-    const entries = launches.map(({ order, script }): QueueEntry => {
-      const { id, resources, after } = order;
-      const whyNever = this.whyNever(order);
-      if (whyNever !== undefined) throw new SiteRefused(whyNever, "job");
-      new LocalProcess(this.workdir.folder(id)).prepare(script);
-      const cpus = resources.wholeNodes ? this.cpus : resources.cpus;
-      return { id, cpus, startedAt: null, after: after?.map((parent) => parent.id) };
-    });
+    const entries = launches.map((launch) => this.entryOf(launch));
     await this.advance((queue) => {
       const queued = new Set(queue.map(({ id }) => id));
       return [...queue, ...entries.filter(({ id }) => !queued.has(id))];
@@ -120,7 +139,7 @@ export class LocalScheduler implements Scheduler {
   private async advance(edit = (queue: readonly QueueEntry[]) => queue): Promise<QueueEntry[]> {
     return await this.queue.change(async (before) => {
       const edited = edit(before);
-      const running = edited.filter(({ id, startedAt }) => startedAt !== null && this.processOf(id)?.isAlive());
+      const running = this.runningIn(edited);
       const waiting = edited.filter(({ startedAt }) => startedAt === null);
       let free = running.reduce((left, { cpus }) => left - cpus, this.cpus);
       // One that was taken before `cpus` was lowered gets the machine to itself.

@@ -124,6 +124,7 @@ async function perform(post: Post, errand: Errand, reader: ByteReader): Promise<
     case "data":
       return { value: await serveData(post, errand.request, reader) };
     case "clean":
+      await post.scheduler.release?.(errand.ids);
       return { value: clean(workdir, errand.ids) };
   }
 }

@@ -30,6 +30,7 @@ const porterSettings = z.object({
   habits: z.custom<SiteHabits>().optional(),
   /** The jobs are those of a head's user, who cannot change what the site sets. */
   forGuest: z.boolean().optional(),
+  overtaking: z.object({ partition: z.string(), maxSeconds: z.int().min(1) }).optional(),
 });
 export type PorterSettings = z.infer<typeof porterSettings>;
 

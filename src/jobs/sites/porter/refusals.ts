@@ -31,6 +31,9 @@ const NO_ACCOUNT = /invalid account/i;
 /** A limit on the number of jobs is in the way, and will not be once some have ended. */
 export class NoRoom extends DroverError {}
 
+/** It was to start at once, and cannot. No job was made. */
+export class Busy extends DroverError {}
+
 export function submissionError(program: string, result: CommandResult, order: AttemptOrder): DroverError {
   if (result.kind === "not-started") return new SiteRefused(result.cause, "site");
   const limit = result.stderr.split("\n").find((line) => NO_ROOM.test(line));

@@ -7,6 +7,7 @@ import { oneLine } from "../../../base/text.ts";
 import type { AttemptReport } from "../../../contracts/attempt.ts";
 import type { AttemptFolder } from "../../../runner/attempt-folder.ts";
 import type { AttemptRef } from "../job-site.ts";
+import { asGuest, hostsOf } from "./guests.ts";
 import { BATCH_ID, noteIn } from "./notes.ts";
 import type { Post } from "./post.ts";
 import { type BatchSighting, isAlive } from "./scheduler.ts";
@@ -22,11 +23,15 @@ export function withRecordedIds(workdir: Workdir, attempts: readonly AttemptRef[
 
 export async function poll({ workdir, scheduler }: Post, asked: readonly AttemptRef[]): Promise<AttemptReport[]> {
   const attempts = withRecordedIds(workdir, asked);
-  const sightings = await scheduler.look(attempts);
+  const hosts = hostsOf(workdir, attempts);
+  const sightings = await scheduler.look(attempts.map((attempt) => hosts.get(attempt.id) ?? attempt));
   const failures: unknown[] = [];
   const reports = attempts.flatMap((attempt) => {
     try {
-      return reportOrDamage(workdir, attempt, sightings.get(attempt.id));
+      const host = hosts.get(attempt.id);
+      const seen = sightings.get(host?.id ?? attempt.id);
+      const report = reportOrDamage(workdir, attempt, seen);
+      return host === undefined ? report : asGuest(report, seen);
     } catch (error) {
       failures.push(error);
       return [];

@@ -38,6 +38,10 @@ export interface Scheduler {
   state(): Promise<BatchState>;
   /** Gives the batch id. Throws SiteRefused or NoRoom only if it is certain that no job was made. */
   submit(launch: Launch): Promise<string>;
+  /** Gives the batch id of a job that has its slots, or throws Busy. Undefined if only the queue can tell. */
+  startNow?(launch: Launch): Promise<string | undefined>;
+  /** Gives back what `startNow` has taken for these attempts, which are over, if that has not happened by itself. */
+  release?(ids: readonly string[]): Promise<void>;
   /** Of several, in the groups that one command can take. Without it, each is submitted by itself. */
   group?(launches: readonly Launch[]): Promise<Lot[]>;
   /** By the attempt's id, for those that it knows. Jobs are found by their names, since ids get lost and reused. */

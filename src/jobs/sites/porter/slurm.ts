@@ -26,6 +26,7 @@ import {
   sightingsOf,
   type Taken,
 } from "./scheduler.ts";
+import { allocateNow, isUnkept } from "./slurm-allocation.ts";
 import { arrayOptions, joinTasks, prepareArray, sharedOptions, taskOf, tasksIn } from "./slurm-array.ts";
 import { readLimits, SHARE_USED, submitMost } from "./slurm-limits.ts";
 import { batchIdIn, byCluster, joinBatchId, sbatchOptions } from "./slurm-request.ts";
@@ -67,6 +68,15 @@ export class SlurmScheduler implements Scheduler {
     }
   }
 
+  async startNow(launch: Launch): Promise<string | undefined> {
+    return await allocateNow(launch, sbatchOptions(launch.order, launch.folder, await this.queueNodes(launch.order)));
+  }
+
+  async release(ids: readonly string[]): Promise<void> {
+    const unkept = ids.flatMap((id) => (isUnkept(this.workdir, id) ? { id, batchId: null } : []));
+    if (unkept.length > 0) await this.cancel(unkept);
+  }
+
   async group(launches: readonly Launch[]): Promise<Lot[]> {
     const lots: Lot[] = [];
     const alike = new Map<string, { readonly options: string[]; readonly launches: Launch[] }>();
@@ -92,6 +102,7 @@ export class SlurmScheduler implements Scheduler {
 
   async look(attempts: readonly AttemptRef[]): Promise<Map<string, BatchSighting>> {
     const listed = sightingsOf(attempts, this.named(attempts, await this.listed(attempts)));
+    await this.releaseEmpty(listed);
     const forgotten = attempts.filter(({ id }) => !listed.has(id));
     return new Map([...sightingsOf(forgotten, this.named(forgotten, await this.accounted(forgotten))), ...listed]);
   }
@@ -106,6 +117,18 @@ export class SlurmScheduler implements Scheduler {
         if (!succeeded(result)) throw new DroverError(describeFailure("scancel", result));
       }
     }
+  }
+
+  /** An allocation that has lost both its salloc and its runner would stand empty until its time limit. */
+  private async releaseEmpty(listed: ReadonlyMap<string, BatchSighting>): Promise<void> {
+    const unkept = [...listed].filter(
+      ([id, { batch }]) => batch === "running" && isUnkept(this.workdir, id) && this.workdir.claimant(id) !== "none",
+    );
+    if (unkept.length === 0) return;
+    const argv = ["squeue", "--all", "--steps", "--noheader", "--format=%i", `--user=${process.getuid?.()}`];
+    const steps = (await query(this.run, argv)).split(/\s+/);
+    const empty = unkept.filter(([, { batchId }]) => !steps.includes(`${batchId}.interactive`));
+    if (empty.length > 0) await this.cancel(empty.map(([id, { batchId }]) => ({ id, batchId })));
   }
 
   /** As one array if there is room for it, and else as many as fit. */

@@ -5,12 +5,14 @@ import { oneLine } from "../../../base/text.ts";
 import type { AttemptOrder, Receipt } from "../../../contracts/attempt.ts";
 import { SiteRefused } from "../job-site.ts";
 import { Arrivals } from "./arrivals.ts";
+import { lotAtOnce } from "./at-once.ts";
 import type { ByteReader } from "./byte-reader.ts";
 import { clean } from "./endings.ts";
+import { hostOf } from "./guests.ts";
 import { withHabits } from "./habits.ts";
 import { BATCH_ID, noteIn, writeNote } from "./notes.ts";
 import type { Post } from "./post.ts";
-import { NoRoom } from "./refusals.ts";
+import { Busy, NoRoom } from "./refusals.ts";
 import { type Launch, type Lot, lotOfOne } from "./scheduler.ts";
 import { launchScript } from "./shell.ts";
 import { forgetTask } from "./slurm-array.ts";
@@ -95,11 +97,16 @@ class SubmitCall {
       const script = launchScript({ runner, folder, node: settings.node, scratch: settings.scratch });
       launches.push({ order, folder, script });
     });
-    const grouped = launches.length > 1 ? await scheduler.group?.(launches) : undefined;
+    const queued = launches.filter(({ order }) => !order.immediate);
+    const grouped = queued.length > 1 ? await scheduler.group?.(queued) : undefined;
+    const lots = [
+      ...launches.filter(({ order }) => order.immediate).map((launch) => lotAtOnce(this.post, launch)),
+      ...(grouped ?? queued.map((launch) => lotOfOne(scheduler, launch))),
+    ];
     const isLate = lateAfter(STEP_MS);
     /** By queue, since a limit may be one queue's. */
     const obstacles = new Map<string, unknown>();
-    for (const lot of grouped ?? launches.map((launch) => lotOfOne(scheduler, launch))) {
+    for (const lot of lots) {
       const orders = lot.launches.map(({ order }) => order);
       const queue = orders[0]?.queue ?? "";
       const obstacle = obstacles.get(queue) ?? (isLate() ? new Postponed("the site is slow") : undefined);
@@ -108,17 +115,22 @@ class SubmitCall {
       this.fail(orders, error);
       if (error instanceof NoRoom) obstacles.set(queue, error);
       // Each further command might wait out its deadline.
-      else if (!(error instanceof SiteRefused)) obstacles.set(queue, new Postponed(messageOf(error)));
+      else if (!(error instanceof SiteRefused || error instanceof Busy))
+        obstacles.set(queue, new Postponed(messageOf(error)));
     }
   }
 
   receipts(): Receipt[] {
     let failedByTheSite = 0;
-    return this.orders.map(({ id }): Receipt => {
+    return this.orders.map(({ id, guestOf }): Receipt => {
       const outcome = this.outcomes.get(id) ?? { error: new Postponed("the site is slow") };
-      if ("batchId" in outcome) return { kind: "accepted", batchId: outcome.batchId };
+      if ("batchId" in outcome) {
+        const asGuest = guestOf !== undefined && hostOf(this.post.workdir, id) !== undefined;
+        return { kind: "accepted", batchId: outcome.batchId, ...(asGuest && { asGuest }) };
+      }
       const { error } = outcome;
       const message = oneLine(messageOf(error), 1000);
+      if (error instanceof Busy && this.removeUnclaimed(id)) return { kind: "busy", message };
       const fault = error instanceof SiteRefused ? error.fault : undefined;
       const isSpared = fault === "site" && ++failedByTheSite > MOST_FAILED_BY_THE_SITE;
       const mayWait = isSpared || error instanceof NoRoom || error instanceof Postponed;
@@ -135,7 +147,8 @@ class SubmitCall {
     for (const order of orders) {
       try {
         if (isLate()) this.fail([order], new Postponed("the site's disk is slow"));
-        else arrivals.prepare(workdir.folder(order.id), order);
+        // It is a guest only once the queue has turned out to be full.
+        else arrivals.prepare(workdir.folder(order.id), { ...order, guestOf: undefined });
       } catch (cause) {
         this.fail([order], refusalOf(cause, workdir));
       }
@@ -169,12 +182,14 @@ class SubmitCall {
     }
   }
 
-  private removeUnclaimed(id: string): void {
+  /** Says whether it has. */
+  private removeUnclaimed(id: string): boolean {
     const { workdir } = this.post;
     try {
-      if (workdir.revoke(id) === "revoked") clean(workdir, [id]);
+      return workdir.revoke(id) === "revoked" && clean(workdir, [id]).length === 0;
     } catch {
       // The refusal is the news, and may have the same cause.
+      return false;
     }
   }
 
