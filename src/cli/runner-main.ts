@@ -14,6 +14,8 @@ const VERBS = new Map<string, Verb>([
   ["porter", porter],
   // mpi start [OPTION...] PROGRAM [ARGUMENT...]
   ["mpi", mpi],
+  // span-host ATTEMPT_DIR SILENCE_MS, with a runner at its standard streams
+  ["span-host", spanHost],
 ]);
 
 async function run(words: string[]): Promise<never> {
@@ -38,6 +40,12 @@ async function mpi([verb, ...words]: string[]): Promise<number> {
   if (verb !== "start") throw new InputError("usage: mpi start [OPTION...] PROGRAM [ARGUMENT...]");
   const { runMpiStart } = await import("./mpi-start.ts");
   return runMpiStart(words);
+}
+
+async function spanHost([folder, silenceMs]: string[]): Promise<never> {
+  if (folder === undefined || !(Number(silenceMs) > 0)) throw new InputError("usage: span-host ATTEMPT_DIR SILENCE_MS");
+  await (await import("../runner/span/host-main.ts")).serveHost(folder, Number(silenceMs));
+  process.exit(0);
 }
 
 function explain(error: unknown): number {

@@ -15,6 +15,7 @@ import {
   type SandboxFile,
 } from "../contracts/job-spec.ts";
 import type { RunnerRelay } from "../contracts/relay.ts";
+import type { SpanOrder } from "../contracts/span.ts";
 import type { AttemptFolder } from "./attempt-folder.ts";
 import { readyScript, withoutInputs } from "./batch-script.ts";
 import { AttemptData } from "./data/attempt-data.ts";
@@ -28,6 +29,7 @@ import { type ParentFile, takeParentFiles } from "./parents.ts";
 import type { Recorder, RunEnd } from "./recorder.ts";
 import { removeTree } from "./remove-tree.ts";
 import { makeScratch } from "./scratch.ts";
+import type { Part } from "./span/part.ts";
 import { stageIn } from "./stage-in.ts";
 import { stageOut } from "./stage-out.ts";
 import { makeWorkplace, mayUseScratch } from "./workplace.ts";
@@ -60,6 +62,8 @@ export class AttemptRun {
   private readonly processes: JobProcesses;
   private readonly data: AttemptData;
   private streams: JobStreams | undefined;
+  /** If the job spans sites. */
+  private part: Part | undefined;
   private scratchFolder: string | undefined;
   /** Known once the inputs are there. */
   private workplace: Workplace | undefined;
@@ -80,7 +84,7 @@ export class AttemptRun {
   }
 
   pass(signal: NodeJS.Signals): void {
-    this.processes.signalChildren(signal);
+    this.processes.signalChildren(signal, this.part?.helpers());
   }
 
   /** Rejects only if the end cannot be recorded. */
@@ -92,6 +96,7 @@ export class AttemptRun {
     } catch (error) {
       end = this.failure(error);
     }
+    await this.part?.close(end);
     await this.endProcesses(end.kind === "exited");
     for (const warning of this.streams?.close() ?? []) recorder.warn(warning);
     this.data.noteCheckpoint();
@@ -111,6 +116,7 @@ export class AttemptRun {
       this.stop(reason);
     });
     this.streams = streams;
+    if (order.span) await this.becomePart(order.span);
     await this.phases.enter("staging");
     const workplace = await this.prepare(streams);
     this.workplace = workplace;
@@ -122,6 +128,18 @@ export class AttemptRun {
     const env = { ...workplace.env, DROVER_EXIT_CODE: String(exitCode) };
     if (epilogue) await this.runScript("epilogue", epilogue, { ...workplace, env }, streams);
     return exitCode;
+  }
+
+  private async becomePart(span: SpanOrder): Promise<void> {
+    const { Part } = await import("./span/part.ts");
+    const { signal } = this.stopping;
+    this.part = new Part({
+      ...this.setting,
+      span,
+      folder: this.setting.folder.path,
+      signal,
+      stop: (why) => this.stop(why),
+    });
   }
 
   private async prepare(streams: JobStreams): Promise<Workplace> {
@@ -160,7 +178,9 @@ export class AttemptRun {
     const start = await this.inImage({ ...payload, cwd, env: { ...workplace.env, PWD: cwd } });
     recorder.stage("payload", "running");
     const stdio = await streams.open(payload, workplace.cwd);
-    const end = await (payload.launch === "once" ? this.runOnce(start, stdio) : this.runMpi(start, stdio));
+    const end = await (payload.launch === "once" && !this.part
+      ? this.runOnce(start, stdio)
+      : this.runMpi(start, stdio));
     streams.drain();
     recorder.stage("payload", end.exitCode === 0 ? "ok" : "failed", end.how);
     return end.exitCode;
@@ -209,6 +229,7 @@ export class AttemptRun {
       signal: this.stopping.signal,
       onStage: ({ stage, status, message }) => recorder.stage(stage, status, message),
       beforeLaunch: () => recorder.beforePayload(),
+      span: this.part,
     });
     this.stopping.signal.throwIfAborted();
     if (result.kind === "failed") throw new DroverError(`MPI, at the stage ${result.stage}: ${result.reason}`);

@@ -21,6 +21,11 @@ export function describeJob(order: AttemptOrder): Environment {
     DROVER_QUEUE: order.queue,
     DROVER_CPUS: String(order.resources.cpus),
     DROVER_VO: order.vo ?? undefined,
+    ...(order.span && {
+      DROVER_SUBJOB: String(order.span.index),
+      DROVER_SUBJOBS: String(order.span.parts),
+      DROVER_SUBJOB_SITE: order.span.site,
+    }),
   };
 }
 

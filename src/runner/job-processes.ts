@@ -58,11 +58,11 @@ export class JobProcesses {
   }
 
   /** Reaches the program that the runner has started, which passes it on as it sees fit. */
-  signalChildren(signal: NodeJS.Signals): void {
+  signalChildren(signal: NodeJS.Signals, spared: readonly number[] = []): void {
     const children = listProcesses().filter(({ pid, parent }) => parent === process.pid && pid !== this.guard?.pid);
     send(
       signal,
-      children.map(({ pid }) => pid),
+      children.map(({ pid }) => pid).filter((pid) => !spared.includes(pid)),
     );
   }
 

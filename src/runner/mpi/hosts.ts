@@ -15,6 +15,7 @@ import { Copies } from "./copies.ts";
 import { execScript, type LaunchPlan } from "./launcher.ts";
 import { type Linkage, linkageOf } from "./program.ts";
 import type { Setting } from "./request.ts";
+import type { Span } from "./span.ts";
 import type { Stages } from "./stages.ts";
 import { checkWorld, type Survey, surveyHosts } from "./trial.ts";
 import { switchIn } from "./variables.ts";
@@ -38,6 +39,7 @@ export class Hosts {
     private readonly setting: Setting,
     private readonly program: string,
     private readonly linkage: Linkage,
+    private readonly span?: Span,
   ) {
     this.others = [...plan.geometry.ranks.keys()].filter((host) => !isThisHost(host));
     this.copies = new Copies({ scheduler: plan.allocation.scheduler, setting }, setting.cwd, this.markName);
@@ -125,11 +127,13 @@ export class Hosts {
 
   private get needsFix(): boolean {
     const isWanted = switchIn(this.setting.env, "DROVER_MPI_FINALIZE_FIX") !== false;
-    return isWanted && this.plan.geometry.ranks.size > 1 && hangsInFinalize(this.plan.installation, this.linkage);
+    const crossesHosts = this.plan.geometry.ranks.size > 1 || this.span !== undefined;
+    return isWanted && crossesHosts && hangsInFinalize(this.plan.installation, this.linkage);
   }
 
   private async look(): Promise<Survey> {
-    this.survey = await surveyHosts(this.plan, this.setting, this.mark ?? this.setting.cwd, this.program);
+    const question = [this.plan, this.setting, this.mark ?? this.setting.cwd, this.program] as const;
+    this.survey = await (this.span?.survey(...question) ?? surveyHosts(...question));
     return this.survey;
   }
 

@@ -4,6 +4,7 @@ import { writeFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { shellQuote } from "../../base/shell-words.ts";
+import type { MpiFlavour } from "../../contracts/job-spec.ts";
 import { type Allocation, total } from "./allocation.ts";
 import type { Geometry } from "./geometry.ts";
 import { flavourVariable, type Installation } from "./installation.ts";
@@ -18,9 +19,11 @@ export const MET_WRONG_LAUNCHER = new RegExp(`${WRONG_LAUNCHER}|unsupported PMI 
 const AGAINST_OPEN_MPI = { OMPI_MCA_ess_singleton_isolated: "1", OMPI_MCA_pml: WRONG_LAUNCHER };
 
 // The program's words travel in a variable: launchers take `:` and `--mca` for their own, wherever they stand.
-const RANK_COMMAND = ["/bin/sh", "-c", 'set -u; eval "$DROVER_RANK_SCRIPT"'];
-const HOSTS_OWN =
+export const RANK_COMMAND = ["/bin/sh", "-c", 'set -u; eval "$DROVER_RANK_SCRIPT"'];
+export const HOSTS_OWN =
   /^(_|HOSTNAME|HOST|PWD|OLDPWD|SHLVL|TMP|TMPDIR|DISPLAY|CUDA_VISIBLE_DEVICES|ROCR_VISIBLE_DEVICES|(SLURMD?|PBS|SGE|LSB|LSF|SSH|XDG|OMPI|PMIX|PRTE)_\w*)$/;
+
+export const AS_ROOT = process.getuid?.() === 0 && { OMPI_ALLOW_RUN_AS_ROOT: "1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM: "1" };
 
 export interface LaunchPlan {
   readonly installation: Installation;
@@ -37,21 +40,33 @@ export interface LaunchCommand {
 
 /** Runs `script` in sh once for each rank, in `folder`. */
 export function launchCommand(plan: LaunchPlan, script: string, folder: string, given: Environment): LaunchCommand {
-  const { launcher, flavour } = plan.installation;
+  const { launcher } = plan.installation;
   const ranks = String(total(plan.geometry.ranks));
   // After `sbatch --export=NONE`, srun would pass on nothing. And a step that found the last one still ending
   // would wait for up to a minute.
   const exported = plan.allocation.scheduler === "slurm" && { SLURM_EXPORT_ENV: "ALL", SLURM_OVERLAP: "1" };
   const env = { ...given, ...exported, DROVER_MPI_RANKS: ranks, DROVER_RANK_SCRIPT: script };
   const own = LAUNCHERS[launcher.kind](plan, ranks, folder, env);
+  return {
+    argv: [...launcher.argv, ...own.argv, ...extraWords(env, plan.installation), ...RANK_COMMAND],
+    env: own.env,
+  };
+}
+
+/** The site's and the user's own options for the launcher. */
+export function extraWords(env: Environment, { flavour }: Installation): string[] {
   const variables = [
     flavourVariable(env, flavour, "MPIEXEC_PARAMS") ?? flavourVariable(env, flavour, "MPIRUN_PARAMS"),
     "I2G_MPI_MPIEXEC_PARAMS",
     "MPI_GLOBAL_PARAMS",
     "MPI_LOCAL_PARAMS",
   ];
-  const extra = variables.flatMap((name) => (name === undefined ? [] : wordsIn(env, name)));
-  return { argv: [...launcher.argv, ...own.argv, ...extra, ...RANK_COMMAND], env: own.env };
+  return variables.flatMap((name) => (name === undefined ? [] : wordsIn(env, name)));
+}
+
+/** For ranks that this flavour's own launcher starts. */
+export function againstOtherMpi(flavour: MpiFlavour): Environment {
+  return flavour === "mpich" ? AGAINST_OPEN_MPI : { PMI_FD: undefined, PMI_PORT: WRONG_LAUNCHER };
 }
 
 /** For ranks without input. Hydra can die of SIGPIPE if it passes the end of its input to ranks that have gone. */
@@ -73,11 +88,10 @@ const openMpi: Builder = ({ allocation, geometry, scratch }, ranks, folder, give
     ...(isCrowded && { OMPI_MCA_mpi_yield_when_idle: "1" }),
     // Without a scheduler's CPU sets, every job on a host would be bound to its first cores.
     ...((isCrowded || hasThreads || allocation.scheduler === "none") && { OMPI_MCA_hwloc_base_binding_policy: "none" }),
-    ...(process.getuid?.() === 0 && { OMPI_ALLOW_RUN_AS_ROOT: "1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM: "1" }),
+    ...AS_ROOT,
     ...(agent !== undefined && { OMPI_MCA_plm_rsh_agent: agent }),
     ...given,
-    PMI_FD: undefined,
-    PMI_PORT: WRONG_LAUNCHER,
+    ...againstOtherMpi("openmpi"),
   };
   const hostFile = writeHosts(scratch, geometry, (host, count) => `${host} slots=${count}`);
   const argv = ["-n", ranks, "--hostfile", hostFile, "--wdir", folder];
@@ -101,7 +115,7 @@ const hydra: Builder = ({ geometry, scratch }, ranks, folder, env) => {
   const remoteShell = agent === undefined ? [] : ["-launcher", "rsh", "-launcher-exec", agent];
   return {
     argv: [...remoteShell, "-f", hostFile, "-n", ranks, "-wdir", folder],
-    env: { ...env, ...AGAINST_OPEN_MPI },
+    env: { ...env, ...againstOtherMpi("mpich") },
   };
 };
 

@@ -16,17 +16,18 @@ import { describeCounts, type Geometry, planGeometry } from "./geometry.ts";
 import { hookFiles, settingsFiles } from "./hook-files.ts";
 import { Hosts } from "./hosts.ts";
 import { describeInstallation, parseFlavour } from "./installation.ts";
-import { type LaunchPlan, launchCommand, NO_INPUT } from "./launcher.ts";
+import { type LaunchCommand, type LaunchPlan, launchCommand, NO_INPUT } from "./launcher.ts";
 import { findProgram, runnableProgram, startsMpiItself } from "./program.ts";
 import { hasInput, redirect, runRanks } from "./ranks.ts";
-import { type Environment, type MpiRequest, type MpiResult, type Setting, StatusError } from "./request.ts";
+import { type Environment, type MpiResult, type Setting, StatusError } from "./request.ts";
 import { sourceFile } from "./shell.ts";
+import { NOT_OVER_SITES, type SpanRequest } from "./span.ts";
 import { MAX_MESSAGE_LENGTH, Stages } from "./stages.ts";
 import { checkHostsAnswer } from "./trial.ts";
 import { textIn, wordsIn } from "./variables.ts";
 
 /** Never throws for a fault of the job or the site: that is a result. */
-export async function startMpi(request: MpiRequest): Promise<MpiResult> {
+export async function startMpi(request: SpanRequest): Promise<MpiResult> {
   const launch = new Launch(request);
   try {
     return { kind: "exited", exitCode: await launch.run() };
@@ -54,16 +55,20 @@ class Launch {
   private hosts: Hosts | undefined;
   private progress: "preparing" | "launched" | "collecting" | "collected" = "preparing";
 
-  constructor(private readonly request: MpiRequest) {
+  constructor(private readonly request: SpanRequest) {
     const { cwd, env, stdio, signal, onCommand, command } = request;
     this.stages = new Stages(request.onStage);
     this.setting = { cwd, env, stdio, signal, onCommand };
     if (command.length > 0) this.export(commandVariables(command));
+    if (request.span) this.export(NOT_OVER_SITES);
   }
 
   async run(): Promise<number> {
     const script = this.jobScript();
-    if (script !== undefined) return this.runOnce(script);
+    if (script !== undefined) {
+      this.request.span?.refuse(`${basename(script)} starts MPI itself, so it cannot span sites; name the MPI program`);
+      return this.runOnce(script);
+    }
     const allocation = await this.findAllocation();
     const flavours = await this.findFlavour();
     await this.runHooks("pre-hook");
@@ -214,31 +219,42 @@ class Launch {
     this.setting = { ...this.setting, env };
     this.stages.end("ok", describeInstallation(installation));
     const plan = { installation, allocation, geometry: this.planRanks(allocation), scratch: this.scratch };
-    this.hosts = new Hosts(plan, this.setting, program, linkage);
+    this.hosts = new Hosts(plan, this.setting, program, linkage, this.request.span);
     return { plan, hosts: this.hosts, words, isVerified: linkage.flavour === installation.launcher.kind };
   }
 
   private async launch({ plan, hosts, words, isVerified }: Prepared): Promise<number> {
     this.stages.begin("launch");
     const script = (hasInput(this.setting) ? "" : NO_INPUT.script) + (await hosts.rankScript(words, this.stages));
-    const { argv, env } = launchCommand(plan, script, this.setting.cwd, this.setting.env);
-    const command = [...wordsIn(env, "I2G_MPI_PRECOMMAND"), ...argv];
-    runnableProgram(command[0] ?? "", this.setting);
+    const { span } = this.request;
+    const before = wordsIn(this.setting.env, "I2G_MPI_PRECOMMAND");
+    runnableProgram(before[0] ?? plan.installation.launcher.argv[0], this.setting);
     if (plan.geometry.isOversubscribed && plan.allocation.scheduler !== "none")
       this.stages.warn("more ranks than slots");
     const { stdio, close } = redirect(this.setting);
-    let status: number;
-    try {
+    const begin = async (): Promise<void> => {
       this.setting.signal?.throwIfAborted();
       await this.request.beforeLaunch?.();
       this.progress = "launched";
-      status = await runRanks(command, { ...this.setting, env, stdio }, isVerified, plan.installation.flavour);
+    };
+    const runLauncher = ({ argv, env }: LaunchCommand) =>
+      runRanks([...before, ...argv], { ...this.setting, env, stdio }, isVerified, plan.installation.flavour);
+    const onProgress = (message: string) => this.stages.end("running", message);
+    let status: number;
+    try {
+      if (span) {
+        status = await span.launch({ plan, script, setting: this.setting, begin, runLauncher, onProgress });
+      } else {
+        const command = launchCommand(plan, script, this.setting.cwd, this.setting.env);
+        await begin();
+        status = await runLauncher(command);
+      }
     } finally {
       close();
     }
     this.setting.signal?.throwIfAborted();
     // A launcher that has lost a host exits like a program that failed. Then it cannot start anything else either.
-    if (status !== 0 && plan.geometry.ranks.size > 1) {
+    if (status !== 0 && !span && plan.geometry.ranks.size > 1) {
       await checkHostsAnswer(plan, this.setting).catch((cause: unknown) => {
         throw new DroverError(`the launcher exited with status ${status}, and a host seems lost: ${messageOf(cause)}`);
       });

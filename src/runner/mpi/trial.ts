@@ -9,7 +9,7 @@ import { plural } from "../../base/text.ts";
 import { addUp, type HostCounts, total } from "./allocation.ts";
 import { type Answer, ask, describeAnswer } from "./child.ts";
 import { type LaunchPlan, launchCommand, MET_WRONG_LAUNCHER, NO_INPUT } from "./launcher.ts";
-import type { Setting } from "./request.ts";
+import type { Environment, Setting } from "./request.ts";
 import { countIn } from "./variables.ts";
 
 const DEFAULT_TIMEOUT_SECONDS = 300;
@@ -67,6 +67,10 @@ export async function checkHostsAnswer(plan: LaunchPlan, setting: Setting): Prom
   await tryLauncher(plan, "echo drover-trial", "/", setting);
 }
 
+export function trialMsIn(env: Environment): number {
+  return Math.min(1000 * (countIn(env, "DROVER_MPI_TRIAL_SECONDS") ?? DEFAULT_TIMEOUT_SECONDS), LONGEST_TIMER_MS);
+}
+
 async function tryLauncher(
   plan: LaunchPlan,
   script: string,
@@ -75,13 +79,12 @@ async function tryLauncher(
   what = "processes",
 ): Promise<Answer> {
   const { argv, env } = launchCommand(plan, NO_INPUT.script + script, folder, setting.env);
-  const timeoutMs = 1000 * (countIn(env, "DROVER_MPI_TRIAL_SECONDS") ?? DEFAULT_TIMEOUT_SECONDS);
   // Open MPI 5 sometimes never exits after processes that end at once.
   const doneAfter = { lines: total(plan.geometry.ranks), matching: /drover-trial/ };
   const answer = await ask(
     argv,
     { ...setting, env, cwd: folder },
-    { timeoutMs: Math.min(timeoutMs, LONGEST_TIMER_MS), doneAfter, stdin: NO_INPUT.launcher },
+    { timeoutMs: trialMsIn(env), doneAfter, stdin: NO_INPUT.launcher },
   );
   if (MET_WRONG_LAUNCHER.test(answer.stderr)) {
     throw new DroverError(`${nameOf(plan)} does not fit this MPI, and would start each rank as a world of its own`);
