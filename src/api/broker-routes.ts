@@ -26,6 +26,7 @@ import type { Asker, JobDesk } from "../jobs/lifecycle/job-desk.ts";
 import { askerOf } from "./access.ts";
 import { type App, HttpError } from "./app.ts";
 import { CallQueue, PORTER_CALLS } from "./call-queue.ts";
+import { consoleRoute } from "./console-route.ts";
 import { dataRoutes } from "./data-routes.ts";
 import { download } from "./download.ts";
 import { jobTextRoutes } from "./job-text-routes.ts";
@@ -43,6 +44,7 @@ export function brokerRoutes(api: App, desk: DeskSource, clock: Clock): void {
   inputRoutes(api, desk);
   jobRoutes(api, desk, clock);
   outputRoutes(api, desk);
+  consoleRoute(api, desk, clock);
   jobTextRoutes(api, desk);
   dataRoutes(api, () => desk().data);
 }

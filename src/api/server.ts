@@ -24,6 +24,7 @@ import { receiveBodies } from "./request-bodies.ts";
 import { siteRoutes } from "./site-routes.ts";
 import type { SiteView } from "./site-view.ts";
 import { streamRoute } from "./stream-route.ts";
+import { routeUpgrades } from "./upgrades.ts";
 
 export interface ServerOptions {
   readonly view: SiteView;
@@ -61,6 +62,7 @@ export function bareServer(tls: ServerOptions["tls"], log: Log): App {
   app.setValidatorCompiler(validatorCompiler).setSerializerCompiler(serializerCompiler);
   app.addHook("onRequest", async (_, reply) => void reply.headers(HEADERS));
   receiveBodies(app);
+  routeUpgrades(app);
   app.setErrorHandler((error: FastifyError, _, reply) => sendError(error, reply, log));
   app.setNotFoundHandler((_, reply) =>
     reply.code(404).send({ error: "there is no such route; see /api/v1/openapi.json" }),

@@ -15,9 +15,9 @@ const GOODBYE_MS = 500;
 
 /** The session finds the broker again after it has restarted. */
 export function dialBroker(session: Pick<BrokerSession, "call">, id: string): Dial {
-  return async (events) => {
+  return async (events, query) => {
     try {
-      return await session.call((broker) => openSocket(broker, id, events));
+      return await session.call((broker) => openSocket(broker, `${checkedId(id)}/console${query}`, events));
     } catch (error) {
       if (!(error instanceof UnreachableError || error instanceof UnavailableError)) throw error;
       events.onClose(error.message);
@@ -26,9 +26,9 @@ export function dialBroker(session: Pick<BrokerSession, "call">, id: string): Di
   };
 }
 
-function openSocket(broker: Connection, id: string, events: SocketEvents): Promise<ConsoleSocket> {
+function openSocket(broker: Connection, path: string, events: SocketEvents): Promise<ConsoleSocket> {
   const { url, token, ca, cert, key } = broker;
-  const socket = new WebSocket(`${url.replace(/^http/, "ws")}/api/v1/broker/jobs/${checkedId(id)}/console`, {
+  const socket = new WebSocket(`${url.replace(/^http/, "ws")}/api/v1/broker/jobs/${path}`, {
     ...{ ca, cert, key },
     headers: token ? { authorization: `Bearer ${token}` } : { "x-drover-request": "1" },
     handshakeTimeout: HANDSHAKE_MS,

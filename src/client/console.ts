@@ -37,8 +37,11 @@ export interface SocketEvents {
   onClose(cause: string): void;
 }
 
-/** Opens the WebSocket. A rejection ends the console; an outage is told by `onClose`, and it is called again. */
-export type Dial = (events: SocketEvents) => Promise<ConsoleSocket | undefined>;
+/**
+ * Opens the WebSocket, with `query` after its path. A rejection ends the console. An outage is told by `onClose`, and
+ * it is called again.
+ */
+export type Dial = (events: SocketEvents, query: string) => Promise<ConsoleSocket | undefined>;
 
 export interface ConsoleOptions {
   readonly dial: Dial;
@@ -139,11 +142,13 @@ export class AttachedConsole {
     const dialled = ++this.dialled;
     const early: Uint8Array[] = [];
     const isPresent = (): boolean => dialled === this.dialled;
+    const events: SocketEvents = {
+      onFrame: (frame) => isPresent() && (this.socket ? this.receive(frame) : early.push(frame)),
+      onClose: (cause) => isPresent() && this.lose(cause),
+    };
+    const attempt = this.attempt ?? this.status?.attempt;
     try {
-      const socket = await this.options.dial({
-        onFrame: (frame) => isPresent() && (this.socket ? this.receive(frame) : early.push(frame)),
-        onClose: (cause) => isPresent() && this.lose(cause),
-      });
+      const socket = await this.options.dial(events, attempt ? `?attempt=${attempt}` : "");
       if (!isPresent() || !socket) return socket?.close();
       this.socket = socket;
       this.silentBeats = 0;

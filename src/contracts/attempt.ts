@@ -7,6 +7,7 @@
 //     claim         made once, atomically, with its content: "runner" or "revoked". Only the first to make it counts
 //     record.json   a RunRecord, replaced atomically by the runner
 //     stdout stderr the payload's streams as they are written, also where it has given them other names
+//     console       of an interactive job that has ended: the output that no console had read
 //     batch.log     what the batch system and the runner say
 //     pid           on the local machine: the leader of the job's process group
 
@@ -50,6 +51,7 @@ export const RUN_STAGES = [
   "setup",
   "prologue",
   "image",
+  "console",
   "payload",
   ...MPI_STAGES,
   "epilogue",
@@ -104,6 +106,8 @@ export type AttemptReport = z.infer<typeof attemptReport>;
 
 export const LOG_STREAMS = ["stdout", "stderr"] as const;
 export type LogStream = (typeof LOG_STREAMS)[number];
+const KEPT_STREAMS = [...LOG_STREAMS, "console"] as const;
+export type KeptStream = (typeof KEPT_STREAMS)[number];
 
 /** The most that one call submits, or whose files it reads. */
 export const ATTEMPTS_A_CALL = 1000;
@@ -133,7 +137,7 @@ export const leftFolder = z.object({ id: attemptId, message });
 export type LeftFolder = z.infer<typeof leftFolder>;
 
 export const wantedFile = z.union([
-  z.object({ id: attemptId, stream: z.enum(LOG_STREAMS) }),
+  z.object({ id: attemptId, stream: z.enum(KEPT_STREAMS) }),
   z.object({ id: attemptId, path: sandboxPath }),
 ]);
 export type WantedFile = z.infer<typeof wantedFile>;

@@ -4,6 +4,7 @@
 //     1|2|3, offset (float64), ...  bytes of stdout, stderr or stdin. The first two share one count of bytes
 
 import { DroverError } from "../base/errors.ts";
+import type { BrokerMessage, ClientMessage, RunnerMessage } from "./console.ts";
 
 export const CONSOLE_LIMITS = {
   /** Of the bytes in one frame. */
@@ -32,7 +33,7 @@ export interface Piece {
 
 export class BadFrame extends DroverError {}
 
-export function encodeMessage(message: { readonly kind: string }): Uint8Array {
+export function encodeMessage(message: BrokerMessage | ClientMessage | RunnerMessage): Uint8Array {
   return new TextEncoder().encode(`\0${JSON.stringify(message)}`);
 }
 

@@ -10,6 +10,9 @@ import { type JobConsole, MAX_TERMINAL_SIDE } from "./job-spec.ts";
 export const CONSOLE_SIGNALS = ["SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2"] as const;
 export type ConsoleSignal = (typeof CONSOLE_SIGNALS)[number];
 
+/** Opens the reason of an attempt that is not to be retried, since its console has ended it, or its absence has. */
+export const ENDED_BY_CONSOLE = "the job's console";
+
 const offset = z.number().int().min(0);
 const side = z.number().int().min(1).max(MAX_TERMINAL_SIDE);
 const terminalSize = z.object({ rows: side, columns: side });

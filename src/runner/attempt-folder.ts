@@ -6,7 +6,7 @@ import { join, resolve } from "node:path";
 import { codeOf, DroverError } from "../base/errors.ts";
 import { readFileIfPresent, writeFileAtomic } from "../base/files.ts";
 import { readJsonFile } from "../base/json-file.ts";
-import { type AttemptOrder, attemptOrder, type LogStream, type RunRecord, runRecord } from "../contracts/attempt.ts";
+import { type AttemptOrder, attemptOrder, type KeptStream, type RunRecord, runRecord } from "../contracts/attempt.ts";
 import { removeTree } from "./remove-tree.ts";
 
 export type Claimant = "runner" | "revoked";
@@ -37,7 +37,7 @@ export class AttemptFolder {
     mkdirSync(this.work, { recursive: true, mode: 0o700 });
   }
 
-  log(stream: LogStream): string {
+  log(stream: KeptStream): string {
     return join(this.path, stream);
   }
 

@@ -18,12 +18,14 @@ import type { RunnerRelay } from "../contracts/relay.ts";
 import type { SpanOrder } from "../contracts/span.ts";
 import type { AttemptFolder } from "./attempt-folder.ts";
 import { readyScript, withoutInputs } from "./batch-script.ts";
+import type { JobConsole } from "./console/job-console.ts";
 import { AttemptData } from "./data/attempt-data.ts";
 import { batchNotice } from "./interruptions.ts";
 import { JobPhases } from "./job-phases.ts";
 import { JobProcesses } from "./job-processes.ts";
 import { locateProgram, NotStarted, type ProgramEnd, runToEnd, type Stdio, type Workplace } from "./job-program.ts";
 import { JobStreams, UNNAMED } from "./job-streams.ts";
+import { rankConsole } from "./mpi/at-console.ts";
 import { orShim } from "./mpi/shim.ts";
 import { type ParentFile, takeParentFiles } from "./parents.ts";
 import type { Recorder, RunEnd } from "./recorder.ts";
@@ -64,6 +66,8 @@ export class AttemptRun {
   private streams: JobStreams | undefined;
   /** If the job spans sites. */
   private part: Part | undefined;
+  /** If the job is interactive. */
+  private console: JobConsole | undefined;
   private scratchFolder: string | undefined;
   /** Known once the inputs are there. */
   private workplace: Workplace | undefined;
@@ -98,13 +102,16 @@ export class AttemptRun {
     }
     await this.part?.close(end);
     await this.endProcesses(end.kind === "exited");
+    this.console?.payloadEnded();
     for (const warning of this.streams?.close() ?? []) recorder.warn(warning);
     this.data.noteCheckpoint();
     const { outputs, failure } = await this.keepOutputs(end.kind === "exited" && end.exitCode === 0);
     const lost = this.loss ?? failure;
     if (lost !== undefined && end.kind === "exited") end = { kind: "failed", reason: lost };
     this.removeScratch();
+    await this.console?.keepUnread();
     await recorder.finish(end, outputs);
+    this.console?.finish(end);
     this.processes.close();
     return end;
   }
@@ -116,6 +123,7 @@ export class AttemptRun {
       this.stop(reason);
     });
     this.streams = streams;
+    if (order.payload.console && !order.span?.index) await this.openConsole(order.payload.console, streams);
     if (order.span) await this.becomePart(order.span);
     await this.phases.enter("staging");
     const workplace = await this.prepare(streams);
@@ -140,6 +148,13 @@ export class AttemptRun {
       signal,
       stop: (why) => this.stop(why),
     });
+  }
+
+  /** Of a job over several sites, only the lead part has it. */
+  private async openConsole(wish: NonNullable<Payload["console"]>, streams: JobStreams): Promise<void> {
+    const { JobConsole } = await import("./console/job-console.ts");
+    const control = { processes: this.processes, stopping: this.stopping.signal, stop: this.stop.bind(this) };
+    this.console = new JobConsole(wish, { ...this.setting, ...control, streams });
   }
 
   private async prepare(streams: JobStreams): Promise<Workplace> {
@@ -176,12 +191,14 @@ export class AttemptRun {
     const { payload, cwd } = readyScript(this.payload, workplace, folder.path);
     this.payload = payload;
     const start = await this.inImage({ ...payload, cwd, env: { ...workplace.env, PWD: cwd } });
+    const atConsole = await this.console?.open(payload, workplace.cwd);
     recorder.stage("payload", "running");
-    const stdio = await streams.open(payload, workplace.cwd);
+    const stdio = atConsole ?? (await streams.open(payload, workplace.cwd));
     const end = await (payload.launch === "once" && !this.part
       ? this.runOnce(start, stdio)
       : this.runMpi(start, stdio));
     streams.drain();
+    this.console?.payloadEnded();
     recorder.stage("payload", end.exitCode === 0 ? "ok" : "failed", end.how);
     return end.exitCode;
   }
@@ -208,7 +225,9 @@ export class AttemptRun {
     this.stopping.signal.throwIfAborted();
     recorder.beforePayload();
     try {
-      return await this.runProgram(path, start, start, stdio);
+      const run =
+        this.console?.run(path, start.arguments, start, stdio) ?? runToEnd(path, start.arguments, start, stdio);
+      return await this.unlessStopped(await Promise.race([run, this.stopped]));
     } catch (error) {
       if (error instanceof NotStarted) recorder.payloadDidNotStart();
       throw error;
@@ -228,7 +247,11 @@ export class AttemptRun {
       resources: { ...order.resources, cpus: ranksOf(order.resources) },
       signal: this.stopping.signal,
       onStage: ({ stage, status, message }) => recorder.stage(stage, status, message),
-      beforeLaunch: () => recorder.beforePayload(),
+      console: rankConsole(order.payload, this.console?.inputPath),
+      beforeLaunch: () => {
+        recorder.beforePayload();
+        this.console?.payloadStarts();
+      },
       span: this.part,
     });
     this.stopping.signal.throwIfAborted();

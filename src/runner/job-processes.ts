@@ -66,6 +66,11 @@ export class JobProcesses {
     );
   }
 
+  /** As a terminal's key reaches every process of a command. */
+  signalAll(signal: NodeJS.Signals): void {
+    send(signal, this.list());
+  }
+
   close(): void {
     this.guard?.stdin?.end("\n");
   }

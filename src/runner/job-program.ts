@@ -63,16 +63,29 @@ function mayRun(path: string): boolean {
   }
 }
 
+export interface StartOptions {
+  /** A command that becomes the program. */
+  readonly through?: readonly [string, ...string[]];
+  onStart?(pid: number): void;
+}
+
 /** It stays in the runner's session and process group, by which batch systems count, suspend and end a job. */
 export async function runToEnd(
   path: string,
   words: readonly string[],
   { cwd, env }: Workplace,
   stdio: Stdio,
+  { through, onStart }: StartOptions = {},
 ): Promise<ProgramEnd> {
   refuseForeign(path);
+  const [command, ...argv] = through ? [...through, path, ...words] : [path, ...words];
   try {
-    const [code, signal] = await once(spawn(path, words, { cwd, env, stdio: [...stdio] }), "exit");
+    // That command's failure to start it would pass for its own exit code.
+    const interpreter = through && /^#![ \t]*(\/[^ \t\n]*)[ \t\n]/.exec(startOf(path).toString())?.[1];
+    if (interpreter) accessSync(interpreter);
+    const child = spawn(command, argv, { cwd, env, stdio: [...stdio] });
+    if (child.pid !== undefined) onStart?.(child.pid);
+    const [code, signal] = await once(child, "exit");
     return endOf(code, signal);
   } catch (cause) {
     throw new NotStarted(`${path} cannot be started: ${whyNotStarted(path, cause)}`, { cause });

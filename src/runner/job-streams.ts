@@ -10,6 +10,7 @@ import { LOG_STREAMS, type LogStream } from "../contracts/attempt.ts";
 import type { Payload } from "../contracts/job-spec.ts";
 import type { AttemptFolder } from "./attempt-folder.ts";
 import { BoundedLog } from "./bounded-log.ts";
+import { openFifo } from "./fifo.ts";
 import type { Stdio } from "./job-program.ts";
 import { OutputPipe } from "./output-pipe.ts";
 
@@ -17,7 +18,20 @@ export type StreamNames = Pick<Payload, "stdin" | "stdout" | "stderr">;
 
 export const UNNAMED: StreamNames = { stdin: null, stdout: null, stderr: null };
 
+type Take = (chunk: Buffer) => void;
+type Listener = (stream: LogStream, chunk: Buffer) => void;
+
+/** What a console adds to a program's streams. */
+export interface Tap {
+  readonly onOutput?: Listener;
+  /** Changes the output before it goes anywhere. */
+  readonly filter?: (take: Take) => Take;
+}
+
 export class JobStreams {
+  /** Hears the output that has no listener of its own. */
+  onOutput: Listener = () => {};
+  private isHeld = false;
   private readonly logs: Record<LogStream, BoundedLog>;
   private readonly pipes: OutputPipe[] = [];
   private readonly files: { readonly name: string; readonly file: number }[] = [];
@@ -31,15 +45,39 @@ export class JobStreams {
   }
 
   /** For one program. Two streams with the same name share a pipe, which keeps their order. */
-  async open(names: StreamNames, cwd: string): Promise<Stdio> {
+  async open(names: StreamNames, cwd: string, tap: Tap = {}): Promise<Stdio> {
     const stdin = names.stdin === null ? "ignore" : this.openFile(names.stdin, cwd, "r");
-    const stdout = await this.openPipe("stdout", names.stdout, cwd);
+    const stdout = await this.openPipe("stdout", names.stdout, cwd, tap);
     const joined = names.stdout && names.stderr && resolve(cwd, names.stdout) === resolve(cwd, names.stderr);
-    return [stdin, stdout, joined ? stdout : await this.openPipe("stderr", names.stderr, cwd)];
+    return [stdin, stdout, joined ? stdout : await this.openPipe("stderr", names.stderr, cwd, tap)];
+  }
+
+  /** Where one stream of a program goes. */
+  sink(stream: LogStream, name: string | null, cwd: string, onOutput = this.onOutput): Take {
+    const named = name === null ? undefined : { name, file: this.openFile(name, cwd, "w") };
+    return (chunk) => {
+      onOutput(stream, chunk);
+      if (named) this.guarded(named.name, () => writeFileSync(named.file, chunk));
+      this.logs[stream].write(chunk);
+    };
+  }
+
+  /** It is drained, held and closed with the others. Gives its end for a child. */
+  adopt(pipe: OutputPipe): number {
+    this.pipes.push(pipe);
+    if (this.isHeld) pipe.hold(true);
+    return pipe.writeEnd;
+  }
+
+  /** While they are held, a program that writes has to wait. */
+  hold(isHeld: boolean): void {
+    this.isHeld = isHeld;
+    for (const pipe of this.pipes) pipe.hold(isHeld);
   }
 
   /** For the log of standard error. */
   note(chunk: Buffer): void {
+    this.onOutput("stderr", chunk);
     this.logs.stderr.write(chunk);
   }
 
@@ -61,14 +99,9 @@ export class JobStreams {
     });
   }
 
-  private async openPipe(stream: LogStream, name: string | null, cwd: string): Promise<number> {
-    const named = name === null ? undefined : { name, file: this.openFile(name, cwd, "w") };
-    const pipe = await OutputPipe.open([tmpdir(), this.folder.path], (chunk) => {
-      if (named) this.guarded(named.name, () => writeFileSync(named.file, chunk));
-      this.logs[stream].write(chunk);
-    });
-    this.pipes.push(pipe);
-    return pipe.writeEnd;
+  private async openPipe(stream: LogStream, name: string | null, cwd: string, tap: Tap): Promise<number> {
+    const take = this.sink(stream, name, cwd, tap.onOutput);
+    return this.adopt(new OutputPipe(await openFifo([tmpdir(), this.folder.path]), tap.filter?.(take) ?? take));
   }
 
   private openFile(name: string, cwd: string, mode: "r" | "w"): number {

@@ -60,6 +60,10 @@ export class Recorder {
     }
   }
 
+  hasStage(stage: StageOutcome["stage"]): boolean {
+    return this.record.stages.some((outcome) => outcome.stage === stage);
+  }
+
   /** It is written with the next stage. */
   checkpoint(state: RunRecord["checkpoint"]): void {
     this.record.checkpoint = state;

@@ -6,8 +6,8 @@ import { API_ROOT, RefusalError, request } from "./api.ts";
 export function dialFromPage(id: string): Dial {
   const job = `/broker/jobs/${encodeURIComponent(id)}`;
   const address = new URL(`${API_ROOT}${job}/console`, document.baseURI).href.replace(/^http/, "ws");
-  return async (events) => {
-    const socket = new WebSocket(address);
+  return async (events, query) => {
+    const socket = new WebSocket(address + query);
     socket.binaryType = "arraybuffer";
     const isOpen = await new Promise((resolve) => {
       socket.onopen = () => resolve(true);

@@ -78,7 +78,9 @@ export async function startBroker(options: BrokerOptions): Promise<Broker> {
     const engine = new Engine(context, announce);
     const housekeeping = startHousekeeping(context);
     const dataDesk = new DataDesk(context, options.siteNames ?? (() => []));
+    const desk = new Desk(context, engine, listeners, dataDesk);
     stopWork = () => {
+      desk.consoles.close();
       dataDesk.close();
       housekeeping.cancel();
       engine.close();
@@ -91,7 +93,7 @@ export async function startBroker(options: BrokerOptions): Promise<Broker> {
       engine.reconsider();
     };
     const rematch = (): void => engine.rematch();
-    return Object.assign(new Desk(context, engine, listeners, dataDesk), { reconfigure, rematch, close });
+    return Object.assign(desk, { reconfigure, rematch, close });
   } catch (error) {
     await close();
     throw error;

@@ -17,6 +17,7 @@ import type {
 } from "../../contracts/broker.ts";
 import { isOver } from "../../contracts/broker.ts";
 import type { Resubmission, WorkflowView } from "../../contracts/workflow.ts";
+import { Consoles } from "../console/consoles.ts";
 import type { DataDesk } from "../data/data-desk.ts";
 import type { Plan } from "../workflow/plan.ts";
 import { resubmit } from "../workflow/resubmit.ts";
@@ -35,12 +36,20 @@ import { CLEARED, detailOf, summaryOf } from "./views.ts";
 const CONFIRMATION_MS = 5000;
 
 export class Desk implements JobDesk {
+  readonly consoles: Consoles;
+
   constructor(
     private readonly context: BrokerContext,
     private readonly engine: Engine,
     private readonly listeners: Set<(id: string) => void>,
     readonly data: DataDesk,
-  ) {}
+  ) {
+    this.consoles = new Consoles(context, {
+      find: (owner, id) => this.find({ owner, oversees: false }, id),
+      summarise: (job) => this.summarise(job),
+      hurry: (job) => engine.laneOf(job)?.stir(),
+    });
+  }
 
   limits(): BrokerLimits {
     return { maxInputBytes: this.context.settings().max_input_size };

@@ -14,6 +14,7 @@ import type {
   Submitted,
 } from "../../contracts/broker.ts";
 import type { Resubmission, WorkflowView } from "../../contracts/workflow.ts";
+import type { Consoles } from "../console/consoles.ts";
 import type { DataDesk } from "../data/data-desk.ts";
 
 export interface Asker {
@@ -31,6 +32,7 @@ export interface JobFilter {
 
 export interface JobDesk {
   readonly data: DataDesk;
+  readonly consoles: Consoles;
   limits(): BrokerLimits;
   /** Whether this owner has sent a file with that sum, and it is still kept. */
   hasInput(owner: Owner, sha256: string): Promise<boolean>;

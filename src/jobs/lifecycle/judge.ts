@@ -3,6 +3,7 @@
 import { oneLine } from "../../base/text.ts";
 import { formatDuration } from "../../base/units.ts";
 import type { AttemptReport, RunRecord } from "../../contracts/attempt.ts";
+import { ENDED_BY_CONSOLE } from "../../contracts/console.ts";
 import { CACHE_LOSS } from "../../contracts/site-data.ts";
 import type { BrokerSettings } from "../settings.ts";
 import type { Attempt, Verdict } from "./job.ts";
@@ -156,6 +157,9 @@ function oddSince({ odd }: Attempt, kind: Oddity["kind"], now: number): Oddity {
 function recordedVerdict(record: RunRecord | null, end: RunEnd): Verdict {
   if (end.kind === "exited") return { outcome: "exited", reason: null, exitCode: end.exitCode };
   const reason = oneLine(end.reason, 2000);
+  if (reason.startsWith(ENDED_BY_CONSOLE)) {
+    return { outcome: record?.payloadStarted ? "deep" : "shallow", reason, notRetried: "nobody waits for it" };
+  }
   if (record?.payloadStarted) return { outcome: "deep", reason, notRetried: exceededLimit("failed", reason, record) };
   if (reason.startsWith(CACHE_LOSS) || reason.startsWith("SiteInput:")) return { outcome: "shallow", reason };
   // The other stages run what the user gave, so their failure says little of the site.

@@ -98,7 +98,9 @@ export class ResultFiles {
     return attempts.map(({ job, attempt }) => {
       const id = idOfAttempt(job, attempt);
       const isMissing = (name: string): boolean => !this.has(job, attempt, name);
-      const logs = LOG_STREAMS.filter(isMissing).map((stream) => ({ wanted: { id, stream }, name: stream }));
+      const hasConsole = attempt.stages.some(({ stage }) => stage === "console");
+      const streams = hasConsole ? [...LOG_STREAMS, "console" as const] : LOG_STREAMS;
+      const logs = streams.filter(isMissing).map((stream) => ({ wanted: { id, stream }, name: stream }));
       const distinct = new Map(attempt.outputs.map((output) => [output.sha256, output]));
       const missing = [...distinct.values()].filter(({ sha256 }) => isMissing(sha256));
       try {

@@ -9,6 +9,15 @@ export type Environment = Readonly<Record<string, string | undefined>>;
 /** An open file, or nothing. */
 export type Stream = number | "ignore";
 
+/** What an interactive job asks of its launch. */
+export interface RankConsole {
+  readonly isTagged: boolean;
+  /** False in an image, where a library of the host may not load. */
+  readonly mayPreload: boolean;
+  /** Opens the job's standard input, on this host. */
+  readonly inputPath: string | undefined;
+}
+
 export interface MpiRequest {
   /** The program and its arguments. Empty: I2G_MPI_APPLICATION and I2G_MPI_APPLICATION_ARGS give them. */
   readonly command: readonly string[];
@@ -20,6 +29,7 @@ export interface MpiRequest {
   readonly stdio: readonly [Stream, Stream, Stream];
   /** What a Drover job asked for. Default: a rank for each slot of the allocation. */
   readonly resources?: Pick<Resources, "cpus" | "wholeNodes">;
+  readonly console?: RankConsole;
   /** Called as a stage begins, and again as it ends. A later outcome of a stage replaces the earlier. */
   readonly onStage?: (outcome: StageOutcome) => void;
   /** The program starts only after this has returned. */

@@ -4,7 +4,7 @@ import { closeSync, constants, createReadStream, fstatSync, openSync, realpathSy
 import { join, sep } from "node:path";
 import type { Readable } from "node:stream";
 import { codeOf } from "../../../base/errors.ts";
-import type { LogStream, WantedFile } from "../../../contracts/attempt.ts";
+import type { KeptStream, WantedFile } from "../../../contracts/attempt.ts";
 import type { AttemptFolder } from "../../../runner/attempt-folder.ts";
 import { bundle, type Content } from "../file-bundle.ts";
 import { SiteRefused } from "../job-site.ts";
@@ -26,7 +26,7 @@ function outputsOf(folder: AttemptFolder): ReadonlySet<string> {
 }
 
 /** Undefined if there is nothing from that byte on. */
-export function openLog(folder: AttemptFolder, stream: LogStream, offset: number): Content | undefined {
+export function openLog(folder: AttemptFolder, stream: KeptStream, offset: number): Content | undefined {
   try {
     return openWithin(realpathSync(folder.path), stream, offset);
   } catch (error) {

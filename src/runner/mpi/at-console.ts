@@ -1,0 +1,74 @@
+// Makes ranks behave as at a terminal, whatever the launcher: prompts appear, and output says which rank wrote it.
+
+import { shellQuote } from "../../base/shell-words.ts";
+import type { Payload } from "../../contracts/job-spec.ts";
+import { isThisHost } from "./allocation.ts";
+import type { Installation } from "./installation.ts";
+import type { LaunchPlan } from "./launcher.ts";
+import type { RankConsole } from "./request.ts";
+
+/** Undefined for a batch job. */
+export function rankConsole({ console: wish, image }: Payload, inputPath?: string): RankConsole | undefined {
+  return wish && { isTagged: wish.label !== "none", mayPreload: image === undefined, inputPath };
+}
+
+export interface ConsoleLaunch {
+  /** Goes before each rank's script. */
+  readonly script: string;
+  /** For the launcher. */
+  readonly options: readonly string[];
+  /** Rank 0 opens its input itself, so the launcher gets none. */
+  readonly bypassesLauncher: boolean;
+}
+
+/** Ours, and Open MPI's. What follows is that rank's, up to the next tag or the end of the line. */
+export const RANK_TAG = /\xfe(\d{1,9})\xfe|\[\d{1,10},(\d{1,9})\]<std(?:out|err)>:/g;
+export const TAG_BEGUN = /(?:\xfe\d*|\[\d*(?:,\d*(?:\](?:<[a-z]{0,6}>?)?)?)?)$/;
+/** No UTF-8 has this byte, nor that of our tag. */
+export const HIDDEN_NEWLINE = "\xff";
+
+// C's stdio shows an unfinished line when the program reads, but only if both streams are buffered by lines.
+const BY_LINES =
+  "if drover_preload=$(stdbuf -oL printenv LD_PRELOAD 2>/dev/null); then " +
+  'export LD_PRELOAD="$drover_preload" _STDBUF_O=L _STDBUF_I=L ' +
+  `ASAN_OPTIONS="verify_asan_link_order=0:\${ASAN_OPTIONS-}"; fi; `;
+
+// Open MPI 4 tags in a buffer of twice the size that it reads, and drops what does not fit: most of many short lines.
+const HIDE_NEWLINES = String.raw`LC_ALL=C stdbuf -o0 tr '\n' '\377'`;
+const TAG_IN_PERL = String.raw`perl -C0 -e '$tag = "\xfe$ARGV[0]\xfe";
+while (sysread STDIN, $_, 2000) { tr/\n/\xff/; syswrite STDOUT, "$tag$_" }'`;
+const RANK = `"\${PMIX_RANK-\${PMI_RANK-\${SLURM_PROCID-0}}}"`;
+
+export function consoleLaunch(wish: RankConsole | undefined, { installation, geometry }: LaunchPlan): ConsoleLaunch {
+  if (!wish) return { script: "", options: [], bypassesLauncher: false };
+  const { launcher } = installation;
+  const [firstHost = ""] = geometry.ranks.keys();
+  const tags = wish.isTagged ? tagging(launcher) : { script: "", options: [] };
+  // Hydra ends the job if 64 KiB of input wait for rank 0, and can die of passing on the end of input.
+  const input = launcher.kind === "mpich" && isThisHost(firstHost) ? wish.inputPath : undefined;
+  const reading = input && `if [ "$PMI_RANK" = 0 ]; then exec <${shellQuote(input)}; else exec </dev/null; fi; `;
+  return {
+    script: (reading ?? "") + tags.script + (wish.mayPreload ? BY_LINES : ""),
+    options: [...(launcher.kind === "srun" ? ["--unbuffered"] : []), ...tags.options],
+    bypassesLauncher: input !== undefined,
+  };
+}
+
+/** A launcher's own tags are exact. Those that a rank adds can be torn apart where the launcher cuts a flood. */
+function tagging({ kind, version }: Installation["launcher"]): Pick<ConsoleLaunch, "script" | "options"> {
+  if (kind === "mpich") return { script: "", options: ["-prepend-pattern", "[0,%r]<stdout>:"] };
+  if (kind === "openmpi" && /^[1-4]\./.test(version)) {
+    return { script: throughFilter("stdbuf", HIDE_NEWLINES), options: ["--tag-output"] };
+  }
+  return { script: throughFilter("perl", `${TAG_IN_PERL} ${RANK}`), options: [] };
+}
+
+/** The program stays the process that the launcher has started. */
+function throughFilter(tool: string, filter: string): string {
+  return (
+    `if command -v ${tool} >/dev/null && drover_pipes=$(mktemp -d 2>/dev/null || mktemp -d -p /tmp); then ` +
+    'mkfifo "$drover_pipes/1" "$drover_pipes/2"; ' +
+    `${filter} <"$drover_pipes/1" & ${filter} <"$drover_pipes/2" >&2 & ` +
+    'exec >"$drover_pipes/1" 2>"$drover_pipes/2"; rm -r "$drover_pipes"; fi; '
+  );
+}
