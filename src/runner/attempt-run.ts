@@ -153,8 +153,15 @@ export class AttemptRun {
   /** Of a job over several sites, only the lead part has it. */
   private async openConsole(wish: NonNullable<Payload["console"]>, streams: JobStreams): Promise<void> {
     const { JobConsole } = await import("./console/job-console.ts");
-    const control = { processes: this.processes, stopping: this.stopping.signal, stop: this.stop.bind(this) };
-    this.console = new JobConsole(wish, { ...this.setting, ...control, streams });
+    this.console = new JobConsole(wish, {
+      ...this.setting,
+      streams,
+      processes: this.processes,
+      stopping: this.stopping.signal,
+      stop: (why) => this.stop(why),
+      pass: (signal) => this.pass(signal),
+      siteOf: (rank) => this.part?.siteOf(rank),
+    });
   }
 
   private async prepare(streams: JobStreams): Promise<Workplace> {

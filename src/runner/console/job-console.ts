@@ -32,6 +32,10 @@ export interface ConsoleSetting {
   readonly streams: JobStreams;
   readonly stopping: AbortSignal;
   stop(reason: string): void;
+  /** To the program that the runner has started. */
+  pass(signal: ConsoleSignal): void;
+  /** Of a job over several sites. */
+  siteOf(rank: number): string | undefined;
 }
 
 const PATIENCE_VARIABLE = "DROVER_CONSOLE_PATIENCE";
@@ -43,8 +47,6 @@ const USUAL_SIZE = { rows: 24, columns: 80 };
 const NOWHERE: InputSink = { write: async () => {}, end: async () => {} };
 
 export class JobConsole {
-  /** For a job over several sites, once its plan is known. */
-  subjobOf: (rank: number) => string = () => "0";
   private readonly service: ConsoleService;
   private readonly stopServing: () => void;
   private readonly labellers: Labeller[] = [];
@@ -184,7 +186,7 @@ export class JobConsole {
   }
 
   private label(take: (chunk: Buffer) => void): (chunk: Buffer) => void {
-    const nameOf = (rank: number): string => (this.wish.label === "rank" ? String(rank) : this.subjobOf(rank));
+    const nameOf = (rank: number) => (this.wish.label === "rank" ? String(rank) : (this.setting.siteOf(rank) ?? "0"));
     const labeller = new Labeller(this.setting.clock, nameOf, take, () => this.isHeld);
     this.labellers.push(labeller);
     return (chunk) => {
@@ -211,13 +213,13 @@ export class JobConsole {
   }
 
   private signal(signal: ConsoleSignal): void {
-    const { processes, stop } = this.setting;
+    const { processes, stop, pass } = this.setting;
     const isNudge = signal === "SIGUSR1" || signal === "SIGUSR2";
     if (this.phase !== "payload") {
       if (!isNudge) stop(`${ENDED_BY_CONSOLE} sent ${signal} ${this.phase} the program ran`);
     } else if (this.pty) this.pty.signal(signal);
     // A launcher passes it on to the ranks.
-    else if (isNudge || !this.isSerial) processes.signalChildren(signal);
+    else if (isNudge || !this.isSerial) pass(signal);
     else processes.signalAll(signal);
   }
 

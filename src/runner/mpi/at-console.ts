@@ -5,7 +5,8 @@ import type { Payload } from "../../contracts/job-spec.ts";
 import { isThisHost } from "./allocation.ts";
 import type { Installation } from "./installation.ts";
 import type { LaunchPlan } from "./launcher.ts";
-import type { RankConsole } from "./request.ts";
+import type { Environment, RankConsole, Setting } from "./request.ts";
+import { textIn } from "./variables.ts";
 
 /** Undefined for a batch job. */
 export function rankConsole({ console: wish, image }: Payload, inputPath?: string): RankConsole | undefined {
@@ -17,8 +18,8 @@ export interface ConsoleLaunch {
   readonly script: string;
   /** For the launcher. */
   readonly options: readonly string[];
-  /** Rank 0 opens its input itself, so the launcher gets none. */
-  readonly bypassesLauncher: boolean;
+  /** It gets no input where rank 0 opens that itself. */
+  launcherStdio(stdio: Setting["stdio"]): Setting["stdio"];
 }
 
 /** Ours, and Open MPI's. What follows is that rank's, up to the next tag or the end of the line. */
@@ -39,18 +40,23 @@ const TAG_IN_PERL = String.raw`perl -C0 -e '$tag = "\xfe$ARGV[0]\xfe";
 while (sysread STDIN, $_, 2000) { tr/\n/\xff/; syswrite STDOUT, "$tag$_" }'`;
 const RANK = `"\${PMIX_RANK-\${PMI_RANK-\${SLURM_PROCID-0}}}"`;
 
-export function consoleLaunch(wish: RankConsole | undefined, { installation, geometry }: LaunchPlan): ConsoleLaunch {
-  if (!wish) return { script: "", options: [], bypassesLauncher: false };
+export function consoleLaunch(
+  wish: RankConsole | undefined,
+  { installation, geometry }: LaunchPlan,
+  env: Environment,
+): ConsoleLaunch {
+  if (!wish) return { script: "", options: [], launcherStdio: (stdio) => stdio };
   const { launcher } = installation;
   const [firstHost = ""] = geometry.ranks.keys();
   const tags = wish.isTagged ? tagging(launcher) : { script: "", options: [] };
   // Hydra ends the job if 64 KiB of input wait for rank 0, and can die of passing on the end of input.
-  const input = launcher.kind === "mpich" && isThisHost(firstHost) ? wish.inputPath : undefined;
+  const readsHere = isThisHost(firstHost) && textIn(env, "I2G_MPI_APPLICATION_STDIN") === undefined;
+  const input = launcher.kind === "mpich" && readsHere ? wish.inputPath : undefined;
   const reading = input && `if [ "$PMI_RANK" = 0 ]; then exec <${shellQuote(input)}; else exec </dev/null; fi; `;
   return {
     script: (reading ?? "") + tags.script + (wish.mayPreload ? BY_LINES : ""),
     options: [...(launcher.kind === "srun" ? ["--unbuffered"] : []), ...tags.options],
-    bypassesLauncher: input !== undefined,
+    launcherStdio: (stdio) => (input === undefined ? stdio : ["ignore", stdio[1], stdio[2]]),
   };
 }
 

@@ -64,6 +64,11 @@ export function extraWords(env: Environment, { flavour }: Installation): string[
   return variables.flatMap((name) => (name === undefined ? [] : wordsIn(env, name)));
 }
 
+/** Adds to a launcher's command, before the ranks'. */
+export function withOptions(argv: readonly string[], options: readonly string[]): string[] {
+  return [...argv.slice(0, -RANK_COMMAND.length), ...options, ...argv.slice(-RANK_COMMAND.length)];
+}
+
 /** For ranks that this flavour's own launcher starts. */
 export function againstOtherMpi(flavour: MpiFlavour): Environment {
   return flavour === "mpich" ? AGAINST_OPEN_MPI : { PMI_FD: undefined, PMI_PORT: WRONG_LAUNCHER };

@@ -8,6 +8,7 @@ import { DroverError, InputError, messageOf } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
 import { removeTree } from "../remove-tree.ts";
 import { type Allocation, detectAllocation, SCHEDULER_NAMES } from "./allocation.ts";
+import { consoleLaunch } from "./at-console.ts";
 import { runChild } from "./child.ts";
 import { commandIn, commandVariables } from "./command.ts";
 import { describeAllocation, describeGeometry, describeTools } from "./exports.ts";
@@ -16,7 +17,7 @@ import { describeCounts, type Geometry, planGeometry } from "./geometry.ts";
 import { hookFiles, settingsFiles } from "./hook-files.ts";
 import { Hosts } from "./hosts.ts";
 import { describeInstallation, parseFlavour } from "./installation.ts";
-import { type LaunchCommand, type LaunchPlan, launchCommand, NO_INPUT } from "./launcher.ts";
+import { type LaunchCommand, type LaunchPlan, launchCommand, NO_INPUT, withOptions } from "./launcher.ts";
 import { findProgram, runnableProgram, startsMpiItself } from "./program.ts";
 import { hasInput, redirect, runRanks } from "./ranks.ts";
 import { type Environment, type MpiResult, type Setting, StatusError } from "./request.ts";
@@ -225,7 +226,9 @@ class Launch {
 
   private async launch({ plan, hosts, words, isVerified }: Prepared): Promise<number> {
     this.stages.begin("launch");
-    const script = (hasInput(this.setting) ? "" : NO_INPUT.script) + (await hosts.rankScript(words, this.stages));
+    const atConsole = consoleLaunch(this.request.console, plan, this.setting.env);
+    const input = hasInput(this.setting) ? "" : NO_INPUT.script;
+    const script = input + atConsole.script + (await hosts.rankScript(words, this.stages));
     const { span } = this.request;
     const before = wordsIn(this.setting.env, "I2G_MPI_PRECOMMAND");
     runnableProgram(before[0] ?? plan.installation.launcher.argv[0], this.setting);
@@ -237,8 +240,11 @@ class Launch {
       await this.request.beforeLaunch?.();
       this.progress = "launched";
     };
-    const runLauncher = ({ argv, env }: LaunchCommand) =>
-      runRanks([...before, ...argv], { ...this.setting, env, stdio }, isVerified, plan.installation.flavour);
+    const runLauncher = ({ argv, env }: LaunchCommand) => {
+      const setting = { ...this.setting, env, stdio: atConsole.launcherStdio(stdio) };
+      const command = [...before, ...withOptions(argv, atConsole.options)];
+      return runRanks(command, setting, isVerified, plan.installation.flavour);
+    };
     const onProgress = (message: string) => this.stages.end("running", message);
     let status: number;
     try {

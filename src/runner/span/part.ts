@@ -46,6 +46,7 @@ export class Part implements Span {
   private readonly go = new Latch<void>();
   private readonly ended = new Latch<Outcome>();
   private hasEnded = false;
+  private parts: readonly SpanPart[] = [];
   private hosts: Promise<SpanHost[]> | undefined;
   private deadline: Timer | undefined;
 
@@ -59,6 +60,15 @@ export class Part implements Span {
   /** Children of the runner that a signal for the program must not reach. */
   helpers(): number[] {
     return this.site.pids();
+  }
+
+  siteOf(rank: number): string | undefined {
+    let end = 0;
+    for (const { site, hosts } of this.parts) {
+      for (const { ranks } of hosts) end += ranks;
+      if (rank < end) return site;
+    }
+    return undefined;
   }
 
   refuse(reason: string): never {
@@ -101,6 +111,7 @@ export class Part implements Span {
       launch.onProgress(`waits for the other parts of ${span.parts}`);
       enter("up");
       const parts = await this.plan.value;
+      this.parts = parts;
       enter("checking");
       this.checkPlan(parts, part);
       await role.play(parts);
