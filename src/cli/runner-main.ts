@@ -10,6 +10,9 @@ type Verb = (words: string[]) => Promise<number>;
 const VERBS = new Map<string, Verb>([
   // run ATTEMPT_DIR [--scratch DIR]
   ["run", run],
+  // guest ATTEMPT_DIR [--scratch DIR], and throttle: what a runner starts to share its allocation
+  ["guest", guest],
+  ["throttle", throttle],
   // porter, with a broker's request as its input
   ["porter", porter],
   // mpi start [OPTION...] PROGRAM [ARGUMENT...]
@@ -18,7 +21,7 @@ const VERBS = new Map<string, Verb>([
   ["span-host", spanHost],
 ]);
 
-async function run(words: string[]): Promise<never> {
+function attemptIn(words: string[]): { folder: string; scratch: string | undefined } {
   const { values, positionals } = parseArgs({
     args: words,
     options: { scratch: { type: "string" } },
@@ -26,9 +29,24 @@ async function run(words: string[]): Promise<never> {
   });
   const [folder, ...more] = positionals;
   if (folder === undefined || more.length > 0) throw new InputError("usage: run ATTEMPT_DIR [--scratch DIR]");
+  return { folder, scratch: values.scratch };
+}
+
+async function run(words: string[]): Promise<never> {
+  const { folder, scratch } = attemptIn(words);
   const { runAttempt } = await import("../runner/run-attempt.ts");
   // A process that cannot be killed must not keep the allocation.
-  process.exit(await runAttempt(folder, values.scratch).catch(explain));
+  process.exit(await runAttempt(folder, { scratch }).catch(explain));
+}
+
+async function guest(words: string[]): Promise<never> {
+  const { folder, scratch } = attemptIn(words);
+  await (await import("../runner/share/guest.ts")).runGuest(folder, scratch);
+  process.exit(0);
+}
+
+async function throttle(): Promise<never> {
+  process.exit(await (await import("../runner/share/throttle.ts")).runThrottle());
 }
 
 async function porter(): Promise<number> {

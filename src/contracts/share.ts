@@ -85,8 +85,11 @@ export function placeGuest({ hosts }: SlotOffer, resources: Resources): Map<stri
   const { cpusAHost, cpusARank = 1 } = resources;
   const mostAHost = cpusAHost === null ? Number.POSITIVE_INFINITY : Math.ceil(cpusAHost / cpusARank);
   const rooms = hosts.map(({ name, cpus }) => ({ name, room: Math.min(Math.floor(cpus / cpusARank), mostAHost) }));
-  if (!rooms[0]?.room) return undefined;
-  const usable = rooms.filter(({ room }) => room > 0).slice(0, resources.hosts ?? undefined);
+  const leastAHost = cpusAHost === null ? 1 : Math.min(mostAHost, ranksOf(resources));
+  const [first, ...others] = rooms.filter(({ room }) => room >= leastAHost);
+  if (first === undefined || first !== rooms[0]) return undefined;
+  const largest = others.toSorted((a, b) => b.room - a.room).slice(0, (resources.hosts ?? rooms.length) - 1);
+  const usable = [first, ...others.filter((host) => largest.includes(host))];
   if (usable.length < (resources.hosts ?? 1)) return undefined;
 
   const ranks = new Map<string, number>();

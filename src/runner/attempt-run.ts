@@ -31,6 +31,7 @@ import { type ParentFile, takeParentFiles } from "./parents.ts";
 import type { Recorder, RunEnd } from "./recorder.ts";
 import { removeTree } from "./remove-tree.ts";
 import { makeScratch } from "./scratch.ts";
+import type { Slot } from "./share/slot.ts";
 import type { Part } from "./span/part.ts";
 import { stageIn } from "./stage-in.ts";
 import { stageOut } from "./stage-out.ts";
@@ -45,6 +46,8 @@ export interface RunSetting {
   /** Where to make a folder on the node; undefined: it runs in the attempt's own. */
   readonly scratch: string | undefined;
   readonly fromParents: readonly ParentFile[];
+  /** Of a batch job that offers a second one. */
+  readonly slot: Slot | undefined;
 }
 
 /** The payload's command as it is started. */
@@ -78,13 +81,20 @@ export class AttemptRun {
 
   constructor(private readonly setting: RunSetting) {
     this.data = new AttemptData(setting.folder, setting.order, setting.recorder);
-    this.processes = new JobProcesses(setting.folder, setting.clock);
+    this.processes = new JobProcesses(setting.folder, setting.clock, setting.slot !== undefined);
     this.payload = setting.order.payload;
   }
 
   /** Ends the job's processes. What it has written so far is still kept. */
   stop(reason: string): void {
     this.stopping.abort(new DroverError(reason));
+    this.setting.slot?.close();
+  }
+
+  /** Tells the job's user something, among what the job prints. */
+  notify(text: string): void {
+    this.streams?.note(Buffer.from(`drover: ${text}\n`));
+    this.console?.notice(text);
   }
 
   pass(signal: NodeJS.Signals): void {
@@ -100,6 +110,7 @@ export class AttemptRun {
     } catch (error) {
       end = this.failure(error);
     }
+    this.setting.slot?.close();
     await this.part?.close(end);
     await this.endProcesses(end.kind === "exited");
     this.console?.payloadEnded();
@@ -131,6 +142,7 @@ export class AttemptRun {
     const { prologue, epilogue } = order.payload;
     if (prologue) await this.runScript("prologue", prologue, workplace, streams);
     await this.phases.enter("running");
+    this.setting.slot?.open();
     const exitCode = await this.runPayload(workplace, streams);
     await this.phases.enter("saving");
     const env = { ...workplace.env, DROVER_EXIT_CODE: String(exitCode) };

@@ -7,6 +7,8 @@ export type Environment = Record<string, string | undefined>;
 
 /** Marks the processes of one attempt, wherever in the process tree they end up. */
 export const ATTEMPT_MARK = "DROVER_ATTEMPT_DIR";
+/** The folder of a batch job, on what its runner starts for a guest. Those processes are not the batch job's. */
+export const SHARING_MARK = "DROVER_SHARED_BY";
 
 // Linux starts no program with a longer variable, and each line could otherwise double the one before it.
 const MAX_VALUE_LENGTH = 128 << 10;

@@ -1,10 +1,11 @@
 // Tells the node's agent, if there is one, which phase the batch job is in.
 
 import { markPhase } from "../client/mark-phase.ts";
-import { batchJobOf } from "./job-environment.ts";
+import { batchJobOf, SHARING_MARK } from "./job-environment.ts";
 
 export class JobPhases {
-  private isHeard = batchJobOf(process.env) !== undefined;
+  /** A guest's phases are not those of the batch job in which it runs. */
+  private isHeard = batchJobOf(process.env) !== undefined && process.env[SHARING_MARK] === undefined;
 
   /** Never fails, and waits for an agent that hangs only once. */
   async enter(phase: "staging" | "running" | "saving"): Promise<void> {

@@ -3,7 +3,7 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { type Clock, sleep } from "../base/clock.ts";
 import type { AttemptFolder } from "./attempt-folder.ts";
-import { ATTEMPT_MARK, batchJobOf } from "./job-environment.ts";
+import { ATTEMPT_MARK, batchJobOf, SHARING_MARK } from "./job-environment.ts";
 import { environmentOf, listProcesses, type ProcessEntry } from "./process-table.ts";
 
 // Well within Slurm's default KillWait of 30 s, which must also do for the outputs.
@@ -28,6 +28,8 @@ export class JobProcesses {
   constructor(
     private readonly folder: AttemptFolder,
     private readonly clock: Clock,
+    /** Whether the runner may also have a guest. */
+    private readonly isShared = false,
   ) {
     const all = listProcesses();
     this.earlier = new Set(all.map(identityOf));
@@ -59,7 +61,7 @@ export class JobProcesses {
 
   /** Reaches the program that the runner has started, which passes it on as it sees fit. */
   signalChildren(signal: NodeJS.Signals, spared: readonly number[] = []): void {
-    const children = listProcesses().filter(({ pid, parent }) => parent === process.pid && pid !== this.guard?.pid);
+    const children = listProcesses().filter((entry) => entry.parent === process.pid && !this.isSpared(entry));
     send(
       signal,
       children.map(({ pid }) => pid).filter((pid) => !spared.includes(pid)),
@@ -76,14 +78,16 @@ export class JobProcesses {
   }
 
   private list(): number[] {
-    const later = listProcesses().filter(
-      (entry) => !this.earlier.has(identityOf(entry)) && entry.pid !== this.guard?.pid,
-    );
+    const later = listProcesses().filter((entry) => !this.earlier.has(identityOf(entry)) && !this.isSpared(entry));
     const members = new Set(later.filter((entry) => this.isJobs(entry)));
     // A set's iteration also visits what is added meanwhile, so this reaches all descendants.
     for (const { pid } of members) for (const entry of later) if (entry.parent === pid) members.add(entry);
     for (const entry of members) this.found.add(identityOf(entry));
     return [...members].map(({ pid }) => pid);
+  }
+
+  private isSpared({ pid }: ProcessEntry): boolean {
+    return pid === this.guard?.pid || (this.isShared && environmentOf(pid)[SHARING_MARK] === this.folder.path);
   }
 
   private isJobs(entry: ProcessEntry): boolean {

@@ -11,9 +11,17 @@ import { batchJobOf } from "./job-environment.ts";
 import { checkParents } from "./parents.ts";
 import { Recorder } from "./recorder.ts";
 import { RelayLink } from "./relay/relay-link.ts";
+import type { Slot, SlotSetting } from "./share/slot.ts";
+
+export interface RunOptions {
+  readonly scratch?: string | undefined;
+  readonly clock?: Clock;
+  /** For one who steers the run from outside. */
+  readonly onRun?: (run: AttemptRun) => void;
+}
 
 /** Gives the payload's exit code, so that the batch system's accounts agree with the job's. Throws for a failure. */
-export async function runAttempt(path: string, scratch?: string, clock: Clock = systemClock): Promise<number> {
+export async function runAttempt(path: string, { scratch, clock = systemClock, onRun }: RunOptions): Promise<number> {
   const folder = new AttemptFolder(path);
   let run: AttemptRun | undefined;
   listenForSignals(
@@ -25,17 +33,29 @@ export async function runAttempt(path: string, scratch?: string, clock: Clock = 
   const recorder = new Recorder(folder, allocatedHosts(), clock);
   const order = await readOrder(folder, recorder);
   const relay = new RelayLink(folder.path, clock);
-  run = new AttemptRun({ folder, order, recorder, clock, relay, scratch, fromParents });
+  const setting = { folder, order, recorder, clock, relay, scratch, fromParents };
+  const slot = await offerSlot(setting);
+  run = new AttemptRun({ ...setting, slot });
+  onRun?.(run);
 
   // A batch system keeps time itself: it does not count suspension, and its administrators can grant more.
   const seconds = batchJobOf(process.env) === undefined ? order.resources.wallSeconds : null;
   const limit = seconds === null ? undefined : limitWallTime(clock, seconds, (reason) => run.stop(reason));
-  const end = await run.run().finally(() => {
+  const end = await run.run().finally(async () => {
     limit?.cancel();
+    await slot?.vacated();
     return relay.close();
   });
   if (end.kind === "failed") throw new DroverError(end.reason);
   return end.exitCode;
+}
+
+/** A guest takes no guests itself. */
+async function offerSlot(setting: SlotSetting): Promise<Slot | undefined> {
+  const { payload, guestOf } = setting.order;
+  if (payload.performanceLoss === undefined || payload.console || guestOf !== undefined) return undefined;
+  const { Slot } = await import("./share/slot.ts");
+  return new Slot(setting, payload.performanceLoss);
 }
 
 function whyUnclaimed(folder: AttemptFolder): string {

@@ -32,7 +32,12 @@ export async function runOnHost(
   return answer.stdout;
 }
 
-export function remoteArgv(scheduler: Scheduler, host: string, command: readonly string[], setting: Setting): string[] {
+export function remoteArgv(
+  scheduler: Scheduler,
+  host: string,
+  command: readonly string[],
+  setting: Pick<Setting, "env" | "cwd">,
+): string[] {
   const forShell = command.map(shellQuote).join(" ");
   const agent = wordsIn(setting.env, "MPI_START_SSH_AGENT");
   if (agent.length > 0) return [...agent, host, forShell];
