@@ -15,6 +15,7 @@ import { inventory } from "./inventory.ts";
 import { kernelLog } from "./kernel-log.ts";
 import { noise } from "./noise.ts";
 import { pluginSdk } from "./plugin-sdk.ts";
+import { sharing } from "./sharing.ts";
 import { start } from "./start.ts";
 import { submit } from "./submit.ts";
 import { type Benchmark, type Figure, isMissed } from "./support/benchmark.ts";
@@ -34,6 +35,7 @@ const BENCHMARKS: readonly Benchmark[] = [
   submit,
   workflow,
   sweep,
+  sharing,
   classad,
 ];
 

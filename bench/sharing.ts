@@ -36,7 +36,13 @@ function scenesIn(lab: Lab): Scene[] {
     { label: "serial, a CPU each", batch: onCpu(0), guest: onCpu(1), losses: [0, 50] },
     { label: "MPI on 2 nodes, serial guest", batch: mpi, guest: lockstep(lab, "once"), losses: [10, 50] },
     { label: "MPI on 2 nodes, MPI guest", batch: mpi, guest: mpi, losses: [25, 75] },
-    { label: "MPI on 2 nodes, idle guest", batch: mpi, guest: sh("echo at; exec sleep 600"), losses: [50], isIdle: true },
+    {
+      label: "MPI on 2 nodes, idle guest",
+      batch: mpi,
+      guest: sh("echo at; exec sleep 600"),
+      losses: [50],
+      isIdle: true,
+    },
   ];
 }
 
@@ -77,7 +83,8 @@ async function measureScene(site: SharingSite, scene: Scene, rounds: number): Pr
   const figures: Figure[] = [];
   for (const performanceLoss of scene.losses) {
     const visits = [];
-    for (let round = 0; round < rounds; round++) visits.push(await visit(site, host, { ...scene.guest, performanceLoss }));
+    for (let round = 0; round < rounds; round++)
+      visits.push(await visit(site, host, { ...scene.guest, performanceLoss }));
     const slowdown = median(visits.map((each) => each.slowdown));
     const guestShare = median(visits.map((each) => each.guestShare));
     const label = `${scene.label}, loss ${performanceLoss}`;

@@ -3,8 +3,9 @@
 import { execFileSync } from "node:child_process";
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import type { Duplex } from "node:stream";
+import { type Duplex, Readable } from "node:stream";
 import { systemClock } from "../../src/base/clock.ts";
+import type { Owner } from "../../src/contracts/broker.ts";
 import { type FromSlot, fromSlot, type SlotOffer, type ToSlot } from "../../src/contracts/share.ts";
 import type { SiteEntry } from "../../src/contracts/site-list.ts";
 import type { JobSite } from "../../src/jobs/sites/job-site.ts";
@@ -13,8 +14,9 @@ import { Trunks } from "../../src/jobs/sites/relay/trunks.ts";
 import { AttemptFolder } from "../../src/runner/attempt-folder.ts";
 import { listen, say } from "../../src/runner/share/messages.ts";
 import { orderFor, prepareAttempt, type Wish } from "./attempts.ts";
-import { BROKER_OWNER, submitOne } from "./job-site.ts";
 import { eventually } from "./wait.ts";
+
+const BROKER_OWNER: Owner = { key: "own", name: "own", account: "own", runsBroker: true };
 
 export class SharingSite {
   readonly site: JobSite;
@@ -30,12 +32,11 @@ export class SharingSite {
   /** Returns once its slot is on offer. */
   async startHost(wish: Omit<Wish, "files">): Promise<Host> {
     const order = { ...orderFor(wish), ...this.newIds() };
-    const batchId = await submitOne(this.site, order, () => {
-      throw new Error("it has no inputs");
-    });
+    const [receipt] = await this.site.submit([order], () => Readable.from([]));
+    if (receipt?.kind !== "accepted") throw new Error(`the batch job is not accepted: ${JSON.stringify(receipt)}`);
     const connect = () =>
       this.trunks.open(this.entry.name, BROKER_OWNER, order.id, "share", AbortSignal.timeout(70_000));
-    const host = new Host(new Attempt(this.entry.workdir, order.id), batchId, connect);
+    const host = new Host(new Attempt(this.entry.workdir, order.id), receipt.batchId, connect);
     await host.connect();
     await host.offer();
     return host;

@@ -6,6 +6,8 @@ import type { Duplex } from "node:stream";
 import type { Clock, Timer } from "../../base/clock.ts";
 import { DroverError, messageOf } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
+import type { AttemptOrder } from "../../contracts/attempt.ts";
+import type { RunnerRelay } from "../../contracts/relay.ts";
 import {
   agreedLoss,
   type FromSlot,
@@ -15,10 +17,8 @@ import {
   whyGuestDoesNotFit,
 } from "../../contracts/share.ts";
 import { AttemptFolder } from "../attempt-folder.ts";
-import type { Recorder } from "../recorder.ts";
-import type { RunnerRelay } from "../../contracts/relay.ts";
-import type { AttemptOrder } from "../../contracts/attempt.ts";
 import { ATTEMPT_MARK, SHARING_MARK } from "../job-environment.ts";
+import type { Recorder } from "../recorder.ts";
 import { sharedAllocation } from "./allocation.ts";
 import { Census } from "./census.ts";
 import { LEAVING_MS } from "./deadlines.ts";
