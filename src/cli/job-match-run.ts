@@ -7,6 +7,7 @@ import type { MatchAnswer, Prospect } from "../contracts/broker.ts";
 import type { JobSpec, SandboxFile } from "../contracts/job-spec.ts";
 import { type DescribedJob, type Dialect, type JobFile, readJobFile } from "../jobs/jdl/job-file.ts";
 import { skipOptimising } from "./engine.ts";
+import { setLines } from "./job-match-sets.ts";
 import { atOnceLines } from "./job-match-ways.ts";
 import { type JsonOption, note, report, table } from "./output.ts";
 
@@ -37,8 +38,10 @@ export async function runJobMatch(path: string, options: MatchOptions, configFil
   const isOneOfMany = file.jobs.length > 1 && options.job === undefined;
   const choice = `this is for ${oneLine(spec.name)}, the first of ${file.jobs.length} jobs; --job chooses another`;
   const warnings = [...file.obstacles, ...file.warnings, ...(isOneOfMany ? [choice] : []), ...answer.warnings];
+  const limit = options.all ? Number.POSITIVE_INFINITY : MAX_SHOWN;
   report(options, { ...answer, warnings }, () => [
-    ...lines(answer, options.all ? Number.POSITIVE_INFINITY : MAX_SHOWN),
+    ...(answer.sets ? [...setLines(answer.sets, limit), "", "For the whole job at one site:"] : []),
+    ...lines(answer, limit),
     ...atOnceLines(answer),
   ]);
   if (!options.json && warnings.length > 0) note(...warnings.map((warning) => oneLine(warning, 2000)));

@@ -73,13 +73,13 @@ export function listLines(jobs: readonly JobSummary[], withOwner = false): strin
 }
 
 export function statusLines(job: JobDetail): string[] {
-  const latest = job.attempts.at(-1);
+  const latest = job.attempts.slice(-(job.attempts.at(-1)?.part?.count ?? 1)).reverse();
   const rows: [string, string | null | undefined][] = [
     ["Command", commandText(job)],
     ["Group", job.group],
     ["Submitted", `${localTime(job.submittedAt)} by ${job.owner}, for ${plural(job.cpus, "CPU")}`],
     ["Ended", job.endedAt && `${localTime(job.endedAt)}, after ${between(job.submittedAt, job.endedAt)}`],
-    [`Attempt ${latest?.number}`, latest && placeOf(latest)],
+    ...latest.map((attempt): [string, string] => [`Attempt ${attempt.number}`, placeOf(attempt)]),
     ["Transfer", transferOf(job)],
     ["Output", filesOf(job)],
     ...job.warnings.map((warning): [string, string] => ["Warning", warning]),
@@ -107,12 +107,13 @@ function headline(job: JobDetail): string {
 }
 
 function placeOf(attempt: AttemptView): string {
-  const { site, queue, subCluster, batchId, hosts, guestOf, performanceLoss, overtakes } = attempt;
+  const { site, queue, subCluster, batchId, hosts, guestOf, performanceLoss, overtakes, part } = attempt;
   const parts = [
     `${site}, queue ${queue}`,
     subCluster && `sub-cluster ${subCluster}`,
     batchId && `batch job ${batchId}`,
     hosts && `on ${oneLine(hosts, 200)}`,
+    part && `${part.index === 0 ? "the lead" : `part ${part.index + 1}`} of ${part.count}, ${plural(part.cpus, "CPU")}`,
     guestOf && `in the slot of job ${guestOf}`,
     performanceLoss !== undefined && `which gives up ${performanceLoss}%`,
     overtakes && "overtaking batch jobs",
@@ -144,7 +145,7 @@ function adviceOn(job: JobDetail): string | undefined {
     return `That is the program's own exit code, so it was not tried again. See \`drover job logs ${job.id}\`.`;
   }
   if (job.state !== "aborted") return undefined;
-  return adviceAfter(job.attempts);
+  return adviceAfter(job.attempts.filter(({ part }) => !part?.index));
 }
 
 /** For a job that was aborted. More attempts are no cure for what would happen again. */

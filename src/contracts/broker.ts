@@ -58,6 +58,15 @@ export const attemptView = z.object({
   reason: z.string().nullable(),
   startedAt: time,
   endedAt: time.nullable(),
+  part: z
+    .object({
+      lead: z.number().describe("The attempt that has rank 0 and the job's logs. Its outcome is that of the whole set"),
+      index: z.number().describe("0 is the lead; ranks are numbered through the parts in order"),
+      count: z.number(),
+      cpus: z.number(),
+    })
+    .optional()
+    .describe("Of a job over several sites, which has an attempt at each"),
   stages: z.array(stageOutcome),
   guestOf: z.string().optional().describe("The batch job whose slot it shares"),
   performanceLoss: z.number().optional().describe("What that job gives up, in percent"),
@@ -74,7 +83,7 @@ export const jobSummary = z.object({
   exitCode: z.number().nullable(),
   reason: z.string().nullable().describe("Why it waits, is unknown, or was aborted"),
   unknown: z.boolean().describe("Its site cannot be reached; the state is the last that was seen"),
-  site: z.string().nullable(),
+  site: z.string().nullable().describe("Several are joined with +"),
   cpus: z.number(),
   submittedAt: time,
   endedAt: time.nullable(),
@@ -125,6 +134,16 @@ const atOnce = z.object({
   unfitSlots: z.array(z.object({ job: z.string(), site: z.string(), because: z.string() })),
 });
 
+const matchedSet = z.object({
+  parts: z.array(place.extend({ cpus: z.number() })).describe("The lead first"),
+  rank: z.number().nullable(),
+  isEstimate: z.boolean().describe("The rank rests on assumed figures, for want of measured ones"),
+  bytesPerSecond: z.number().nullable().describe("Of its slowest link; null unless all are measured"),
+  rttSeconds: z.number().nullable().describe("Of its longest"),
+  doubts: z.array(z.string()).describe("Why it comes after other sets, whatever their size and rank"),
+});
+export type MatchedSet = z.infer<typeof matchedSet>;
+
 /** POST /broker/match, with a JobSpec and perhaps its inputs, which need not have been sent. */
 export const matchAnswer = z.object({
   matches: z
@@ -136,6 +155,10 @@ export const matchAnswer = z.object({
     }),
   ),
   atOnce: atOnce.optional().describe("For an interactive job"),
+  sets: z
+    .array(matchedSet)
+    .optional()
+    .describe("For a job that may span sites: those with enough free CPUs, best first"),
   cpuMs: z.number().describe("For Requirements and Rank alone"),
   warnings: z.array(z.string()),
 });

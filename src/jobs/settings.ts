@@ -22,6 +22,8 @@ export interface BrokerSettings {
   readonly interactive_timeout: number;
   /** In percent, for batch jobs that name none. Default: they offer no slot. */
   readonly performance_loss?: number;
+  /** For the parts of a job over several sites to be up. */
+  readonly barrier_timeout: number;
   readonly put_aside_after: number;
   readonly put_aside_for: number;
   /** MPI jobs go also where a probe is CRITICAL. */
@@ -44,6 +46,7 @@ export const DEFAULT_BROKER_SETTINGS: BrokerSettings = {
   poll_interval: 30_000,
   start_timeout: 30 * MINUTE_MS,
   interactive_timeout: 10_000,
+  barrier_timeout: 2 * MINUTE_MS,
   put_aside_after: 3,
   put_aside_for: 10 * MINUTE_MS,
 };
@@ -73,6 +76,7 @@ function brokerSchema(): z.ZodType<BrokerSettings> {
       start_timeout: wait,
       interactive_timeout: wait,
       performance_loss: percentage(),
+      barrier_timeout: wait,
       put_aside_after: positive,
       put_aside_for: wait,
       ignore_probes: flag,

@@ -21,6 +21,8 @@ export interface BrokerParts extends Omit<BrokerOptions, "sites" | "placer" | "s
   site(): string;
   /** From the directory's cache. */
   knownSites(): readonly KnownSite[];
+  /** Reads these sites again now. */
+  readonly reread?: (names: readonly string[]) => Promise<void>;
   /** A head's own archive. */
   readonly ownMetrics?: AskSitesOptions["own"];
 }
@@ -29,13 +31,13 @@ const FIRST_READING_MS = 5000;
 const LOOK_EVERY_MS = 20;
 
 export async function assembleBroker(parts: BrokerParts): Promise<Broker> {
-  const { home, clock, config, knownSites } = parts;
+  const { home, clock, config, knownSites, reread } = parts;
   const sites = jobSitesOf(parts);
   const askSite = askSites({ home, entries: () => config().sites ?? [], own: parts.ownMetrics });
   const data = new SiteData(sites, home, clock);
   const prospects = new Prospects({ clock, data, jobSites: sites, sites: knownSites });
   const ignoresProbes = (): boolean => config().broker?.ignore_probes ?? false;
-  const placer = createPlacer({ clock, sites: knownSites, jobSites: sites, askSite, prospects, ignoresProbes });
+  const placer = createPlacer({ clock, sites: knownSites, jobSites: sites, askSite, prospects, ignoresProbes, reread });
   const siteNames = (): string[] => knownSites().map(({ name }) => name);
   const recovery = new RecoveryWatch(clock, knownSites, () => broker.rematch());
   const patient = afterFirstReadings(recovery.around(placer), knownSites, clock);

@@ -53,6 +53,7 @@ export async function startOwnBroker(context: DaemonContext, idleMs: number | un
     site,
     config: () => config.current,
     knownSites: () => directory.sites(),
+    reread: (names) => directory.reread(names),
     // The lock proves that nobody else uses the file in this home. Others may share a server.
     takeOver: stored.store?.url === undefined,
     onSuperseded: ({ message }) => leave(message),

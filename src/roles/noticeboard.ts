@@ -37,6 +37,7 @@ export class Noticeboard {
   sites: () => readonly KnownSite[] = () => [];
   /** A simulated site has none. */
   broker: JobDesk | undefined;
+  rereadSites: (names: readonly string[]) => Promise<void> = async () => {};
   /** Reads again those that had failed. */
   retrySites: () => Promise<void> = async () => {};
 }

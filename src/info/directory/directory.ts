@@ -56,6 +56,11 @@ export class Directory {
     await Promise.all(this.watches.filter((watch) => watch.view().error !== null).map((watch) => watch.read()));
   }
 
+  /** Resolves once each of these has been tried again. */
+  async reread(names: readonly string[]): Promise<void> {
+    await Promise.all(this.watches.filter(({ source }) => names.includes(source.name)).map((watch) => watch.read()));
+  }
+
   /** The own site first. */
   sites(): KnownSite[] {
     const { own, verdicts } = this.options;

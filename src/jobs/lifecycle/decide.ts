@@ -118,6 +118,7 @@ function reopen(
   return {
     job: {
       ...job,
+      spans: undefined,
       ...terms,
       ...fresh,
       expiresAt,
@@ -143,7 +144,7 @@ export function waitingSince(job: Job): number {
   return Math.max(job.attempts.at(-1)?.endedAt ?? job.submittedAt, job.readyAt ?? Number.NEGATIVE_INFINITY);
 }
 
-function begin(job: Job, placement: Placement, now: number): Decision {
+export function begin(job: Job, placement: Placement, now: number): Decision {
   const { site, queue, subCluster, after, immediate, guestOf, waitsBecause, offersSlot } = placement;
   const attempt: Attempt = {
     number: job.attempts.length + 1,
@@ -340,7 +341,7 @@ function cancelled(job: Job): Verdict {
   return { outcome: "cancelled", reason: job.reason };
 }
 
-function conclude(before: Job, attempt: Attempt, found: Verdict, phase: Phase, now: number): Decision {
+export function conclude(before: Job, attempt: Attempt, found: Verdict, phase: Phase, now: number): Decision {
   const verdict =
     before.state === "cancelled" && found.outcome !== "exited" ? cancelled(before) : excused(attempt, found);
   const job = withAttempt(before, { ...attempt, phase, verdict, odd: null, endedAt: now });

@@ -17,6 +17,8 @@ import type {
 } from "../../contracts/broker.ts";
 import { isOver } from "../../contracts/broker.ts";
 import type { Resubmission, WorkflowView } from "../../contracts/workflow.ts";
+import { underWayWith } from "../coallocation/parts.ts";
+import { outputsOf } from "../coallocation/set-results.ts";
 import { Consoles } from "../console/consoles.ts";
 import type { DataDesk } from "../data/data-desk.ts";
 import type { Plan } from "../workflow/plan.ts";
@@ -159,10 +161,13 @@ export class Desk implements JobDesk {
     if (job.cleared) throw new NotFoundError(`job ${id}: ${CLEARED}`);
     if (job.endedAt === null || openAttempt(job))
       throw new NotFoundError(`job ${id} has no output yet: it is not over`);
-    const attempt = sinceSubmission(job).at(-1);
-    const output = attempt?.outputs.find((file) => file.path === path);
-    if (!attempt || !output) {
-      const hint = didYouMean(path, attempt?.outputs.map((file) => file.path) ?? []);
+    const outputs = outputsOf(job, sinceSubmission(job).at(-1));
+    const output = outputs.find((file) => file.path === path);
+    if (!output) {
+      const hint = didYouMean(
+        path,
+        outputs.map((file) => file.path),
+      );
       throw new NotFoundError(`job ${id} has no output ${oneLine(path)}${hint}`);
     }
     return await openOutput(this.context, job, output);
@@ -194,7 +199,8 @@ export class Desk implements JobDesk {
     const latest = new Map(jobs.map((job) => [job.id, book.get(job.id) ?? job]));
     const isAwaited = (job: Job): boolean => {
       const attempt = openAttempt(job);
-      return attempt !== undefined && nextStep(job, attempt) === "cancel" && !this.summarise(job).unknown;
+      const isUntold = attempt && underWayWith(job, attempt).some((one) => nextStep(job, one) === "cancel");
+      return isUntold === true && !this.summarise(job).unknown;
     };
     const awaited = new Set([...latest.values()].filter(isAwaited).map(({ id }) => id));
     if (awaited.size === 0) return latest;

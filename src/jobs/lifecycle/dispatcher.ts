@@ -5,6 +5,7 @@ import type { Timer } from "../../base/clock.ts";
 import { messageOf } from "../../base/errors.ts";
 import { isWorthLogging } from "../../base/log.ts";
 import type { Owner } from "../../contracts/broker.ts";
+import { findSet } from "../coallocation/find-set.ts";
 import type { AtOnce } from "../interactive/at-once.ts";
 import type { Placement, Unmatched } from "../matching/placement.ts";
 import type { Workflows } from "../workflow/workflows.ts";
@@ -99,7 +100,10 @@ export class Dispatcher {
     const queue = (limits: Limits) => findPlace(this.context, job, this.hooks.barredFor(job.owner), limits);
     // A workflow's node waits for its turn in any case.
     const isAtOnce = job.interactive && !job.gated;
-    const find = isAtOnce ? (limits: Limits) => this.hooks.placeAtOnce(job, () => queue(limits)) : queue;
+    const atOne = isAtOnce ? (limits: Limits) => this.hooks.placeAtOnce(job, () => queue(limits)) : queue;
+    const atSeveral = (limits: Limits) =>
+      findSet(this.context, job, this.hooks.barredFor(job.owner), limits, () => atOne(limits));
+    const find = job.spans ? atSeveral : atOne;
     const found = await this.workflows.place(job, find).catch((error): Unmatched => {
       this.logFault(error);
       return { unmatched: `it could not be matched: ${messageOf(error)}` };

@@ -2,6 +2,8 @@
 
 import { DroverError } from "../../base/errors.ts";
 import type { Owner } from "../../contracts/broker.ts";
+import { Gangs } from "../coallocation/gangs.ts";
+import { underWayWith } from "../coallocation/parts.ts";
 import { AtOnce } from "../interactive/at-once.ts";
 import type { Placement } from "../matching/placement.ts";
 import { Workflows } from "../workflow/workflows.ts";
@@ -21,6 +23,7 @@ export class Engine {
   /** The sites of the jobs that wait in a lane to be sent. */
   private readonly bound = new Map<string, string>();
   private readonly dispatcher: Dispatcher;
+  private readonly gangs: Gangs;
   readonly workflows: Workflows;
   readonly atOnce: AtOnce;
   private readonly stopListening: () => void;
@@ -34,6 +37,10 @@ export class Engine {
     this.atOnce = new AtOnce(context, {
       barredFor: (owner) => this.barredFor(owner),
       onNews: (job) => this.laneOf(job)?.stir(),
+    });
+    this.gangs = new Gangs(context, {
+      laneFor: (site, owner) => this.laneFor(site, owner),
+      giveBack: (id) => this.dispatcher.add(id, STORE_PAUSE_MS),
     });
     this.dispatcher = new Dispatcher(context, this.workflows, {
       placeAtOnce: (job, queue) => this.atOnce.place(job, queue),
@@ -55,14 +62,17 @@ export class Engine {
     return barred;
   }
 
-  /** Where it has an attempt that is not over. */
+  /** Where it has an attempt that is not over. Of several parts, one whose site is silent comes first. */
   laneOf(job: Job): Lane | undefined {
     const attempt = openAttempt(job);
-    return attempt && this.lanes.get(keyOf(job.owner))?.get(attempt.site);
+    if (attempt === undefined) return undefined;
+    const lanes = underWayWith(job, attempt).map(({ site }) => this.lanes.get(keyOf(job.owner))?.get(site));
+    return lanes.find((lane) => lane?.whyUnreachable !== undefined) ?? lanes[0];
   }
 
   outlookOf(job: Job): Outlook {
-    return { silence: this.laneOf(job)?.whyUnreachable, boundFor: this.bound.get(job.id) };
+    const lane = this.laneOf(job);
+    return { silence: lane?.whyUnreachable, silentSite: lane?.site, boundFor: this.bound.get(job.id) };
   }
 
   reconsider(): void {
@@ -85,6 +95,7 @@ export class Engine {
     this.stopListening();
     this.dispatcher.close();
     this.workflows.close();
+    this.gangs.close();
     this.atOnce.close();
     for (const lane of this.allLanes()) lane.close();
     this.context.transfers.stopAll(new DroverError("the broker stopped"));
@@ -98,6 +109,7 @@ export class Engine {
       if (attempt === earlier && job.state === before?.state) continue;
       this.laneFor(attempt.site, job.owner).track(job, attempt, earlier);
     }
+    if (job.spans) this.gangs.hear(job);
     if (job.state === "cancelled") this.context.transfers.stopSending(job.id, new DroverError("it was cancelled"));
     if (!needsPlace(job)) {
       this.bound.delete(job.id);
@@ -110,6 +122,10 @@ export class Engine {
   }
 
   private send(job: Job, placement: Placement): void {
+    if (placement.parts) {
+      this.gangs.send(job, placement);
+      return;
+    }
     this.bound.set(job.id, placement.site);
     this.laneFor(placement.site, job.owner).send(job, placement);
   }

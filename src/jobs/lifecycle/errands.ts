@@ -2,7 +2,7 @@
 
 import { withDeadline } from "../../base/clock.ts";
 import { DroverError, messageOf } from "../../base/errors.ts";
-import type { AttemptReport, ClaimHolder, Receipt } from "../../contracts/attempt.ts";
+import type { AttemptOrder, AttemptReport, ClaimHolder, Receipt } from "../../contracts/attempt.ts";
 import type { Owner } from "../../contracts/broker.ts";
 import type { SandboxFile } from "../../contracts/job-spec.ts";
 import { type AttemptRef, type JobSite, SiteRefused } from "../sites/job-site.ts";
@@ -10,7 +10,7 @@ import { travellingInputs } from "../sites/travelling-inputs.ts";
 import type { BrokerContext } from "./context.ts";
 import type { AttemptNews } from "./decide.ts";
 import { DiskFull, OverQuota } from "./file-area.ts";
-import type { Attempt, Job } from "./job.ts";
+import { type Attempt, type Job, transferKeyOf } from "./job.ts";
 import type { Packed } from "./parcel.ts";
 import { BrokenOff, bytesOf } from "./result-files.ts";
 
@@ -37,13 +37,18 @@ export class Errands {
 
   /** Commits the attempts, and only then submits them. `onFull` hears of a limit before the book does. */
   async send(jobs: readonly Packed[], onFull: (why: string) => void): Promise<Map<string, Receipt>> {
-    const { book, inputs: files, transfers } = this.context;
+    const { book } = this.context;
     const placed = await Promise.all(
       jobs.map(({ jobId, placement, resubmission }) => book.tell(jobId, { kind: "placed", placement, resubmission })),
     );
     const orders = jobs.filter((_, index) => placed[index] !== undefined).map(({ order }) => order);
-    if (orders.length === 0) return new Map();
-    const jobIds = orders.map(({ jobId }) => jobId);
+    return orders.length === 0 ? new Map() : await this.submit(orders, onFull);
+  }
+
+  /** Their attempts are committed. */
+  async submit(orders: readonly AttemptOrder[], onFull?: (why: string) => void): Promise<Map<string, Receipt>> {
+    const { inputs: files, transfers } = this.context;
+    const jobIds = orders.map(({ id, jobId, span }) => (span?.index ? id : jobId));
     const receipts = await transfers
       .run(jobIds, { direction: "in", totalBytes: bytesOf(travellingInputs(orders)) }, async (transfer) => {
         const open = ({ sha256 }: SandboxFile) => transfer.watch(files.open(this.owner, sha256));
@@ -53,7 +58,7 @@ export class Errands {
       })
       .catch((error) => orders.map(() => receiptOfFailure(error)));
     const full = receipts.find((receipt) => receipt.kind === "deferred" && receipt.full);
-    if (full?.kind === "deferred") onFull(full.message);
+    if (full?.kind === "deferred") onFull?.(full.message);
     const byAttempt = new Map(orders.map(({ id }, index) => [id, receipts[index] ?? NO_RECEIPT]));
     await Promise.all([...byAttempt].map(([id, receipt]) => this.tell([id], newsOf(receipt))));
     return byAttempt;
@@ -93,7 +98,7 @@ export class Errands {
   async collect(ids: readonly string[], failuresOf: (id: string) => number): Promise<void> {
     const { results, transfers } = this.context;
     const ended = ids.flatMap((id) => this.find(id) ?? []);
-    const jobIds = ended.map(({ job }) => job.id);
+    const jobIds = ended.map(({ job, attempt }) => transferKeyOf(job, attempt));
     const totalBytes = bytesOf(ended.flatMap(({ attempt }) => attempt.outputs));
     const outcomes = new Map<string, Error | null>();
     try {

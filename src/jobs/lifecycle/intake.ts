@@ -93,7 +93,12 @@ function jobIds(id: string, count: number): string[] {
 export function termsOf(spec: JobSpec): Terms {
   const expiresAt = spec.expiresAt === null ? null : Date.parse(spec.expiresAt);
   const terms = { name: spec.name, cpus: spec.resources.cpus, retries: spec.retries, expiresAt };
-  return { ...terms, ...(spec.isProbe && { isProbe: true }), ...(spec.payload.console && { interactive: true }) };
+  return {
+    ...terms,
+    ...(spec.isProbe && { isProbe: true }),
+    ...(spec.payload.console && { interactive: true }),
+    ...(spec.span && { spans: true }),
+  };
 }
 
 function newJob(id: string, submission: string, owner: Owner, terms: Terms, now: number): Job {

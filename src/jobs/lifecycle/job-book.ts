@@ -5,14 +5,15 @@ import type { Clock } from "../../base/clock.ts";
 import { Turns } from "../../base/turns.ts";
 import { inPacedBatches } from "../../store/batches.ts";
 import type { Store } from "../../store/store.ts";
-import { decide, type News } from "./decide.ts";
+import { decideAny, isSetNews, type SetNews } from "../coallocation/decide-set.ts";
+import type { News } from "./decide.ts";
 import { isActive, type Job, type JobOrder } from "./job.ts";
 import { insertTimeline, selectJobs, selectOrder, selectSubmitted, type TimelineRow, updateJobs } from "./job-rows.ts";
 import type { Lease } from "./lease.ts";
 
 interface Entry {
   readonly id: string;
-  readonly news: News;
+  readonly news: News | SetNews;
 }
 
 /** News for stored jobs, and what else changes in the same commit. */
@@ -72,7 +73,7 @@ export class JobBook {
   }
 
   /** Resolves once it is committed, with the job if the news has changed it. */
-  async tell(id: string, news: News): Promise<Job | undefined> {
+  async tell(id: string, news: News | SetNews): Promise<Job | undefined> {
     if (this.gathering === undefined) {
       const entries: Entry[] = [];
       const done = this.turns.take(() => {
@@ -125,10 +126,11 @@ export class JobBook {
       const before = known.get(id);
       if (before === undefined) return undefined;
       const current = changes.get(id)?.after ?? before;
-      const { job, note } = decide(current, news, time);
+      const { job, note } = decideAny(current, news, time);
       if (job === current) return undefined;
       changes.set(id, { before, after: job });
-      const attempt = "attempt" in news || news.kind === "placed" ? job.attempts.length || null : null;
+      const isOfAttempt = "attempt" in news || news.kind === "placed" || isSetNews(news);
+      const attempt = isOfAttempt ? job.attempts.length || null : null;
       if (note !== undefined) timeline.push({ job_id: id, time, state: job.state, attempt, message: note });
       return job;
     };

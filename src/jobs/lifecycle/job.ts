@@ -37,7 +37,37 @@ export interface Verdict {
   readonly busy?: true;
 }
 
-export interface Attempt extends Omit<Placement, "received" | "after"> {
+/** Why a set of parts was given up. */
+export interface SetFailure {
+  readonly verdict: Verdict;
+  /** The indexes of those that caused it. */
+  readonly parts: readonly number[];
+  /** They cannot work together, however often that is tried. */
+  readonly isUnfit?: true;
+}
+
+/** An attempt's share in a job over several sites: see coallocation/parts.ts. */
+export interface Part {
+  /** The number of the set's last attempt, whose index is 0. */
+  readonly lead: number;
+  readonly index: number;
+  readonly count: number;
+  readonly cpus: number;
+  /** For which its runner waits at the barrier. */
+  readonly waitSeconds: number;
+  /** The batch system's reason, when it was last seen in the queue. */
+  readonly queuedFor?: string;
+  readonly isUp?: true;
+  /** Its set has failed, so it is to be cancelled. */
+  readonly isReleased?: true;
+  readonly isWrittenOff?: true;
+  /** Of the lead: it may have been told to start the program. */
+  readonly hasGone?: true;
+  /** Of the lead. */
+  readonly failure?: SetFailure;
+}
+
+export interface Attempt extends Omit<Placement, "received" | "after" | "parts" | "uncount"> {
   readonly number: number;
   readonly phase: Phase;
   readonly batchId: string | null;
@@ -57,6 +87,7 @@ export interface Attempt extends Omit<Placement, "received" | "after"> {
   readonly freedAt?: number;
   /** Of a guest that its host has let in: what that gives up, in percent. */
   readonly performanceLoss?: number;
+  readonly part?: Part;
   /** Until `endedAt`, what it is about to come to. */
   readonly verdict: Verdict | null;
   readonly startedAt: number;
@@ -86,6 +117,8 @@ export interface Job {
   readonly isProbe?: true;
   /** It has a console, and so starts at once. */
   readonly interactive?: true;
+  /** It may run at several sites at once. */
+  readonly spans?: true;
   /** It was aborted because a parent did not succeed. */
   readonly skipped?: true;
   /** It is a node of a workflow, which says when it may be placed. */
@@ -105,7 +138,7 @@ export interface Job {
 /** What its description and its workflow decide. */
 export type Terms = Pick<
   Job,
-  "name" | "cpus" | "retries" | "expiresAt" | "gated" | "lends" | "isProbe" | "interactive"
+  "name" | "cpus" | "retries" | "expiresAt" | "gated" | "lends" | "isProbe" | "interactive" | "spans"
 >;
 
 /** What was submitted. It is large, so it is read only when needed. */
@@ -121,10 +154,16 @@ export function idOfAttempt(job: Pick<Job, "id">, attempt: Pick<Attempt, "number
   return `${job.id}-${attempt.number}`;
 }
 
+/** The parts of a job move their files at the same time. The job shows the lead's. */
+export function transferKeyOf(job: Pick<Job, "id">, attempt: Pick<Attempt, "number" | "part">): string {
+  return attempt.part?.index ? idOfAttempt(job, attempt) : job.id;
+}
+
 export function jobOfAttempt(attemptId: string): string {
   return attemptId.split("-", 1)[0] ?? "";
 }
 
+/** Of a job over several sites, the lead part. */
 export function openAttempt(job: Job): Attempt | undefined {
   const last = job.attempts.at(-1);
   return last?.endedAt === null ? last : undefined;
@@ -138,9 +177,11 @@ export function sinceSubmission({ attempts, resubmitted }: Job): readonly Attemp
   return attempts.slice(resubmitted?.attempts ?? 0);
 }
 
-/** Those that bear on its retries and its next place. One that was submitted ahead in vain does not. */
+/** Those that bear on its retries and its next place. One that was submitted ahead in vain does not, and a set counts once. */
 export function countedAttempts(job: Job): Attempt[] {
-  return sinceSubmission(job).filter(({ after, verdict }) => after === undefined || verdict?.outcome !== "withdrawn");
+  return sinceSubmission(job).filter(
+    ({ after, verdict, part }) => !part?.index && (after === undefined || verdict?.outcome !== "withdrawn"),
+  );
 }
 
 export function needsPlace(job: Job): boolean {
@@ -154,7 +195,7 @@ export function needsThatPlace(job: Job, resubmission: string | undefined): bool
 
 /** What its site is to be asked next. Never to submit it: that is done once, straight after its id is committed. */
 export function nextStep(job: Job, attempt: Attempt): Step | undefined {
-  const mustCancel = job.state === "cancelled" && !attempt.told;
+  const mustCancel = (job.state === "cancelled" || attempt.part?.isReleased) && !attempt.told;
   switch (attempt.phase) {
     case "sending":
     case "following":

@@ -3,6 +3,7 @@
 import { messageOf } from "../../base/errors.ts";
 import { isWorthLogging } from "../../base/log.ts";
 import { oneLine } from "../../base/text.ts";
+import type { AttemptOrder } from "../../contracts/attempt.ts";
 import { isOver, type Owner } from "../../contracts/broker.ts";
 import type { Placement, Unmatched } from "../matching/placement.ts";
 import { Chore, type ChoreOptions } from "./chore.ts";
@@ -138,6 +139,20 @@ export class Lane {
   send(job: Job, placement: Placement): void {
     this.outbox.add(job, placement);
     this.sendMore();
+  }
+
+  /** A part of a job over several sites waits for no turn, since the others hold their slots meanwhile. */
+  async sendPart(order: AttemptOrder, isCommitted: Promise<boolean>): Promise<void> {
+    this.outbox.sending.add(order.id);
+    try {
+      if ((await isCommitted) && !this.isClosed) await this.errands.submit([order]);
+    } catch (error) {
+      this.logFault(error);
+    }
+    this.outbox.sending.delete(order.id);
+    const job = this.context.book.get(order.jobId);
+    const attempt = job?.attempts.find((one) => idOfAttempt(job, one) === order.id);
+    if (job && attempt?.site === this.site && !this.isClosed) this.track(job, attempt, attempt);
   }
 
   /** Takes note of an attempt that is new here or has changed. */

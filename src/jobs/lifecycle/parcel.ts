@@ -59,7 +59,7 @@ export class Parcel {
   }
 }
 
-function orderOf(job: Job, { spec, inputs }: JobOrder, placement: Placement): AttemptOrder {
+export function orderOf(job: Job, { spec, inputs }: JobOrder, placement: Placement): AttemptOrder {
   const { name, vo, resources, payload } = specAt(spec, placement.site);
   const { queue, subCluster, hostlist, received = [], after, immediate, guestOf } = placement;
   const replaced = new Set(received.map(({ path }) => path));

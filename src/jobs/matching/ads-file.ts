@@ -9,6 +9,7 @@ import { adFromObject, ClassAdSyntaxError } from "../../classad/index.ts";
 import { Pairing } from "../../classad/pairing.ts";
 import type { MatchAnswer } from "../../contracts/broker.ts";
 import type { JobSpec } from "../../contracts/job-spec.ts";
+import { listed, SetMatch } from "../coallocation/set-match.ts";
 import { AdView, KEYS } from "./ad-view.ts";
 import { placesOf, timed } from "./answer.ts";
 import { type Candidate, GROUP_ATTRIBUTE, type Offer } from "./candidate.ts";
@@ -61,5 +62,13 @@ export function matchOffer(spec: JobSpec, offer: Offer): MatchAnswer {
   const { result: found, cpuMs } = timed(() => job.matches(offer));
   const matches = byPreference(found, { spec, tried: [], job });
   const places = placesOf(matches, job.rejections(offer, found));
-  return { ...places, cpuMs, warnings: [...job.warnings(matches), ...functions.warnings].map((text) => oneLine(text)) };
+  const sets = spec.span
+    ? listed(new SetMatch(spec, systemClock, functions, { triedSets: [] }).find([offer], [], { isListing: true }))
+    : undefined;
+  return {
+    ...places,
+    sets,
+    cpuMs,
+    warnings: [...job.warnings(matches), ...functions.warnings].map((text) => oneLine(text)),
+  };
 }

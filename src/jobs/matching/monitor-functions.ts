@@ -20,7 +20,8 @@ import {
   type ParameterQuery,
   type Summary,
 } from "../../contracts/site-parameters.ts";
-import type { QueueAd } from "../../info/glue/queue-ad.ts";
+import { figureOf, type QueueAd } from "../../info/glue/queue-ad.ts";
+import { GroupAd } from "./candidate.ts";
 import { type Heard, keyOf, type Monitoring } from "./monitoring.ts";
 import type { SiteOffer } from "./site-offer.ts";
 
@@ -36,7 +37,14 @@ const LINK_METRICS: ReadonlyMap<string, string> = new Map([
   ["rtt", "link.rtt_seconds"],
 ]);
 
+const ASSUMED_BOGOMIPS_A_CPU = 5000;
+const ASSUMED_OF_LINK: ReadonlyMap<string, number> = new Map([
+  ["link.bytes_per_second", 10 * 2 ** 20],
+  ["link.rtt_seconds", 0.05],
+]);
+
 interface Call extends ParameterQuery {
+  readonly assumes?: boolean;
   readonly aggregate: (typeof AGGREGATES)[number];
   readonly ids: readonly string[];
 }
@@ -53,20 +61,14 @@ export function isMonitoringFunction(name: string): boolean {
 
 export class MonitorFunctions {
   readonly warnings = new Set<string>();
-  readonly table: ExtraFunctions = new Map([
-    [
-      CLUSTER,
-      (args: readonly Value[], other: ClassAd | undefined) => this.answer(args, (call) => this.ofClusters(call, other)),
-    ],
-    [
-      NETWORK,
-      (args: readonly Value[], other: ClassAd | undefined) => this.answer(args, (call) => this.ofLinks(call, other)),
-    ],
-  ]);
+  readonly table = this.tableOf(false);
+  /** Where idle BogoMIPS, bandwidth or latency are not measured, these assume a figure. */
+  readonly assumingTable = this.tableOf(true);
   private readonly heard = new Map<string, Heard>();
   private readonly open = new Map<string, { readonly site: string; readonly query: ParameterQuery }>();
   private readonly questions = new Set<string>();
   private parts: Map<string, Part[]> | undefined;
+  private byName: Map<string, SiteOffer> | undefined;
 
   constructor(
     private sites: readonly SiteOffer[],
@@ -85,7 +87,15 @@ export class MonitorFunctions {
     await Promise.all(asking);
     this.sites = sitesNow();
     this.parts = undefined;
+    this.byName = undefined;
     this.warnings.clear();
+  }
+
+  private tableOf(assumes: boolean): ExtraFunctions {
+    return new Map([
+      [CLUSTER, (args, other) => this.answer(args, (call) => this.ofClusters({ ...call, assumes }, other))],
+      [NETWORK, (args, other) => this.answer(args, (call) => this.ofLinks({ ...call, assumes }, other))],
+    ]);
   }
 
   private answer(args: readonly Value[], summariesOf: (call: Call) => Summary[] | undefined): Value {
@@ -111,6 +121,7 @@ export class MonitorFunctions {
     const summary = answer?.parts.find(({ queue, subCluster }) => queue === ad.queue && subCluster === ad.subCluster);
     if (answer && !summary)
       this.warnings.add(`${ad.site} has no value of ${oneLine(call.metric, 100)} for ${ad.queue}`);
+    if (!summary && isIdleness && call.assumes) return assumedIdleness(ad, site.freeShare(ad));
     if (!summary || !isIdleness) return summary;
     // The jobs that were just sent there do not show in it yet.
     const share = site.freeShare(ad);
@@ -121,8 +132,9 @@ export class MonitorFunctions {
   private ofLinks(call: Call, other: ClassAd | undefined): Summary[] | undefined {
     const named = call.ids.map((id) => this.partsOf(id, other)[0]?.ad.site);
     if (!named.every((site) => site !== undefined)) return undefined;
-    const own = this.sites.find(({ site }) => site.source === "self")?.site.name;
-    const sites = [...new Set(new Set(named).size === 1 && own !== undefined ? [own, ...named] : named)];
+    const isOneSite = new Set(named).size === 1;
+    const own = isOneSite ? this.sites.find(({ site }) => site.source === "self")?.site.name : undefined;
+    const sites = [...new Set(own === undefined ? named : [own, ...named])];
     const name = call.metric.toLowerCase();
     const metric = LINK_METRICS.get(name) ?? (name.startsWith("link.") ? name : `link.${name}`);
     const query = { metric, age: call.age };
@@ -132,14 +144,21 @@ export class MonitorFunctions {
         (value) => value !== undefined,
       );
       if (values.length === 0) this.warnings.add(`no ${oneLine(name, 100)} is known between ${from} and ${to}`);
-      return values.map((value) => ({ count: 1, sum: value, min: value, max: value }));
+      const assumed = call.assumes && values.length === 0 ? ASSUMED_OF_LINK.get(metric) : undefined;
+      return (assumed === undefined ? values : [assumed]).map((value) => ({
+        count: 1,
+        sum: value,
+        min: value,
+        max: value,
+      }));
     });
     return ofPairs.some((summaries) => summaries.length === 0) ? undefined : ofPairs.flat();
   }
 
   private ofLink(from: string, to: string, query: ParameterQuery): number | undefined {
     const isTo = (link: { readonly to: string }): boolean => link.to.toLowerCase() === to.toLowerCase();
-    const link = this.sites.find(({ site }) => site.name === from)?.site.model?.links.find(isTo);
+    this.byName ??= new Map(this.sites.map((offer) => [offer.site.name, offer]));
+    const link = this.byName.get(from)?.site.model?.links.find(isTo);
     if (link === undefined) return undefined;
     if (query.age === 0 && query.metric === LINK_METRICS.get("bandwidth")) {
       return link.state === "failed" ? 0 : link.bytesPerSecond?.latest;
@@ -174,10 +193,18 @@ export class MonitorFunctions {
         this.sites.length === 0 ? "no monitoring data is at hand" : `there is no queue ${oneLine(id, 200)}`,
       );
     }
-    const matched = parts?.find(({ classAd }) => classAd === other);
+    const ads = other instanceof GroupAd ? other.set.map(({ ad }) => ad) : [other];
+    const matched = parts?.find(({ classAd }) => ads.some((ad) => ad === classAd));
     // A site may be listed twice, as by its head and by LDAP.
     return matched ? [matched] : (parts?.filter(({ site }) => site === parts[0]?.site) ?? []);
   }
+}
+
+/** From the CPUs that the batch system has free, spread evenly over its nodes. */
+function assumedIdleness({ attributes }: QueueAd, share: number): Summary {
+  const sum = (figureOf(attributes, "GlueCEStateFreeCPUs") ?? 0) * share * ASSUMED_BOGOMIPS_A_CPU;
+  const count = figureOf(attributes, "DroverUsableNodes") || 1;
+  return { count, sum, min: sum / count, max: sum / count };
 }
 
 function partsById(sites: readonly SiteOffer[]): Map<string, Part[]> {

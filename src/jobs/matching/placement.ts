@@ -22,6 +22,28 @@ export interface Placement {
   readonly waitsBecause?: string;
   /** Its runner will offer a second slot. */
   readonly offersSlot?: true;
+  /** For a job over several sites, the lead first. The rest of this placement is then the lead's. */
+  readonly parts?: readonly PartPlacement[];
+  /** Takes it out of the sites' figures again, where `place` has counted it. */
+  readonly uncount?: () => void;
+}
+
+export interface PartPlacement extends Pick<Placement, "site" | "queue" | "subCluster" | "hostlist"> {
+  readonly cpus: number;
+}
+
+export interface TriedSet {
+  readonly parts: readonly {
+    readonly site: string;
+    readonly queue: string;
+    readonly isAtFault: boolean;
+    readonly refusedBy?: "site" | "queue";
+  }[];
+  readonly reason: string;
+  /** Those at fault cannot work together. */
+  readonly isUnfit: boolean;
+  /** It did not come up. */
+  readonly isLate: boolean;
 }
 
 export interface Wish {
@@ -35,6 +57,8 @@ export interface Wish {
   readonly inputs?: readonly SandboxFile[];
   /** The site that has its checkpoint, which comes first. */
   readonly resumesAt?: string;
+  /** With this it asks for the best set of sites that have enough free CPUs, which may be a set of one. */
+  readonly triedSets?: readonly TriedSet[];
   /** No other site will do. */
   readonly onlyAt?: string;
 }
@@ -43,6 +67,8 @@ export interface Unmatched {
   readonly unmatched: string;
   /** Its own expressions are at fault, so waiting will not help. */
   readonly hopeless?: true;
+  /** No set of the sites will ever work. */
+  readonly isUnfit?: true;
 }
 
 /** A queue that matches a job which is to start at once. */

@@ -6,6 +6,7 @@ import { InputError } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
 import type { MatchAnswer } from "../../contracts/broker.ts";
 import type { KnownSite } from "../../info/directory/known-site.ts";
+import { SetPlacer } from "../coallocation/set-placer.ts";
 import type { JobSites } from "../sites/job-site.ts";
 import { KEYS } from "./ad-view.ts";
 import { placesOf, timed, whyUnmatched } from "./answer.ts";
@@ -31,6 +32,8 @@ export interface PlacerOptions {
   readonly prospects?: Prospects;
   /** True where the configuration makes every job ignore the MPI probes. */
   readonly ignoresProbes?: () => boolean;
+  /** `Directory.reread`, for jobs that may span sites. */
+  readonly reread?: (sites: readonly string[]) => Promise<unknown>;
   /** From 0 up to 1, for FuzzyRank. */
   readonly random?: () => number;
 }
@@ -69,14 +72,22 @@ export function createPlacer(options: PlacerOptions): Placer {
 class DirectoryPlacer implements Placer {
   private known = new Map<string, SiteOffer>();
   private readonly monitoring: Monitoring | undefined;
+  private readonly sets: SetPlacer;
 
   constructor(private readonly options: PlacerOptions) {
     this.monitoring = options.askSite && new Monitoring(options.askSite, options.clock);
+    this.sets = new SetPlacer({
+      ...options,
+      monitoring: this.monitoring,
+      sites: () => this.currentSites(),
+      isOpen: (site, wish) => this.whyNot(site, wish) === undefined,
+    });
   }
 
   async place(wish: Wish): Promise<Placement | Unmatched> {
     const isOpen = (site: KnownSite): boolean => this.whyNot(site, wish) === undefined;
     try {
+      if (wish.triedSets) return await this.sets.place(wish);
       return await this.match(wish, {
         wanted: isOpen,
         measure: untimed,
@@ -107,16 +118,17 @@ class DirectoryPlacer implements Placer {
     }
   }
 
-  explain(wish: Wish): Promise<MatchAnswer> {
+  async explain(wish: Wish): Promise<MatchAnswer> {
     const isListed = (site: KnownSite): boolean =>
       site.source === "ldap" || site.source === "ldif" || this.whyNot(site, wish) === undefined;
-    return this.match(wish, {
+    const answer = await this.match(wish, {
       wanted: isListed,
       measure: timed,
       isThorough: true,
       use: wish.spec.payload.console ? "at-once" : "queue",
       conclude: (round) => this.answerOf(round, wish),
     });
+    return wish.spec.span ? { ...answer, ...(await this.sets.explain(wish, answer)) } : answer;
   }
 
   private async match<T>(wish: Wish, { wanted, measure, isThorough, use, conclude }: Purpose<T>): Promise<T> {

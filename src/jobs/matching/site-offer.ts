@@ -57,22 +57,26 @@ export class SiteOffer {
       return unclaimed > 0 || readAt - LAG_MS[site.source] > due;
     };
     const unseen = this.sent.filter((job) => !isIncluded(job));
-    this.sent = [];
-    this.ofQueue.clear();
-    this.ofPool.clear();
-    for (const job of unseen) this.add(job);
+    this.keepOnly(unseen);
     this.adjust(() => unseen.length > 0);
   }
 
-  count(candidate: Candidate, resources: Resources, now: number): void {
+  /** Gives what takes the job out again. */
+  count(candidate: Candidate, resources: Resources, now: number): () => void {
     const ad = this.site.ads[candidate.ad.row];
-    if (ad === undefined) return;
+    if (ad === undefined) return () => {};
     const slots = slotsOf(resources, ad);
     const limit = (figureOf(ad.attributes, "GlueCEPolicyMaxWallClockTime") || Number.POSITIVE_INFINITY) * 60;
     const seconds = resources.wallSeconds ?? Math.min(USUAL_RUN_SECONDS, limit);
     const due = Math.max(now, this.sent.at(-1)?.due ?? now) + SUBMIT_MS;
-    this.add({ id: ad.id, pool: ad.pool, slots, slotSeconds: slots * seconds, due });
-    this.adjust(({ id, pool }) => id === ad.id || pool === ad.pool);
+    const job = { id: ad.id, pool: ad.pool, slots, slotSeconds: slots * seconds, due };
+    const isAffected = ({ id, pool }: QueueAd): boolean => id === ad.id || pool === ad.pool;
+    this.add(job);
+    this.adjust(isAffected);
+    return () => {
+      this.keepOnly(this.sent.filter((other) => other !== job));
+      this.adjust(isAffected);
+    };
   }
 
   /** The share of an ad's free CPUs that those jobs leave. */
@@ -95,6 +99,13 @@ export class SiteOffer {
     const size = figure("DroverUsableSlots") || figure("GlueCEInfoTotalCPUs") || 1;
     const beyond = Math.max(0, slots + 1 - figure("GlueCEStateFreeCPUs"));
     return slots === 0 ? 0 : Math.ceil((beyond / size) * (slotSeconds / slots));
+  }
+
+  private keepOnly(jobs: readonly Sent[]): void {
+    this.sent = [];
+    this.ofQueue.clear();
+    this.ofPool.clear();
+    for (const job of jobs) this.add(job);
   }
 
   private add(job: Sent): void {

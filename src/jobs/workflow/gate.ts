@@ -68,6 +68,8 @@ function queuedTogether(parents: readonly KnownParent[]): OpenParent[] {
   for (const parent of parents) {
     const attempt = openAttempt(parent.job);
     if (attempt === undefined || !parent.job.lends || attempt.site !== (open[0]?.attempt ?? attempt).site) return [];
+    // Its outputs are at several sites.
+    if (attempt.part) return [];
     const isQueued = attempt.phase === "following" && attempt.batchId !== null && attempt.odd === null;
     if (!isQueued && !(attempt.phase === "collecting" && attempt.verdict?.exitCode === 0)) return [];
     open.push({ ...parent, attempt });

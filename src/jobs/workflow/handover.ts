@@ -3,6 +3,7 @@
 import { InputError, messageOf, NotFoundError } from "../../base/errors.ts";
 import type { SandboxFile } from "../../contracts/job-spec.ts";
 import { type Arrival, arrivalsOf, type Giver } from "../../runner/passed-files.ts";
+import { outputsOf } from "../coallocation/set-results.ts";
 import type { BrokerContext } from "../lifecycle/context.ts";
 import type { Job } from "../lifecycle/job.ts";
 import { insertInputs, selectUnlisted } from "../lifecycle/job-rows.ts";
@@ -19,7 +20,7 @@ export async function receiveFiles(
 ): Promise<SandboxFile[] | Unmatched> {
   const givers = parents
     .filter(({ files }) => files.length > 0)
-    .map(({ job, files }) => ({ job, files, name: job.name, outputs: job.attempts.at(-1)?.outputs ?? [] }));
+    .map(({ job, files }) => ({ job, files, name: job.name, outputs: outputsOf(job, job.attempts.at(-1)) }));
   if (givers.length === 0) return [];
   const cleared = givers.find(({ job }) => job.cleared);
   if (cleared) return hopeless(`the output of ${cleared.name} has been removed (broker.keep_outputs)`);

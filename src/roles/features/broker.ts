@@ -20,6 +20,7 @@ export const brokerFeature: HeadFeature = {
     const broker = await assembleBroker({
       ...core,
       knownSites: () => board.sites(),
+      reread: (names) => board.rereadSites(names),
       ownMetrics: { name: site, parameter: (query) => board.parameter(query) },
       takeOver: true,
     });

@@ -37,6 +37,7 @@ export const sitesFeature: HeadFeature = {
     });
 
     board.sites = () => directory.sites();
+    board.rereadSites = (names) => directory.reread(names);
     board.retrySites = () => directory.retry();
     board.otherSites = () => directory.others().flatMap(({ model, name }) => (model ? { ...model, name } : []));
     serve((api) => directoryRoutes(api, () => directory.sites().map(glanceOf)));
