@@ -27,8 +27,8 @@ const onPostgres = { env: { TEST_STORE: "postgres" }, setupFiles: "test/support/
 export default defineConfig({
   test: {
     reporters: ["default", "./test/support/skip-reporter.ts"],
-    // The long tests mostly wait for Slurm, so three keep two cores busy.
-    maxWorkers: 3,
+    // The long tests mostly wait for Slurm, so it takes five to keep two cores busy.
+    maxWorkers: 5,
     projects: [
       {
         test: {
@@ -59,7 +59,16 @@ export default defineConfig({
           ...unit,
         },
       },
-      { test: { name: "end-to-end", include: ["test/**/*.test.ts"], testTimeout: 120_000, hookTimeout: 120_000 } },
+      {
+        test: {
+          name: "end-to-end",
+          include: ["test/**/*.test.ts"],
+          isolate: allOnPostgres,
+          unstubEnvs: true,
+          testTimeout: 180_000,
+          hookTimeout: 180_000,
+        },
+      },
     ],
   },
 });

@@ -3,7 +3,8 @@ import { setTimeout as pause } from "node:timers/promises";
 // The head lists jobs every 30 s, so a job that starts just after one listing shows only after the next.
 const LONGEST_WAIT_MS = 70_000;
 const SHORTEST_PAUSE_MS = 50;
-const LONGEST_PAUSE_MS = 500;
+const LONGEST_PAUSE_MS = 800;
+const PAUSE_A_PROBE = 4;
 
 /** Retries until `probe` stops throwing, and gives its result. */
 export async function eventually<T>(probe: () => T | Promise<T>, timeout = LONGEST_WAIT_MS): Promise<T> {
@@ -16,6 +17,7 @@ export async function eventually<T>(probe: () => T | Promise<T>, timeout = LONGE
       if (performance.now() > deadline) throw error;
     }
     // A probe that starts a program would otherwise take a whole CPU from what it is waiting for.
-    await pause(Math.min(Math.max(2 * (performance.now() - began), SHORTEST_PAUSE_MS), LONGEST_PAUSE_MS));
+    const restMs = PAUSE_A_PROBE * (performance.now() - began);
+    await pause(Math.min(Math.max(restMs, SHORTEST_PAUSE_MS), LONGEST_PAUSE_MS));
   }
 }
