@@ -14,14 +14,16 @@ const ON_POSTGRES_TOO = [
   "src/roles/features/probe-sweep.test.ts",
   "src/sensors/site/{job-watch,bmc/bmc-watch}.test.ts",
 ];
-const UNIT_TESTS = ["src", "web", "bench"].flatMap((folder) =>
+const testsIn = (folder: string): string[] =>
   readdirSync(folder, { recursive: true, encoding: "utf8" })
     .filter((path) => path.endsWith(".test.ts"))
-    .map((path) => `${folder}/${path}`),
-);
+    .map((path) => `${folder}/${path}`);
+const UNIT_TESTS = ["src", "web", "bench"].flatMap(testsIn);
+const END_TO_END_TESTS = testsIn("test");
 const replacesModules = (path: string): boolean => readFileSync(path, "utf8").includes("vi.mock(");
 const allOnPostgres = process.env.TEST_STORE === "postgres";
 const unit = { testTimeout: 30_000, hookTimeout: 90_000 };
+const endToEnd = { testTimeout: 180_000, hookTimeout: 180_000 };
 const onPostgres = { env: { TEST_STORE: "postgres" }, setupFiles: "test/support/postgres-project.ts" };
 
 export default defineConfig({
@@ -62,13 +64,13 @@ export default defineConfig({
       {
         test: {
           name: "end-to-end",
-          include: ["test/**/*.test.ts"],
+          include: END_TO_END_TESTS.filter((path) => !replacesModules(path)),
           isolate: allOnPostgres,
           unstubEnvs: true,
-          testTimeout: 180_000,
-          hookTimeout: 180_000,
+          ...endToEnd,
         },
       },
+      { test: { name: "end-to-end with mocks", include: END_TO_END_TESTS.filter(replacesModules), ...endToEnd } },
     ],
   },
 });
