@@ -58,11 +58,13 @@ function decideSet(job: Job, news: SetNews, now: number): Decision {
   const [lead] = parts;
   if (lead?.number !== news.lead) return { job };
   const { hasGone, failure } = lead.part;
+  // The parts of a cancelled job are waited for as any attempt is.
+  if (isOver(job.state) && failure === undefined) return { job };
   switch (news.kind) {
     case "set-part-up":
       return settle(withPart(job, parts[news.index], { isUp: true }), now);
     case "set-go": {
-      if (failure || hasGone || isOver(job.state)) return { job };
+      if (failure || hasGone) return { job };
       return { ...settle(withPart(job, lead, { hasGone: true }), now), note: `started at ${hostsOf(parts)}` };
     }
     case "set-late":
@@ -162,7 +164,8 @@ function endSet(job: Job, lead: PartAttempt, parts: readonly PartAttempt[], now:
   const isBystander = ({ part, verdict: own }: PartAttempt): boolean =>
     !failure?.parts.includes(part.index) && !part.isWrittenOff && !own?.notRetried && !own?.failedHosts;
   const released = { outcome: verdict.outcome, reason: "it was released with the other parts" };
-  const others = failure && verdict.outcome !== "exited" ? parts.slice(1).filter(isBystander) : [];
+  const others =
+    failure && verdict.outcome !== "exited" && !isOver(job.state) ? parts.slice(1).filter(isBystander) : [];
   const told = withAttempts(job, ...others.map((attempt) => ({ ...attempt, verdict: released })));
   const decision = conclude(told, { ...lead, site: nameOfSet(parts) }, verdict, lead.phase, now);
   const ended = decision.job.attempts[lead.number - 1] ?? lead;

@@ -3,6 +3,7 @@
 import { oneLine } from "../../base/text.ts";
 import type { SpanFault } from "../../contracts/span.ts";
 import type { SetFailure, Verdict } from "../lifecycle/job.ts";
+import { NEVER_ARRIVED } from "../lifecycle/judge.ts";
 import type { PartAttempt } from "./parts.ts";
 
 /** `hasGone`: the lead may have been told to start the program. */
@@ -18,14 +19,16 @@ export function failureOfFault({ kind, parts, message }: SpanFault, hasGone: boo
 /** Undefined unless the part has come to a bad end. */
 export function failureOfPart(attempt: PartAttempt, hasGone: boolean, now: number): SetFailure | undefined {
   const { site, phase, verdict, part, startedAt } = attempt;
-  // Until then a runner may yet turn out to have it.
-  if (verdict === null || phase === "sending" || phase === "revoking" || verdict.outcome === "exited") return undefined;
+  // Its runner may yet turn out to have it. That is waited for only if it has been heard from.
+  const isInDoubt = part.isUp && (phase === "sending" || phase === "revoking");
+  if (verdict === null || isInDoubt || verdict.outcome === "exited") return undefined;
   const reason = oneLine(`at ${site}: ${verdict.reason}`, 2000);
   if (hasGone) return { verdict: { outcome: "deep", reason, notRetried: verdict.notRetried }, parts: [part.index] };
   // With no broker to pass the barrier, a runner gives up by itself.
   const hasWaitedInVain = part.isUp && now - startedAt >= part.waitSeconds * 1000;
   const outcome = verdict.outcome === "withdrawn" || hasWaitedInVain ? "withdrawn" : "shallow";
-  return { verdict: { outcome, reason }, parts: hasWaitedInVain ? [] : [part.index] };
+  const isExcused = hasWaitedInVain || verdict.reason === NEVER_ARRIVED;
+  return { verdict: { outcome, reason }, parts: isExcused ? [] : [part.index] };
 }
 
 /** All the parts are over. */

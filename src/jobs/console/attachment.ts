@@ -52,8 +52,10 @@ export class Attachment {
       this.update(this.job);
       for (let number = first; !line.signal.aborted; number++) {
         await this.until(() => this.attempt(number) !== undefined || isOver(this.job.state));
-        if (this.attempt(number) === undefined) this.end(this.recordedEnd());
-        else await this.follow(number);
+        const attempt = this.attempt(number);
+        if (attempt === undefined) this.end(this.recordedEnd());
+        // Of a job over several sites, only the lead part has a console.
+        else if (!attempt.part?.index) await this.follow(number);
       }
     } finally {
       stopListening();
