@@ -14,7 +14,7 @@ import type {
 } from "../../contracts/attempt.ts";
 import type { Owner } from "../../contracts/broker.ts";
 import type { DataRequest } from "../../contracts/site-data.ts";
-import type { Wire } from "../../runner/relay/multiplexer.ts";
+import type { Multiplexer, Wire } from "../../runner/relay/multiplexer.ts";
 import type { OpenInput } from "./travelling-inputs.ts";
 
 export interface AttemptRef {
@@ -46,7 +46,12 @@ export interface JobSite {
   /** About its cache, the data left there, and when a job would start; `askData` checks the answer. */
   data?(request: DataRequest, contents?: () => AsyncIterable<Buffer>): Promise<unknown>;
   /** Starts a relay there, and gives its trunk. The relay ends when that is destroyed, or with the signal. */
-  relay?(signal: AbortSignal): Promise<Wire>;
+  relay?(signal: AbortSignal): Promise<RelayWire>;
+}
+
+export interface RelayWire extends Wire {
+  /** Wants the trunk for the site's other calls too, since the relay has taken a place that they may need. */
+  lend?(trunk: Multiplexer): void;
 }
 
 /** The sites of a broker. */

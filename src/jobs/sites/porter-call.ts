@@ -1,15 +1,13 @@
 // One run of the porter, from the broker's side.
 
-import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { setTimeout as pause } from "node:timers/promises";
 import { DroverError, messageOf } from "../../base/errors.ts";
-import { findProgram } from "../../base/programs.ts";
 import { oneLine } from "../../base/text.ts";
 import { formatDuration } from "../../base/units.ts";
-import { SiteRefused, SiteUnreachable } from "./job-site.ts";
+import { type RelayWire, SiteRefused, SiteUnreachable } from "./job-site.ts";
 import { ByteReader } from "./porter/byte-reader.ts";
 import {
   type Errand,
@@ -19,12 +17,11 @@ import {
   type Reply,
   reply,
 } from "./porter/protocol.ts";
+import { EXIT_GRACE_MS, type PorterStreams, streamsOfCommand } from "./porter-streams.ts";
 
 /** Longer than the batch commands of one errand may take together. */
 const SILENCE_MS = 90_000;
 const MAX_BANNER_BYTES = 1 << 20;
-const MAX_COMPLAINT_LENGTH = 4000;
-const EXIT_GRACE_MS = 1000;
 
 export interface Call {
   readonly errand: Errand;
@@ -37,6 +34,7 @@ export interface Answer {
   readonly value: unknown;
   /** The bytes that follow the reply. Read it to its end or destroy it, unless the errand has none. */
   readonly body: Readable;
+  readonly lend?: RelayWire["lend"];
 }
 
 export type Porter = (call: Call) => Promise<Answer>;
@@ -64,11 +62,13 @@ export class NoPorter extends SiteUnreachable {
   }
 }
 
-export async function callPorter(command: PorterCommand, call: Call): Promise<Answer> {
+/** `streams`: of a porter that runs already, in place of the command's. */
+export async function callPorter(command: PorterCommand, call: Call, streams?: PorterStreams): Promise<Answer> {
+  const { argv, onEnd, silenceMs = SILENCE_MS } = command;
   const marker = `drover-${randomBytes(12).toString("hex")}`;
   const request: PorterRequest = { marker, settings: command.settings, errand: call.errand };
   const line = `${JSON.stringify(request)}\n`;
-  const run = new PorterRun(command, call.signal);
+  const run = new PorterRun(streams ?? streamsOfCommand(argv, onEnd), silenceMs, call.signal);
   try {
     run.send(command.wrap?.(line) ?? line, call.contents);
     const answer = await run.reply(marker);
@@ -82,35 +82,21 @@ export async function callPorter(command: PorterCommand, call: Call): Promise<An
 }
 
 class PorterRun {
-  private readonly child: ChildProcessWithoutNullStreams;
-  private readonly name: string;
   private readonly reader: ByteReader;
-  private readonly closed: Promise<number | null>;
+  private readonly name: string;
   private readonly silence: NodeJS.Timeout;
   /** Silence counts only while it is the porter that is waited for, not a slow reader of its answer. */
   private isAwaited = false;
-  private complaint = "";
 
   constructor(
-    { argv, silenceMs = SILENCE_MS, onEnd }: PorterCommand,
+    private readonly streams: PorterStreams,
+    silenceMs: number,
     private readonly signal: AbortSignal | undefined,
   ) {
-    const [name = "", ...words] = argv;
-    const program = findProgram(name);
-    if (program === undefined) throw new SiteUnreachable(`${name} is not installed or not executable`);
+    const { name } = streams;
     this.name = name;
-    // In a session of its own: a prefix gets no terminal to ask for a password on, and Ctrl-C stops no sbatch halfway.
-    this.child = spawn(program, words, { cwd: "/", detached: true });
-    this.child.on("error", (error) => this.stop(new SiteUnreachable(`${name}: ${error.message}`)));
-    this.child.stderr.setEncoding("utf8").on("data", (text: string) => {
-      this.complaint = (this.complaint + text).slice(-MAX_COMPLAINT_LENGTH);
-    });
-    this.closed = new Promise((resolve) => this.child.once("close", resolve));
-    if (onEnd) this.child.once("exit", onEnd);
-    // A shared connection that the prefix leaves behind may keep its standard error open.
-    this.child.once("exit", () => setTimeout(() => this.child.stderr.destroy(), EXIT_GRACE_MS).unref());
     // The reader gets the error, if it still reads.
-    this.child.stdout.on("error", () => {});
+    streams.output.on("error", () => {});
     this.reader = new ByteReader(this.chunks());
     this.silence = setTimeout(() => {
       if (this.isAwaited) this.stop(new SiteUnreachable(`${name} gave no answer within ${formatDuration(silenceMs)}`));
@@ -120,7 +106,7 @@ class PorterRun {
 
   send(request: string, contents: Call["contents"]): void {
     // The porter stops reading when it refuses, or has the files already. Its reply says so.
-    pipeline(this.outgoing(request, contents), this.child.stdin).catch(() => {});
+    pipeline(this.outgoing(request, contents), this.streams.input).catch(() => {});
   }
 
   async reply(marker: string): Promise<Reply> {
@@ -154,9 +140,8 @@ class PorterRun {
   /** What the porter has begun is cut off as by a crash, which every errand allows for. */
   stop(cause?: Error): void {
     this.release();
-    this.child.stdout.destroy(cause);
-    this.child.stderr.destroy();
-    this.terminate();
+    this.streams.output.destroy(cause);
+    this.streams.terminate();
   }
 
   private readonly abort = (): void => this.stop(new SiteUnreachable(`${this.name} has not answered in time`));
@@ -165,25 +150,14 @@ class PorterRun {
   private finish(): void {
     this.release();
     const timer = setTimeout(() => this.stop(), EXIT_GRACE_MS).unref();
-    void this.closed.then(() => clearTimeout(timer));
+    void this.streams.closed.then(() => clearTimeout(timer));
     void this.reader.line(MAX_BANNER_BYTES).catch(() => {});
   }
 
   private release(): void {
     clearTimeout(this.silence);
     this.signal?.removeEventListener("abort", this.abort);
-    this.child.stdin.destroy();
-  }
-
-  /** Not SIGKILL, which sudo could not pass on. */
-  private terminate(): void {
-    const { pid, exitCode, signalCode } = this.child;
-    this.child.unref();
-    try {
-      if (pid !== undefined && exitCode === null && signalCode === null) process.kill(-pid, "SIGTERM");
-    } catch {
-      // It has ended, or runs as another account. Its pipes are closed.
-    }
+    this.streams.input.destroy();
   }
 
   private async *outgoing(request: string, contents: Call["contents"]): AsyncGenerator<string | Buffer> {
@@ -204,7 +178,7 @@ class PorterRun {
   }
 
   private async *chunks(): AsyncGenerator<Buffer> {
-    const source = this.child.stdout[Symbol.asyncIterator]();
+    const source = this.streams.output[Symbol.asyncIterator]();
     for (;;) {
       this.isAwaited = true;
       this.silence.refresh();
@@ -216,8 +190,8 @@ class PorterRun {
   }
 
   private async endedEarly(): Promise<NoPorter> {
-    const status = await Promise.race([this.closed, pause(2 * EXIT_GRACE_MS, null, { ref: false })]);
-    const said = this.complaint.trim();
+    const status = await Promise.race([this.streams.closed, pause(2 * EXIT_GRACE_MS, null, { ref: false })]);
+    const said = this.streams.complaint().trim();
     // Node ends a crash with its version, and ssh begins with the site's greeting.
     const cause = /^\w*Error.*/m.exec(said)?.[0] ?? said.split("\n").slice(-2).join(" ");
     const ending = status === null ? "ended" : `exited with status ${status}`;

@@ -3,8 +3,7 @@
 import { PassThrough } from "node:stream";
 import * as z from "zod";
 import { claimHolder, leftFolder, receipt } from "../../contracts/attempt.ts";
-import type { Wire } from "../../runner/relay/multiplexer.ts";
-import { type JobSite, SiteUnreachable } from "./job-site.ts";
+import { type JobSite, type RelayWire, SiteUnreachable } from "./job-site.ts";
 import { type PorterSettings, reports } from "./porter/protocol.ts";
 import { type Call, callPorter, type Porter } from "./porter-call.ts";
 import { joined, travellingInputs } from "./travelling-inputs.ts";
@@ -43,15 +42,15 @@ export function siteServedBy(name: string, porter: Porter): JobSite {
   };
 }
 
-async function trunkOf(porter: Porter, signal: AbortSignal): Promise<Wire> {
+async function trunkOf(porter: Porter, signal: AbortSignal): Promise<RelayWire> {
   let output = new PassThrough();
   // A call may be tried more than once, and each try uses up its stream.
   const contents = (): PassThrough => {
     output = new PassThrough();
     return output;
   };
-  const { body } = await porter({ errand: { verb: "relay" }, contents, signal });
-  return { input: body, output };
+  const { body, lend } = await porter({ errand: { verb: "relay" }, contents, signal });
+  return { input: body, output, lend };
 }
 
 export async function ask<Value>(porter: Porter, call: Call, schema: z.ZodType<Value>): Promise<Value> {

@@ -73,7 +73,8 @@ async function answer(line: string, reader: ByteReader, script: string): Promise
     if (!data)
       throw new SiteRefused(`a bad request: ${error.issues[0]?.path.join(".")}: ${error.issues[0]?.message}`, "job");
     const { settings, errand } = data;
-    setVariables(settings.environment ?? []);
+    // The porters that a relay starts would set them a second time.
+    if (errand.verb !== "relay") setVariables(settings.environment ?? []);
     const workdir = new Workdir(settings.workdir, script);
     const {
       value = null,

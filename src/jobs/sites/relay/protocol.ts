@@ -4,6 +4,9 @@ import * as z from "zod";
 import { attemptId } from "../../../contracts/attempt.ts";
 import { NoChannel } from "./channels.ts";
 
+/** The name of a channel to a new porter, which the relay starts beside itself. */
+export const PORTER_CHANNEL = "porter";
+
 /** The relay passes the service on unread, so that one from an older release serves newer runners. */
 const channelName = z.tuple([attemptId, z.string().regex(/^[a-z-]{1,32}$/)]);
 

@@ -1,11 +1,12 @@
 // The relay: the porter's errand that lasts. It joins the broker's channels to the runners that dial in, and ends with
 // its trunk.
 
+import type { Duplex } from "node:stream";
 import type { Clock, Timer } from "../../../base/clock.ts";
 import { type ChannelRequest, Multiplexer, type Wire } from "../../../runner/relay/multiplexer.ts";
 import type { Workdir } from "../porter/workdir.ts";
 import type { Door } from "./door.ts";
-import { readChannelName } from "./protocol.ts";
+import { PORTER_CHANNEL, readChannelName } from "./protocol.ts";
 import { RunnerLine } from "./runner-line.ts";
 
 /** A runner stays connected so long after its last channel, for the next. */
@@ -18,6 +19,7 @@ export class Relay {
     private readonly workdir: Workdir,
     private readonly door: Door,
     private readonly clock: Clock,
+    private readonly runPorter: (channel: Duplex) => void,
   ) {}
 
   async run(trunk: Wire): Promise<void> {
@@ -29,6 +31,7 @@ export class Relay {
   private route(request: ChannelRequest): void {
     const wanted = readChannelName(request.name);
     if (wanted) this.lineTo(wanted.attempt).serve(request, wanted.service);
+    else if (request.name === PORTER_CHANNEL) this.runPorter(request.accept());
     else request.refuse("the relay knows no such channel");
   }
 

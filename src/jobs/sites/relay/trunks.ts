@@ -75,8 +75,9 @@ class Trunk {
     try {
       const channel = await this.keepTrying(name, signal, onWait);
       // The runner may have spoken and gone in the same breath.
-      if (channel.closed) this.leave();
-      return channel.once("close", () => this.leave());
+      if (channel.destroyed) this.leave();
+      else channel.once("close", () => this.leave());
+      return channel;
     } catch (error) {
       this.leave();
       throw error;
@@ -121,7 +122,9 @@ class Trunk {
       signal.throwIfAborted();
       const site = this.openSite();
       if (!site.relay) throw new SiteRefused("it has no relay", "site");
-      const multiplexer = new Multiplexer(await site.relay(signal), this.clock);
+      const wire = await site.relay(signal);
+      const multiplexer = new Multiplexer(wire, this.clock);
+      wire.lend?.(multiplexer);
       if (signal.aborted) multiplexer.close();
       this.multiplexer = multiplexer;
       const began = this.clock.monotonic();

@@ -9,6 +9,7 @@ import { DroverError, InputError } from "../../../base/errors.ts";
 import { readFileIfPresent, writeFileAtomic } from "../../../base/files.ts";
 import { LOGIN_NEEDED, parseSshAddress, SSH_ADDRESS_FORMS, type SshAddress } from "../../../contracts/ssh-address.ts";
 import { SiteUnreachable } from "../job-site.ts";
+import { LentTrunks } from "./lent-trunks.ts";
 import { isListening, type LinkFiles, linkFiles, loginStamp } from "./link-files.ts";
 import { pauseAfter } from "./login-failure.ts";
 import { canPrompt, type Master, sessionWords, startSilently, startWithPrompts, stopMaster } from "./master.ts";
@@ -43,6 +44,7 @@ export function sshLink(site: SshSite, home: string): SshLink {
 
 export class SshLink {
   readonly sessions: Sessions;
+  readonly trunks = new LentTrunks();
   private readonly address: SshAddress;
   private finding: Promise<string> | undefined;
   private outage: { readonly failures: number; readonly until: number; readonly cause: string } | undefined;

@@ -11,8 +11,11 @@ const LOWERED_FOR_MS = 60_000;
 /** Less than the broker waits for a call, so that none begins after it was given up. */
 const PATIENCE_MS = 120_000;
 
+/** A relay keeps its session as a transfer does, but waits for none: its trunk then carries the other calls. */
+export type SessionUse = "call" | "transfer" | "relay";
+
 interface Waiter {
-  readonly isTransfer: boolean;
+  readonly use: SessionUse;
   start(): void;
 }
 
@@ -25,22 +28,37 @@ export class Sessions {
   constructor(private readonly clock: Clock) {}
 
   /** Gives the function that frees the session, which may be called twice. */
-  take(isTransfer: boolean): Promise<() => void> {
+  take(use: SessionUse, signal?: AbortSignal): Promise<() => void> {
     return new Promise((resolve, reject) => {
-      const timer = this.clock.after(PATIENCE_MS, () => {
+      const stopWaiting = (): void => {
+        timer.cancel();
+        signal?.removeEventListener("abort", abort);
         this.waiters.delete(waiter);
+      };
+      const abort = (): void => {
+        stopWaiting();
+        reject(signal?.reason);
+      };
+      const timer = this.clock.after(PATIENCE_MS, () => {
+        stopWaiting();
         reject(new SiteUnreachable(`every ssh session has been busy for ${formatDuration(PATIENCE_MS)}`));
       });
       const waiter: Waiter = {
-        isTransfer,
+        use,
         start: () => {
-          timer.cancel();
-          resolve(this.occupy(isTransfer));
+          stopWaiting();
+          resolve(this.occupy(use !== "call"));
         },
       };
+      signal?.addEventListener("abort", abort);
       this.waiters.add(waiter);
       this.admit();
     });
+  }
+
+  /** Transfers leave one session, or long ones would make the site seem silent. */
+  hasRoom(use: SessionUse): boolean {
+    return this.open < this.limit && (use !== "transfer" || this.transfers < Math.max(1, this.limit - 1));
   }
 
   /** sshd has refused one, which has been freed since. */
@@ -67,13 +85,7 @@ export class Sessions {
     };
   }
 
-  /** Transfers leave one session, or long ones would make the site seem silent. */
   private admit(): void {
-    for (const waiter of this.waiters) {
-      if (this.open >= this.limit) return;
-      if (waiter.isTransfer && this.transfers >= Math.max(1, this.limit - 1)) continue;
-      this.waiters.delete(waiter);
-      waiter.start();
-    }
+    for (const waiter of this.waiters) if (this.hasRoom(waiter.use)) waiter.start();
   }
 }

@@ -125,25 +125,25 @@ describe("sessions", () => {
   test("transfers leave one for other calls, also once sshd has shown its limit", async () => {
     const sessions = new Sessions(new ManualClock());
     const held: (() => void)[] = [];
-    for (let count = 0; count < 20; count++) void sessions.take(true).then((free) => held.push(free));
+    for (let count = 0; count < 20; count++) void sessions.take("transfer").then((free) => held.push(free));
     await settle();
     expect(held).toHaveLength(7);
-    (await sessions.take(false))();
+    (await sessions.take("call"))();
     await settle();
     for (const free of held.splice(3)) free();
     sessions.lower();
     held.pop()?.();
     await settle();
     expect(held).toHaveLength(2);
-    await sessions.take(false);
+    await sessions.take("call");
   });
 
   test("a call that gets none fails before the broker gives it up", async () => {
     const clock = new ManualClock();
     const sessions = new Sessions(clock);
     sessions.lower();
-    await sessions.take(true);
-    const refused = expect(sessions.take(false)).rejects.toThrow("every ssh session has been busy for 2m");
+    await sessions.take("transfer");
+    const refused = expect(sessions.take("call")).rejects.toThrow("every ssh session has been busy for 2m");
     await clock.advance(120_000);
     await refused;
   });

@@ -1,0 +1,33 @@
+// The relays that hold sessions of one ssh connection. Each can start porters for the account that it runs as.
+
+import { setMaxListeners } from "node:events";
+import type { Multiplexer } from "../../../runner/relay/multiplexer.ts";
+
+export class LentTrunks {
+  /** By the words that run the porter. */
+  private readonly trunks = new Map<string, Multiplexer>();
+  private next = listenedToByMany();
+
+  /** Fires when the next one is added. */
+  get added(): AbortSignal {
+    return this.next.signal;
+  }
+
+  add(argv: readonly string[], trunk: Multiplexer): void {
+    this.trunks.set(JSON.stringify(argv), trunk);
+    const { next } = this;
+    this.next = listenedToByMany();
+    next.abort();
+  }
+
+  of(argv: readonly string[]): Multiplexer | undefined {
+    const trunk = this.trunks.get(JSON.stringify(argv));
+    return trunk?.isOpen ? trunk : undefined;
+  }
+}
+
+function listenedToByMany(): AbortController {
+  const controller = new AbortController();
+  setMaxListeners(0, controller.signal);
+  return controller;
+}
