@@ -1,6 +1,7 @@
 // The gateway and its client over real TLS, in front of a site that only takes notes.
 
 import { createHash, randomBytes } from "node:crypto";
+import { once } from "node:events";
 import { request } from "node:https";
 import { join } from "node:path";
 import { PassThrough, Readable } from "node:stream";
@@ -8,6 +9,7 @@ import { buffer } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
 import { EXTENSIONS, GridCertificate } from "../../test/support/grid-ca.ts";
 import { shellOrder, submitOne } from "../../test/support/job-site.ts";
+import { ManualClock } from "../../test/support/manual-clock.ts";
 import { describeWith, needs } from "../../test/support/peers.ts";
 import { scratchDir } from "../../test/support/scratch.ts";
 import { sqliteStores } from "../../test/support/stores.ts";
@@ -16,6 +18,7 @@ import { systemClock as clock } from "../base/clock.ts";
 import { silentLog } from "../base/log.ts";
 import type { Connection } from "../client/connection.ts";
 import type { AttemptOrder } from "../contracts/attempt.ts";
+import { GATEWAY_LIMITS } from "../contracts/gateway.ts";
 import { Authority, type Subject } from "../identity/authority.ts";
 import { ForeignAuthority } from "../identity/foreign-authority.ts";
 import { newKeyPair } from "../identity/keys.ts";
@@ -29,6 +32,7 @@ import { travellingInputs } from "../jobs/sites/travelling-inputs.ts";
 import { requireRoles } from "./access.ts";
 import type { App } from "./app.ts";
 import { gatewayRoutes } from "./gateway-routes.ts";
+import { RECHECK_MS } from "./relay-route.ts";
 import { bareServer } from "./server.ts";
 
 const ID = "abcdef-1";
@@ -41,9 +45,11 @@ async function stand(site: Partial<JobSite>, grid?: ForeignAuthority) {
     const { publicKey, privateKey } = newKeyPair();
     return { cert: await authority.issue(subject, publicKey, clock.now()), key: privateKey };
   };
+  const deny = ["eve"];
+  const routeClock = new ManualClock();
   const people = new People({
     ca,
-    settings: () => ({ ...DEFAULT_USERS, deny: ["eve"] }),
+    settings: () => ({ ...DEFAULT_USERS, deny }),
     authorities: () => (grid ? [grid] : []),
     findAccount: async (name) => ({ name: String(name), uid: 1000, gid: 100, shell: "/bin/sh", groups: [] }),
     firstUserId: 1000,
@@ -55,14 +61,15 @@ async function stand(site: Partial<JobSite>, grid?: ForeignAuthority) {
   const tokens = new Tokens(await sqliteStores.open(tokenMigrations), clock, people);
   const routes = async (api: App): Promise<void> => {
     requireRoles(api, tokens, people);
-    gatewayRoutes(api, () => site as JobSite, silentLog, clock);
+    gatewayRoutes(api, () => site as JobSite, silentLog, routeClock);
   };
   await app.register(routes, { prefix: "/api/v1" });
   const url = await app.listen({ host: "127.0.0.1", port: 0 });
   onTestFinished(() => app.close());
   const showing = ({ cert, key }: Partial<Connection>): JobSite =>
     headSite("alpha", async () => ({ url, ca, cert, key }));
-  return { url, ca, certify, showing, as: async (name: string) => showing(await certify({ kind: "user", name })) };
+  const as = async (name: string) => showing(await certify({ kind: "user", name }));
+  return { url, ca, certify, showing, as, deny, routeClock };
 }
 
 function submit(site: JobSite, files: Record<string, Buffer>, open = (path: string) => Readable.from([files[path]])) {
@@ -215,5 +222,57 @@ describeWith([needs.program("openssl")], "over TLS", () => {
     await expect(showing(twin.issue(subject)).revoke([ID])).rejects.toThrow("does not trust");
     const proxy = jan.issue(`${subject}/CN=1`, EXTENSIONS.proxy);
     await expect(showing({ cert: proxy.cert + jan.cert, key: proxy.key }).revoke([ID])).rejects.toThrow("proxy");
+  });
+});
+
+/** Its relays send back what they get. `running` counts those that have not been ended. */
+function echoingSite() {
+  const signals: AbortSignal[] = [];
+  const relay = async (signal: AbortSignal) => {
+    signals.push(signal);
+    const loop = new PassThrough();
+    loop.write("hello");
+    return { input: loop, output: loop };
+  };
+  return { relay, running: () => signals.filter(({ aborted }) => !aborted).length };
+}
+
+async function trunkOf(site: JobSite) {
+  const trunk = await site.relay?.(new AbortController().signal);
+  if (!trunk) throw new Error("the site has no relay");
+  const heard = async () => String((await once(trunk.input, "data"))[0]);
+  expect(await heard()).toBe("hello");
+  return { ...trunk, heard };
+}
+
+test("a relay's trunk flows both ways at once; an account has only so many, and they hold up no other call", async () => {
+  const site = echoingSite();
+  const { as } = await stand({ ...site, clean: async () => [] });
+  const [ann, bob] = [await as("ann"), await as("bob")];
+  const trunks = await Promise.all(Array.from({ length: GATEWAY_LIMITS.relays }, () => trunkOf(ann)));
+  for (const word of ["one", "two"]) {
+    trunks[0].output.write(word);
+    expect(await trunks[0].heard()).toBe(word);
+  }
+  await expect(trunkOf(ann)).rejects.toThrow("ann has 16 relays here already");
+  await expect(trunkOf(await as("eve"))).rejects.toMatchObject({ fault: "owner" });
+  expect(await ann.clean([ID])).toEqual([]);
+  trunks.push(await trunkOf(bob));
+  for (const { output } of trunks) output.destroy();
+  await eventually(() => expect(site.running()).toBe(0));
+  await trunkOf(ann);
+});
+
+test("a relay ends once its person is no longer admitted", async () => {
+  const site = echoingSite();
+  const { as, deny, routeClock } = await stand(site);
+  const trunk = await trunkOf(await as("ann"));
+  await routeClock.advance(3 * RECHECK_MS);
+  trunk.output.write("still here");
+  expect(await trunk.heard()).toBe("still here");
+  deny.push("ann");
+  await eventually(async () => {
+    await routeClock.advance(RECHECK_MS);
+    expect(site.running()).toBe(0);
   });
 });

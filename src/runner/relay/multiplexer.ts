@@ -223,7 +223,7 @@ export class Multiplexer {
   }
 
   private beat(): void {
-    if (this.silentBeats++ > SILENT_BEATS) {
+    if (this.silentBeats++ >= SILENT_BEATS) {
       this.close(`it has been silent for ${formatDuration(SILENT_BEATS * BEAT_MS)}`);
       return;
     }

@@ -41,7 +41,7 @@ async function restore(name: string, node: string, link: SshLink, home: string):
     const advice = `\`drover site add ${name} --update\` sends another`;
     throw new SiteUnreachable(`${node} is gone from the site, and this machine has no copy; ${advice}`);
   }
-  const free = await link.sessions.take(true);
+  const free = await link.sessions.take("transfer");
   try {
     const shell = siteShell((command) => link.words(command));
     await uploadNode(shell, kept, node);
