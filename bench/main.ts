@@ -11,6 +11,7 @@ import { archive } from "./archive.ts";
 import { check } from "./check.ts";
 import { classad } from "./classad.ts";
 import { drain } from "./drain.ts";
+import { interactive } from "./interactive.ts";
 import { inventory } from "./inventory.ts";
 import { kernelLog } from "./kernel-log.ts";
 import { noise } from "./noise.ts";
@@ -33,6 +34,7 @@ const BENCHMARKS: readonly Benchmark[] = [
   inventory,
   archive,
   submit,
+  interactive,
   workflow,
   sweep,
   sharing,
@@ -45,13 +47,14 @@ function parseRounds(typed: string): number {
 }
 
 function rowOf(figure: Figure): string[] {
-  const { label, value, unit, spread, remark, atMost } = figure;
+  const { label, value, unit, spread, remark, atMost, atLeast } = figure;
   if (value === undefined) return [label, "not measured"];
   const bounds = spread === undefined ? "" : ` ± ${Number(spread.toPrecision(2))}`;
   const row = [label, `${value.toPrecision(3)}${bounds} ${unit}`];
   if (remark !== undefined) row.push(remark);
-  if (atMost === undefined) return row;
-  return [...row, `target: at most ${atMost} ${unit}`, isMissed(figure) ? "MISSED" : "met"];
+  if (atMost === undefined && atLeast === undefined) return row;
+  const target = atMost === undefined ? `at least ${atLeast}` : `at most ${atMost}`;
+  return [...row, `target: ${target} ${unit}`, isMissed(figure) ? "MISSED" : "met"];
 }
 
 async function run(benchmark: Benchmark, rounds: number): Promise<Figure[]> {

@@ -12,6 +12,7 @@ export interface Figure {
   readonly remark?: string;
   /** The target, if it has one. */
   readonly atMost?: number;
+  readonly atLeast?: number;
 }
 
 export interface Run {
@@ -32,8 +33,12 @@ export interface Benchmark {
   measure(run: Run): Promise<Figure[]>;
 }
 
-export function isMissed({ value, atMost }: Figure): boolean {
-  return value !== undefined && atMost !== undefined && value > atMost;
+export function isMissed({
+  value,
+  atMost = Number.POSITIVE_INFINITY,
+  atLeast = Number.NEGATIVE_INFINITY,
+}: Figure): boolean {
+  return value !== undefined && (value > atMost || value < atLeast);
 }
 
 export const sum = (values: readonly number[]): number => values.reduce((total, each) => total + each, 0);
