@@ -260,6 +260,7 @@ export class AttachedConsole {
     this.received = Math.max(this.received ?? 0, offset);
     if (this.link === "kept") return;
     this.link = "live";
+    this.failures = 0;
     if (this.toldCause !== null) this.options.onLink?.(null);
     this.toldCause = null;
     this.acknowledge();

@@ -25,9 +25,9 @@ export function partOrders(job: Job, order: JobOrder, set: Placement, waitSecond
   });
 }
 
-/** They are the lead's. */
+/** They are the lead's. `console` stays, by which a part's ranks prepare their output for it. */
 function withoutStreams(payload: Payload): Payload {
-  const { console: _, stdout, stderr, outputs, ...rest } = payload;
+  const { stdout, stderr, outputs, ...rest } = payload;
   const others = outputs.filter((path) => path !== stdout && path !== stderr);
   return { ...rest, stdin: null, stdout: null, stderr: null, outputs: others };
 }

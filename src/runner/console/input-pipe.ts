@@ -7,8 +7,8 @@ import { Socket } from "node:net";
 import { openFifo, type PipeEnds } from "../fifo.ts";
 import type { InputSink } from "./input-queue.ts";
 
-/** Holds a pipe open as its standard input, says who it is, and waits to be let go. */
-const PIPE_HOLDER = `exec 3<&0; : | /bin/sh -c 'echo $$; read -r goodbye <&3'`;
+/** Holds a pipe open as descriptor 4, says who it is, and waits to be let go. */
+const PIPE_HOLDER = `exec 3<&0; : | /bin/sh -c 'exec 4<&0; echo $$; read -r goodbye <&3'`;
 
 export class InputPipe implements InputSink {
   /** For a child's stdio. */
@@ -50,7 +50,7 @@ async function openNameless(): Promise<PipeEnds> {
   const gone = once(holder, "close");
   try {
     const [said] = await Promise.race([once(holder.stdout, "data"), gone]);
-    const path = `/proc/${Number(String(said))}/fd/0`;
+    const path = `/proc/${Number(String(said))}/fd/4`;
     const readEnd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
     return { readEnd, writeEnd: openSync(path, constants.O_WRONLY) };
   } finally {
