@@ -2,7 +2,7 @@
 
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
 import { sh } from "./support/attempts.ts";
 import { Lab, labNeeds } from "./support/lab.ts";
 import { expectNothingLeft } from "./support/leftovers.ts";
@@ -21,6 +21,7 @@ describeWith(labNeeds(), "a second slot in Slurm", () => {
     lab = await Lab.up({ sites: ["alpha"] });
     site = await sharingSiteIn(lab);
   });
+  afterEach(() => slurm("scancel --user=labuser"));
   afterAll(async () => {
     site?.close();
     await lab?.down();

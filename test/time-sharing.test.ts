@@ -169,12 +169,13 @@ describeWith([needs.program("script"), needs.program("bash")], "a second slot", 
       "sleep 600 & kill -STOP $!; echo $!",
       `export COUNT='trap "n=\\$((n + 1))" CONT; n=0; while [ $n -lt 10 ]; do sleep 0.02; done'`,
       `export JOB='sh -c "$COUNT"; echo status $?'`,
-      `script -qec 'bash -mc "$JOB"' /dev/null`,
+      "script -qec 'until [ -e over ]; do sleep 0.05; done' /dev/null >/dev/null &",
+      'bash -mc "$JOB"; : >over; wait $!; echo script $?',
       "exec sleep 600",
     ];
     const { host, pid: stopped } = await startHost(context, { ...sh(lines.join("\n")), performanceLoss: 50 });
     const guest = await admit(host, SPINS);
-    expect((await host.attempt.untilSaid(/status (\d+)/))[1]).toBe("0");
+    expect((await host.attempt.untilSaid(/status.*script \d+/s))[0]).toBe("status 0\nscript 0");
     host.end(guest);
     await host.untilGone(guest);
     expect(stateOf(stopped)?.state).toBe("T");

@@ -4,7 +4,7 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { type Clock, sleep } from "../base/clock.ts";
 import type { AttemptFolder } from "./attempt-folder.ts";
 import { ATTEMPT_MARK, batchJobOf, SHARING_MARK } from "./job-environment.ts";
-import { environmentOf, listProcesses, type ProcessEntry } from "./process-table.ts";
+import { environmentOf, isExiting, listProcesses, type ProcessEntry } from "./process-table.ts";
 
 // Well within Slurm's default KillWait of 30 s, which must also do for the outputs.
 const TERM_GRACE_MS = 10_000;
@@ -87,7 +87,9 @@ export class JobProcesses {
   }
 
   private isSpared({ pid }: ProcessEntry): boolean {
-    return pid === this.guard?.pid || (this.isShared && environmentOf(pid)[SHARING_MARK] === this.folder.path);
+    if (pid === this.guard?.pid) return true;
+    // One that is exiting no longer shows whose it was.
+    return this.isShared && (environmentOf(pid)[SHARING_MARK] === this.folder.path || isExiting(pid));
   }
 
   private isJobs(entry: ProcessEntry): boolean {

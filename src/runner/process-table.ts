@@ -48,6 +48,17 @@ export function environmentOf(pid: number): Environment {
   return Object.fromEntries(settings.map((text) => [text.split("=", 1)[0], text.slice(text.indexOf("=") + 1)]));
 }
 
+/** Whether all its threads have given up their memory. Never, where there is no /proc. */
+export function isExiting(pid: number): boolean {
+  try {
+    return readdirSync(`/proc/${pid}/task`).every(
+      (thread) => readOrEmpty(`/proc/${pid}/task/${thread}/cmdline`) === "",
+    );
+  } catch {
+    return existsSync("/proc/self");
+  }
+}
+
 function readOrEmpty(path: string): string {
   try {
     return readFileSync(path, "utf8");

@@ -23,7 +23,8 @@ int main(void) {
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &size);
 #endif
-  setvbuf(stdout, NULL, _IOLBF, 0);
+  static char line[512];
+  setvbuf(stdout, line, _IOLBF, sizeof line);
   gethostname(host, sizeof host - 1);
   printf("rank %d of %d on %s is %d\n", rank, size, host, (int)getpid());
   for (long steps = 0; !finished; steps++) {

@@ -7,7 +7,9 @@ import { hasCtrlZPending, isTraced, type ProcessState, signal, stateNow } from "
 /** They use next to no CPU, and would pass SIGCONT on, or report it in the job's output. */
 const LAUNCHER = /^(mpirun|mpiexec|orterun|orted|prterun|prted|prte$|hydra_|srun$|slurmstepd)/;
 /** They stop themselves when their child stops. */
-const FOLLOWS_CHILD = /^(script|sudo|su|nsenter)$/;
+const FOLLOWS_CHILD = /^(sudo|su|nsenter)$/;
+/** It does so even for a stop that is over by the time that it wakes, and would then stay stopped. */
+const FOLLOWS_PAST_STOPS = "script";
 const PARENT_WAIT_MS = 20;
 const PARENT_POLL_MS = 0.2;
 
@@ -46,12 +48,14 @@ export class Freezer {
   /** `family` holds their parents. What someone else has stopped, or is debugging, is left alone. */
   stop(side: Side, wanted: readonly ProcessState[], family: readonly ProcessState[]): void {
     const byPid = new Map(family.map((process) => [process.pid, process]));
-    const targets = parentsFirst(withWatchers(wanted, byPid), byPid).filter(mayBeStopped);
+    const targets = parentsFirst(withWatchers(wanted, byPid), byPid).filter((process) => mayBeStopped(process, byPid));
     this.write(side, [...targets.toReversed(), ...this.held[side]]);
+    const told = new Set(family.filter(({ state }) => state === "T"));
     for (const target of targets) {
       const watcher = watcherOf(target, byPid);
-      if (watcher && !awaitStop(watcher)) continue;
+      if (watcher && !(told.has(watcher) && awaitStop(watcher))) continue;
       signal(target, "SIGSTOP");
+      told.add(target);
       this.held[side].unshift(target);
     }
   }
@@ -97,8 +101,8 @@ export function continueStopped(processes: readonly ProcessState[]): void {
 
 type Family = ReadonlyMap<number, ProcessState>;
 
-function mayBeStopped(process: ProcessState): boolean {
-  if (LAUNCHER.test(process.name)) return false;
+function mayBeStopped(process: ProcessState, family: Family): boolean {
+  if (LAUNCHER.test(process.name) || family.get(process.parent)?.name === FOLLOWS_PAST_STOPS) return false;
   const now = stateNow(process);
   return now !== undefined && now.state !== "T" && !isTraced(process);
 }
