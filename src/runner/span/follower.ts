@@ -39,7 +39,7 @@ export class Follower implements Role {
       serves: own,
       clock,
       silenceMs: silenceMsIn(env),
-      isSuspended: () => isListening(address, lead.port, connectMsIn(env)),
+      isSuspended: (withinMs) => isListening(address, lead.port, withinMs),
       onEnd: (how) => end(outcomeOf(how, parts, 0)),
     });
     if (this.outcome) return this.close(this.outcome);

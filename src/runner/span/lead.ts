@@ -114,9 +114,9 @@ export class Lead implements Role {
       serves: { join },
       clock,
       silenceMs: silenceMsIn(env),
-      async isSuspended() {
+      async isSuspended(withinMs) {
         const port = peer?.parts[peer.index]?.hosts[0]?.port;
-        return port !== undefined && isListening(address, port, connectMsIn(env));
+        return port !== undefined && isListening(address, port, withinMs);
       },
       onEnd: (how) => peer && end(outcomeOf(how, peer.parts, peer.index)),
     });

@@ -29,8 +29,8 @@ export interface LinkOptions {
   readonly silenceMs: number;
   /** Until the first message. Default: as for any silence. */
   readonly startMs?: number;
-  /** Whether a silent peer is only suspended. It has half of `silenceMs` to tell. */
-  readonly isSuspended?: () => Promise<boolean>;
+  /** Whether a silent peer is only suspended. */
+  readonly isSuspended?: (withinMs: number) => Promise<boolean>;
   /** Called once, unless this side has said goodbye. */
   readonly onEnd: (end: LinkEnd) => void;
 }
@@ -118,7 +118,7 @@ export class Link {
       this.missed++;
       if (this.missed > BEATS) return this.end({ kind: "lost", how: `is silent for ${formatDuration(silenceMs)}` });
       if (this.missed === BEATS / 2) {
-        void isSuspended?.().then((is) => {
+        void isSuspended?.(Math.ceil(silenceMs / 2)).then((is) => {
           if (is) this.missed = 0;
         });
       }

@@ -27,7 +27,7 @@ export function silenceMsIn(env: Environment): number {
 
 /** How long a connection may take to be made. */
 export function connectMsIn(env: Environment): number {
-  return silenceMsIn(env) / 2;
+  return Math.max(silenceMsIn(env), 1000 * DEFAULT_SILENCE_SECONDS) / 2;
 }
 
 export function portsIn(env: Environment): PortRange | undefined {
