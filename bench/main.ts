@@ -17,6 +17,7 @@ import { kernelLog } from "./kernel-log.ts";
 import { noise } from "./noise.ts";
 import { pluginSdk } from "./plugin-sdk.ts";
 import { sharing } from "./sharing.ts";
+import { span } from "./span.ts";
 import { start } from "./start.ts";
 import { submit } from "./submit.ts";
 import { type Benchmark, type Figure, isMissed } from "./support/benchmark.ts";
@@ -38,6 +39,7 @@ const BENCHMARKS: readonly Benchmark[] = [
   workflow,
   sweep,
   sharing,
+  span,
   classad,
 ];
 

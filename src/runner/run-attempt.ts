@@ -50,10 +50,10 @@ export async function runAttempt(path: string, { scratch, clock = systemClock, o
   return end.exitCode;
 }
 
-/** A guest takes no guests itself. */
+/** A guest takes no guests itself, and a part would slow the ranks of other sites. */
 async function offerSlot(setting: SlotSetting): Promise<Slot | undefined> {
-  const { payload, guestOf } = setting.order;
-  if (payload.performanceLoss === undefined || payload.console || guestOf !== undefined) return undefined;
+  const { payload, guestOf, span } = setting.order;
+  if (payload.performanceLoss === undefined || payload.console || guestOf !== undefined || span) return undefined;
   const { Slot } = await import("./share/slot.ts");
   return new Slot(setting, payload.performanceLoss);
 }
