@@ -98,7 +98,7 @@ describeWith(labNeeds(), "a job over two sites", () => {
       expect(await parts[0].log("stderr")).toBe("");
       expect(records.map(({ end, warnings }) => [end, warnings])).toEqual(parts.map(() => [exit(0), []]));
       const fix = flavour === "mpich" ? "fixed" : "-";
-      const atAlpha = `labuser|allocated|/srv/labuser/my jobs/jobs/${parts[0].id}/work|0|first|${fix}`;
+      const atAlpha = `labuser|allocated|/srv/labuser/my jobs/${parts[0].id}/work|0|first|${fix}`;
       const atBeta = `labuser2|allocated|SCRATCH|1|-|${fix}`;
       expect((await parts[0].log()).replace(/\|\/tmp\/[^|]+/g, "|SCRATCH").split("\n")).toEqual([
         "read three trips",
@@ -166,6 +166,23 @@ describeWith(labNeeds(), "a job over two sites", () => {
       await lead.until("checking");
       lead.send({ kind: "abort", reason: "another set is tried" });
       expect(await lead.record()).toMatchObject({ end: failure(/another set is tried/), payloadStarted: false });
+    });
+
+    test.concurrent.for(MPI_FLAVOURS)("names a proxy of %s that fails", async (flavour, { expect }) => {
+      const bin = join(lab.share, `broken-${flavour}/bin`);
+      mkdirSync(bin, { recursive: true });
+      writeFileSync(join(bin, "mpiexec"), `#!/bin/sh\nexec mpiexec.${flavour} "$@"\n`, { mode: 0o755 });
+      for (const proxy of ["orted", "hydra_pmi_proxy"]) {
+        writeFileSync(join(bin, proxy), "#!/bin/sh\necho no library >&2; exit 127\n", { mode: 0o755 });
+      }
+      const setup = [`export MPI_${flavour.toUpperCase()}_MPIEXEC=${bin}/mpiexec`];
+      const environment = IMPATIENT;
+      const parts = await stand.submit([
+        wish("alpha", flavour, { environment }, small),
+        wish("beta", flavour, { environment, setup }, small),
+      ]);
+      await passBarrier(parts);
+      expect(await endsOf(parts)).toEqual(parts.map(() => failure(/at beta exited with status 127: no library$/)));
     });
 
     test.concurrent("gives up by itself when no plan comes", async ({ expect }) => {

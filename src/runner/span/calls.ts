@@ -52,7 +52,7 @@ const SCHEMAS = {
   runProxy: { question: proxyOrder.extend(siteLaunch.shape), answer: proxyEnd },
   // Of a host or a part.
   probe: { question: z.object({ targets: z.array(target), isPatient: z.boolean() }), answer: z.array(finding) },
-  ping: { question: nothing, answer: nothing },
+  ping: { question: nothing, answer: z.object({ hasStartedRanks: z.boolean() }) },
   // Of a part.
   begin: { question: nothing, answer: nothing },
   start: { question: proxyOrder, answer: proxyEnd },

@@ -27,6 +27,7 @@ export class Host {
   private server: Server | undefined;
   private running: Promise<unknown> = Promise.resolve();
   private readonly folders: string[] = [];
+  private started: string | undefined;
   private isClosed = false;
 
   /** `ownEnv` is what the job's variables are added to. */
@@ -53,7 +54,7 @@ export class Host {
       this.running = end.catch(() => {});
       return end;
     },
-    ping: async () => ({}),
+    ping: async () => ({ hasStartedRanks: this.started !== undefined && existsSync(this.started) }),
   };
 
   /** Ends the proxy and its ranks. */
@@ -74,7 +75,8 @@ export class Host {
     if (this.isClosed) throw new DroverError("the job has ended");
     const temporary = this.makeFolder([this.env.TMPDIR ?? tmpdir(), "/tmp"]);
     const sharedMemory = this.makeFolder(["/dev/shm", temporary]);
-    const env = proxyEnvironment(order, { own, temporary, sharedMemory }, this.env);
+    this.started = join(temporary, "started");
+    const env = proxyEnvironment(order, { own, temporary, sharedMemory, started: this.started }, this.env);
     let said = (): string => "";
     const status = await runChild(
       [order.proxy, ...order.words],

@@ -45,8 +45,9 @@ export class Lead implements Role {
   private readonly shell: RemoteShell;
   private server: Server | undefined;
   private mpiexec: Promise<unknown> = Promise.resolve();
-  /** Of a proxy that was killed. mpiexec then exits like a program that has failed. */
-  private suspicion: Fault | undefined;
+  /** Of the first proxy that has ended so. */
+  private killedProxy: Fault | undefined;
+  private failedProxy: Fault | undefined;
 
   constructor(private readonly setting: LeadSetting) {
     this.members.set(0, setting.own);
@@ -69,11 +70,7 @@ export class Lead implements Role {
     await this.setting.awaitGo();
     await this.ofEach((part) => part.begin({}));
     const exitCode = await this.runMpiexec(hosts, addresses);
-    if (exitCode !== 0) {
-      await sleep(this.setting.clock, SIGNAL_LAG_MS);
-      await this.ofEach((part) => part.ping({}));
-      if (this.suspicion) throw this.suspicion;
-    }
+    if (exitCode !== 0) await this.checkIsProgramsOwn(exitCode);
     this.setting.end({ exitCode });
   }
 
@@ -169,13 +166,24 @@ export class Lead implements Role {
     return status;
   }
 
+  /** A launcher that has lost a host, or could not start, exits like a program that has failed. */
+  private async checkIsProgramsOwn(exitCode: number): Promise<void> {
+    await sleep(this.setting.clock, SIGNAL_LAG_MS);
+    const answers = await this.ofEach((part) => part.ping({}));
+    if (this.killedProxy) throw this.killedProxy;
+    if (answers.some(({ hasStartedRanks }) => hasStartedRanks)) return;
+    const reason = `mpiexec exited with status ${exitCode} before any rank had started; the log of stderr has its words`;
+    throw this.failedProxy ?? new DroverError(reason);
+  }
+
   private judge(host: WorldHost, { status, said }: ProxyEnd): void {
     if (status === 0) return;
     const { launch, clock, env, end } = this.setting;
     const launcher = basename(launch.plan.installation.launcher.argv[0]);
     const how = status === KILLED ? "was killed" : `exited with status ${status}${said && `: ${said}`}`;
     const fault = new Fault("lost", [host.part], `the proxy of ${launcher} on ${host.label} ${how}`);
-    if (status === KILLED) this.suspicion ??= fault;
+    if (status === KILLED) this.killedProxy ??= fault;
+    this.failedProxy ??= fault;
     // Hydra waits for ever for a proxy that has never called back.
     this.timers.push(clock.after(silenceMsIn(env), () => end({ fault: fault.told })));
   }

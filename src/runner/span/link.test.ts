@@ -21,9 +21,12 @@ function linked(own: Partial<LinkOptions> = {}, peers: Partial<LinkOptions> = {}
 
 test("a call gets its answer or its fault, whatever a login prints", async () => {
   const fault = new Fault("network", [1, 2], "no route");
-  const [own] = linked({}, { serves: { ping: async () => ({}), begin: () => Promise.reject(fault) } });
+  const [own] = linked(
+    {},
+    { serves: { ping: async () => ({ hasStartedRanks: true }), begin: () => Promise.reject(fault) } },
+  );
   own.input.write("Welcome!\n");
-  expect(await own.link.call("ping", {})).toEqual({});
+  expect(await own.link.call("ping", {})).toEqual({ hasStartedRanks: true });
   await expect(own.link.call("begin", {})).rejects.toMatchObject({ told: fault.told });
   await expect(own.link.call("join", { index: 1 })).rejects.toThrow("join is not served here");
 });

@@ -22,7 +22,12 @@ test.for(["sleep 1", "orted -x; true", "orted $(true)"])("%s is no proxy's comma
 
 test("the job's own settings of its MPI win, and a site's fabric does not", () => {
   const order = { host: 0, address: "10.0.0.1", ranks: 1, worldSize: 2, words: [], proxy: "", cwd: "/w", script: "go" };
-  const place = { own: { interface: "eth1", address: "10.0.0.1" }, temporary: "/t", sharedMemory: "/s" };
+  const place = {
+    own: { interface: "eth1", address: "10.0.0.1" },
+    temporary: "/t",
+    sharedMemory: "/s",
+    started: "/t/started",
+  };
   const given = { UCX_TLS: "rc", UCX_NET_DEVICES: "mlx5_0:1", OTHER: "kept" };
   const env = proxyEnvironment({ ...order, flavour: "mpich", jobsOwn: ["UCX_TLS"] }, place, given);
   expect(env).toMatchObject({ UCX_TLS: "rc", UCX_NET_DEVICES: "eth1", OTHER: "kept" });

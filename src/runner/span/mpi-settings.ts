@@ -120,7 +120,9 @@ export function proxyWords(command: string): string[] {
   if (words === undefined)
     throw new DroverError(`mpiexec starts its proxy in an unknown way: ${oneLine(command, 500)}`);
   const isLeads = (at: number) => /^--?(prte)?mca$/.test(words[at] ?? "") && LEADS_OWN.test(words[at + 1] ?? "");
-  return words.filter((word, at) => word !== "--daemonize" && ![at, at - 1, at - 2].some(isLeads));
+  const kept = words.filter((word, at) => word !== "--daemonize" && ![at, at - 1, at - 2].some(isLeads));
+  // Open MPI's proxy starts no other, but fails unless it finds the shell.
+  return kept.map((word) => (word === SHELL_NAME ? "/bin/false" : word));
 }
 
 export interface HostPlace {
@@ -128,6 +130,8 @@ export interface HostPlace {
   /** Private folders: two parts can meet on one host. */
   readonly temporary: string;
   readonly sharedMemory: string;
+  /** A rank makes this file. */
+  readonly started: string;
 }
 
 export function proxyEnvironment(order: Question<"runProxy">, place: HostPlace, given: Environment): Environment {
@@ -141,7 +145,7 @@ export function proxyEnvironment(order: Question<"runProxy">, place: HostPlace, 
     ...settings,
     ...againstOtherMpi(flavour),
     DROVER_MPI_RANKS: String(worldSize),
-    DROVER_RANK_SCRIPT: `${exports.join("")}cd ${shellQuote(cwd)} || exit; ${script}`,
+    DROVER_RANK_SCRIPT: `${exports.join("")}cd ${shellQuote(cwd)} || exit; true >${shellQuote(place.started)}; ${script}`,
   };
 }
 

@@ -136,7 +136,7 @@ export class Part implements Span {
     const here = { flavour, proxy: findProxy(plan.installation, setting), cwd: setting.cwd, script, jobsOwn };
     return {
       probe: (question) => this.site.probe(question),
-      ping: () => this.site.ping().then(() => ({})),
+      ping: () => this.site.ping(),
       begin: async () => {
         const parts = await this.plan.value;
         const ranks = hostsOf(parts).reduce((sum, host) => sum + host.ranks, 0);

@@ -11,7 +11,7 @@ import { HOSTS_OWN, type LaunchPlan } from "../mpi/launcher.ts";
 import { remoteArgv } from "../mpi/remote.ts";
 import type { Environment, Setting } from "../mpi/request.ts";
 import { type Survey, trialMsIn } from "../mpi/trial.ts";
-import type { HostCalls, ProxyEnd, Question } from "./calls.ts";
+import type { Answer, HostCalls, ProxyEnd, Question } from "./calls.ts";
 import { Fault } from "./fault.ts";
 import { Host } from "./host.ts";
 import { Link, type LinkEnd } from "./link.ts";
@@ -90,8 +90,9 @@ export class SiteHosts {
     return (await this.ofEach(({ calls }) => calls.probe(question))).flat();
   }
 
-  async ping(): Promise<void> {
-    await this.ofEach(({ calls }) => calls.ping({}));
+  async ping(): Promise<Answer<"ping">> {
+    const answers = await this.ofEach(({ calls }) => calls.ping({}));
+    return { hasStartedRanks: answers.some(({ hasStartedRanks }) => hasStartedRanks) };
   }
 
   /** `at` counts this part's hosts. */
