@@ -15,7 +15,7 @@ import { describeInstallation, type Installation } from "../mpi/installation.ts"
 import { AS_ROOT, againstOtherMpi, extraWords, type LaunchCommand, RANK_COMMAND } from "../mpi/launcher.ts";
 import type { Environment, Setting } from "../mpi/request.ts";
 import type { Question } from "./calls.ts";
-import { type OwnAddress, portsIn } from "./settings.ts";
+import { type OwnAddress, ownAddresses, portsIn } from "./settings.ts";
 
 export const SHELL_NAME = "drover-span-shell";
 
@@ -85,6 +85,8 @@ function hydra({ address }: World, hostFile: string, env: Environment): LaunchCo
 
 function openMpi({ installation, address, ranks }: World, hostFile: string, env: Environment): LaunchCommand {
   const ports = portsIn(env);
+  // By name, since Open MPI 4 takes a network of 32 bits for any.
+  const own = ownAddresses(env).find((one) => one.address === address)?.interface ?? address;
   const shell = isPrrte(installation) ? "ssh" : "rsh";
   const settings = {
     plm: shell,
@@ -93,8 +95,8 @@ function openMpi({ installation, address, ranks }: World, hostFile: string, env:
     // No shell ends before the job does, so all must run at once.
     [`plm_${shell}_num_concurrent`]: String(ranks.length + 1),
     ...(isPrrte(installation)
-      ? { prte_if_include: `${address}/32` }
-      : { oob_tcp_if_include: `${address}/32`, routed: "direct", if_base_do_not_resolve: "1" }),
+      ? { prte_if_include: own }
+      : { oob_tcp_if_include: own, routed: "direct", if_base_do_not_resolve: "1" }),
     ...(ports && { oob_tcp_dynamic_ipv4_ports: `${ports.first}-${ports.last}` }),
   };
   const option = isPrrte(installation) ? "--prtemca" : "--mca";
