@@ -72,13 +72,15 @@ describeWith(labNeeds(), "a job over two sites", () => {
 
   async function expectClean(skipHosts: readonly string[] = []): Promise<void> {
     await expectNothingLeft(lab, { skipHosts });
-    const listing = "find /tmp /dev/shm -maxdepth 1 -user labuser -o -maxdepth 1 -user labuser2";
+    const listing = "ls /tmp /dev/shm | grep -E '^(drover-span-|drover-mpi-|ompi|vader)' || true";
     const nodes = NODES.filter((node) => !skipHosts.includes(node));
     expect((await Promise.all(nodes.map((node) => lab.sh(node, listing)))).join("")).toBe("");
   }
 
-  describe("that runs", () => {
-    afterAll(() => expectClean());
+  describe("that runs, on hosts with the same names", () => {
+    const rename = (site: string) => Promise.all([1, 2].map((n) => lab.sh(`beta${n}`, `hostname ${site}${n}`)));
+    beforeAll(() => rename("alpha"));
+    afterAll(() => rename("beta").then(() => expectClean()));
 
     test.concurrent.for(MPI_FLAVOURS)("with %s is one world, with each rank at home", async (flavour, { expect }) => {
       const environment: Payload["environment"] = [
@@ -103,7 +105,7 @@ describeWith(labNeeds(), "a job over two sites", () => {
       expect((await parts[0].log()).replace(/\|\/tmp\/[^|]+/g, "|SCRATCH").split("\n")).toEqual([
         "read three trips",
         ...["alpha1", "alpha2"].map((host, rank) => `${rank}/6|${host}|${atAlpha}`),
-        ...["beta1", "beta1", "beta2", "beta2"].map((host, rank) => `${rank + 2}/6|${host}|${atBeta}`),
+        ...["alpha1", "alpha1", "alpha2", "alpha2"].map((host, rank) => `${rank + 2}/6|${host}|${atBeta}`),
         "",
       ]);
       expect(records.map(({ outputs }) => outputs.map(({ path }) => path).join())).toEqual([

@@ -14,7 +14,7 @@ import { Fault } from "./fault.ts";
 import { Latch } from "./latch.ts";
 import { Link } from "./link.ts";
 import { mpiexecCommand, proxyWords } from "./mpi-settings.ts";
-import { isListening, listen } from "./reach.ts";
+import { freePort, isListening, listen } from "./reach.ts";
 import { RemoteShell } from "./remote-shell.ts";
 import { outcomeOf, type Role, type RoleSetting } from "./role.ts";
 import { leadServer } from "./secure.ts";
@@ -45,8 +45,7 @@ export class Lead implements Role {
   private readonly shell: RemoteShell;
   private server: Server | undefined;
   private mpiexec: Promise<unknown> = Promise.resolve();
-  /** Of the first proxy that has ended so. */
-  private killedProxy: Fault | undefined;
+  /** Of the first. */
   private failedProxy: Fault | undefined;
 
   constructor(private readonly setting: LeadSetting) {
@@ -159,8 +158,11 @@ export class Lead implements Role {
         return { status: 255, said: "" };
       }
     });
-    const { installation } = launch.plan;
-    const world = { installation, ranks, address: addresses[0] ?? "", folder: this.shell.folder, jobsOwn };
+    const { installation, scratch: temporary } = launch.plan;
+    const range = portsIn(env);
+    const port = range && (await freePort(range));
+    const [address = ""] = addresses;
+    const world = { installation, ranks, address, port, temporary, folder: this.shell.folder, jobsOwn };
     const status = launch.runLauncher(mpiexecCommand(world, env));
     this.mpiexec = status.catch(() => {});
     return status;
@@ -170,7 +172,6 @@ export class Lead implements Role {
   private async checkIsProgramsOwn(exitCode: number): Promise<void> {
     await sleep(this.setting.clock, SIGNAL_LAG_MS);
     const answers = await this.ofEach((part) => part.ping({}));
-    if (this.killedProxy) throw this.killedProxy;
     if (answers.some(({ hasStartedRanks }) => hasStartedRanks)) return;
     const reason = `mpiexec exited with status ${exitCode} before any rank had started; the log of stderr has its words`;
     throw this.failedProxy ?? new DroverError(reason);
@@ -182,9 +183,8 @@ export class Lead implements Role {
     const launcher = basename(launch.plan.installation.launcher.argv[0]);
     const how = status === KILLED ? "was killed" : `exited with status ${status}${said && `: ${said}`}`;
     const fault = new Fault("lost", [host.part], `the proxy of ${launcher} on ${host.label} ${how}`);
-    if (status === KILLED) this.killedProxy ??= fault;
     this.failedProxy ??= fault;
-    // Hydra waits for ever for a proxy that has never called back.
-    this.timers.push(clock.after(silenceMsIn(env), () => end({ fault: fault.told })));
+    // Hydra waits for ever for a proxy that has never called back, or was killed.
+    this.timers.push(clock.after(status === KILLED ? 0 : silenceMsIn(env), () => end({ fault: fault.told })));
   }
 }

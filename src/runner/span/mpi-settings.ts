@@ -52,6 +52,10 @@ export interface World {
   readonly ranks: readonly number[];
   /** Of this host. */
   readonly address: string;
+  /** A free one, if the site has a range. */
+  readonly port: number | undefined;
+  /** A private folder that is removed afterwards, since an mpiexec that is stopped leaves files. */
+  readonly temporary: string;
   /** Holds the remote shell. */
   readonly folder: string;
   readonly jobsOwn: readonly string[];
@@ -70,7 +74,7 @@ export function mpiexecCommand(world: World, given: Environment): LaunchCommand 
   return {
     argv: [installation.launcher.argv[0], ...own.argv, "-n", size, ...extraWords(env, installation), ...RANK_COMMAND],
     // Open MPI would split a path with a space.
-    env: { ...own.env, PATH: `${folder}:${env.PATH ?? "/usr/bin:/bin"}` },
+    env: { ...own.env, TMPDIR: world.temporary, PATH: `${folder}:${env.PATH ?? "/usr/bin:/bin"}` },
   };
 }
 
@@ -83,8 +87,7 @@ function hydra({ address }: World, hostFile: string, env: Environment): LaunchCo
   };
 }
 
-function openMpi({ installation, address, ranks }: World, hostFile: string, env: Environment): LaunchCommand {
-  const ports = portsIn(env);
+function openMpi({ installation, address, ranks, port }: World, hostFile: string, env: Environment): LaunchCommand {
   // By name, since Open MPI 4 takes a network of 32 bits for any.
   const own = ownAddresses(env).find((one) => one.address === address)?.interface ?? address;
   const shell = isPrrte(installation) ? "ssh" : "rsh";
@@ -97,7 +100,8 @@ function openMpi({ installation, address, ranks }: World, hostFile: string, env:
     ...(isPrrte(installation)
       ? { prte_if_include: own }
       : { oob_tcp_if_include: own, routed: "direct", if_base_do_not_resolve: "1" }),
-    ...(ports && { oob_tcp_dynamic_ipv4_ports: `${ports.first}-${ports.last}` }),
+    // It would listen on every port of a range, and leave none for the ranks.
+    ...(port !== undefined && { oob_tcp_dynamic_ipv4_ports: String(port) }),
   };
   const option = isPrrte(installation) ? "--prtemca" : "--mca";
   const words = Object.entries(settings).flatMap((setting) => [option, ...setting]);

@@ -46,6 +46,13 @@ export async function listen(server: Server, addresses: readonly string[], range
   throw new DroverError(range ? `all ports from ${range.first} to ${range.last} are in use` : "no port is free");
 }
 
+export async function freePort(range: PortRange): Promise<number> {
+  const server = createServer();
+  const port = await listen(server, [], range);
+  await once(server.close(), "close");
+  return port;
+}
+
 export function causeOf(error: unknown): string {
   return CAUSES[codeOf(error) ?? ""] ?? messageOf(error);
 }

@@ -64,8 +64,9 @@ export class SiteHosts {
   async open(plan: LaunchPlan, setting: Setting): Promise<SpanHost[]> {
     const { jobId, index } = this.options;
     const { ranks } = plan.geometry;
-    const names = [...ranks.keys()];
-    if (!isThisHost(names[0] ?? "")) throw new DroverError(`the batch job does not run on its first host, ${names[0]}`);
+    // A batch job runs on its first host, unless Slurm was asked for another.
+    const isHere = (name: string) => Number(isThisHost(name) || name === process.env.SLURMD_NODENAME);
+    const names = [...ranks.keys()].sort((one, other) => isHere(other) - isHere(one));
     this.members = names.map((name, at) => (at === 0 ? this.here(name) : this.elsewhere(name, plan, setting)));
     return this.ofEach(async ({ name, calls }, at) => {
       const entries = Object.entries(setting.env).flatMap(([key, value]) =>
