@@ -94,6 +94,7 @@ export type JobSummary = z.infer<typeof jobSummary>;
 export const jobDetail = jobSummary.extend({
   executable: z.string(),
   arguments: z.array(z.string()),
+  interactive: z.boolean().optional().describe("It has a console"),
   attempts: z.array(attemptView),
   timeline: z.array(z.object({ time, state: z.enum(JOB_STATES), attempt: z.number().nullable(), message: z.string() })),
   transfer: z.object({ direction: z.enum(["in", "out"]), bytes: z.number(), totalBytes: z.number() }).nullable(),

@@ -5,6 +5,7 @@ import type { Checksums, Submitted } from "../../src/contracts/broker.ts";
 import type { SandboxFile } from "../../src/contracts/job-spec.ts";
 import type { JobTextSubmission } from "../../src/contracts/job-text.ts";
 import { request, upload } from "./api.ts";
+import { Cell } from "./cell.ts";
 
 /** By their paths, as seen from the description's folder. */
 export type ChosenFiles = ReadonlyMap<string, File>;
@@ -19,6 +20,9 @@ export interface Progress {
 const MAX_FILE_BYTES = 1 << 30;
 
 const hex = (bytes: Uint8Array): string => Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
+
+/** The job that this tab has just sent. Its console opens by itself; any other may be in use elsewhere. */
+export const justSubmitted = new Cell<string | undefined>(undefined);
 
 /** The same key again gives the same jobs, so a submission whose answer was lost can be repeated. */
 export function newSubmissionKey(): string {

@@ -74,6 +74,7 @@ export function detailOf(
     ...summary,
     executable,
     arguments: words,
+    ...(more.order.spec.payload.console && { interactive: true }),
     attempts: job.attempts.map(viewOf),
     timeline: more.timeline.map(({ time, state, attempt = null, message }) => ({
       time: iso(time),

@@ -1,11 +1,12 @@
 // A job's attempts, the latest first, each with its place and its stages.
 
 import type { VNode } from "preact";
-import { oneLine } from "../../../src/base/text.ts";
+import { oneLine, plural } from "../../../src/base/text.ts";
 import type { StageOutcome } from "../../../src/contracts/attempt.ts";
 import type { AttemptView } from "../../../src/contracts/broker.ts";
 import { Panel } from "../../components/panel.tsx";
 import { Time } from "../../components/time.tsx";
+import { brokerJobLink } from "../../frame/location.ts";
 import { Elapsed, type Look, LookBadge } from "./job-parts.tsx";
 
 const OUTCOMES: Readonly<Record<AttemptView["outcome"], { look: Look; word: string }>> = {
@@ -26,10 +27,13 @@ const STAGE_LOOKS: Readonly<Record<StageOutcome["status"], Look>> = {
 };
 
 export function Attempts({ attempts }: { attempts: readonly AttemptView[] }): VNode {
+  // The parts of one set stay together, with the lead first.
+  const setOf = ({ number, part }: AttemptView): number => part?.lead ?? number;
+  const ordered = attempts.toSorted((a, b) => setOf(b) - setOf(a) || (a.part?.index ?? 0) - (b.part?.index ?? 0));
   return (
     <Panel title="Attempts">
       <ol class="rows">
-        {attempts.toReversed().map((attempt) => (
+        {ordered.map((attempt) => (
           <Attempt key={attempt.number} attempt={attempt} />
         ))}
       </ol>
@@ -39,11 +43,14 @@ export function Attempts({ attempts }: { attempts: readonly AttemptView[] }): VN
 
 function Attempt({ attempt }: { attempt: AttemptView }): VNode {
   const { number, site, queue, subCluster, batchId, hosts, outcome, reason, startedAt, endedAt, stages } = attempt;
+  const { part, guestOf, performanceLoss, overtakes } = attempt;
   const place = [
+    part && `${part.index === 0 ? "the lead" : `part ${part.index + 1}`} of ${part.count}, ${plural(part.cpus, "CPU")}`,
     `queue ${queue}`,
     subCluster && `sub-cluster ${subCluster}`,
     batchId && `batch job ${batchId}`,
     hosts && `on ${oneLine(hosts, 200)}`,
+    overtakes && "overtaking batch jobs",
   ];
   return (
     <li class="item">
@@ -57,6 +64,12 @@ function Attempt({ attempt }: { attempt: AttemptView }): VNode {
         </span>
       </div>
       <p class="muted">{place.filter(Boolean).join(" · ")}</p>
+      {guestOf && (
+        <p>
+          In the slot of job <a href={brokerJobLink(guestOf)}>{guestOf}</a>
+          {performanceLoss !== undefined && `, which gives up ${performanceLoss}% of its speed`}
+        </p>
+      )}
       {reason && <p>{reason}</p>}
       <ol class="job-steps stages" aria-label={`Stages of attempt ${number}`}>
         {stages.map((stage) => (

@@ -9,8 +9,9 @@ import { Prose } from "../../components/prose.tsx";
 import { Time } from "../../components/time.tsx";
 import { API_ROOT, queryString } from "../../data/api.ts";
 import { hasEnded, jobPath, useBrokerJob } from "../../data/broker-jobs.ts";
-import { jobGroupLink } from "../../frame/location.ts";
+import { brokerJobLink, jobGroupLink } from "../../frame/location.ts";
 import { Attempts } from "./attempts.tsx";
+import { JobConsole } from "./job-console.tsx";
 import { JobLog } from "./job-log.tsx";
 import {
   CancelButton,
@@ -40,6 +41,7 @@ export function BrokerJobPage({ id }: { id: string }): VNode {
         <>
           <Header job={job} />
           {job.warnings.length > 0 && <Warnings job={job} />}
+          {job.interactive && <JobConsole key={job.id} job={job} />}
           {job.attempts.length > 0 && <JobLog job={job} />}
           {hasEnded(job) && <Outputs job={job} />}
           <div class="sections">
@@ -55,7 +57,7 @@ export function BrokerJobPage({ id }: { id: string }): VNode {
 }
 
 function Header({ job }: Props): VNode {
-  const { id, name, reason, transfer, group, submittedAt, endedAt } = job;
+  const { id, name, reason, transfer, group, guestOf, submittedAt, endedAt } = job;
   return (
     <section class={`panel node-header job-header is-${lookOf(job)[0]}`} aria-label="Job">
       <div class="node-title">
@@ -77,6 +79,7 @@ function Header({ job }: Props): VNode {
         <Item term="Group" value={group && <a href={jobGroupLink(group)}>{group}</a>} />
         <Item term="Owner" value={job.owner} />
         <Item term="Site" value={job.site} />
+        <Item term="In the slot of" value={guestOf ? <a href={brokerJobLink(guestOf)}>{guestOf}</a> : null} />
         <Item term="CPUs" value={String(job.cpus)} />
         <Item term="Submitted" value={<Time time={submittedAt} />} />
         <Item term="Ended" value={endedAt && <Time time={endedAt} />} />

@@ -98,7 +98,9 @@ function JobTable({ jobs, withOwner }: { jobs: readonly JobSummary[]; withOwner:
             <Elapsed from={job.submittedAt} to={job.endedAt} />
           </td>
           <td>{job.group && <a href={jobGroupLink(job.group)}>{job.group}</a>}</td>
-          <td class="wraps muted">{oneLine(job.reason ?? "", 120)}</td>
+          <td class="wraps muted">
+            {oneLine(job.reason ?? (job.guestOf ? `in the slot of job ${job.guestOf}` : ""), 120)}
+          </td>
         </tr>
       ))}
     </Table>

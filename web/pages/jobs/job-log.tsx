@@ -20,13 +20,15 @@ const NEAR_END_PIXELS = 24;
 export function JobLog({ job }: { job: JobDetail }): VNode {
   const { query } = useCell(place);
   const stream = query.stream === "stderr" ? "stderr" : "stdout";
-  const chosen = job.attempts.find(({ number }) => String(number) === query.attempt);
-  const attempt = chosen ?? job.attempts.at(-1);
+  // Of a job over several sites, the lead has all that the ranks print.
+  const attempts = job.attempts.filter(({ part }) => !part?.index);
+  const chosen = attempts.find(({ number }) => String(number) === query.attempt);
+  const attempt = chosen ?? attempts.at(-1);
   const isGrowing = attempt?.outcome === "open" && !hasEnded(job);
   const path = `${jobPath(job.id)}/log${queryString({ stream, attempt: attempt?.number })}`;
   const { text, isCut, error } = useJobLog(path, isGrowing);
 
-  const numbers = job.attempts.map(({ number }) => [String(number), String(number)] as const);
+  const numbers = attempts.map(({ number }) => [String(number), String(number)] as const);
   const tools = (
     <>
       {numbers.length > 1 && (

@@ -11,7 +11,7 @@ import { Prose } from "../../components/prose.tsx";
 import { isUser, request, session } from "../../data/api.ts";
 import { useCell } from "../../data/cell.ts";
 import { useSite } from "../../data/live.ts";
-import { type ChosenFiles, newSubmissionKey, type Progress, submitJob } from "../../data/submit-job.ts";
+import { type ChosenFiles, justSubmitted, newSubmissionKey, type Progress, submitJob } from "../../data/submit-job.ts";
 import type { Resource } from "../../data/use-resource.ts";
 import { brokerJobLink, jobGroupLink } from "../../frame/location.ts";
 import { FileButton, InputFiles, isDescription, withChosen } from "./input-files.tsx";
@@ -66,6 +66,7 @@ function SubmitForm(): VNode {
     try {
       const needed = new Map([...files].filter(([path]) => needs.has(path)));
       const { id, jobs } = await submitJob({ key, name, text }, needed, setProgress);
+      justSubmitted.set(id);
       if (location.hash === here) location.hash = jobs.includes(id) ? brokerJobLink(id) : jobGroupLink(id);
     } catch (error) {
       setRefusal(messageOf(error));
