@@ -9,8 +9,9 @@ export class ConsoleNews {
   private status: ConsoleStatus | undefined;
   private announced: number | null | undefined;
   private hasBeenLinked = false;
-  private hasToldOfBreak = false;
+  private isBroken = false;
   private told = "";
+  private latest = "";
   private pending: NodeJS.Timeout | undefined;
 
   constructor(
@@ -25,18 +26,20 @@ export class ConsoleNews {
     const { state, reason, site } = status;
     if (!["submitted", "waiting", "scheduled"].includes(state) || this.announced === status.attempt) return;
     const where = state === "scheduled" && site !== null ? ` at ${site}` : "";
-    if (reason !== null) this.tell(`${this.id} waits${where}: ${reason}`);
-    else this.tellSoon(`${this.id} is starting${where}`);
+    this.tellSoon(reason === null ? `${this.id} is starting${where}` : `${this.id} waits${where}: ${reason}`);
   }
 
   noteLink(cause: string | null): void {
     if (cause !== null) {
-      this.tellSoon(this.hasBeenLinked ? this.withHint(`reconnecting: ${cause}`) : `${this.id}: ${cause}`, true);
+      if (!this.hasBeenLinked) this.tellSoon(`${this.id}: ${cause}`);
+      else if (!this.isBroken) this.tellSoon(this.withHint(`reconnecting: ${cause}`));
+      this.isBroken = true;
       return;
     }
+    const hasToldOfBreak = this.isBroken && this.pending === undefined;
     this.stop();
-    if (this.hasToldOfBreak && this.announced === this.status?.attempt) this.tell("reconnected");
-    this.hasToldOfBreak = false;
+    if (hasToldOfBreak && this.announced === this.status?.attempt) this.tell("reconnected");
+    this.isBroken = false;
     this.hasBeenLinked = true;
     this.announce("runs");
   }
@@ -52,7 +55,7 @@ export class ConsoleNews {
   }
 
   private announce(verb: "runs" | "ran"): void {
-    if (this.status === undefined || this.announced === this.status.attempt) return;
+    if (!this.status || this.announced === this.status.attempt) return;
     const { attempt, site, hosts } = this.status;
     const again = this.announced === undefined ? "" : ` again, as attempt ${attempt},`;
     this.announced = attempt;
@@ -64,14 +67,10 @@ export class ConsoleNews {
     return [text, this.hint()].filter(Boolean).join("; ");
   }
 
-  private tellSoon(text: string, isBreak = false): void {
-    // The first cause of a break says most, and later ones must not put off the telling.
-    if (isBreak && this.hasBeenLinked && (this.pending || this.hasToldOfBreak)) return;
-    this.stop();
-    this.pending = setTimeout(() => {
-      this.hasToldOfBreak ||= isBreak;
-      this.tell(text);
-    }, PATIENCE_MS);
+  /** Later news take its place, and do not put off the telling. */
+  private tellSoon(text: string): void {
+    this.latest = text;
+    this.pending ??= setTimeout(() => this.tell(this.latest), PATIENCE_MS);
   }
 
   private tell(text: string): void {

@@ -4,7 +4,7 @@ import { DroverError } from "../base/errors.ts";
 import { plural } from "../base/text.ts";
 import { nextNews, showJob, submitJobs } from "../client/broker.ts";
 import type { BrokerSession } from "../client/broker-session.ts";
-import { isOver, type JobDetail, type Submitted } from "../contracts/broker.ts";
+import { isOver, type JobDetail } from "../contracts/broker.ts";
 import type { DescribedJob } from "../jobs/jdl/job.ts";
 import { Attachment, type AttachmentFlags } from "./job-attach-session.ts";
 import { HeldSignals } from "./job-attach-signals.ts";
@@ -45,19 +45,20 @@ export async function submitInteractive(
     if (!flags.detach) signals.hold();
     return submitJobs(broker, submission);
   });
-  if (flags.detach) return await leaveRunning(session, submitted, flags);
+  if (flags.detach) {
+    report(flags, submitted, () => [submitted.id]);
+    return await leaveRunning(session, submitted.id, spec.wait === true, flags.quiet);
+  }
   if (flags.printsId && !flags.json) print(submitted.id);
   const hasEnded = await new Attachment(session, submitted.id, flags, "starter").run(signals);
   await conclude(session, submitted.id, flags, hasEnded);
 }
 
-/** Stays until the job has a place or a reason to wait, so that a refusal is not missed. */
-async function leaveRunning(session: BrokerSession, submitted: Submitted, flags: InteractiveFlags): Promise<void> {
-  const { id } = submitted;
-  report(flags, submitted, () => [id]);
-  const job = await until(session, id, ({ state, reason }) => state === "running" || isOver(state) || reason !== null);
+/** A job that must start at once is seen to start, so that a refusal is not missed. */
+async function leaveRunning(session: BrokerSession, id: string, mayWait: boolean, quiet = false): Promise<void> {
+  const job = await until(session, id, ({ state }) => mayWait || state === "running" || isOver(state));
   if (isOver(job.state) && job.state !== "done") throw new DroverError(`${id}: ${standingOf(job)}`);
-  if (!flags.quiet) note(`drover: ${id}: ${standingOf(job)}; \`drover job attach ${id}\` joins it`);
+  if (!quiet) note(`drover: ${id}: ${standingOf(job)}; \`drover job attach ${id}\` joins it`);
 }
 
 async function conclude(session: BrokerSession, id: string, flags: InteractiveFlags, hasEnded: boolean): Promise<void> {

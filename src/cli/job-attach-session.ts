@@ -11,7 +11,7 @@ import { ConsoleNews } from "./job-attach-news.ts";
 import { Screen } from "./job-attach-screen.ts";
 import { type HeldSignals, statusFor } from "./job-attach-signals.ts";
 import type { JsonOption } from "./output.ts";
-import { terminalSize } from "./terminal.ts";
+import { outliveTerminal, terminalSize } from "./terminal.ts";
 
 export interface AttachmentFlags extends JsonOption {
   readonly detachKey: number | false;
@@ -80,6 +80,7 @@ export class Attachment {
   /** Sets the exit status. True if the job has ended by itself. */
   async run(signals: HeldSignals): Promise<boolean> {
     process.on("exit", this.restore).on("SIGWINCH", this.resize);
+    outliveTerminal();
     signals.handleWith((signal) => this.onSignal(signal));
     const outcome = await this.console.outcome.finally(() => {
       clearTimeout(this.cancelling?.deadline);

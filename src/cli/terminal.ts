@@ -1,7 +1,7 @@
 // The terminal at which a command was typed, if there is one.
 
 import { spawnSync } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { closeSync, readFileSync } from "node:fs";
 import { isatty } from "node:tty";
 import type { TerminalSize } from "../contracts/console.ts";
 import { type ConsoleLabel, type JobConsole, MAX_TERMINAL_SIDE, terminalName } from "../contracts/job-spec.ts";
@@ -37,4 +37,12 @@ export function setRaw(isRaw: boolean): void {
   process.stdin.setRawMode(true);
   // Its raw mode still turns LF into CRLF, which would throw an editor's cursor to the margin.
   spawnSync("stty", ["-opost"], { stdio: ["inherit", "ignore", "ignore"] });
+}
+
+/** Node aborts at its exit if it cannot put back the mode of a terminal, as after that has been closed. */
+export function outliveTerminal(): void {
+  const terminals = [0, 1, 2].filter((file) => isatty(file));
+  process.on("exit", () => {
+    for (const file of terminals.filter((each) => !isatty(each))) closeSync(file);
+  });
 }
