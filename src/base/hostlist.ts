@@ -76,14 +76,26 @@ export function withoutDomain(host: string): string {
 
 /** Orders n2 before n10. */
 export function compareNodeNames(a: string, b: string): number {
-  const padded = (name: string): string => name.replace(/\d+/g, (digits) => digits.padStart(16, "0"));
-  const [left, right] = [`${padded(a)} ${a}`, `${padded(b)} ${b}`];
+  return compareKeys(orderKeyOf(a), orderKeyOf(b));
+}
+
+/** In the order of `compareNodeNames`, and several times as fast on a long list. */
+export function sortedByNodeName<Item>(items: Iterable<Item>, nameOf: (item: Item) => string): Item[] {
+  const keyed = [...items].map((item) => ({ item, key: orderKeyOf(nameOf(item)) }));
+  return keyed.sort((a, b) => compareKeys(a.key, b.key)).map(({ item }) => item);
+}
+
+function orderKeyOf(name: string): string {
+  return `${name.replace(/\d+/g, (digits) => digits.padStart(16, "0"))} ${name}`;
+}
+
+function compareKeys(left: string, right: string): number {
   return Number(left > right) - Number(left < right);
 }
 
 /** The shortest usual spelling: names that differ only in a final number are folded. */
 export function compressHostlist(names: Iterable<string>): string {
-  return compressOrdered([...new Set(names)].sort(compareNodeNames));
+  return compressOrdered(sortedByNodeName(new Set(names), String));
 }
 
 /** For names that are distinct and in the order of `compareNodeNames`, which is most of the work. */

@@ -1,6 +1,6 @@
 // Which nodes can be tested, and which are alike enough to be paired and compared. Pure.
 
-import { compareNodeNames } from "../../base/hostlist.ts";
+import { sortedByNodeName } from "../../base/hostlist.ts";
 import type { BatchNode, BatchPartition } from "../../contracts/batch.ts";
 import type { Group } from "./evidence.ts";
 
@@ -58,7 +58,7 @@ export function formGroups(
 }
 
 function inOrder(names: readonly string[], turn: number): string[] {
-  const sorted = names.toSorted(compareNodeNames);
+  const sorted = sortedByNodeName(names, String);
   const shift = turn % Math.min(sorted.length, 2);
   return [...sorted.slice(shift), ...sorted.slice(0, shift)];
 }

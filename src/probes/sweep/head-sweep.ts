@@ -1,6 +1,6 @@
 // A sweep that a head makes: the nodes that it has drained are tested again too, and the verdicts become conditions.
 
-import { compareNodeNames } from "../../base/hostlist.ts";
+import { sortedByNodeName } from "../../base/hostlist.ts";
 import type { SweepResult, SweptNode } from "../../contracts/probe-sweep.ts";
 import type { Conditions } from "./conditions.ts";
 import type { RepairProgress, Retests } from "./retests.ts";
@@ -44,7 +44,7 @@ export async function sweepWithRepairs(
     flavour: all.find((each) => each.flavour !== undefined)?.flavour,
     rounds: Math.max(...all.map(({ rounds }) => rounds)),
     tests: all.reduce((sum, { tests }) => sum + tests, 0),
-    nodes: verdicts.sort((a, b) => compareNodeNames(a.node, b.node)),
+    nodes: sortedByNodeName(verdicts, ({ node }) => node),
     links: found.links,
   });
 }

@@ -1,7 +1,7 @@
 // One sweep: reads who is idle, plans a round, runs it, and so on until nothing more can be learnt.
 
 import { DroverError, InputError } from "../../base/errors.ts";
-import { compareNodeNames, compressHostlist } from "../../base/hostlist.ts";
+import { compressHostlist, sortedByNodeName } from "../../base/hostlist.ts";
 import { oneLine, plural } from "../../base/text.ts";
 import type { BatchSystem } from "../../batch/batch-system.ts";
 import { inGroups } from "../../batch/commands.ts";
@@ -128,5 +128,5 @@ export function chooseNodes(listing: Listing, names: ReadonlySet<string> | undef
     throw new InputError(`the batch system has no node called ${oneLine(compressHostlist(unknown), 200)}`);
   }
   const chosen = [...listing.values()].filter(({ name }) => names?.has(name) ?? true);
-  return chosen.sort((a, b) => compareNodeNames(a.name, b.name));
+  return sortedByNodeName(chosen, ({ name }) => name);
 }
