@@ -100,3 +100,8 @@ export function formatRate(bytesPerSecond: number): string {
 export function formatLatency(seconds: number): string {
   return `${Number((seconds * 1000).toPrecision(3))} ms`;
 }
+
+/** For MPI's latency. */
+export function formatMicroseconds(latencyUs: number): string {
+  return `${Number(latencyUs.toPrecision(3))} us`;
+}

@@ -1,7 +1,7 @@
 // The head's schedule of probes, and their results, for people.
 
 import { oneLine } from "../base/text.ts";
-import { formatDuration, formatLatency, formatRate } from "../base/units.ts";
+import { formatDuration, formatMicroseconds, formatRate } from "../base/units.ts";
 import type { ScheduledProbe } from "../contracts/probe-schedule.ts";
 import type { ProbeResult } from "../contracts/probes.ts";
 import { reportOf } from "../probes/plugin-output.ts";
@@ -51,7 +51,7 @@ function findingOf({ status, summary, flavours }: ProbeResult): string {
   const figures = flavours.flatMap(({ flavour, latencyUs, bandwidthBytesPerSecond: bandwidth }) =>
     latencyUs === undefined || bandwidth === undefined
       ? []
-      : `${flavour} ${formatLatency(latencyUs / 1e6)}, ${formatRate(bandwidth)}`,
+      : `${flavour} ${formatMicroseconds(latencyUs)}, ${formatRate(bandwidth)}`,
   );
   return status === "OK" && figures.length > 0 ? figures.join("; ") : oneLine(summary, 200);
 }

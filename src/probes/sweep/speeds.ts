@@ -1,6 +1,6 @@
 // What speed is usual among like nodes, and whether a pair falls short of it. Pure.
 
-import { formatRate } from "../../base/units.ts";
+import { formatMicroseconds, formatRate } from "../../base/units.ts";
 import type { Speed } from "../../contracts/probe-sweep.ts";
 import { type PairTest, ROLES } from "./pair-test.ts";
 
@@ -11,10 +11,6 @@ export interface SpeedLimits {
   readonly latency_factor: number;
   readonly min_bandwidth?: number;
   readonly max_latency_us?: number;
-}
-
-export function formatMicroseconds(latencyUs: number): string {
-  return `${Number(latencyUs.toPrecision(3))} us`;
 }
 
 /** A pair is as slow as its slower node, so a node is known by its best figures. */
