@@ -30,6 +30,8 @@ export interface JobProbeFlags extends SiteProbeFlags {
 }
 
 const RETRY_MS = 15 * 60_000;
+/** How long a call that must return at once waits for a directory. */
+const POLL_READING_MS = 5000;
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 /** The env probe's findings that leave the flavours unknown. */
 const UNREAD = ["unreadable", "timeout", "not-published", "no-queue"];
@@ -66,12 +68,15 @@ async function configuredSiteOf({ host, config }: JobProbeFlags, home: string): 
   return service?.site ?? sites.find((entry) => sameName(hostOf(entry), host))?.name;
 }
 
-async function publishedFlavours(flags: JobProbeFlags): Promise<Pick<JobProbeRequest, "flavours">> {
+async function publishedFlavours(flags: JobProbeFlags): Promise<Pick<JobProbeRequest, "flavours" | "unlisted">> {
   if (flags.ldap === undefined && flags.ldif === undefined) return {};
   const { runEnvProbe } = await import("./probe-env-run.ts");
-  const { findings, flavours } = await runEnvProbe({ ...flags, timeout: undefined, record: false });
+  const timeout = flags.poll ? POLL_READING_MS : undefined;
+  const { findings, flavours } = await runEnvProbe({ ...flags, timeout, record: false });
   const fault = findings.find(({ code }) => UNREAD.includes(code));
-  if (fault) throw new DroverError(fault.message);
+  // A directory that is merely slower than a poll may wait must not keep the site from ever being tested.
+  if (fault && (flags.flavour || (flags.poll && fault.code === "timeout"))) return { unlisted: fault.message };
+  if (fault) throw new DroverError(`${fault.message}; with --flavour the job is sent all the same`);
   return { flavours: flags.flavour ?? flavours.map(({ flavour }) => flavour) };
 }
 

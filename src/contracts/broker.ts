@@ -114,6 +114,13 @@ const prospect = z.object({
 });
 export type Prospect = z.infer<typeof prospect>;
 
+const closedSite = z.object({
+  site: z.string(),
+  cause: z.enum(["unread", "empty", "aside", "unreachable"]).describe("aside: it comes back by itself"),
+  because: z.string(),
+});
+export type ClosedSite = z.infer<typeof closedSite>;
+
 export const matchQuestion = jobSpec.extend({ inputs: z.array(sandboxFile).max(JOB_LIMITS.files).optional() });
 export type MatchQuestion = z.infer<typeof matchQuestion>;
 
@@ -160,6 +167,7 @@ export const matchAnswer = z.object({
     .array(matchedSet)
     .optional()
     .describe("For a job that may span sites: those with enough free CPUs, best first"),
+  closedSites: z.array(closedSite).optional().describe("Those that take no job of the asker's now"),
   cpuMs: z.number().describe("For Requirements and Rank alone"),
   warnings: z.array(z.string()),
 });

@@ -71,7 +71,7 @@ export class Desk implements JobDesk {
 
   async match(owner: Owner, { inputs, ...spec }: MatchQuestion): Promise<MatchAnswer> {
     const wish = { spec, inputs, owner, barred: this.engine.barredFor(owner), tried: [] };
-    const answer = await this.context.placer.explain(wish);
+    const answer = await this.context.placer.explain({ ...wish, putAside: this.engine.putAsideFor(owner) });
     return spec.payload.console ? { ...answer, atOnce: await this.engine.atOnce.explain(wish) } : answer;
   }
 

@@ -62,6 +62,11 @@ export class Engine {
     return barred;
   }
 
+  putAsideFor(owner: Owner): Set<string> {
+    const lanes = [...(this.lanes.get(keyOf(owner))?.values() ?? [])];
+    return new Set(lanes.filter((lane) => lane.whyBarred && !lane.whyUnreachable).map(({ site }) => site));
+  }
+
   /** Where it has an attempt that is not over. Of several parts, one whose site is silent comes first. */
   laneOf(job: Job): Lane | undefined {
     const attempt = openAttempt(job);

@@ -20,7 +20,7 @@ type RunEnd = NonNullable<RunRecord["end"]>;
 type Oddity = NonNullable<Attempt["odd"]>;
 type BatchEnd = Exclude<AttemptReport["batch"], "pending" | "running">;
 
-const BATCH_CAUSES: Readonly<Record<BatchEnd, string>> = {
+export const BATCH_CAUSES: Readonly<Record<BatchEnd, string>> = {
   completed: "the batch job ended",
   failed: "the batch job failed",
   "node-failed": "a node failed",

@@ -1,8 +1,9 @@
 // The outcome of matching as the API and `job match` give it.
 
 import { oneLine, plural } from "../../base/text.ts";
-import type { MatchAnswer } from "../../contracts/broker.ts";
+import type { ClosedSite, MatchAnswer } from "../../contracts/broker.ts";
 import { saysLoginNeeded } from "../../contracts/ssh-address.ts";
+import type { KnownSite } from "../../info/directory/known-site.ts";
 import type { Candidate } from "./candidate.ts";
 import type { Match, Rejection } from "./job-match.ts";
 
@@ -29,6 +30,27 @@ export function placesOf(
     })),
     rejected: rejections.map(({ candidate, failed }) => ({ ...placeOf(candidate), failed })),
   };
+}
+
+export function whyEmpty(site: KnownSite): string | undefined {
+  const emptiness = emptinessOf(site);
+  return emptiness && `${site.name} offers no queue: ${emptiness.because}`;
+}
+
+/** `whyNot` is why it takes no job, whatever it offers. */
+export function closureOf(
+  site: KnownSite,
+  whyNot: string | undefined,
+  putAside?: ReadonlySet<string>,
+): ClosedSite | undefined {
+  if (site.ads.length === 0 || whyNot === undefined) return emptinessOf(site);
+  return { site: site.name, cause: putAside?.has(site.name) ? "aside" : "unreachable", because: oneLine(whyNot) };
+}
+
+function emptinessOf({ name: site, ads, freshness, error }: KnownSite): ClosedSite | undefined {
+  if (ads.length > 0) return undefined;
+  if (error === null && freshness === "unread") return { site, cause: "unread", because: "it has not been read yet" };
+  return { site, cause: "empty", because: oneLine(error ?? "it publishes none") };
 }
 
 /** One line for a job that waits: the sites that need a login, the nearest misses, then other sites that could not be asked. */

@@ -51,6 +51,8 @@ export interface Wish {
   readonly owner: Owner;
   /** Sites that are out of the question now, each with the cause. */
   readonly barred: ReadonlyMap<string, string>;
+  /** Those of `barred` that are only put aside. */
+  readonly putAside?: ReadonlySet<string>;
   /** Where it has failed, oldest first. Those come last. */
   readonly tried: readonly Placement[];
   /** The time to move the large ones counts against a site that lacks them. */

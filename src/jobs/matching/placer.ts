@@ -9,7 +9,7 @@ import type { KnownSite } from "../../info/directory/known-site.ts";
 import { SetPlacer } from "../coallocation/set-placer.ts";
 import type { JobSites } from "../sites/job-site.ts";
 import { KEYS } from "./ad-view.ts";
-import { placesOf, timed, whyUnmatched } from "./answer.ts";
+import { closureOf, placesOf, timed, whyEmpty, whyUnmatched } from "./answer.ts";
 import type { Candidate } from "./candidate.ts";
 import type { Use } from "./demands.ts";
 import { JobMatch, type Match, type Rejection } from "./job-match.ts";
@@ -287,15 +287,11 @@ class DirectoryPlacer implements Placer {
     const warnings = [...job.warnings(matches), ...round.warnings, ...remarks, ...refusals].map((text) =>
       oneLine(text),
     );
-    return { ...placesOf(matches, rejections), cpuMs, warnings };
+    const closedSites = sites.flatMap(({ site }) => closureOf(site, this.whyNot(site, wish), wish.putAside) ?? []);
+    return { ...placesOf(matches, rejections), closedSites, cpuMs, warnings };
   }
 }
 
 function placementAt({ site, queue, subCluster, hostlist }: Candidate): Placement {
   return { site, queue, subCluster, hostlist };
-}
-
-function whyEmpty({ name, ads, freshness, error }: KnownSite): string | undefined {
-  if (ads.length > 0) return undefined;
-  return `${name} offers no queue: ${error ?? (freshness === "unread" ? "it has not been read yet" : "it publishes none")}`;
 }

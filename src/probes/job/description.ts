@@ -25,6 +25,7 @@ export function describeJob(request: JobProbeRequest, target: Omit<Target, "host
     InputSandbox: [SCRIPT_NAME, "hooks.sh", "probe.c"],
     Site: target.site,
     SubmitTo: target.queueIds,
+    Tags: target.tags?.length ? target.tags : undefined,
     QueueName: queue,
     VirtualOrganisation: vo,
   };

@@ -3,6 +3,7 @@
 import { formatDuration } from "../../base/units.ts";
 import type { JobDetail } from "../../contracts/broker.ts";
 import type { FlavourResult, ProbeFinding } from "../../contracts/probes.ts";
+import { BATCH_CAUSES } from "../../jobs/lifecycle/judge.ts";
 import { isAbsent, type Judged, judgeTrial, stageOf } from "./judge-trial.ts";
 import { notesIn } from "./program.ts";
 import { type JobProbeRequest, type Target, timeoutOf } from "./request.ts";
@@ -73,7 +74,7 @@ function whyUnfinished({ request, job, log, timeoutsInRow }: Evidence, current: 
       message: `timeout after ${formatDuration(timeoutOf(request))}${again}: the job is cancelled; it was ${whereabouts(job)}`,
     };
   }
-  if (job.state === "cancelled" || /cancelled at the site/.test(reason)) {
+  if (job.state === "cancelled" || reason.includes(BATCH_CAUSES.cancelled)) {
     return { code: "cancelled", status: "UNKNOWN", stage: stage ?? "queue", message: `no result: ${reason}` };
   }
   if (job.attempts.every(({ outcome }) => outcome === "withdrawn")) {

@@ -17,7 +17,7 @@ export interface ProberOptions {
   readonly memory: ProbeMemory;
   readonly clock: Clock;
   /** What a directory adds to the request. It is asked only when a run starts. */
-  published(): Promise<Pick<JobProbeRequest, "flavours">>;
+  published(): Promise<Pick<JobProbeRequest, "flavours" | "unlisted">>;
   /** Told of each result once. */
   onResult(result: ProbeResult): void | Promise<void>;
   note(text: string): void;

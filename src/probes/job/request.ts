@@ -35,6 +35,8 @@ export const jobProbeRequest = z.object({
   vo: z.string().optional(),
   /** Default, also if empty: those that the site's ad names, or else whichever its nodes have. */
   flavours: z.array(z.string()).readonly().optional(),
+  /** Why the directory that was named has told nothing of the service. The result is then not OK. */
+  unlisted: z.string().optional(),
   /** The site's own mpi-start in place of Drover's launcher: its path, or true to look for it. */
   mpiStart: z.union([z.boolean(), z.string()]).optional(),
   /** More JDL, such as `Account = "ops";`. */
@@ -57,6 +59,10 @@ export const target = z.object({
   flavours: z.array(z.string()),
   /** If not, they are tried, and one that the site lacks is no fault. */
   areFlavoursKnown: z.boolean(),
+  /** Of those flavours that only some of its nodes have. */
+  tags: z.array(z.string()).optional(),
+  /** Flavours that are left out, since only other nodes than the job's have them. */
+  elsewhere: z.array(z.string()).optional(),
 });
 export type Target = z.infer<typeof target>;
 

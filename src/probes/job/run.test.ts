@@ -1,8 +1,12 @@
 import { describe, expect, test } from "vitest";
 import { ManualClock } from "../../../test/support/manual-clock.ts";
+import { knownSite, wishOf } from "../../../test/support/matching.ts";
 import type { JobDetail, MatchAnswer } from "../../contracts/broker.ts";
 import type { JobSpec } from "../../contracts/job-spec.ts";
 import { probeResult } from "../../contracts/probes.ts";
+import type { SiteModel } from "../../contracts/site-model.ts";
+import type { KnownSite } from "../../info/directory/known-site.ts";
+import { createPlacer } from "../../jobs/matching/placer.ts";
 import type { ProbeBroker, ProbeSubmission } from "./probe-broker.ts";
 import { flavourNames, type JobProbeRequest } from "./request.ts";
 import { abandonRun, advanceRun, type ProbeRun, planRun, probeRun } from "./run.ts";
@@ -36,7 +40,10 @@ class Stand implements ProbeBroker {
   answer: MatchAnswer = { matches: [{ ...place("ce1"), rank: 0 }], rejected: [], cpuMs: 0, warnings: [] };
   log = "";
 
-  match = async () => this.answer;
+  hasTags = true;
+
+  match = async ({ requirements }: JobSpec): Promise<MatchAnswer> =>
+    this.hasTags || !requirements?.includes("RunTimeEnvironment") ? this.answer : { ...this.answer, matches: [] };
   show = async (id: string) => this.jobs.get(id);
   readLog = async (_: string, stream: string) => (stream === "stdout" ? this.log : "");
   jobsNamed = async () => [];
@@ -71,18 +78,13 @@ class Stand implements ProbeBroker {
 
 async function outcome(log: string, change = {}, request = SIMPLE) {
   const stand = new Stand();
-  stand.answer = {
-    ...stand.answer,
-    matches: [],
-    rejected: [{ ...place("ce1"), failed: [lacks("OPENMPI"), lacks("MPICH")] }],
-  };
+  stand.hasTags = false;
   const run = await stand.start(request);
   stand.end(log, change);
   const result = probeResult.parse((await stand.advance(run)).result);
   expect(stand.jobs.size).toBe(0);
   return { ...result, rows: result.findings.map(({ status, code, stage }) => `${status} ${code} ${stage}`) };
 }
-const lacks = (tag: string) => ({ clause: `Member("${tag}", tags)`, because: "" });
 
 describe("the job", () => {
   test.each([
@@ -128,19 +130,78 @@ describe("the job", () => {
     expect([stand.specs.length, stand.jobs.size]).toEqual([1, 0]);
   });
 
-  test.each([
-    ["alpha matches, but takes no job: it is only a directory", "it is only a directory"],
-    ["alpha offers no queue: ssh: connection refused", "ssh: connection refused"],
-  ])("is not sent where %s", async (warning, why) => {
+  /** The real placer, on a site whose sub-clusters have these tags and numbers of nodes. */
+  function standWith(kinds: readonly (readonly [string, number])[], more: Partial<KnownSite> = {}, wish = {}) {
+    const shape = (model: SiteModel): void => {
+      const [[subCluster], [queue]] = [model.subClusters, model.queues];
+      const kindOf = ([tags, nodes], index) => ({ ...subCluster, name: `s${index}`, tags: tags.split(" "), nodes });
+      model.subClusters = kinds.map(kindOf);
+      const parts = model.subClusters.map(({ name, nodes }) => {
+        return { ...queue.parts[0], subCluster: name, nodes, usableNodes: nodes };
+      });
+      model.queues = [{ ...queue, parts }];
+    };
+    const site = knownSite("alpha", shape, more);
     const stand = new Stand();
-    stand.answer.warnings.push(warning);
+    const placer = createPlacer({ clock: stand.clock, sites: () => [site] });
+    stand.match = (spec) => placer.explain(wishOf(spec, wish));
+    return stand;
+  }
+
+  test.each([
+    [{ ads: [], error: "ssh: connection refused" }, {}, "ssh: connection refused"],
+    [{}, { barred: new Map([["alpha", "no answer"]]) }, "no answer"],
+    [{ source: "ldif" }, { barred: new Map([["alpha", "it is only a directory"]]) }, "it is only a directory"],
+  ] as const)("is not sent to a site that is closed: %#", async (site, wish, why) => {
+    const stand = standWith([["OPENMPI", 2]], site, wish);
     const { result } = await stand.start();
     expect(result).toMatchObject({ status: "UNKNOWN", summary: `the broker has no way to reach alpha: ${why}` });
     expect(stand.specs).toEqual([]);
   });
+
+  test("waits for a site that is put aside, or has yet to be read", async () => {
+    const aside = { barred: new Map([["alpha", "it swallows jobs"]]), putAside: new Set(["alpha"]) };
+    expect((await standWith([["OPENMPI", 2]], {}, aside).start()).phase).toBe("following");
+    expect((await standWith([["OPENMPI", 2]], { ads: [], freshness: "unread" }).start()).phase).toBe("locating");
+  });
+
+  test.each([
+    ["all nodes have both", "OPENMPI MPICH:4,OPENMPI MPICH:4", "openmpi mpich", ["s0", "s1"]],
+    ["only some have the second", "OPENMPI:4,OPENMPI MPICH:4", "openmpi mpich", ["s1"]],
+    ["none has both", "OPENMPI:4,MPICH:4", "openmpi", ["s0"]],
+    ["some have none", "GPU:4,MPICH:4", "mpich", ["s1"]],
+    ["a lone node has the second", "OPENMPI:4,OPENMPI MPICH:1", "openmpi", ["s0"]],
+  ])("tests a flavour only where it is published, if %s", async (_, typed, flavours, subClusters) => {
+    const kinds = typed.split(",").map((kind) => [kind.split(":")[0], Number(kind.split(":")[1])] as const);
+    const stand = standWith(kinds);
+    const { target } = await stand.start({ probe: "simple", site: "alpha", vo: "lab" });
+    expect(target?.flavours.join(" ")).toBe(flavours);
+    expect((await stand.match(stand.specs[0])).matches.map(({ subCluster }) => subCluster).sort()).toEqual(subClusters);
+  });
+
+  test("says which flavour it has left out", async () => {
+    const stand = standWith([
+      ["OPENMPI", 4],
+      ["MPICH", 4],
+    ]);
+    const run = await stand.start({ ...SIMPLE, vo: "lab", flavours: ["openmpi", "mpich"] });
+    stand.end(PASSED);
+    expect((await stand.advance(run)).result).toMatchObject({
+      status: "OK",
+      summary: expect.stringMatching(/^openmpi ran .*; mpich is not tested: only other nodes publish it$/),
+    });
+  });
 });
 
 describe("the verdict", () => {
+  test("is not OK for a host that its directory lacks, though its flavour passes", async () => {
+    expect(await outcome(PASSED, {}, { ...SIMPLE, unlisted: "host ce1 is not in the BDII" })).toMatchObject({
+      status: "WARNING",
+      summary: expect.stringMatching(/^openmpi ran .*; host ce1 is not in the BDII$/),
+      flavours: [{ status: "OK" }],
+    });
+  });
+
   test("is OK with the figures, also behind a launcher's tags and with CRLF", async () => {
     const tagged = PASSED.replace(/^drover-probe (world|latency)/gm, "[1,0]<stdout>:$&").replaceAll("\n", "\r\n");
     expect((await outcome(tagged)).flavours).toMatchObject([

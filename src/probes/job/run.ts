@@ -11,7 +11,7 @@ import * as z from "zod";
 import type { Clock } from "../../base/clock.ts";
 import { InputError, messageOf } from "../../base/errors.ts";
 import { isOver, type JobDetail } from "../../contracts/broker.ts";
-import { boundResult, type ProbeResult, probeResult, worstStatus } from "../../contracts/probes.ts";
+import { boundResult, type ProbeFinding, type ProbeResult, probeResult, worstStatus } from "../../contracts/probes.ts";
 import { describeJob, specOf, submissionFor } from "./description.ts";
 import { judgeJob, type Verdict, whereabouts } from "./judge-job.ts";
 import { locate } from "./locate.ts";
@@ -166,20 +166,30 @@ async function clear(run: ProbeRun, { broker }: RunSetting): Promise<ProbeRun> {
   return { ...run, phase: "over" };
 }
 
-function resultOf({ request, target, startedAt }: ProbeRun, { findings, flavours }: Verdict, end: number): ProbeResult {
+/** What was known before the job ran. */
+function remarksOn({ request: { unlisted }, target }: ProbeRun): ProbeFinding[] {
+  const remarks = (target?.elsewhere ?? []).map((flavour): ProbeFinding => {
+    return { code: "untested", status: "OK", message: `${flavour} is not tested: only other nodes publish it` };
+  });
+  return unlisted === undefined ? remarks : [{ code: "unlisted", status: "WARNING", message: unlisted }, ...remarks];
+}
+
+function resultOf(run: ProbeRun, { findings: found, flavours }: Verdict, end: number): ProbeResult {
+  const { request, target, startedAt } = run;
+  const remarks = remarksOn(run);
+  const findings = [...found, ...remarks];
   const status = worstStatus(findings.map((finding) => finding.status));
-  const gravest = findings.filter((finding) => finding.status === status);
+  const gravest = found.filter((finding) => finding.status === status);
   const { hosts, ranksAHost } = JOB_PROBES[request.probe];
   const names = flavours.map(({ flavour }) => flavour).join(", ");
   const faults = gravest.map(({ flavour, message }) => (flavour === undefined ? message : `${flavour}: ${message}`));
+  const passed = `${names} ran on ${hosts * ranksAHost} slots of ${hosts} hosts, and the results were collected`;
   return boundResult({
     probe: request.probe,
     site: target?.site ?? request.site ?? request.host ?? "",
     host: target?.host ?? request.host ?? request.site ?? "",
     status,
-    summary:
-      faults.join("; ") ||
-      `${names} ran on ${hosts * ranksAHost} slots of ${hosts} hosts, and the results were collected`,
+    summary: [...(faults.length > 0 ? faults : [passed]), ...remarks.map(({ message }) => message)].join("; "),
     findings,
     flavours,
     startedAt: new Date(startedAt).toISOString(),
