@@ -97,7 +97,8 @@ describeWith(labNeeds(), "a job over two sites", () => {
       ]);
       await passBarrier(parts);
       const records = await Promise.all(parts.map((part) => part.record()));
-      expect(await parts[0].log("stderr")).toBe("");
+      // Open MPI warns when its remote shell starts quickly.
+      expect((await parts[0].log("stderr")).replace(/.*Warning: setpgid.*\n/g, "")).toBe("");
       expect(records.map(({ end, warnings }) => [end, warnings])).toEqual(parts.map(() => [exit(0), []]));
       const fix = flavour === "mpich" ? "fixed" : "-";
       const atAlpha = `labuser|allocated|/srv/labuser/my jobs/${parts[0].id}/work|0|first|${fix}`;

@@ -19,7 +19,7 @@ export function hostsOf(parts: readonly SpanPart[]): WorldHost[] {
 }
 
 export function buildOf({ flavour, launcher }: Installation): MpiBuild {
-  const device = /--with-device=([\w:]{1,64})/.exec(launcher.details)?.[1] ?? "";
+  const device = /--with-device=([\w:,]{1,64})/.exec(launcher.details)?.[1] ?? "";
   return { flavour, version: launcher.version.slice(0, 64), device, processor: process.arch };
 }
 

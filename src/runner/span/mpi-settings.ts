@@ -117,8 +117,8 @@ function openMpi({ installation, address, ranks, port }: World, hostFile: string
   };
 }
 
-/** Ranks that choose different components do not understand each other. */
-const WITHOUT_SITE_FILES = { OMPI_MCA_mca_base_param_files: "none" };
+/** Ranks that choose different components do not understand each other. The files also keep it quiet about some. */
+const WITHOUT_SITE_FILES = { OMPI_MCA_mca_base_param_files: "none", OMPI_MCA_mca_base_component_show_load_errors: "0" };
 
 /** The proxy's arguments in what mpiexec gives its remote shell. The rest names the lead's paths. No shell runs it. */
 export function proxyWords(command: string): string[] {
@@ -164,7 +164,8 @@ const forOpenMpi: RankSettings = ({ ranks }, { own, temporary, sharedMemory }, e
     OMPI_MCA_pml: "ob1",
     OMPI_MCA_btl: "self,vader,tcp",
     OMPI_MCA_osc: "^ucx",
-    OMPI_MCA_coll: "^hcoll,ucc",
+    // Two of them need one fabric, and han hangs where two parts share a host.
+    OMPI_MCA_coll: "^hcoll,ucc,han",
     OMPI_MCA_btl_tcp_if_include: own.interface,
     OMPI_MCA_oob_tcp_if_include: own.interface,
     PRTE_MCA_prte_if_include: own.interface,
