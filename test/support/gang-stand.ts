@@ -188,6 +188,12 @@ export class PartSite extends SimulatedSite {
     return [...this.everywhere.values()].filter((runner) => runner.site === this && runner.isAlive);
   }
 
+  async submit(orders, open) {
+    if (orders[0].immediate) this.queueMs = 0;
+    const isBusy = orders[0].immediate && this.free - this.hidden < orders[0].resources.cpus;
+    return isBusy ? [{ kind: "busy", message: "it is full" }] : await super.submit(orders, open);
+  }
+
   async cancel(attempts) {
     const runners = this.runners.filter(({ order }) => attempts.some(({ id }) => id === order.id));
     await super.cancel(attempts);

@@ -85,12 +85,12 @@ describe("a job that no site has room for", () => {
     expect(await ended(stand, id)).toMatchObject({ state: "done" });
   });
 
-  test("finds the slots free again as soon as the last such job is over", async () => {
+  test("starts at a terminal though the last such job is only just ending", async () => {
     const stand = await gangStand();
-    for (const _ of [1, 2]) {
-      const id = await stand.submit(spanning(12, { seconds: 0.1, ...AT_A_TERMINAL }));
-      expect(await ended(stand, id)).toMatchObject({ state: "done" });
-    }
+    await stand.submit(spanning(12, { seconds: 1, ...AT_A_TERMINAL }));
+    await stand.pass(1000);
+    const id = await stand.submit(spanning(12, AT_A_TERMINAL));
+    expect(await ended(stand, id)).toMatchObject({ state: "done", reason: null });
   });
 
   test("hands the outputs of all its parts to a child, which is not submitted ahead", async () => {
@@ -118,13 +118,16 @@ describe("the barrier", () => {
     expect(job.attempts[1].reason).toMatch(/^not up within 1\ds: beta \(queued: Priority\)$/);
   });
 
-  test("gives someone at a terminal an answer, and no queue", async () => {
+  test.each(["hidden", "used"])("gives someone at a terminal an answer where a site's CPUs are %s", async (how) => {
     const stand = await gangStand();
-    stand.beta.hidden = 8;
+    stand.beta[how] = 8;
     const id = await stand.submit(spanning(12, AT_A_TERMINAL));
-    await stand.pass(40_000);
-    expect(await ended(stand, id)).toMatchObject({ state: "aborted", reason: expect.stringContaining("beta") });
-    expect(Date.parse((await stand.show(id)).endedAt) - stand.clock.now()).toBeLessThan(0);
+    await stand.pass(8000);
+    expect(await stand.show(id)).toMatchObject({
+      state: "aborted",
+      reason: expect.stringMatching(/(at beta: it is full|alpha has 8, beta has 0).*With --wait/),
+    });
+    await ended(stand, id);
   });
 
   test("does not pair again the sites whose builds differ, and gives up when no others are left", async () => {

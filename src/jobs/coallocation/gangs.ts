@@ -7,12 +7,8 @@ import { type Job, openAttempt, transferKeyOf } from "../lifecycle/job.ts";
 import type { Lane } from "../lifecycle/lane.ts";
 import type { Placement } from "../matching/placement.ts";
 import { Barrier, deadlineOf, RUNNER_MARGIN_SECONDS } from "./barrier.ts";
-import { isHurried } from "./find-set.ts";
 import { partOrders } from "./part-order.ts";
 import { isPart, partsWith } from "./parts.ts";
-
-/** For someone who sits at a terminal, and has not asked to wait. */
-const HURRIED_MS = 10_000;
 
 export interface GangHooks {
   readonly laneFor: (site: string, owner: Owner) => Lane;
@@ -70,8 +66,8 @@ export class Gangs {
     const { book, inputs, settings } = this.context;
     const order = await book.order(job.id);
     const { parts = [] } = set;
-    const timeoutMs = Math.min(settings().barrier_timeout, isHurried(order.spec) ? HURRIED_MS : Infinity);
-    const waitSeconds = deadlineOf(timeoutMs, `${job.id}-${job.attempts.length}`) / 1000 + RUNNER_MARGIN_SECONDS;
+    const waitSeconds =
+      deadlineOf(settings().barrier_timeout, `${job.id}-${job.attempts.length}`) / 1000 + RUNNER_MARGIN_SECONDS;
     const orders = partOrders(job, order, set, waitSeconds);
     const lost = orders[0]?.inputs.find(({ sha256, bytes }) => inputs.renew(job.owner, sha256) !== bytes);
     if (lost) {

@@ -37,3 +37,8 @@ export function sitesOf(job: Job, attempt: Attempt): string {
 export function nameOfSet(parts: readonly { readonly site: string }[]): string {
   return parts.map(({ site }) => site).join("+");
 }
+
+/** A hostlist, once those of all parts are known. */
+export function hostsOfSet(parts: readonly Attempt[]): string | null {
+  return parts.every(({ hosts }) => hosts !== null) ? parts.map(({ hosts }) => hosts).join(",") : null;
+}

@@ -22,6 +22,7 @@ export interface Member {
   readonly site: string;
   readonly candidate: Candidate;
   readonly room: number;
+  readonly roomIfIdle: number;
   readonly isStale: boolean;
   /** Its tags that name a version of an MPI that the job may use. */
   readonly builds: readonly string[];
@@ -53,6 +54,7 @@ export interface Past {
   readonly triedSets: readonly TriedSet[];
   /** The site that has its checkpoint. */
   readonly resumesAt?: string;
+  readonly isHopeful?: boolean;
 }
 
 /** Beyond the fewest sites that would do. */
@@ -133,7 +135,9 @@ export class SetMatch {
     // What a job's own setup provides is not published.
     const builds = payload.setup?.length ? [] : (ad.texts(KEYS.tags) ?? []).filter(isUsed);
     const isStale = ad.value(KEYS.stale) === true;
-    return { site: candidate.site, candidate, room: roomFor(resources, ad), isStale, builds };
+    const roomIfIdle = roomFor(resources, ad, "idle");
+    const room = this.past.isHopeful && ad.text(KEYS.source) !== "direct" ? roomIfIdle : roomFor(resources, ad, "now");
+    return { site: candidate.site, candidate, room, roomIfIdle, isStale, builds };
   }
 
   private hasRefused({ site, queue }: Candidate): boolean {

@@ -10,6 +10,7 @@ import type { Monitoring } from "../matching/monitoring.ts";
 import type { Placement, Unmatched, Wish } from "../matching/placement.ts";
 import type { SiteOffer } from "../matching/site-offer.ts";
 import { type JudgedSet, listed, SetMatch, type Sets } from "./set-match.ts";
+import { fewestSites } from "./set-search.ts";
 import { resourcesOfPart } from "./shares.ts";
 
 export interface SetPlacerOptions {
@@ -114,12 +115,14 @@ export class SetPlacer {
 }
 
 /** Waiting is in vain once every site that could take a part has been in a set that cannot work. */
-function whyNone({ whyNone: unmatched, members, hasRoom }: Found, { triedSets = [], barred }: Wish): Unmatched {
+function whyNone({ whyNone: unmatched, members, hasRoom }: Found, { spec, triedSets = [], barred }: Wish): Unmatched {
   const unfit = triedSets.filter(({ isUnfit }) => isUnfit);
   const spent = new Set(unfit.flatMap(({ parts }) => parts.map(({ site }) => site)));
-  if (unfit.length === 0 || barred.size > 0 || !members.every(({ site }) => spent.has(site))) return { unmatched };
+  const idle = members.map(({ site, roomIfIdle }) => ({ site, room: roomIfIdle })).sort((a, b) => b.room - a.room);
+  const waiting = { unmatched, lacksOnlyRoom: !hasRoom && fewestSites(idle, spec.resources.cpus) !== undefined };
+  if (unfit.length === 0 || barred.size > 0 || !members.every(({ site }) => spent.has(site))) return waiting;
   // With more room, another pair of them might do.
-  if (!hasRoom && spent.size > 2) return { unmatched };
+  if (!hasRoom && spent.size > 2) return waiting;
   const causes = new Set(unfit.map(({ reason }) => reason));
   return { unmatched: `its parts cannot work together: ${[...causes].join("; ")}`, isUnfit: true };
 }

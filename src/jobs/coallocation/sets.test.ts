@@ -168,7 +168,14 @@ test("a set's slots are taken for the next job until it gives them back", async 
   const placer = placerFor([siteWith("a", 8), siteWith("b", 8)]);
   const place = () => placer.place(wishOf(ring(12), { triedSets: [] }));
   const first = await place();
-  expect(await place()).toEqual({ unmatched: "no set of sites has 12 free CPUs for it: b has 4, a has 0" });
+  expect(await place()).toMatchObject({ unmatched: "no set of sites has 12 free CPUs for it: b has 4, a has 0" });
   first.uncount();
   expect(named(await place())).toBe("a 8, b 4");
+});
+
+test("a hopeful job takes a head's site for idle, but believes a batch system", async () => {
+  const full = (name: string, source: KnownSite["source"]) => ({ ...siteWith(name, 0), source });
+  const place = (sites: KnownSite[]) => placerFor(sites).place(wishOf(ring(12), { triedSets: [], isHopeful: true }));
+  expect(named(await place([full("a", "head"), full("b", "head")]))).toBe("a 8, b 4");
+  expect(await place([full("a", "head"), full("b", "direct")])).toMatchObject({ lacksOnlyRoom: true });
 });

@@ -15,8 +15,8 @@ export function resourcesOfPart(whole: Resources, cpus: number): Resources {
   return { ...whole, cpus, hosts };
 }
 
-/** The CPUs that a part could get now. None where the queue does not say how many are free. */
-export function roomFor(resources: Resources, ad: AdView): number {
+/** The CPUs that a part could get now, or if the queue were idle. None where it does not say how many that is. */
+export function roomFor(resources: Resources, ad: AdView, when: "now" | "idle"): number {
   const grain = grainOf(resources);
   const hostSize = ad.limit(KEYS.cpusAHost);
   const takesHosts = resources.hosts !== null || resources.cpusAHost !== null;
@@ -25,10 +25,10 @@ export function roomFor(resources: Resources, ad: AdView): number {
   const hostLimits = [
     ad.limit(KEYS.maxHosts),
     ad.figure(KEYS.usableHosts),
-    needsIdleHosts ? ad.figure(FREE_HOSTS) : undefined,
+    needsIdleHosts && when === "now" ? ad.figure(FREE_HOSTS) : undefined,
   ];
   const limits = [
-    ad.figure(KEYS.freeCpus) ?? 0,
+    ad.figure(when === "now" ? KEYS.freeCpus : KEYS.cpus) ?? 0,
     ad.limit(KEYS.maxCpus),
     ad.figure(KEYS.usableCpus),
     ...hostLimits.map((hosts) => (hosts === undefined || onEach === undefined ? undefined : hosts * onEach)),

@@ -8,6 +8,7 @@ import { type ConsoleEnd, type Hello, runnerMessage } from "../../contracts/cons
 import { decodeMessage, isMessage } from "../../contracts/console-frames.ts";
 import type { JobConsole } from "../../contracts/job-spec.ts";
 import { FrameSplitter } from "../../runner/console/frame-stream.ts";
+import { hostsOfSet, partsWith } from "../coallocation/parts.ts";
 import type { BrokerContext } from "../lifecycle/context.ts";
 import { type Attempt, idOfAttempt, type Job } from "../lifecycle/job.ts";
 import { NoChannel } from "../sites/relay/channels.ts";
@@ -72,7 +73,8 @@ export class Attachment {
     this.job = job;
     const { state, reason, site } = summarise(job);
     const last = job.attempts.at(-1);
-    const status = { state, reason, attempt: last?.number ?? null, site, hosts: last?.hosts ?? null };
+    const hosts = last?.part ? hostsOfSet(partsWith(job, last)) : (last?.hosts ?? null);
+    const status = { state, reason, attempt: last?.number ?? null, site, hosts };
     if (JSON.stringify(status) !== this.toldStatus) line.tell({ kind: "status", ...status, console: wish });
     this.toldStatus = JSON.stringify(status);
     if (state === "cancelled") this.lastWait ??= context.clock.after(CANCELLED_MS, () => this.end(this.recordedEnd()));
@@ -84,6 +86,8 @@ export class Attachment {
     const hasEnded = (): boolean => this.attempt(number)?.endedAt !== null;
     const ended = new AbortController();
     const end = this.until(hasEnded).then(() => ended.abort());
+    // Until the barrier is passed, the client is told what the job waits for.
+    if (this.attempt(number)?.part) await this.until(() => hasEnded() || this.attempt(number)?.part?.hasGone === true);
     if (hasEnded()) await end;
     const parting = await this.stayLinked(number, ended.signal);
     if (parting === "replaced") return line.close();

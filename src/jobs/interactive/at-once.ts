@@ -178,7 +178,7 @@ interface Look {
 function triesOf(job: Job): Attempt[] {
   const ended = countedAttempts(job).filter(({ endedAt }) => endedAt !== null);
   const since = ended.slice(ended.findLastIndex(({ verdict }) => verdict?.outcome !== "withdrawn") + 1);
-  const tries = since.filter(({ immediate, verdict }) => immediate && verdict?.reason !== NEVER_ARRIVED);
+  const tries = since.filter(({ immediate, part, verdict }) => immediate && !part && verdict?.reason !== NEVER_ARRIVED);
   return tries.slice(
     Math.max(
       0,

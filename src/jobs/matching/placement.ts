@@ -28,7 +28,7 @@ export interface Placement {
   readonly uncount?: () => void;
 }
 
-export interface PartPlacement extends Pick<Placement, "site" | "queue" | "subCluster" | "hostlist"> {
+export interface PartPlacement extends Pick<Placement, "site" | "queue" | "subCluster" | "hostlist" | "immediate"> {
   readonly cpus: number;
 }
 
@@ -61,6 +61,8 @@ export interface Wish {
   readonly resumesAt?: string;
   /** With this it asks for the best set of sites that have enough free CPUs, which may be a set of one. */
   readonly triedSets?: readonly TriedSet[];
+  /** For a set: a site whose figures cannot be read at its batch system counts as idle. */
+  readonly isHopeful?: boolean;
   /** No other site will do. */
   readonly onlyAt?: string;
 }
@@ -71,6 +73,8 @@ export interface Unmatched {
   readonly hopeless?: true;
   /** No set of the sites will ever work. */
   readonly isUnfit?: true;
+  /** A set would do if its sites were idle. */
+  readonly lacksOnlyRoom?: boolean;
 }
 
 /** A queue that matches a job which is to start at once. */
