@@ -15,7 +15,7 @@ export const CONSOLE_LIMITS = {
   /** Unread output at which the job is held: with nobody attached, with a pipe, with a terminal. */
   spoolBytes: 16 << 20,
   pipeWindowBytes: 4 << 20,
-  terminalWindowBytes: 256 << 10,
+  terminalWindowBytes: 512 << 10,
   /** Output that has been read, and is shown again to a client that asks. */
   recallBytes: 64 << 10,
   beatMs: 2000,

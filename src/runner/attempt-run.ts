@@ -275,7 +275,8 @@ export class AttemptRun {
     });
     this.stopping.signal.throwIfAborted();
     if (result.kind === "failed") throw new DroverError(`MPI, at the stage ${result.stage}: ${result.reason}`);
-    return this.unlessStopped({ exitCode: result.exitCode, how: `exited with status ${result.exitCode}` });
+    const exitCode = this.console?.launcherStatus(result.exitCode) ?? result.exitCode;
+    return this.unlessStopped({ exitCode, how: `exited with status ${exitCode}` });
   }
 
   private async runProgram(path: string, command: JobCommand, workplace: Workplace, stdio: Stdio): Promise<ProgramEnd> {

@@ -1,7 +1,7 @@
 // An interactive job's console, as its run sees it: where its streams lead, and what ends it.
 
 import { closeSync, openSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { constants, tmpdir } from "node:os";
 import type { Clock, Timer } from "../../base/clock.ts";
 import { messageOf } from "../../base/errors.ts";
 import { formatDuration, parseDuration } from "../../base/units.ts";
@@ -42,6 +42,7 @@ const PATIENCE_VARIABLE = "DROVER_CONSOLE_PATIENCE";
 const USUAL_PATIENCE_MS = 8 * 3_600_000;
 /** After that the allocation is given back, and the broker has the rest. */
 const LAST_READ_MS = 1500;
+const INTERRUPTED_MS = 10_000;
 const USUAL_SIZE = { rows: 24, columns: 80 };
 /** For a job whose input is a file. */
 const NOWHERE: InputSink = { write: async () => {}, end: async () => {} };
@@ -56,6 +57,7 @@ export class JobConsole {
   private pty: Pty | undefined;
   private input: InputPipe | undefined;
   private phase: "before" | "payload" | "after" | "finished" = "before";
+  private interruption: { readonly signal: ConsoleSignal; readonly at: number } | undefined;
   private isHeld = false;
   private hasCutOutput = false;
 
@@ -140,6 +142,13 @@ export class JobConsole {
     this.service.input.feed(this.pty ?? lines);
   }
 
+  /** Hydra exits with 0 when it has ended the ranks for a signal, which must not pass for success. */
+  launcherStatus(status: number): number {
+    const { interruption } = this;
+    const wasInterrupted = interruption && this.setting.clock.monotonic() - interruption.at < INTERRUPTED_MS;
+    return status === 0 && wasInterrupted ? 128 + constants.signals[interruption.signal] : status;
+  }
+
   /** Once its streams have been drained. */
   payloadEnded(): void {
     this.phase = "after";
@@ -213,11 +222,14 @@ export class JobConsole {
   }
 
   private signal(signal: ConsoleSignal): void {
-    const { processes, stop, pass } = this.setting;
+    const { clock, processes, stop, pass } = this.setting;
     const isNudge = signal === "SIGUSR1" || signal === "SIGUSR2";
     if (this.phase !== "payload") {
       if (!isNudge) stop(`${ENDED_BY_CONSOLE} sent ${signal} ${this.phase} the program ran`);
-    } else if (this.pty) this.pty.signal(signal);
+      return;
+    }
+    if (!isNudge) this.interruption = { signal, at: clock.monotonic() };
+    if (this.pty) this.pty.signal(signal);
     // A launcher passes it on to the ranks.
     else if (isNudge || !this.isSerial) pass(signal);
     else processes.signalAll(signal);

@@ -45,6 +45,15 @@ test("a line is not broken while its rest waits for a slow reader", async () => 
   expect(state.text).toBe("[1] other\n[0] half and half\n");
 });
 
+test("after a flood, the rest of a line is waited for longer", async () => {
+  const { clock, state, write } = labelling();
+  write(`${tag(0)}${"x".repeat(4000)}\n${tag(0)}cut`);
+  await clock.advance(900);
+  expect(state.text).not.toContain("cut");
+  await clock.advance(200);
+  expect(state.text).toMatch(/\n\[0\] cut$/);
+});
+
 test("lines stay whole and their ranks', wherever the launcher and the pipe cut them", () => {
   const line = fc.stringMatching(/^[a-z[\],<>: 0-9]{0,12}$/).map((text) => `${text}\n`);
   const ranks = fc.array(fc.array(line, { maxLength: 6 }), { minLength: 1, maxLength: 4 });

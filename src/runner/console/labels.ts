@@ -6,6 +6,9 @@ import { HIDDEN_NEWLINE, RANK_TAG, TAG_BEGUN } from "../mpi/at-console.ts";
 
 /** How long the rest of a line is waited for. */
 const PATIENCE_MS = 30;
+/** A launcher cuts this much anywhere, and the rest of a line can wait behind other ranks' output. */
+const FLOOD_BYTES = 2000;
+const FLOOD_PATIENCE_MS = 1000;
 const LONGEST_HELD = 64 << 10;
 const LONGEST_TAG = 48;
 /** What no rank has written: the launcher's and the hooks' lines. */
@@ -22,6 +25,8 @@ export class Labeller {
   private out = "";
   private timer: Timer | undefined;
   private heardAt = 0;
+  /** Since the last silence. */
+  private heardBytes = 0;
 
   constructor(
     private readonly clock: Clock,
@@ -33,7 +38,9 @@ export class Labeller {
 
   write(chunk: Buffer): void {
     const text = this.undecided + chunk.toString("latin1");
-    this.heardAt = this.clock.monotonic();
+    const now = this.clock.monotonic();
+    this.heardBytes = chunk.length + (now - this.heardAt < FLOOD_PATIENCE_MS ? this.heardBytes : 0);
+    this.heardAt = now;
     let from = 0;
     for (const tag of text.matchAll(RANK_TAG)) {
       this.take(text.slice(from, tag.index));
@@ -48,6 +55,7 @@ export class Labeller {
   /** The terminal has echoed the end of a line. */
   noteNewline(): void {
     this.open = undefined;
+    this.heardBytes = 0;
   }
 
   /** Shows all that it holds. */
@@ -89,7 +97,6 @@ export class Labeller {
     this.open = text.endsWith("\n") ? undefined : rank;
   }
 
-  /** In a flood a line's rest waits behind other ranks' output, so it is given longer. */
   private showOverdue(): void {
     this.timer = undefined;
     const now = this.clock.monotonic();
@@ -97,7 +104,11 @@ export class Labeller {
       this.heardAt = now;
       for (const [rank, { text }] of this.unfinished) this.unfinished.set(rank, { text, since: now });
       this.hand();
-    } else this.showOlderThan(now - this.heardAt >= PATIENCE_MS ? 0 : 30 * PATIENCE_MS);
+      return;
+    }
+    const patience = this.heardBytes < FLOOD_BYTES ? PATIENCE_MS : FLOOD_PATIENCE_MS;
+    // Without a silence, as when another rank goes on printing, a prompt must still appear.
+    this.showOlderThan(now - this.heardAt >= patience ? 0 : 3 * FLOOD_PATIENCE_MS);
   }
 
   private showOlderThan(ms: number): void {

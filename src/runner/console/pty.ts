@@ -3,7 +3,7 @@
 
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
-import { closeSync, constants, openSync, writeSync } from "node:fs";
+import { closeSync, constants, openSync, readSync, writeSync } from "node:fs";
 import { ReadStream } from "node:tty";
 import { type Clock, sleep } from "../../base/clock.ts";
 import { codeOf, DroverError, messageOf } from "../../base/errors.ts";
@@ -17,6 +17,8 @@ import { CTRL_D } from "./line-editor.ts";
 
 const TOOL_TIMEOUT_MS = 10_000;
 const LONGEST_PAUSE_MS = 20;
+const FLOOD_BYTES = 2048;
+const GATHER_BYTES = 128 << 10;
 const FOREGROUND_FIELD = 5;
 
 /** TIOCSPTLCK and TIOCGPTN. */
@@ -86,7 +88,10 @@ export class Pty implements InputSink {
   /** Closing that pipe closes the terminal. */
   readInto(take: (chunk: Buffer) => void): OutputPipe {
     const { master, slave } = this.parts;
-    return new OutputPipe({ readEnd: master, writeEnd: slave }, take, new ReadStream(master));
+    const reader = new ReadStream(master);
+    const takeMore = (chunk: Buffer): void =>
+      take(chunk.length < FLOOD_BYTES || reader.readableLength > 0 ? chunk : this.withWhatFollows(chunk));
+    return new OutputPipe({ readEnd: master, writeEnd: slave }, takeMore, reader);
   }
 
   /** As the leader of a session whose terminal this is. */
@@ -159,6 +164,20 @@ export class Pty implements InputSink {
   /** Before its pipe is closed, after which the descriptors' numbers may be another file's. */
   close(): void {
     this.isClosed = true;
+  }
+
+  /** A terminal gives 4 KiB at a time, and a turn of the event loop for each would halve a flood's speed. */
+  private withWhatFollows(chunk: Buffer): Buffer {
+    const gathered = Buffer.allocUnsafe(chunk.length + GATHER_BYTES);
+    let filled = chunk.copy(gathered);
+    try {
+      for (let count = 1; count > 0 && filled < gathered.length; filled += count) {
+        count = readSync(this.parts.master, gathered, filled, gathered.length - filled, null);
+      }
+    } catch {
+      // EAGAIN: that was all.
+    }
+    return gathered.subarray(0, filled);
   }
 
   private async applySizes(): Promise<void> {

@@ -55,7 +55,7 @@ export function consoleLaunch(
   const reading = input && `if [ "$PMI_RANK" = 0 ]; then exec <${shellQuote(input)}; else exec </dev/null; fi; `;
   return {
     script: (reading ?? "") + tags.script + (wish.mayPreload ? BY_LINES : ""),
-    options: [...(launcher.kind === "srun" ? ["--unbuffered"] : []), ...tags.options],
+    options: [...(launcher.kind === "srun" ? ["--unbuffered", "--input=0"] : []), ...tags.options],
     launcherStdio: (stdio) => (input === undefined ? stdio : ["ignore", stdio[1], stdio[2]]),
   };
 }
