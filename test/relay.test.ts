@@ -57,7 +57,9 @@ class Conversation {
 
   constructor({ host, options }: Person) {
     const script = 'n=0; while read -r line; do n=$((n + 1)); echo "$n $line"; done';
-    const [program, ...words] = [...lab.prefix(host, options), ...lab.drover, "run", "--", "sh", "-c", script];
+    // Another test's batch job may be ahead of it in the queue.
+    const run = [...lab.drover, "run", "--wait", "--", "sh", "-c", script];
+    const [program, ...words] = [...lab.prefix(host, options), ...run];
     this.child = spawn(program, words, { cwd: lab.share });
     this.child.stdout.on("data", (chunk) => (this.stdout += chunk));
     this.child.stderr.on("data", (chunk) => (this.stderr += chunk));
@@ -124,7 +126,10 @@ describeWith(labNeeds(), "the relay", () => {
     const person = await Person.on("ops", "laptop", { ...direct({ ports: 50_002 }), ssh: SUBMIT_HOST });
     const talk = new Conversation(person);
     await talk.say("first");
+    await person.signalBroker("KILL");
+    await talk.say("with the next broker");
     const relay = await relayAt(50_002);
+    expect(relay).toBeDefined();
     await person.drover("job submit batch.jdl --dir beside");
     expect(readFileSync(join(lab.share, "beside/out"), "utf8")).toBe("batch\n");
     expect(await relayAt(50_002)).toEqual(relay);

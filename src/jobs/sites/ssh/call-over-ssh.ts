@@ -19,7 +19,7 @@ export async function callOverSsh(link: SshLink, command: PorterCommand, call: C
   const use = useOf(call);
   for (let tries = 1; tries <= MOST_TRIES; tries++) {
     const free = await sessionOrChannel(link, command, use);
-    if (free instanceof Duplex) return await callPorter(command, call, streamsOfChannel(free));
+    if (free instanceof Duplex) return await callPorter({ ...command, wrap: undefined }, call, streamsOfChannel(free));
     try {
       const argv = await link.words(command.argv);
       if (call.signal?.aborted) throw new SiteUnreachable("ssh has not answered in time");

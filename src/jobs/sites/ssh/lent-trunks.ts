@@ -4,7 +4,7 @@ import { setMaxListeners } from "node:events";
 import type { Multiplexer } from "../../../runner/relay/multiplexer.ts";
 
 export class LentTrunks {
-  /** By the words that run the porter. */
+  /** By the words that run Node there. */
   private readonly trunks = new Map<string, Multiplexer>();
   private next = listenedToByMany();
 
@@ -14,16 +14,21 @@ export class LentTrunks {
   }
 
   add(argv: readonly string[], trunk: Multiplexer): void {
-    this.trunks.set(JSON.stringify(argv), trunk);
+    this.trunks.set(nodeOf(argv), trunk);
     const { next } = this;
     this.next = listenedToByMany();
     next.abort();
   }
 
   of(argv: readonly string[]): Multiplexer | undefined {
-    const trunk = this.trunks.get(JSON.stringify(argv));
+    const trunk = this.trunks.get(nodeOf(argv));
     return trunk?.isOpen ? trunk : undefined;
   }
+}
+
+/** Of `NODE... RUNNER porter`, or of `NODE... -`, which installs the runner. A relay's porter can do that too. */
+function nodeOf(argv: readonly string[]): string {
+  return JSON.stringify(argv.slice(0, argv.at(-1) === "porter" ? -2 : -1));
 }
 
 function listenedToByMany(): AbortController {
