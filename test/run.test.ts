@@ -91,6 +91,11 @@ describe.concurrent("in pipes", () => {
     expect(listed.stdout).toBe("./c1\n./c2\n./in/a $b\n");
   });
 
+  test("a mistyped command is answered as a shell would", async () => {
+    const stderr = "drover: hostnmae is neither in the job's folder nor on its PATH\n";
+    expect(await shell("drover run -q hostnmae")).toEqual({ stdout: "", stderr, status: 127 });
+  });
+
   test("a job that cannot start is answered at once, attached or not", async () => {
     for (const flags of ["", "--detach"]) {
       const { stderr, status } = await shell(`drover run ${flags} --site nowhere true`);

@@ -56,10 +56,12 @@ export class ConsoleNews {
 
   private announce(verb: "runs" | "ran"): void {
     if (!this.status || this.announced === this.status.attempt) return;
-    const { attempt, site, hosts } = this.status;
-    const again = this.announced === undefined ? "" : ` again, as attempt ${attempt},`;
+    const { attempt, site, hosts, guestOf } = this.status;
+    const again = this.announced === undefined ? "" : " again";
     this.announced = attempt;
-    const place = `${this.id} ${verb}${again} at ${site}${hosts === null ? "" : ` on ${hosts}`}`;
+    const on = hosts === null ? "" : ` on ${hosts}`;
+    const slot = guestOf === undefined ? "" : `, in the slot of job ${guestOf}`;
+    const place = `${this.id} ${verb}${again} at ${site}${on}${slot}`;
     this.tell(verb === "runs" ? this.withHint(place) : place);
   }
 

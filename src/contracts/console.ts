@@ -61,6 +61,8 @@ export interface ConsoleStatus {
   readonly attempt: number | null;
   readonly site: string | null;
   readonly hosts: string | null;
+  /** The batch job whose slot it shares. */
+  readonly guestOf?: string;
   /** With `terminal`, the job's side echoes and ends lines with CRLF, so a client's own terminal must be raw. */
   readonly console: JobConsole;
 }

@@ -23,7 +23,15 @@ import { AttemptData } from "./data/attempt-data.ts";
 import { batchNotice } from "./interruptions.ts";
 import { JobPhases } from "./job-phases.ts";
 import { JobProcesses } from "./job-processes.ts";
-import { locateProgram, NotStarted, type ProgramEnd, runToEnd, type Stdio, type Workplace } from "./job-program.ts";
+import {
+  locateProgram,
+  locateTyped,
+  NotStarted,
+  type ProgramEnd,
+  runToEnd,
+  type Stdio,
+  type Workplace,
+} from "./job-program.ts";
 import { JobStreams, UNNAMED } from "./job-streams.ts";
 import { rankConsole } from "./mpi/at-console.ts";
 import { orShim } from "./mpi/shim.ts";
@@ -240,12 +248,14 @@ export class AttemptRun {
 
   private async runOnce(start: Start, stdio: Stdio): Promise<ProgramEnd> {
     const { recorder } = this.setting;
-    const path = locateProgram(orShim(start.executable), start);
+    const name = orShim(start.executable);
+    const [path, words] = this.console
+      ? locateTyped(name, start.arguments, start)
+      : [locateProgram(name, start), start.arguments];
     this.stopping.signal.throwIfAborted();
     recorder.beforePayload();
     try {
-      const run =
-        this.console?.run(path, start.arguments, start, stdio) ?? runToEnd(path, start.arguments, start, stdio);
+      const run = this.console?.run(path, words, start, stdio) ?? runToEnd(path, words, start, stdio);
       return await this.unlessStopped(await Promise.race([run, this.stopped]));
     } catch (error) {
       if (error instanceof NotStarted) recorder.payloadDidNotStart();

@@ -50,6 +50,16 @@ export function locateProgram(name: string, { cwd, env }: Workplace): string {
   return found;
 }
 
+/** A name that a person has mistyped is answered as a shell would, and not by attempts at other nodes. */
+export function locateTyped(name: string, words: string[], workplace: Workplace): [path: string, words: string[]] {
+  try {
+    return [locateProgram(name, workplace), words];
+  } catch (error) {
+    if (!(error instanceof NotStarted) || name.includes("/")) throw error;
+    return ["/bin/sh", ["-c", 'printf "drover: %s\\n" "$0" >&2; exit 127', error.message]];
+  }
+}
+
 function isFile(path: string): boolean {
   return existsSync(path) && statSync(path).isFile();
 }

@@ -71,10 +71,10 @@ export class Attachment {
   private update(job: Job): void {
     const { context, line, wish, summarise } = this.setting;
     this.job = job;
-    const { state, reason, site } = summarise(job);
+    const { state, reason, site, guestOf } = summarise(job);
     const last = job.attempts.at(-1);
     const hosts = last?.part ? hostsOfSet(partsWith(job, last)) : (last?.hosts ?? null);
-    const status = { state, reason, attempt: last?.number ?? null, site, hosts };
+    const status = { state, reason, attempt: last?.number ?? null, site, hosts, guestOf };
     if (JSON.stringify(status) !== this.toldStatus) line.tell({ kind: "status", ...status, console: wish });
     this.toldStatus = JSON.stringify(status);
     if (state === "cancelled") this.lastWait ??= context.clock.after(CANCELLED_MS, () => this.end(this.recordedEnd()));

@@ -10,6 +10,7 @@ export type ScreenEvents = Required<Pick<ConsoleOptions, "onStatus" | "onLink" |
 
 /** Ctrl-], as at the command line. It also frees the keyboard, since Tab is the job's. */
 const DETACH_KEY = "\x1d";
+const FEWEST_COLUMNS = 20;
 const SCROLLBACK_LINES = 10_000;
 
 export class ConsoleScreen {
@@ -32,7 +33,10 @@ export class ConsoleScreen {
     terminal.loadAddon(fitter);
     terminal.open(box);
     fitter.fit();
-    this.resizing = new ResizeObserver(() => fitter.fit());
+    this.resizing = new ResizeObserver(() => {
+      // A line that is being typed is cut for good, so a box that has collapsed for a moment is not followed.
+      if ((fitter.proposeDimensions()?.cols ?? 0) >= FEWEST_COLUMNS) fitter.fit();
+    });
     this.resizing.observe(box);
 
     this.job = new AttachedConsole({
