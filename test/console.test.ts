@@ -65,6 +65,16 @@ afterAll(async () => {
 });
 
 describe.concurrent("with pipes", () => {
+  test("a console ends with its token", async () => {
+    const id = await submit("cat");
+    const link = await request<{ id: string; token: string }>(head(), "POST", "/session/link", {});
+    const watcher = attach(id, {}, { token: link.token });
+    await watcher.isLinked();
+    await request(head(), "DELETE", `/tokens/${link.id}`);
+    await expect(watcher.console.outcome).rejects.toThrow("the token is not valid");
+    await cancelJob(head(), id);
+  });
+
   test("input and output are exact, the streams stay apart, and the logs are kept", async () => {
     const prologue = sh("echo before");
     const id = await submit("printf 'name? ' >&2; cat; cat /dev/stdin; exit 3", {
@@ -192,6 +202,13 @@ describe.concurrent("at a terminal", () => {
     watcher.type("\x03");
     expect(await watcher.console.outcome).toMatchObject({ reason: expect.stringContaining("sent SIGINT before") });
     expect(watcher.status?.attempt).toBe(1);
+  });
+
+  test("StdInput is the job's input, and its output still suits a terminal", async () => {
+    const prologue = sh("echo from a file >data");
+    const watcher = attach(await submit("cat", { ...AT_TERMINAL, prologue, stdin: "data" }));
+    expect(await watcher.console.outcome).toMatchObject({ exitCode: 0 });
+    expect(watcher.text()).toBe("from a file\r\n");
   });
 
   test("a script that cannot start is told as without a terminal", async () => {

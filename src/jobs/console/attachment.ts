@@ -10,7 +10,7 @@ import type { JobConsole } from "../../contracts/job-spec.ts";
 import { FrameSplitter } from "../../runner/console/frame-stream.ts";
 import { hostsOfSet, partsWith } from "../coallocation/parts.ts";
 import type { BrokerContext } from "../lifecycle/context.ts";
-import { type Attempt, idOfAttempt, type Job } from "../lifecycle/job.ts";
+import { type Attempt, idOfAttempt, type Job, openAttempt } from "../lifecycle/job.ts";
 import { NoChannel } from "../sites/relay/channels.ts";
 import type { ClientLine } from "./client-line.ts";
 import { keptOutput } from "./kept-output.ts";
@@ -77,8 +77,12 @@ export class Attachment {
     const status = { state, reason, attempt: last?.number ?? null, site, hosts, guestOf };
     if (JSON.stringify(status) !== this.toldStatus) line.tell({ kind: "status", ...status, console: wish });
     this.toldStatus = JSON.stringify(status);
-    if (state === "cancelled") this.lastWait ??= context.clock.after(CANCELLED_MS, () => this.end(this.recordedEnd()));
+    if (state === "cancelled") this.lastWait ??= context.clock.after(CANCELLED_MS, () => this.giveUpOnSite());
     this.wake();
+  }
+
+  private giveUpOnSite(): void {
+    if (openAttempt(this.job)) this.end(this.recordedEnd());
   }
 
   private async follow(number: number): Promise<void> {
