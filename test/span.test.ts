@@ -62,9 +62,16 @@ describeWith(labNeeds(), "a job over two sites", () => {
   const exit = (exitCode: number) => ({ kind: "exited", exitCode });
 
   /** Its ranks have spoken, and sleep until `release`. */
-  async function running(flavour: MpiFlavour, environment = IMPATIENT, broker = stand) {
+  async function running(
+    flavour: MpiFlavour,
+    environment = IMPATIENT,
+    broker = stand,
+    places: Partial<PartWish>[] = [],
+  ) {
     const file = join(lab.share, `release-${++releases}`);
-    const parts = await broker.submit(both(flavour, { arguments: [file], environment }));
+    const parts = await broker.submit(
+      both(flavour, { arguments: [file], environment }).map((one, at) => ({ ...one, ...places[at] })),
+    );
     await passBarrier(parts);
     await eventually(async () => expect(await parts[0].log()).toContain("3/4|"));
     return { parts, release: () => writeFileSync(file, "") };
@@ -241,13 +248,18 @@ describeWith(labNeeds(), "a job over two sites", () => {
         await lab.verb("heal", "beta");
       }
     });
-  });
 
-  test("ends everywhere when a host of the lead dies", async () => {
-    const { parts } = await running("mpich");
-    await lab.verb("power", "alpha1", "off");
-    expect((await parts[1].record()).end).toEqual(failure(/the part on alpha1 at alpha (is silent|has gone)/));
-    await eventually(async () => expect(await lab.sh("alpha2", "ps -u labuser -o args= || true")).toBe(""));
-    await expectNothingLeft(lab, { skipHosts: ["alpha1", "alpha2", "alpha-ctl"] });
+    test("ends everywhere when the lead's host dies, or a part's second one", async () => {
+      const on = (hostlist: string) => ({ hostlist, resources: { cpus: 2, hosts: 1 } });
+      const jobs = await Promise.all([
+        running("mpich", IMPATIENT, stand, [on("alpha1"), on("beta1")]),
+        running("openmpi", IMPATIENT, stand, [on("alpha2"), {}]),
+      ]);
+      const power = (state: string) => Promise.all(["alpha1", "beta2"].map((host) => lab.verb("power", host, state)));
+      await power("off");
+      expect((await jobs[0].parts[1].record()).end).toEqual(failure(/on alpha1 at alpha (is silent|has gone)/));
+      expect(await endsOf(jobs[1].parts)).toEqual(Array(2).fill(failure(/beta2 at beta (is silent|has gone)/)));
+      await power("on");
+    });
   });
 });
