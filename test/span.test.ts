@@ -207,10 +207,10 @@ describeWith(labNeeds(), "a job over two sites", () => {
     });
   });
 
-  describe("that meets trouble", () => {
-    afterEach(() => expectClean());
+  describe("whose part is disturbed", () => {
+    afterAll(() => expectClean());
 
-    test("outlives its broker, and the suspension of a part", async () => {
+    test.concurrent("outlives its broker, and the suspension of a part", async ({ expect }) => {
       const broker = new SpanStand(entries);
       const { parts, release } = await running("openmpi", IMPATIENT, broker);
       broker.close();
@@ -223,7 +223,7 @@ describeWith(labNeeds(), "a job over two sites", () => {
       expect(await endsOf(parts)).toEqual([exit(0), exit(0)]);
     });
 
-    test("ends everywhere when a part is cancelled, or a proxy is killed", async () => {
+    test.concurrent("ends everywhere when a part is cancelled, or a proxy is killed", async ({ expect }) => {
       const [cancelled, killed] = await Promise.all([running("openmpi", []), running("mpich", [])]);
       await lab.sh("beta-ctl", `scancel ${cancelled.parts[1].batchId}`);
       const pids = `$(scontrol listpids ${killed.parts[1].batchId} | awk '$1 > 0 && NR > 1 { print $1 }')`;
@@ -231,6 +231,10 @@ describeWith(labNeeds(), "a job over two sites", () => {
       expect(await endsOf(cancelled.parts)).toEqual([failure(/at beta/), failure(/cancelled in Slurm/)]);
       expect(await endsOf(killed.parts)).toEqual(killed.parts.map(() => failure(/on beta2 at beta was killed/)));
     });
+  });
+
+  describe("that loses hosts", () => {
+    afterEach(() => expectClean());
 
     test("ends on both sides of a silent cut, without a broker", async () => {
       const broker = new SpanStand(entries);
