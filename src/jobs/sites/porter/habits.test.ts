@@ -124,3 +124,27 @@ test("a job with its own setup matches a site that publishes no such MPI", async
   expect(await matches("")).toEqual([]);
   expect(await matches('Setup = "module load mpich"')).not.toEqual([]);
 });
+
+describe("the partition for overtaking", () => {
+  const settings = {
+    habits: { partition: ["main"] },
+    forGuest: true,
+    overtaking: { partition: "urgent", maxSeconds: 600 },
+  };
+  const ask = (jdl: string, immediate?: { looksFree: boolean }) => {
+    const { payload, resources } = jobOf(jdl);
+    return withHabits({ ...orderFor({}), queue: "urgent", payload, resources, immediate }, settings).resources
+      .wallSeconds;
+  };
+  const NOW = { looksFree: false };
+
+  test("takes an interactive job for a bounded time", () => {
+    expect([ask("Interactive = true;", NOW), ask('Interactive = true; WallTime = "2m";', NOW)]).toEqual([600, 120]);
+    expect(() => ask('Interactive = true; WallTime = "11m";', NOW)).toThrow("may run for 10m at most");
+  });
+
+  test("takes no batch job, and none that would wait there", () => {
+    expect(() => ask('QueueName = "urgent";', NOW)).toThrow("only for interactive jobs");
+    expect(() => ask("Interactive = true;")).toThrow("only for interactive jobs");
+  });
+});
