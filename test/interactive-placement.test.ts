@@ -1,10 +1,13 @@
 // Where interactive jobs start on a real Slurm of 8 CPUs: by a user's own broker, and through a head that lets them
 // overtake. The cases fill the site, so they run one after another.
 
-import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import { afterAll, afterEach, beforeAll, expect, onTestFinished, test } from "vitest";
 import type { JobDetail } from "../src/contracts/broker.ts";
 import { type Daemon, Lab } from "./support/lab.ts";
 import { expectNothingLeft } from "./support/leftovers.ts";
+import { Researcher } from "./support/own-broker.ts";
 import { describeWith } from "./support/peers.ts";
 import { writeTree } from "./support/scratch.ts";
 import { siteNeeds } from "./support/site.ts";
@@ -47,6 +50,7 @@ describeWith(siteNeeds(), "interactive jobs on Slurm", () => {
     };
   }
   const ann = person("labuser", "ann");
+  const queueing = person("labuser", "queueing");
   const queue = async (): Promise<string[]> =>
     (await lab.sh(CTL, "squeue -ah -t R,S,PD -o '%u %P %T'")).split("\n").filter(Boolean).sort();
   /** A script that ends when `finish` is called with that name. */
@@ -69,7 +73,8 @@ describeWith(siteNeeds(), "interactive jobs on Slurm", () => {
 
   beforeAll(async () => {
     lab = await Lab.up({ sites: ["alpha"], slurmConf: SUSPENDING });
-    await lab.sh(CTL, "mkdir ann; echo 'site: alpha' >ann/drover.yaml", { user: "labuser" });
+    await lab.sh(CTL, `mkdir ann queueing; echo 'site: alpha' >ann/drover.yaml
+      echo 'sites: [{ name: alpha, batch: slurm, interactive_start: queue }]' >queueing/drover.yaml`, { user: "labuser" });
   });
   afterEach(() => expectNothingLeft(lab, { sites: ["alpha"] }));
   afterAll(() => lab?.down());
@@ -107,11 +112,13 @@ describeWith(siteNeeds(), "interactive jobs on Slurm", () => {
       stderr: expect.stringMatching(/no site can start it now.*nodes are busy.*--wait/),
     });
     expect([refused.status === 0, await queue()]).toEqual([false, ["labuser2 main RUNNING"]]);
+    expect((await queueing.run("run", "--", "hostname")).stderr).toMatch(/it would have to queue: (Resources|Priority)/);
     const patient = ann.start("run", "--wait", "--", "hostname");
     await patient.waitFor(/waits as asked, in alpha\/main.*nodes are busy/);
     finish("full");
     await patient.waitFor(/^alpha[12]$/m);
     expect(await patient.exited).toMatchObject({ status: 0 });
+    expect(await queueing.run("run", "--", "echo", "by sbatch")).toMatchObject({ status: 0, stdout: "by sbatch\n" });
   });
 
   test("a site that is full of one's own job shares its slot with one guest at a time, whatever the broker does", async () => {
@@ -165,4 +172,19 @@ describeWith(siteNeeds(), "interactive jobs on Slurm", () => {
     finish("victim");
     await eventually(async () => expect(await lab.sh(CTL, "cat victim.out")).toBe("whole\n"));
   });
+});
+
+test("a full local machine says no, or shares the slot of a job that allows it", async () => {
+  const user = new Researcher();
+  onTestFinished(() => user.leave());
+  user.configure("sites: [{ name: here, batch: local, cpus: 1 }]\n");
+  for (const attributes of ["", "PerformanceLoss = 50;"]) {
+    const { id } = await user.json("job", "submit", user.describe("long", "sleep 300", attributes));
+    await eventually(async () => expect(await user.json("job", "status", id)).toMatchObject({ state: "running" }));
+    const { stdout, stderr } = await user.run("run", "--", "echo", "guest");
+    await user.json("job", "cancel", id);
+    if (attributes === "") expect(stderr).toContain("here/local: the job needs 1 CPU, and the machine has 0 free");
+    else expect(stdout, stderr).toBe("guest\n");
+    await eventually(() => expect(readdirSync(join(user.home, "jobs"))).toEqual([expect.stringMatching(/^\.drover/)]));
+  }
 });
