@@ -1,7 +1,7 @@
 // Where interactive jobs start on a real Slurm of 8 CPUs: by a user's own broker, and through a head that lets them
 // overtake. The cases fill the site, so they run one after another.
 
-import { readdirSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, afterEach, beforeAll, expect, onTestFinished, test } from "vitest";
 import type { JobDetail } from "../src/contracts/broker.ts";
@@ -73,8 +73,12 @@ describeWith(siteNeeds(), "interactive jobs on Slurm", () => {
 
   beforeAll(async () => {
     lab = await Lab.up({ sites: ["alpha"], slurmConf: SUSPENDING });
-    await lab.sh(CTL, `mkdir ann queueing; echo 'site: alpha' >ann/drover.yaml
-      echo 'sites: [{ name: alpha, batch: slurm, interactive_start: queue }]' >queueing/drover.yaml`, { user: "labuser" });
+    await lab.sh(
+      CTL,
+      `mkdir ann queueing; echo 'site: alpha' >ann/drover.yaml
+      echo 'sites: [{ name: alpha, batch: slurm, interactive_start: queue }]' >queueing/drover.yaml`,
+      { user: "labuser" },
+    );
   });
   afterEach(() => expectNothingLeft(lab, { sites: ["alpha"] }));
   afterAll(() => lab?.down());
@@ -91,17 +95,26 @@ describeWith(siteNeeds(), "interactive jobs on Slurm", () => {
     }
   });
 
-  test("an allocation is given back when its job is cancelled, and when its salloc or srun is killed", async () => {
-    const names = ["cancelled", "salloc", "srun"];
-    const [cancelled, salloc, srun] = await Promise.all(
-      names.map((name) => ann.detached("--", "sh", "-c", awaiting(name))),
+  test("an allocation is given back when its job is cancelled, and when it has lost its salloc and srun", async () => {
+    const started = ["cancelled", "orphan", "empty"].map((name) =>
+      ann.detached("--", "sh", "-c", `echo $(hostname) $PPID >at; mv at ${lab.share}/${name}.at; ${awaiting(name)}`),
     );
-    const keeperOf = (id: string) => `$(cut -d ' ' -f 1 /srv/labuser/.drover/jobs/${id}-1/salloc)`;
-    await lab.sh(CTL, `kill -KILL ${keeperOf(salloc)}; kill -KILL -- -${keeperOf(srun)}`, { user: "labuser" });
+    const [cancelled, orphan, empty] = await Promise.all(started);
+    await lab.sh(
+      CTL,
+      `cd /srv/labuser/.drover/jobs
+      for job in ${orphan} ${empty}; do
+        read -r salloc _ <$job-1/salloc; srun=$(pgrep --parent "$salloc")
+        kill -KILL -- "$salloc" "-$srun"
+      done`,
+      { user: "labuser" },
+    );
+    const [node, runner] = await eventually(() => readFileSync(join(lab.share, "empty.at"), "utf8").trim().split(" "));
+    await lab.sh(node, `kill -KILL ${runner}`, { user: "labuser" });
     await ann.json("job", "cancel", cancelled);
-    finish("salloc");
-    await ann.until(salloc, { state: "done", exitCode: 0 });
-    await ann.until(srun, { state: "aborted", attempts: [{ outcome: "deep" }] });
+    finish("orphan");
+    await ann.until(orphan, { state: "done", exitCode: 0 });
+    await ann.until(empty, { state: "aborted", attempts: [{ outcome: "deep" }] });
   });
 
   test("a site that others have just filled says no, and queues only a job that asks to wait", async () => {
@@ -112,7 +125,9 @@ describeWith(siteNeeds(), "interactive jobs on Slurm", () => {
       stderr: expect.stringMatching(/no site can start it now.*nodes are busy.*--wait/),
     });
     expect([refused.status === 0, await queue()]).toEqual([false, ["labuser2 main RUNNING"]]);
-    expect((await queueing.run("run", "--", "hostname")).stderr).toMatch(/it would have to queue: (Resources|Priority)/);
+    expect((await queueing.run("run", "--", "hostname")).stderr).toMatch(
+      /it would have to queue: (Resources|Priority)/,
+    );
     const patient = ann.start("run", "--wait", "--", "hostname");
     await patient.waitFor(/waits as asked, in alpha\/main.*nodes are busy/);
     finish("full");

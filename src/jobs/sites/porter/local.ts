@@ -62,7 +62,8 @@ export class LocalScheduler implements Scheduler {
     const entry = this.entryOf(launch);
     await this.advance((queue) => {
       const free = this.runningIn(queue).reduce((left, { cpus }) => left - cpus, this.cpus);
-      if (free < entry.cpus) throw new Busy(`the job needs ${plural(entry.cpus, "CPU")}, and the machine has ${Math.max(0, free)} free`);
+      if (free < entry.cpus)
+        throw new Busy(`the job needs ${plural(entry.cpus, "CPU")}, and the machine has ${Math.max(0, free)} free`);
       return [entry, ...queue];
     });
     return entry.id;
