@@ -89,7 +89,8 @@ export class AttemptRun {
 
   constructor(private readonly setting: RunSetting) {
     this.data = new AttemptData(setting.folder, setting.order, setting.recorder);
-    this.processes = new JobProcesses(setting.folder, setting.clock, setting.slot !== undefined);
+    const isInteractive = setting.order.payload.console !== undefined && setting.order.guestOf === undefined;
+    this.processes = new JobProcesses(setting.folder, setting.clock, setting.slot !== undefined, isInteractive);
     this.payload = setting.order.payload;
   }
 

@@ -30,13 +30,15 @@ export class JobProcesses {
     private readonly clock: Clock,
     /** Whether the runner may also have a guest. */
     private readonly isShared = false,
+    isInteractive = false,
   ) {
     const all = listProcesses();
     this.earlier = new Set(all.map(identityOf));
     const group = all.find(({ pid }) => pid === process.pid)?.group;
     this.group = group === process.pid || group === folder.localGroup() ? group : undefined;
     // Without a batch system, a job whose runner was killed would go on beside its own retry.
-    if (this.group !== undefined && batchJobOf(process.env) === undefined) {
+    // An interactive one may wait for input for ever, and Slurm without cgroups loses sight of it.
+    if (this.group !== undefined && (isInteractive || batchJobOf(process.env) === undefined)) {
       this.guard = spawn("/bin/sh", ["-c", GUARD_SCRIPT], { stdio: ["pipe", "ignore", "ignore"], cwd: "/" });
       this.guard.on("error", () => {}).stdin?.on("error", () => {});
     }
