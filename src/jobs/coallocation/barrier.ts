@@ -22,7 +22,7 @@ export const RUNNER_MARGIN_SECONDS = 120;
 /** For the checks, once all parts are up. */
 const CHECKS_MS = 60_000;
 /** How long a released part's site has to confirm its end. After the start that outlasts the runners' own clean-up. */
-const WRITE_OFF_MS = { beforeStart: 5000, afterStart: 30_000 } as const;
+const WRITE_OFF_MS = { beforeStart: 5000, afterStart: 15_000 } as const;
 const STORE_PAUSE_MS = 1000;
 
 /** From `timeoutMs` up to half as much again, and the same for the same attempt. */

@@ -65,7 +65,7 @@ function decideSet(job: Job, news: SetNews, now: number): Decision {
       return settle(withPart(job, parts[news.index], { isUp: true }), now);
     case "set-go": {
       if (failure || hasGone) return { job };
-      return { ...settle(withPart(job, lead, { hasGone: true }), now), note: `started at ${hostsOf(parts)}` };
+      return { ...settle(withPart(job, lead, { hasGone: true }), now), note: `started at ${nameOfSet(parts)}` };
     }
     case "set-late":
       return hasGone || failure ? { job } : fail(job, news.failure, now);
@@ -183,10 +183,6 @@ export function whereItStands({ site, phase, claimed, part }: PartAttempt): stri
   if (claimed) return `${site} (starting)`;
   if (phase === "sending") return `${site} (being sent)`;
   return `${site} (queued${part.queuedFor && part.queuedFor !== "None" ? `: ${part.queuedFor}` : ""})`;
-}
-
-function hostsOf(parts: readonly PartAttempt[]): string {
-  return parts.map(({ site, hosts }) => (hosts ? `${site} on ${oneLine(hosts, 200)}` : site)).join(" and ");
 }
 
 function openParts(job: Job): PartAttempt[] {

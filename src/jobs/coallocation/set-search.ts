@@ -19,7 +19,7 @@ export interface Search<M extends Roomy, S extends { readonly members: readonly 
 }
 
 export const MOST_SITES = 16;
-const JUDGEMENTS_A_SIZE = 6000;
+const JUDGEMENTS_A_SIZE = 3000;
 
 /** Undefined if not even the most sites that a set may have are enough. */
 export function fewestSites(members: readonly Roomy[], wanted: number): number | undefined {

@@ -23,7 +23,11 @@ export function failureOfPart(attempt: PartAttempt, hasGone: boolean, now: numbe
   const isInDoubt = part.isUp && (phase === "sending" || phase === "revoking");
   if (verdict === null || isInDoubt || verdict.outcome === "exited") return undefined;
   const reason = oneLine(`at ${site}: ${verdict.reason}`, 2000);
-  if (hasGone) return { verdict: { outcome: "deep", reason, notRetried: verdict.notRetried }, parts: [part.index] };
+  if (hasGone) {
+    // A runner that has lived to tell of the failure may only have lost another part.
+    const parts = verdict.blamesSite ? [part.index] : [];
+    return { verdict: { outcome: "deep", reason, notRetried: verdict.notRetried }, parts };
+  }
   // With no broker to pass the barrier, a runner gives up by itself.
   const hasWaitedInVain = part.isUp && now - startedAt >= part.waitSeconds * 1000;
   const outcome = verdict.outcome === "withdrawn" || hasWaitedInVain ? "withdrawn" : "shallow";
