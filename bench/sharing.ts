@@ -46,35 +46,58 @@ function scenesIn(lab: Lab): Scene[] {
   ];
 }
 
-/** Steps a second over the next so many milliseconds, from the last word before them to the last within them. */
-async function speedsOver(ms: number, attempts: readonly Attempt[]): Promise<number[]> {
-  const latest = (attempt: Attempt) => {
-    const [, time = 0, steps = 0] = [...attempt.said().matchAll(/at (\S+) step (\d+)\n/g)].at(-1) ?? [];
-    return { time: Number(time), steps: Number(steps) };
-  };
-  const before = attempts.map(latest);
-  await pause(ms);
-  return attempts.map(latest).map(({ time, steps }, index) => {
-    const from = before[index] ?? { time, steps };
-    return time === from.time ? 0 : (steps - from.steps) / (time - from.time);
-  });
+interface Rates {
+  readonly steps: number;
+  /** The part of the time in which it was not stopped. Unlike its speed, that does not depend on the machine's load. */
+  readonly awake: number;
 }
 
-async function visit(site: SharingSite, host: Host, wish: Wish) {
-  const [before = 0] = await speedsOver(ALONE_MS, [host.attempt]);
+/** Gives a function that says how it has done since, by its last report before each of the two moments. */
+function watch(attempt: Attempt): () => Rates {
+  const latest = () => {
+    const reports = [...attempt.said().matchAll(/at (\S+) step (\d+) awake (\S+)\n/g)];
+    const [, time = 0, steps = 0, awake = 0] = (reports.at(-1) ?? []).map(Number);
+    return { time, steps, awake };
+  };
+  const from = latest();
+  return () => {
+    const to = latest();
+    const seconds = to.time - from.time || Number.POSITIVE_INFINITY;
+    return { steps: (to.steps - from.steps) / seconds, awake: (to.awake - from.awake) / seconds };
+  };
+}
+
+async function speedAlone(host: Host): Promise<number> {
+  const rates = watch(host.attempt);
+  await pause(ALONE_MS);
+  return rates().steps;
+}
+
+/** In percent. The noise is how far the batch job's speed without a guest differs between before and after. */
+type Outcome = Record<"slowdown" | "stopped" | "guestShare" | "noise", number>;
+
+async function visit(site: SharingSite, host: Host, wish: Wish): Promise<Outcome> {
+  const before = await speedAlone(host);
   const guest = site.prepareGuest(wish);
   const answer = await host.take(guest);
   if (answer.kind !== "taken") throw new Error(`the guest is not taken: ${JSON.stringify(answer)}`);
   await guest.untilSaid(/^at/m);
   await pause(SETTLING_MS);
-  const [batchSpeed = 0, guestSpeed = 0] = await speedsOver(WINDOW_MS, [host.attempt, guest]);
+  const [batchRates, guestRates] = [watch(host.attempt), watch(guest)];
+  await pause(WINDOW_MS);
+  const [batch, guestSpeed] = [batchRates(), guestRates().steps];
   if (guest.readRecord()?.end) throw new Error(`the guest has ended: ${JSON.stringify(guest.readRecord()?.end)}`);
   host.end(guest);
   await host.untilGone(guest);
-  const [after = 0] = await speedsOver(ALONE_MS, [host.attempt]);
+  const after = await speedAlone(host);
   if (before === 0 || after === 0) throw new Error("the batch job stands still without a guest");
   const alone = mean([before, after]);
-  return { slowdown: 100 * (1 - batchSpeed / alone), guestShare: (100 * guestSpeed) / alone };
+  return {
+    slowdown: 100 * (1 - batch.steps / alone),
+    stopped: 100 * (1 - batch.awake),
+    guestShare: (100 * guestSpeed) / alone,
+    noise: (100 * Math.abs(before - after)) / alone,
+  };
 }
 
 async function measureScene(site: SharingSite, scene: Scene, rounds: number): Promise<Figure[]> {
@@ -82,14 +105,14 @@ async function measureScene(site: SharingSite, scene: Scene, rounds: number): Pr
   await host.attempt.untilSaid(/^at/m);
   const figures: Figure[] = [];
   for (const performanceLoss of scene.losses) {
-    const visits = [];
+    const outcomes: Outcome[] = [];
     for (let round = 0; round < rounds; round++)
-      visits.push(await visit(site, host, { ...scene.guest, performanceLoss }));
-    const slowdown = median(visits.map((each) => each.slowdown));
-    const guestShare = median(visits.map((each) => each.guestShare));
+      outcomes.push(await visit(site, host, { ...scene.guest, performanceLoss }));
+    const slowdown = median(outcomes.map((each) => each.slowdown));
+    const percent = (key: keyof Outcome) => `${median(outcomes.map((each) => each[key])).toFixed(0)}%`;
     const label = `${scene.label}, loss ${performanceLoss}`;
-    const remark = `slowed by ${slowdown.toFixed(1)}%; guest at ${guestShare.toFixed(0)}% of full speed`;
-    if (scene.isIdle) figures.push({ label: `${label}: slowed by`, value: slowdown, unit: "%" });
+    const remark = `slowed ${percent("slowdown")}, stopped ${percent("stopped")}, guest's speed ${percent("guestShare")}, noise ${percent("noise")}`;
+    if (scene.isIdle) figures.push({ label: `${label}: slowed by`, value: slowdown, unit: "%", remark });
     else {
       const value = Math.abs(slowdown - performanceLoss);
       figures.push({ label: `${label}: off by`, value, unit: "points", remark, atMost: TOLERANCE });

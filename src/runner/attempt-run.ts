@@ -103,7 +103,6 @@ export class AttemptRun {
   /** Tells the job's user something, among what the job prints. */
   notify(text: string): void {
     this.streams?.note(Buffer.from(`drover: ${text}\n`));
-    this.console?.notice(text);
   }
 
   pass(signal: NodeJS.Signals): void {

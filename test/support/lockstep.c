@@ -1,5 +1,5 @@
 /* Works in steps until a file named `finish` appears, with an allreduce after each if built with -DWITH_MPI.
-   Each rank first says where it is. Rank 0 then says the time and its count of steps, ten times a second. */
+   Each rank first says where it is. Rank 0 then says the time, its steps and its time awake, ten times a second. */
 
 #include <stdio.h>
 #include <time.h>
@@ -12,6 +12,16 @@ static double now(void) {
   struct timespec time;
   clock_gettime(CLOCK_REALTIME, &time);
   return time.tv_sec + time.tv_nsec / 1e9;
+}
+
+/* Seconds on a CPU or waiting for one. It never sleeps, so for the rest it was stopped. */
+static double awake(void) {
+  double ran = 0, waited = 0;
+  FILE *file = fopen("/proc/self/schedstat", "r");
+  if (file == NULL) return 0;
+  if (fscanf(file, "%lf %lf", &ran, &waited) != 2) ran = waited = 0;
+  fclose(file);
+  return (ran + waited) / 1e9;
 }
 
 int main(void) {
@@ -32,7 +42,7 @@ int main(void) {
     }
     if (rank == 0 && now() - said >= 0.1) {
       said = now();
-      printf("at %.4f step %ld\n", said, steps);
+      printf("at %.4f step %ld awake %.4f\n", said, steps, awake());
       finished = access("finish", F_OK) == 0;
     }
 #ifdef WITH_MPI

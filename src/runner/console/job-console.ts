@@ -235,11 +235,6 @@ export class JobConsole {
     else processes.signalAll(signal);
   }
 
-  /** For whoever is attached, or attaches next. */
-  notice(text: string): void {
-    this.service.notice(text);
-  }
-
   private notePresence(isAttached: boolean): void {
     this.absence?.cancel();
     if (isAttached || this.phase === "finished") return;
