@@ -66,8 +66,8 @@ describe("access", () => {
         const admitted = lacksInput ? [200, 400, 404] : [200];
         const forUser = description.includes("role user");
         expect(forOperator || forUser ? [403] : admitted, path).toContain(await statusAs(viewer));
-        // The routes for jobs take bodies, and none is sent.
-        const forTheUser = forUser ? [200, 400, 404, 415] : admitted;
+        // The routes for jobs take bodies or a WebSocket, and neither is sent.
+        const forTheUser = forUser ? [200, 400, 404, 415, 426] : admitted;
         expect(forOperator ? [403] : forTheUser, path).toContain(await statusAs(user));
       }
     }

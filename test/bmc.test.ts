@@ -51,6 +51,7 @@ describeWith([...siteNeeds(), needs.program("ipmi_sim"), needs.program("ipmitool
     await site.lab.sh(CONTROLLER, `${ipmitool} sel clear`);
     await set("temp", 40);
     await site.untilResumed("alpha1");
+    await eventually(async () => expect(await events("bmc.log")).toHaveLength(4));
     expect((await events("bmc.log")).map((message) => message.split(", Reading")[0])).toEqual([
       "Temperature CPU Temp: Upper Non-critical going high, asserted",
       "Temperature CPU Temp: Upper Critical going high, asserted",

@@ -55,6 +55,7 @@ export class Researcher {
 
   async leave(): Promise<void> {
     await this.run("broker", "--stop");
-    rmSync(this.dir, { recursive: true, force: true, maxRetries: 5 });
+    // A runner or porter that is just ending may still write there.
+    await eventually(() => rmSync(this.dir, { recursive: true, force: true }));
   }
 }

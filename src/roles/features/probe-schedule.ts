@@ -13,6 +13,7 @@ import type { Registry } from "../../probes/registry/registry.ts";
 import type { Service } from "../../probes/registry/service.ts";
 import { ProbeResults } from "../../probes/results.ts";
 import { ProbeDesk } from "../../probes/schedule/desk.ts";
+import { readOnceFilled } from "../../probes/schedule/first-reading.ts";
 import { FlightBook } from "../../probes/schedule/flight-book.ts";
 import { JobRuns } from "../../probes/schedule/job-runs.ts";
 import { Schedule } from "../../probes/schedule/schedule.ts";
@@ -45,6 +46,7 @@ export async function startProbeSchedule(core: HeadCore, registry: Registry): Pr
     brokerFor: (owner) => brokerAtDesk(() => brokerOf(core), owner),
     ended: () => schedule.wake(),
   });
+  const startedAt = clock.monotonic();
   const schedule: Schedule = new Schedule({
     clock,
     log,
@@ -53,7 +55,10 @@ export async function startProbeSchedule(core: HeadCore, registry: Registry): Pr
     registry,
     settings,
     ownerFor: ({ site }) => probeOwner(config(), core.site(), site),
-    readEnv: (service, signal) => probeEnv({ ...envRequestOf(core, service, settings()), signal }, clock),
+    readEnv(service, signal) {
+      const read = () => probeEnv({ ...envRequestOf(core, service, settings()), signal }, clock);
+      return service.site === core.site() ? readOnceFilled(read, { clock, startedAt, signal }) : read();
+    },
   });
   closers.add(() => schedule.close());
   registry.onChange(() => schedule.reconsider());
