@@ -2,6 +2,7 @@
 
 import { copyFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as pause } from "node:timers/promises";
 import { Lab, labNeeds } from "../test/support/lab.ts";
 import { expectNothingLeft } from "../test/support/leftovers.ts";
 import { needs, REPOSITORY } from "../test/support/peers.ts";
@@ -12,6 +13,8 @@ import { type Benchmark, type Figure, median } from "./support/benchmark.ts";
 const SUBMIT_HOST = "alpha-ctl";
 const FLOOD_BYTES = 200_000_000;
 const FLOODS = 3;
+/** For the broker to fetch and remove the job before. */
+const CLEARING_MS = 3000;
 /** The mark is split, so that a message which quotes the command does not hold it. */
 const MARK = "printf '@%s@' ready";
 const FLOOD = `${MARK}; yes $(printf %079d 0) | head -c ${FLOOD_BYTES}`;
@@ -142,11 +145,17 @@ async function onFullSite({ here, srun }: Ways, rounds: number): Promise<Figure[
   const [waited] = await srun.measure("first");
   if (waited !== undefined) throw new Error("srun has started, so the site is not full");
   const times: number[] = [];
-  while (times.length < rounds) times.push(await here.firstOutput());
+  const followers: number[] = [];
+  while (times.length < rounds) {
+    await pause(CLEARING_MS);
+    times.push(await here.firstOutput());
+    followers.push(await here.firstOutput());
+  }
   const echo = median(await here.echoMs());
   for (const id of ids) await here.drover(`job cancel ${id}`);
   return [
     { label: "first output, full site", value: median(times), unit: "s", remark: "srun --pty: none in 5 s", atMost: 1 },
+    { label: "the same, straight after another", value: median(followers), unit: "s", atMost: 1 },
     { label: "a keystroke's echo there", value: echo, unit: "ms" },
   ];
 }
