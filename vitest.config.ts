@@ -29,8 +29,8 @@ const onPostgres = { env: { TEST_STORE: "postgres" }, setupFiles: "test/support/
 export default defineConfig({
   test: {
     reporters: ["default", "./test/support/skip-reporter.ts"],
-    // The long tests mostly wait for Slurm, so it takes five to keep two cores busy.
-    maxWorkers: 5,
+    // The long tests mostly wait for Slurm, so it takes four to keep two cores busy.
+    maxWorkers: 4,
     projects: [
       {
         test: {
