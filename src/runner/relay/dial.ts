@@ -68,7 +68,9 @@ function connectTo(host: string, { id, token, port }: Invitation): TLSSocket {
     host,
     port,
     pskCallback: () => ({ identity: id, psk: Buffer.from(token, "hex") }),
-    // These two count only for a server that shows a certificate in place of the token. No authorities are loaded.
+    // These count only for a server that shows a certificate in place of the token. No authorities are loaded, and
+    // the NODE_TLS_REJECT_UNAUTHORIZED that a job may inherit has no say.
+    rejectUnauthorized: true,
     ca: [],
     checkServerIdentity: () => new Error(NOT_THE_RELAY),
   }).setNoDelay();

@@ -1,6 +1,4 @@
 // Many channels over one pair of streams, which it gives up when they fall silent. One side opens; the other accepts.
-//
-// Node's http2 would do the same, but lets a stream that was cut off look like one that has ended.
 
 import type { Duplex, Readable, Writable } from "node:stream";
 import type { Clock, Timer } from "../../base/clock.ts";

@@ -8,7 +8,7 @@ import { join } from "node:path";
 import { type Duplex, PassThrough } from "node:stream";
 import { buffer, text } from "node:stream/consumers";
 import { createServer as createTlsServer } from "node:tls";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { BROKER_OWNER } from "../../../../test/support/job-site.ts";
 import { ManualClock } from "../../../../test/support/manual-clock.ts";
 import { freePort, scratchDir } from "../../../../test/support/scratch.ts";
@@ -225,6 +225,8 @@ describe("the door", () => {
     await once(other.listen(0, "127.0.0.1"), "listening");
     onTestFinished(() => void other.close());
     const { port } = other.address() as AddressInfo;
+    vi.stubEnv("NODE_TLS_REJECT_UNAUTHORIZED", "0");
+    onTestFinished(() => void vi.unstubAllEnvs());
     await expect(enter({ ...(await door()).invite("any"), port })).rejects.toThrow("something else answers there");
   });
 
