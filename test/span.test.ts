@@ -79,7 +79,7 @@ describeWith(labNeeds(), "a job over two sites", () => {
 
   async function expectClean(skipHosts: readonly string[] = []): Promise<void> {
     await expectNothingLeft(lab, { skipHosts });
-    const listing = "ls /tmp /dev/shm | grep -E '^(drover-span-|drover-mpi-|ompi|vader)' || true";
+    const listing = "find /tmp /dev/shm -maxdepth 1 -user labuser -o -maxdepth 1 -user labuser2";
     const nodes = NODES.filter((node) => !skipHosts.includes(node));
     expect((await Promise.all(nodes.map((node) => lab.sh(node, listing)))).join("")).toBe("");
   }

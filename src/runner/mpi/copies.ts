@@ -4,13 +4,16 @@
 // itself, so a folder that is shared after all, with this host or with another, is never overwritten or removed.
 
 import { closeSync, mkdirSync, openSync, rmSync, statSync } from "node:fs";
-import { basename, join } from "node:path";
+import { basename, dirname, join } from "node:path";
+import { runCommand } from "../../base/command.ts";
 import { DroverError } from "../../base/errors.ts";
 import { compareNodeNames } from "../../base/hostlist.ts";
 import { removeTree } from "../remove-tree.ts";
 import { ask, describeAnswer } from "./child.ts";
 import { checkSize, type Merged, mergeInto } from "./folder.ts";
 import { forEachHost, type Remote, runOnHost } from "./remote.ts";
+
+export const MARK_PREFIX = ".drover-mpi-";
 
 const TRANSFER_TIMEOUT_MS = 3_600_000;
 const REMOVE_TIMEOUT_MS = 60_000;
@@ -55,6 +58,19 @@ const TAKE_PROGRAM = [
   'mv "$1/$2.$$" "$1/$2"',
 ];
 const REMOVE_PROGRAM = ['rm -rf "$1"'];
+
+/** For a process on a host that may hold copies, when no command can be started there any more. */
+export async function removeCopiesHere(mark: string): Promise<void> {
+  const markName = basename(mark);
+  if (!markName.startsWith(MARK_PREFIX)) return;
+  const run = (lines: readonly string[], ...words: string[]) =>
+    runCommand(["/bin/sh", "-c", lines.join("; "), "sh", ...words], { cwd: "/", timeoutMs: REMOVE_TIMEOUT_MS });
+  await Promise.all([run(REMOVE, dirname(mark), markName), run(REMOVE_PROGRAM, programFolderOf(markName))]);
+}
+
+function programFolderOf(markName: string): string {
+  return join("/tmp", `${markName}-program`);
+}
 
 export class Copies {
   /** The hosts that hold a copy of the folder. */
@@ -146,7 +162,7 @@ export class Copies {
   }
 
   private get programFolder(): string {
-    return join("/tmp", `${this.markName}-program`);
+    return programFolderOf(this.markName);
   }
 
   private async send(file: string, host: string, lines: readonly string[], words: readonly string[]): Promise<string> {

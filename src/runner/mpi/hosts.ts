@@ -11,7 +11,7 @@ import { formatSize } from "../../base/units.ts";
 import { removeTree } from "../remove-tree.ts";
 import { buildFinalizeFix, buildWorldProbe, hangsInFinalize, worldIsInDoubt } from "./aids.ts";
 import { isThisHost, total } from "./allocation.ts";
-import { Copies } from "./copies.ts";
+import { Copies, MARK_PREFIX } from "./copies.ts";
 import { execScript, type LaunchPlan } from "./launcher.ts";
 import { type Linkage, linkageOf } from "./program.ts";
 import type { Setting } from "./request.ts";
@@ -26,7 +26,7 @@ export class Hosts {
   /** Where ranks were seen to start. */
   survey: Survey | undefined;
   private readonly others: readonly string[];
-  private readonly markName = `.drover-mpi-${randomBytes(6).toString("hex")}`;
+  private readonly markName = `${MARK_PREFIX}${randomBytes(6).toString("hex")}`;
   private readonly copies: Copies;
   /** The mark, which also holds what is built for the ranks. Undefined if it is not needed, or cannot be made. */
   private mark: string | undefined;

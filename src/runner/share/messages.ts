@@ -3,6 +3,7 @@
 import type { Readable, Writable } from "node:stream";
 import * as z from "zod";
 import { MAX_SHARE_MESSAGE_BYTES } from "../../contracts/share.ts";
+import { onLines } from "../lines.ts";
 
 /** Whose processes are whose. */
 export const parties = z.object({
@@ -41,15 +42,9 @@ export function say<Message>(stream: Writable | null | undefined, message: Messa
 
 /** Skips other lines, such as a login's greeting or a newer broker's message. One that is too long closes the stream. */
 export function listen<Message>(stream: Readable, schema: z.ZodType<Message>, hear: (message: Message) => void): void {
-  let unfinished = "";
-  stream.setEncoding("utf8").on("data", (chunk: string) => {
-    const lines = (unfinished + chunk).split("\n");
-    unfinished = lines.pop() ?? "";
-    for (const line of lines) {
-      const message = schema.safeParse(jsonIn(line));
-      if (message.success) hear(message.data);
-    }
-    if (unfinished.length > MAX_SHARE_MESSAGE_BYTES) stream.destroy();
+  onLines(stream, MAX_SHARE_MESSAGE_BYTES, (line) => {
+    const message = schema.safeParse(jsonIn(line));
+    if (message.success) hear(message.data);
   });
 }
 

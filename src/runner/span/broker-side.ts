@@ -4,7 +4,7 @@ import type { Duplex } from "node:stream";
 import { type Clock, withDeadline } from "../../base/clock.ts";
 import type { RunnerRelay } from "../../contracts/relay.ts";
 import { type PartState, SPAN_LIMITS, type SpanCommand, spanCommand } from "../../contracts/span.ts";
-import { onLines } from "./lines.ts";
+import { onLines } from "../lines.ts";
 
 const LAST_STATE_MS = 500;
 

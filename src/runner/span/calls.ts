@@ -50,6 +50,7 @@ const SCHEMAS = {
     answer: z.object({ seesMark: z.boolean(), programBytes: index.nullable() }),
   },
   runProxy: { question: proxyOrder.extend(siteLaunch.shape), answer: proxyEnd },
+  endRanks: { question: nothing, answer: nothing },
   // Of a host or a part.
   probe: { question: z.object({ targets: z.array(target), isPatient: z.boolean() }), answer: z.array(finding) },
   ping: { question: nothing, answer: z.object({ hasStartedRanks: z.boolean() }) },
@@ -64,7 +65,7 @@ export type CallName = keyof typeof SCHEMAS;
 export type Question<Name extends CallName> = z.infer<(typeof SCHEMAS)[Name]["question"]>;
 export type Answer<Name extends CallName> = z.infer<(typeof SCHEMAS)[Name]["answer"]>;
 export type Calls = { [Name in CallName]: (question: Question<Name>) => Promise<Answer<Name>> };
-export type HostCalls = Pick<Calls, "open" | "look" | "runProxy" | "probe" | "ping">;
+export type HostCalls = Pick<Calls, "open" | "look" | "runProxy" | "endRanks" | "probe" | "ping">;
 export type PartCalls = Pick<Calls, "probe" | "ping" | "begin" | "start">;
 
 type Schemas = { [Name in CallName]: { question: z.ZodType<Question<Name>>; answer: z.ZodType<Answer<Name>> } };

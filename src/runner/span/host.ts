@@ -8,7 +8,9 @@ import { type Clock, withDeadline } from "../../base/clock.ts";
 import { DroverError } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
 import { gather, isExecutable, runChild } from "../mpi/child.ts";
+import { removeCopiesHere } from "../mpi/copies.ts";
 import type { Environment } from "../mpi/request.ts";
+import { switchIn } from "../mpi/variables.ts";
 import { listProcesses } from "../process-table.ts";
 import { removeTree } from "../remove-tree.ts";
 import type { HostCalls, ProxyEnd, Question } from "./calls.ts";
@@ -28,6 +30,7 @@ export class Host {
   private running: Promise<unknown> = Promise.resolve();
   private readonly folders: string[] = [];
   private started: string | undefined;
+  private mark: string | undefined;
   private isClosed = false;
 
   /** `ownEnv` is what the job's variables are added to. */
@@ -44,16 +47,17 @@ export class Host {
       this.server = greeter(name).unref();
       return { addresses, port: await listen(this.server, addresses, portsIn(this.env)) };
     },
-    look: async ({ mark, program }) => ({
-      seesMark: existsSync(mark),
-      programBytes: isExecutable(program) ? statSync(program).size : null,
-    }),
+    look: async ({ mark, program }) => {
+      this.mark = mark;
+      return { seesMark: existsSync(mark), programBytes: isExecutable(program) ? statSync(program).size : null };
+    },
     probe: async ({ targets, isPatient }) => [await probe(targets, connectMsIn(this.env), isPatient)],
     runProxy: (order) => {
       const end = this.runProxy(order);
       this.running = end.catch(() => {});
       return end;
     },
+    endRanks: () => this.close().then(() => ({})),
     ping: async () => ({ hasStartedRanks: this.started !== undefined && existsSync(this.started) }),
   };
 
@@ -67,6 +71,11 @@ export class Host {
       await withDeadline(this.clock, TERM_GRACE_MS, this.running).catch(() => {});
     }
     for (const folder of this.folders.splice(0)) removeTree(folder);
+  }
+
+  /** Of the job's folder and program, if this host has been sent any. */
+  async removeCopies(): Promise<void> {
+    if (this.mark !== undefined && !switchIn(this.env, "MPI_START_DISABLE_CLEANUP")) await removeCopiesHere(this.mark);
   }
 
   private async runProxy(order: Question<"runProxy">): Promise<ProxyEnd> {

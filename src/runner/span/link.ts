@@ -4,6 +4,7 @@ import type { Readable, Writable } from "node:stream";
 import type { Clock, Timer } from "../../base/clock.ts";
 import { DroverError, messageOf } from "../../base/errors.ts";
 import { formatDuration } from "../../base/units.ts";
+import { onLines } from "../lines.ts";
 import {
   type Answer,
   CALLS,
@@ -15,7 +16,6 @@ import {
   type Question,
 } from "./calls.ts";
 import { Fault } from "./fault.ts";
-import { onLines } from "./lines.ts";
 
 const MAX_LINE_BYTES = 16 << 20;
 /** In the time that silence may last. They are counted, so a process that was itself suspended blames nobody. */

@@ -119,7 +119,8 @@ export class Part implements Span {
     play().catch((error) => this.fail(Fault.of(error, span.index)));
     const outcome = await this.ended.value;
     this.deadline?.cancel();
-    await Promise.all([role.close(outcome), this.site.close()]);
+    // After a fault, the hosts keep their copies of the folder until the runner has tried to rescue what they wrote.
+    await Promise.all([role.close(outcome), "fault" in outcome ? this.site.endRanks() : this.site.close(outcome)]);
     if ("fault" in outcome) throw Fault.from(outcome.fault);
     return outcome.exitCode;
   }

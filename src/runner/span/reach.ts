@@ -8,8 +8,8 @@ import { once } from "node:events";
 import { connect, createServer, type Server } from "node:net";
 import { codeOf, DroverError, messageOf } from "../../base/errors.ts";
 import { formatDuration } from "../../base/units.ts";
+import { onLines } from "../lines.ts";
 import type { Finding, Target } from "./calls.ts";
-import { onLines } from "./lines.ts";
 import type { PortRange } from "./settings.ts";
 
 const TARGETS_AT_ONCE = 32;

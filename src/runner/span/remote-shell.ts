@@ -6,9 +6,9 @@ import { join } from "node:path";
 import { describeFailure, runCommand } from "../../base/command.ts";
 import { DroverError } from "../../base/errors.ts";
 import { shellQuote } from "../../base/shell-words.ts";
+import { onLines } from "../lines.ts";
 import { removeTree } from "../remove-tree.ts";
 import type { ProxyEnd } from "./calls.ts";
-import { onLines } from "./lines.ts";
 import { aliasOf, SHELL_NAME } from "./mpi-settings.ts";
 
 const MKFIFO_TIMEOUT_MS = 60_000;

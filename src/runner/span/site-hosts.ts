@@ -11,7 +11,7 @@ import { HOSTS_OWN, type LaunchPlan } from "../mpi/launcher.ts";
 import { remoteArgv } from "../mpi/remote.ts";
 import type { Environment, Setting } from "../mpi/request.ts";
 import { type Survey, trialMsIn } from "../mpi/trial.ts";
-import type { Answer, HostCalls, ProxyEnd, Question } from "./calls.ts";
+import type { Answer, HostCalls, Outcome, ProxyEnd, Question } from "./calls.ts";
 import { Fault } from "./fault.ts";
 import { Host } from "./host.ts";
 import { Link, type LinkEnd } from "./link.ts";
@@ -43,7 +43,7 @@ interface Member {
   readonly name: string;
   readonly calls: HostCalls;
   pid(): number | undefined;
-  close(): Promise<void>;
+  close(outcome?: Outcome): Promise<void>;
 }
 
 /** What a host greets with. It gives away nothing of the job. */
@@ -103,8 +103,14 @@ export class SiteHosts {
     return member.calls.runProxy(order).catch((error) => this.blame(member, error));
   }
 
-  async close(): Promise<void> {
-    await Promise.all(this.members.map((member) => member.close()));
+  /** The hosts' helpers stay until `close`. */
+  async endRanks(): Promise<void> {
+    await Promise.allSettled(this.members.map(({ calls }) => calls.endRanks({})));
+  }
+
+  /** Unless the outcome is an exit code, the other hosts remove their copies of the job's folder. */
+  async close(outcome?: Outcome): Promise<void> {
+    await Promise.all(this.members.map((member) => member.close(outcome)));
   }
 
   private ofEach<T>(work: (member: Member, at: number) => Promise<T>): Promise<T[]> {
@@ -168,6 +174,7 @@ export class SiteHosts {
       },
     });
     const explained = <T>(answer: Promise<T>) => answer.catch(async (error) => Promise.reject((await loss) ?? error));
+    const inTime = (work: Promise<unknown>) => withDeadline(clock, CLOSING_MS, work).catch(() => killing.abort());
     return {
       name,
       calls: {
@@ -175,12 +182,13 @@ export class SiteHosts {
         look: (question) => explained(link.call("look", question)),
         probe: (question) => explained(link.call("probe", question)),
         runProxy: (question) => explained(link.call("runProxy", question)),
+        endRanks: (question) => inTime(link.call("endRanks", question).catch(() => {})).then(() => ({})),
         ping: (question) => explained(link.call("ping", question)),
       },
       pid: () => child?.pid,
-      async close() {
-        link.goodbye();
-        await withDeadline(clock, CLOSING_MS, exited).catch(() => killing.abort());
+      async close(outcome) {
+        link.goodbye(outcome);
+        await inTime(exited);
         await exited;
       },
     };
