@@ -74,6 +74,16 @@ describeWith(labNeeds(), "a second slot in Slurm", () => {
     await expectNothingLeft(lab, { sites: ["alpha"] });
   });
 
+  test("steps without the job's environment are on their own job's side", async () => {
+    const step = (command: string) => sh(`exec srun --export=NONE ${command}`);
+    const host = await site.startHost({ ...step(join(lab.share, "lockstep.once")), performanceLoss: 100 });
+    const ranks = await ranksOf(host.attempt, 1);
+    await host.take(site.prepareGuest(step("/bin/sh -c 'while :; do :; done'")));
+    await untilStopped(ranks);
+    await slurm(`scancel ${host.batchId}`);
+    await expectNothingLeft(lab, { sites: ["alpha"] });
+  });
+
   test("Slurm's suspension holds, and a guest leaves before a limit that was shortened", async () => {
     const resources = { wallSeconds: 3600, memoryBytes: 1 << 30 };
     const host = await site.startHost({ ...lockstep(lab, "once"), resources, performanceLoss: 50 });

@@ -7,6 +7,8 @@ export type Environment = Record<string, string | undefined>;
 
 /** Marks the processes of one attempt, wherever in the process tree they end up. */
 export const ATTEMPT_MARK = "DROVER_ATTEMPT_DIR";
+/** The same, in a shared allocation. With this prefix it passes even `srun --export=NONE`. */
+export const STEP_MARK = "SLURM_DROVER_ATTEMPT_DIR";
 /** The folder of a batch job, on what its runner starts for a guest. Those processes are not the batch job's. */
 export const SHARING_MARK = "DROVER_SHARED_BY";
 

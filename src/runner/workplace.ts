@@ -5,7 +5,14 @@ import { plural } from "../base/text.ts";
 import type { AttemptOrder } from "../contracts/attempt.ts";
 import { ranksOf } from "../contracts/job-spec.ts";
 import type { AttemptFolder } from "./attempt-folder.ts";
-import { ATTEMPT_MARK, describeJob, type Environment, withSettings } from "./job-environment.ts";
+import {
+  ATTEMPT_MARK,
+  describeJob,
+  type Environment,
+  SHARING_MARK,
+  STEP_MARK,
+  withSettings,
+} from "./job-environment.ts";
 import type { Workplace } from "./job-program.ts";
 import { installShim } from "./mpi/shim.ts";
 import { joinWords } from "./mpi/variables.ts";
@@ -27,7 +34,9 @@ export async function makeWorkplace(attempt: Attempt, place: Omit<SetupPlace, "e
   const { folder, order } = attempt;
   const { launcher, environment, batchScript } = order.payload;
   const { cpusARank } = order.resources;
-  const mark = { [ATTEMPT_MARK]: folder.path };
+  const isShared = order.payload.performanceLoss !== undefined || process.env[SHARING_MARK] !== undefined;
+  const marksSteps = isShared && process.env.SLURM_JOB_ID !== undefined;
+  const mark = { [ATTEMPT_MARK]: folder.path, ...(marksSteps && { [STEP_MARK]: folder.path }) };
   const own = {
     ...describeJob(order),
     ...(cpusARank !== undefined && !batchScript && { OMP_NUM_THREADS: String(cpusARank) }),

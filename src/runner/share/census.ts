@@ -1,6 +1,6 @@
 // Sorts this host's processes into the batch job's, the guest's, and all the others.
 
-import { ATTEMPT_MARK, batchJobOf, SHARING_MARK } from "../job-environment.ts";
+import { ATTEMPT_MARK, batchJobOf, SHARING_MARK, STEP_MARK } from "../job-environment.ts";
 import { environmentOf } from "../process-table.ts";
 import type { Parties } from "./messages.ts";
 import { listPids, offerToOomKiller, type ProcessState, stateOf } from "./proc.ts";
@@ -53,8 +53,9 @@ export class Census {
     // A batch job that one of the two has submitted inherits the mark, and may run on the same node.
     const job = batchJobOf(environment);
     if (job !== undefined && job !== batchJobOf(process.env) && batchJobOf(process.env) !== undefined) return undefined;
-    if (environment[ATTEMPT_MARK] === guestFolder) return "guest";
-    if (environment[ATTEMPT_MARK] === batchFolder) return "batch";
+    const mark = environment[ATTEMPT_MARK] ?? environment[STEP_MARK];
+    if (mark === guestFolder) return "guest";
+    if (mark === batchFolder) return "batch";
     if (parent !== runners?.batch || environment[SHARING_MARK] === batchFolder) return undefined;
     // With its parent's name, it is not yet known what it will become.
     return name === stateOf(parent)?.name ? undefined : "batch";

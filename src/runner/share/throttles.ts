@@ -2,6 +2,7 @@
 
 import { type ChildProcess, spawn } from "node:child_process";
 import { type Clock, withDeadline } from "../../base/clock.ts";
+import { messageOf } from "../../base/errors.ts";
 import { oneLine } from "../../base/text.ts";
 import type { Environment } from "../job-environment.ts";
 import { gather } from "../mpi/child.ts";
@@ -48,8 +49,13 @@ export class Throttles {
 
   constructor(private readonly setting: ThrottleSetting) {}
 
+  /** Nothing here may throw: this is the batch job's runner. */
   start(): void {
-    this.posts = this.setting.allocation.hosts.map((host) => this.post(host));
+    try {
+      for (const host of this.setting.allocation.hosts) this.posts.push(this.post(host));
+    } catch (error) {
+      this.setting.onTrouble(`a throttle cannot be started: ${messageOf(error)}`);
+    }
   }
 
   /** Each second that this process runs, so that a suspension is no silence. One that hangs may hold the job stopped. */
@@ -84,7 +90,7 @@ export class Throttles {
     const { stdin, stdout } = link.child;
     const { memoryLimit } = host;
     say<ToThrottle>(stdin, { kind: "begin", parties: this.partiesOn(host), performanceLoss, memoryLimit });
-    if (stdout === null) return post;
+    if (!stdout) return post;
     listen(stdout, fromThrottle, (message) => {
       post.patience = SILENT_SECONDS;
       if (message.kind === "demand") this.noteDemand(post, message.isBusy);
@@ -104,9 +110,13 @@ export class Throttles {
     const parties = this.partiesOn(host);
     if (parties.runners) return mend(new Census(parties));
     for (let tries = 0; tries < MEND_TRIES; tries++) {
-      const link = this.launch(host);
-      say<ToThrottle>(link.child.stdin, { kind: "mend", parties });
-      if ((await this.dismiss(link, MEND_MS)) === undefined) return;
+      try {
+        const link = this.launch(host);
+        say<ToThrottle>(link.child.stdin, { kind: "mend", parties });
+        if ((await this.dismiss(link, MEND_MS)) === undefined) return;
+      } catch {
+        // No process could be started, as when memory is short.
+      }
     }
   }
 
