@@ -3,6 +3,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { CONSOLE_LIMITS } from "../src/contracts/console-frames.ts";
 import { Lab, labNeeds } from "./support/lab.ts";
 import { expectNothingLeft } from "./support/leftovers.ts";
 import { describeWith } from "./support/peers.ts";
@@ -50,7 +51,7 @@ describeWith(labNeeds(), "MPI at a console", () => {
     }
     const status = once(child, "close").then(([code]) => code);
     const sees = (text: string) => eventually(() => expect(shown.stdout, shown.stderr).toContain(text));
-    return { input: child.stdin.on("error", () => {}), shown, status, sees };
+    return { output: child.stdout, input: child.stdin.on("error", () => {}), shown, status, sees };
   }
 
   beforeAll(async () => {
@@ -82,6 +83,26 @@ describeWith(labNeeds(), "MPI at a console", () => {
         expect(shown.stderr).toContain(`[${rank}] ${rank} read ${rank === 0 ? 3_000_000 : 0}\n`);
       }
       expect(lines).toHaveLength(3 * LINES + 1);
+    });
+
+    test("a rank of openmpi on another host waits for a slow reader, and a signal spares its filter", async () => {
+      const bytes = 48 << 20;
+      // At this pace mpiexec finds its pipe full between two writes, and so does not block by itself.
+      const paced = 'syswrite STDOUT, "x" x 2048 and select undef, undef, undef, 1e-5 for 1..3072';
+      const writes = `$0 = "flood"; ${paced}; print "x" x (1 << 20) for 7..${bytes >> 20}`;
+      const flood = `trap "" USR1; kill -USR1 0; exec perl -e '${writes}'`;
+      const script = `[ $PMIX_RANK = 0 ] || { hostname >&2; ${flood}; }`;
+      const { output, shown, status } = run("-n", "2", "--mpi", "openmpi", "--", "sh", "-c", script);
+      output.pause();
+      let before = 0;
+      await eventually(async () => {
+        const last = before;
+        before = Number(await lab.sh("alpha2", "awk '/^wchar/ { print $2 }' /proc/$(pgrep -x flood)/io"));
+        expect(before).toBeGreaterThan(CONSOLE_LIMITS.pipeWindowBytes);
+        expect(before).toBe(last);
+      });
+      output.resume();
+      expect([await status, shown.stderr, shown.stdout.length]).toEqual([0, "alpha2\n", bytes]);
     });
 
     test("under srun, a terminal's line is edited, echoed and labelled", async () => {

@@ -79,7 +79,7 @@ export class JobProcesses {
     this.guard?.stdin?.end("\n");
   }
 
-  private list(): number[] {
+  list(): number[] {
     const later = listProcesses().filter((entry) => !this.earlier.has(identityOf(entry)) && !this.isSpared(entry));
     const members = new Set(later.filter((entry) => this.isJobs(entry)));
     // A set's iteration also visits what is added meanwhile, so this reaches all descendants.

@@ -50,6 +50,7 @@ async function openNameless(): Promise<PipeEnds> {
   const gone = once(holder, "close");
   try {
     const [said] = await Promise.race([once(holder.stdout, "data"), gone]);
+    if (!Buffer.isBuffer(said)) throw new Error("the holder of the pipe has ended");
     const path = `/proc/${Number(String(said))}/fd/4`;
     const readEnd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
     return { readEnd, writeEnd: openSync(path, constants.O_WRONLY) };

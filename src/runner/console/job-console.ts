@@ -18,6 +18,7 @@ import type { Recorder, RunEnd } from "../recorder.ts";
 import { InputPipe } from "./input-pipe.ts";
 import type { InputSink } from "./input-queue.ts";
 import { Labeller } from "./labels.ts";
+import { LauncherBrake } from "./launcher-brake.ts";
 import { CTRL_C, LineEditor, withCarriageReturns } from "./line-editor.ts";
 import { Pty } from "./pty.ts";
 import { ConsoleService } from "./service.ts";
@@ -49,6 +50,7 @@ const NOWHERE: InputSink = { write: async () => {}, end: async () => {} };
 
 export class JobConsole {
   private readonly service: ConsoleService;
+  private readonly brake: LauncherBrake;
   private readonly stopServing: () => void;
   private readonly labellers: Labeller[] = [];
   private readonly patienceMs: number;
@@ -65,7 +67,9 @@ export class JobConsole {
     private readonly wish: ConsoleWish,
     private readonly setting: ConsoleSetting,
   ) {
-    const { clock, relay, streams, stopping } = setting;
+    const { clock, relay, processes, streams, stopping } = setting;
+    const sip = (): void => streams.drain();
+    this.brake = new LauncherBrake(clock, () => processes.list(), sip);
     this.size = { rows: wish.rows ?? USUAL_SIZE.rows, columns: wish.columns ?? USUAL_SIZE.columns };
     this.service = new ConsoleService({
       clock,
@@ -133,10 +137,12 @@ export class JobConsole {
 
   payloadStarts(): void {
     this.phase = "payload";
+    this.brake.hold(this.isHeld);
     const pipe = this.input ?? NOWHERE;
     const echo = (bytes: Buffer): void => {
       if (bytes.includes("\n")) for (const labeller of this.labellers) labeller.noteNewline();
-      this.show("stdout", withCarriageReturns(bytes));
+      // Holding the job does not hold its input, so nothing else bounds this.
+      if (!this.service.hasUnread(2 * CONSOLE_LIMITS.spoolBytes)) this.show("stdout", withCarriageReturns(bytes));
     };
     const lines = this.wish.terminal ? new LineEditor(pipe, echo, (signal) => this.signal(signal)) : pipe;
     this.service.input.feed(this.pty ?? lines);
@@ -152,6 +158,7 @@ export class JobConsole {
   /** Once its streams have been drained. */
   payloadEnded(): void {
     this.phase = "after";
+    this.brake.hold(false);
     for (const labeller of this.labellers) labeller.flush();
     this.pty?.close();
     this.input?.close();
@@ -219,6 +226,7 @@ export class JobConsole {
   private hold(isHeld: boolean): void {
     this.isHeld = isHeld && !this.setting.stopping.aborted;
     this.setting.streams.hold(this.isHeld);
+    this.brake.hold(this.isHeld && this.phase === "payload");
   }
 
   private signal(signal: ConsoleSignal): void {

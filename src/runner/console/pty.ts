@@ -186,7 +186,7 @@ export class Pty implements InputSink {
       this.wanted = undefined;
       // Any other setting would wait for output that is being held.
       const settings = this.leader === undefined ? ["iutf8"] : [];
-      await ask([this.parts.stty, ...words, ...settings], [this.parts.slave, "ignore", "ignore"]);
+      await ask([this.parts.stty, ...words, ...settings], [this.parts.slave, "ignore", "ignore"]).catch(() => {});
     }
   }
 }

@@ -5,6 +5,7 @@ import type { Payload } from "../../contracts/job-spec.ts";
 import { isThisHost } from "./allocation.ts";
 import type { Installation } from "./installation.ts";
 import type { LaunchPlan } from "./launcher.ts";
+import { HIDE_NEWLINES, KEEP_PACE_WITH_DAEMON, TAG_WITH_RANK } from "./rank-filters.ts";
 import type { Environment, RankConsole, Setting } from "./request.ts";
 import { textIn } from "./variables.ts";
 
@@ -34,11 +35,8 @@ const BY_LINES =
   'export LD_PRELOAD="$drover_preload" _STDBUF_O=L _STDBUF_I=L ' +
   `ASAN_OPTIONS="verify_asan_link_order=0:\${ASAN_OPTIONS-}"; fi; `;
 
-// Open MPI 4 tags in a buffer of twice the size that it reads, and drops what does not fit: most of many short lines.
-const HIDE_NEWLINES = String.raw`LC_ALL=C stdbuf -o0 tr '\n' '\377'`;
-const TAG_IN_PERL = String.raw`perl -C0 -e '$tag = "\xfe$ARGV[0]\xfe";
-while (sysread STDIN, $_, 2000) { tr/\n/\xff/; syswrite STDOUT, "$tag$_" }'`;
-const RANK = `"\${PMIX_RANK-\${PMI_RANK-\${SLURM_PROCID-0}}}"`;
+// Python buffers by itself, unless it writes to a terminal.
+const PYTHON_AT_ONCE = `export PYTHONUNBUFFERED="\${PYTHONUNBUFFERED-1}"; `;
 
 export function consoleLaunch(
   wish: RankConsole | undefined,
@@ -53,8 +51,9 @@ export function consoleLaunch(
   const readsHere = isThisHost(firstHost) && textIn(env, "I2G_MPI_APPLICATION_STDIN") === undefined;
   const input = launcher.kind === "mpich" && readsHere ? wish.inputPath : undefined;
   const reading = input && `if [ "$PMI_RANK" = 0 ]; then exec <${shellQuote(input)}; else exec </dev/null; fi; `;
+  const pacing = launcher.kind === "openmpi" ? KEEP_PACE_WITH_DAEMON : "";
   return {
-    script: (reading ?? "") + tags.script + (wish.mayPreload ? BY_LINES : ""),
+    script: (reading ?? "") + pacing + tags.script + PYTHON_AT_ONCE + (wish.mayPreload ? BY_LINES : ""),
     options: [...(launcher.kind === "srun" ? ["--unbuffered", "--input=0"] : []), ...tags.options],
     launcherStdio: (stdio) => (input === undefined ? stdio : ["ignore", stdio[1], stdio[2]]),
   };
@@ -64,17 +63,7 @@ export function consoleLaunch(
 function tagging({ kind, version }: Installation["launcher"]): Pick<ConsoleLaunch, "script" | "options"> {
   if (kind === "mpich") return { script: "", options: ["-prepend-pattern", "[0,%r]<stdout>:"] };
   if (kind === "openmpi" && /^[1-4]\./.test(version)) {
-    return { script: throughFilter("stdbuf", HIDE_NEWLINES), options: ["--tag-output"] };
+    return { script: HIDE_NEWLINES, options: ["--tag-output"] };
   }
-  return { script: throughFilter("perl", `${TAG_IN_PERL} ${RANK}`), options: [] };
-}
-
-/** The program stays the process that the launcher has started. */
-function throughFilter(tool: string, filter: string): string {
-  return (
-    `if command -v ${tool} >/dev/null && drover_pipes=$(mktemp -d 2>/dev/null || mktemp -d -p /tmp); then ` +
-    'mkfifo "$drover_pipes/1" "$drover_pipes/2"; ' +
-    `${filter} <"$drover_pipes/1" & ${filter} <"$drover_pipes/2" >&2 & ` +
-    'exec >"$drover_pipes/1" 2>"$drover_pipes/2"; rm -r "$drover_pipes"; fi; '
-  );
+  return { script: TAG_WITH_RANK, options: [] };
 }
