@@ -95,6 +95,20 @@ describeWith(siteNeeds(), "interactive jobs on Slurm", () => {
     }
   });
 
+  test("it starts behind batch jobs that Slurm's scheduler has yet to see", async () => {
+    const sites = [{ name: "alpha", batch: "slurm", environment: [`PATH=${lab.share}/behind:$PATH`] }];
+    const salloc = `#!/bin/sh
+case "$*" in *--immediate=*) ;; *) for _ in 1 2; do sbatch -Q -o /dev/null --wrap true; done ;; esac
+exec /usr/bin/salloc "$@"`;
+    await lab.sh(
+      CTL,
+      `mkdir behind; echo '${JSON.stringify({ sites })}' >behind/drover.yaml; cat >behind/salloc; chmod +x behind/salloc`,
+      { user: "labuser", input: salloc },
+    );
+    const { stdout, stderr } = await person("labuser", "behind").run("run", "--", "echo", "started");
+    expect(stdout, stderr).toBe("started\n");
+  });
+
   test("an allocation is given back when its job is cancelled, and when it has lost its salloc and srun", async () => {
     const started = ["cancelled", "orphan", "empty"].map((name) =>
       ann.detached("--", "sh", "-c", `echo $(hostname) $PPID >at; mv at ${lab.share}/${name}.at; ${awaiting(name)}`),

@@ -57,8 +57,7 @@ class Conversation {
 
   constructor({ host, options }: Person) {
     const script = 'n=0; while read -r line; do n=$((n + 1)); echo "$n $line"; done';
-    // Another test's batch job may be ahead of it in the queue.
-    const run = [...lab.drover, "run", "--wait", "--", "sh", "-c", script];
+    const run = [...lab.drover, "run", "--", "sh", "-c", script];
     const [program, ...words] = [...lab.prefix(host, options), ...run];
     this.child = spawn(program, words, { cwd: lab.share });
     this.child.stdout.on("data", (chunk) => (this.stdout += chunk));

@@ -8,10 +8,12 @@ import { spawn } from "node:child_process";
 import { closeSync, openSync, readFileSync, rmSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
+import type { RunCommand } from "../../../base/command.ts";
 import { DroverError } from "../../../base/errors.ts";
 import { recordedProcess, recordProcess } from "../../../base/process-record.ts";
 import { oneLine } from "../../../base/text.ts";
 import { BATCH_DEADLINE_MS } from "../../../batch/batch-system.ts";
+import { query } from "../../../batch/slurm/client.ts";
 import { jobEnvironment } from "./environment.ts";
 import { noteIn } from "./notes.ts";
 import { Busy } from "./refusals.ts";
@@ -23,20 +25,50 @@ const KEEPER = "salloc";
 const LOOK_EVERY_MS = 4;
 const ONLY_OF_SBATCH = /^--(parsable|no-requeue|(output|open-mode|export)=.*)$/;
 const GRANTED = /^salloc: Granted job allocation (\d+)\s*$/m;
-const BUSY =
-  /(?:Requested )?nodes are busy|insufficient priority|Required node not available.*|partition configuration not available now/i;
+const BUSY = /(?:Requested )?nodes are busy|Required node not available.*|partition configuration not available now/i;
+const BEHIND_OTHERS = /insufficient priority|Unable to allocate resources: Connection timed out/i;
+/** The scheduler may leave a new batch job unseen for `batch_sched_delay`, which is 3 s by default. */
+const NEXT_ROUND_SECONDS = 4;
+/** The scheduler has found no room for it. `Priority` says less: a job gets that as it is submitted behind any other. */
+const WAITS_FOR_ROOM = /^Resources\s*$/m;
 const STEP = ["srun", "--interactive", "--preserve-env", "--mpi=none", "--export=ALL", "--quiet"];
 /** With these, an MPI program would take itself for a task of srun. A batch script has none of them. */
 const AS_IN_A_BATCH_SCRIPT =
   "unset $(env | sed -nE 's/^((SLURM_(STEP|SRUN_COMM|LAUNCH_NODE|CPU_BIND|MPI_TYPE|DISTRIBUTION|EXPORT_ENV)|SRUN_DEBUG)[A-Z_]*)=.*/\\1/p')";
 
+class BehindOthers extends Busy {}
+
 /**
  * `options` are sbatch's. Gives the job's number, or throws Busy. Undefined if salloc has failed for another cause:
  * many sites restrict it, and sbatch will say whether the job is at fault.
  */
-export async function allocateNow({ folder, script }: Launch, options: readonly string[]): Promise<string | undefined> {
+export async function allocateNow(
+  launch: Launch,
+  options: readonly string[],
+  run: RunCommand,
+): Promise<string | undefined> {
+  try {
+    return await allocate(launch, ["--immediate", ...options]);
+  } catch (error) {
+    if (!(error instanceof BehindOthers && (await mayFitInNextRound(launch, run).catch(() => false)))) throw error;
+    return await allocate(launch, [`--immediate=${NEXT_ROUND_SECONDS}`, ...options]);
+  }
+}
+
+/** Slurm denies it behind any pending job, also one that was just submitted and will leave room for both. */
+async function mayFitInNextRound({ order }: Launch, run: RunCommand): Promise<boolean> {
+  const inQueue = ["--noheader", `--partition=${order.queue}`];
+  const [cpus, reasons] = await Promise.all([
+    query(run, ["sinfo", ...inQueue, "--format=%C"]),
+    query(run, ["squeue", ...inQueue, "--states=pending", "--format=%r"]),
+  ]);
+  const idle = Number(/^\d+\/(\d+)\/\d+\/\d+\s*$/m.exec(cpus)?.[1]);
+  return idle >= order.resources.cpus && !WAITS_FOR_ROOM.test(reasons);
+}
+
+async function allocate({ folder, script }: Launch, options: readonly string[]): Promise<string | undefined> {
   const logPath = join(folder, "batch.log");
-  const words = ["--immediate", "--no-bell", ...options.filter((option) => !ONLY_OF_SBATCH.test(option))];
+  const words = ["--no-bell", ...options.filter((option) => !ONLY_OF_SBATCH.test(option))];
   const command = [...STEP, "/bin/sh", "-c", `${AS_IN_A_BATCH_SCRIPT}\n${script}`];
   const log = openSync(logPath, "a", 0o600);
   const salloc = spawn("salloc", [...words, ...command], {
@@ -69,9 +101,10 @@ export async function allocateNow({ folder, script }: Launch, options: readonly 
 function afterDenial(folder: string, said: string): undefined {
   truncateSync(join(folder, "batch.log"));
   rmSync(join(folder, KEEPER), { force: true });
+  if (BEHIND_OTHERS.test(said)) throw new BehindOthers("other jobs are ahead in the queue");
   const cause = BUSY.exec(said)?.[0];
   if (cause === undefined) return undefined;
-  throw new Busy(/priority/.test(cause) ? "other jobs are ahead in the queue" : `Slurm says: ${oneLine(cause)}`);
+  throw new Busy(`Slurm says: ${oneLine(cause)}`);
 }
 
 /** What a site tells its users to set for sbatch holds for salloc too. */

@@ -69,7 +69,8 @@ export class SlurmScheduler implements Scheduler {
   }
 
   async startNow(launch: Launch): Promise<string | undefined> {
-    return await allocateNow(launch, sbatchOptions(launch.order, launch.folder, await this.queueNodes(launch.order)));
+    const options = sbatchOptions(launch.order, launch.folder, await this.queueNodes(launch.order));
+    return await allocateNow(launch, options, this.run);
   }
 
   async release(ids: readonly string[]): Promise<void> {
