@@ -26,6 +26,11 @@ export interface Owner {
   readonly runsBroker: boolean;
 }
 
+/** A person who is mapped to another account has other folders and rights at a site. */
+export function keyAtSites({ key, account, runsBroker }: Owner): string {
+  return JSON.stringify([key, account, runsBroker]);
+}
+
 /** POST /broker/jobs, once each input has been sent with PUT /broker/files/SHA256. */
 export const submission = z.object({
   key: z.string().min(8).max(64).describe("Chosen by the client; the same key again gives the same jobs"),

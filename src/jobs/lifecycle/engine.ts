@@ -1,7 +1,7 @@
 // Hears each change in the book, and hands the job to the dispatcher or its attempts to their lanes.
 
 import { DroverError } from "../../base/errors.ts";
-import type { Owner } from "../../contracts/broker.ts";
+import { keyAtSites, type Owner } from "../../contracts/broker.ts";
 import { Gangs } from "../coallocation/gangs.ts";
 import { underWayWith } from "../coallocation/parts.ts";
 import { AtOnce } from "../interactive/at-once.ts";
@@ -18,7 +18,7 @@ import type { Outlook } from "./views.ts";
 const STORE_PAUSE_MS = 5000;
 
 export class Engine {
-  /** By `keyOf` the owner, then by site. */
+  /** By `keyAtSites` the owner, then by site. */
   private readonly lanes = new Map<string, Map<string, Lane>>();
   /** The sites of the jobs that wait in a lane to be sent. */
   private readonly bound = new Map<string, string>();
@@ -55,7 +55,7 @@ export class Engine {
 
   barredFor(owner: Owner): Map<string, string> {
     const barred = new Map<string, string>();
-    for (const lane of this.lanes.get(keyOf(owner))?.values() ?? []) {
+    for (const lane of this.lanes.get(keyAtSites(owner))?.values() ?? []) {
       if (lane.whyBarred !== undefined) barred.set(lane.site, lane.whyBarred);
       if (lane.whyUnreachable !== undefined) lane.refresh();
     }
@@ -63,7 +63,7 @@ export class Engine {
   }
 
   putAsideFor(owner: Owner): Set<string> {
-    const lanes = [...(this.lanes.get(keyOf(owner))?.values() ?? [])];
+    const lanes = [...(this.lanes.get(keyAtSites(owner))?.values() ?? [])];
     return new Set(lanes.filter((lane) => lane.whyBarred && !lane.whyUnreachable).map(({ site }) => site));
   }
 
@@ -71,7 +71,7 @@ export class Engine {
   laneOf(job: Job): Lane | undefined {
     const attempt = openAttempt(job);
     if (attempt === undefined) return undefined;
-    const lanes = underWayWith(job, attempt).map(({ site }) => this.lanes.get(keyOf(job.owner))?.get(site));
+    const lanes = underWayWith(job, attempt).map(({ site }) => this.lanes.get(keyAtSites(job.owner))?.get(site));
     return lanes.find((lane) => lane?.whyUnreachable !== undefined) ?? lanes[0];
   }
 
@@ -136,7 +136,7 @@ export class Engine {
   }
 
   private busySites(owner: Owner): Map<string, string> {
-    const lanes = [...(this.lanes.get(keyOf(owner))?.values() ?? [])].filter((lane) => lane.hasBacklog);
+    const lanes = [...(this.lanes.get(keyAtSites(owner))?.values() ?? [])].filter((lane) => lane.hasBacklog);
     return new Map([...lanes.map(({ site }) => [site, "it has jobs waiting"] as const), ...this.barredFor(owner)]);
   }
 
@@ -145,7 +145,7 @@ export class Engine {
   }
 
   private laneFor(site: string, owner: Owner): Lane {
-    const bySite = this.lanes.get(keyOf(owner)) ?? new Map<string, Lane>();
+    const bySite = this.lanes.get(keyAtSites(owner)) ?? new Map<string, Lane>();
     const known = bySite.get(site);
     if (known) return known;
     const lane: Lane = new Lane(this.context, site, owner, {
@@ -158,7 +158,7 @@ export class Engine {
       busySites: () => this.busySites(owner),
       sendElsewhere: (job, placement) => this.send(job, placement),
     });
-    this.lanes.set(keyOf(owner), bySite.set(site, lane));
+    this.lanes.set(keyAtSites(owner), bySite.set(site, lane));
     return lane;
   }
 
@@ -166,11 +166,6 @@ export class Engine {
     for (const job of this.context.book.jobs()) if (this.laneOf(job) === lane) this.announce(job.id);
     if (lane.whyUnreachable === undefined) this.dispatcher.reconsider();
   }
-}
-
-/** A person who is mapped to another account has other folders and rights at a site. */
-function keyOf({ key, account, runsBroker }: Owner): string {
-  return JSON.stringify([key, account, runsBroker]);
 }
 
 function pauseBeforeRetry(job: Job): number {

@@ -100,6 +100,15 @@ describe("channels", () => {
     expect(relays).toHaveLength(1);
   });
 
+  test("a person who is mapped to another account gets another relay", async () => {
+    const { open, runner, relays, trunks } = stand();
+    runner().serve("console", echo);
+    await open();
+    runner("abcdef-2").serve("console", echo);
+    await trunks.open("alpha", { ...BROKER_OWNER, account: "other" }, "abcdef-2", "console", never());
+    expect(relays).toHaveLength(2);
+  });
+
   test("a runner's last words arrive though it exits at once", async () => {
     const { open, runner } = stand();
     const [link, bytes] = [runner(), randomBytes(1 << 20)];

@@ -5,7 +5,7 @@ import type { Duplex } from "node:stream";
 import type { Clock, Timer } from "../../../base/clock.ts";
 import { messageOf } from "../../../base/errors.ts";
 import { oneLine } from "../../../base/text.ts";
-import type { Owner } from "../../../contracts/broker.ts";
+import { keyAtSites, type Owner } from "../../../contracts/broker.ts";
 import type { Service } from "../../../contracts/relay.ts";
 import { ChannelRefused, Multiplexer, WireLost } from "../../../runner/relay/multiplexer.ts";
 import { pauseUnless } from "../../../runner/relay/pace.ts";
@@ -40,7 +40,7 @@ export class Trunks implements Channels {
     onWait?: OnWait,
   ): Promise<Duplex> {
     if (this.isClosed) throw brokerStops();
-    const key = JSON.stringify([site.toLowerCase(), owner.key]);
+    const key = JSON.stringify([site.toLowerCase(), keyAtSites(owner)]);
     const openSite = (): JobSite => this.sites.open(site, owner);
     const trunk = this.trunks.get(key) ?? new Trunk(site, openSite, this.clock, () => this.trunks.delete(key));
     this.trunks.set(key, trunk);
