@@ -79,6 +79,8 @@ export class SlotLine {
 
   /** Until the channel breaks. */
   private listen(channel: Duplex): Promise<void> {
+    // The runner may have gone in the same breath, and then no event is to come.
+    if (channel.destroyed) return Promise.resolve();
     let rest = "";
     this.channel = channel;
     channel.setEncoding("utf8").on("data", (chunk: string) => {
