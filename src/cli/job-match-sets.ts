@@ -6,7 +6,7 @@ import type { MatchedSet } from "../contracts/broker.ts";
 import { table } from "./output.ts";
 
 export function setLines(sets: readonly MatchedSet[], limit: number): string[] {
-  if (sets.length === 0) return ["No set of sites has enough free CPUs now."];
+  if (sets.length === 0) return ["No set of sites can take it now."];
   const shown = sets.slice(0, limit);
   const hasDoubts = shown.some(({ doubts }) => doubts.length > 0);
   const rows = shown.map(({ parts, rank, isEstimate, bytesPerSecond, rttSeconds, doubts }) => [

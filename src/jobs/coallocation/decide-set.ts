@@ -179,9 +179,10 @@ function whyHeld(parts: readonly PartAttempt[]): string {
 }
 
 /** Of a part that is not up. */
-export function whereItStands({ site, phase, claimed, part }: PartAttempt): string {
+export function whereItStands({ site, phase, claimed, immediate, part }: PartAttempt): string {
   if (claimed) return `${site} (starting)`;
   if (phase === "sending") return `${site} (being sent)`;
+  if (immediate && part.queuedFor === undefined) return `${site} (starting)`;
   return `${site} (queued${part.queuedFor && part.queuedFor !== "None" ? `: ${part.queuedFor}` : ""})`;
 }
 
