@@ -1,13 +1,13 @@
 // One job as a broker takes it: what a job description comes to, whatever its dialect. Only `setup` is shell text.
 
 import * as z from "zod";
+import { MPI_FLAVOURS } from "./mpi-flavours.ts";
+
+export { MPI_FLAVOURS, type MpiFlavour } from "./mpi-flavours.ts";
 
 export const JOB_LIMITS = { files: 10_000, words: 10_000, text: 65_536, ad: 262_144, jobsASubmission: 10_000 } as const;
 
 export const MAX_NAMED_DATA = 1000;
-
-export const MPI_FLAVOURS = ["openmpi", "mpich"] as const;
-export type MpiFlavour = (typeof MPI_FLAVOURS)[number];
 
 const text = z
   .string()

@@ -13,7 +13,7 @@ import {
   text,
 } from "../../base/config-values.ts";
 import { parseRate } from "../../base/units.ts";
-import { MPI_FLAVOURS } from "../../contracts/job-spec.ts";
+import { MPI_FLAVOURS } from "../../contracts/mpi-flavours.ts";
 
 export function sweepSchema() {
   const period = duration.refine((ms) => ms >= 1000 && ms <= 365 * 86_400_000, "expected from 1s to 365d");
