@@ -130,6 +130,7 @@ async function onIdleSite(lab: Lab, { here, ssh, srun }: Ways, rounds: number): 
       label: "output on a terminal",
       value: rate("terminal"),
       unit: "MB/s",
+      atLeast: 50,
       remark: beside(rate("srunTerminal"), "MB/s"),
     },
   ];
