@@ -47,3 +47,8 @@ export function editDistance(from: string, to: string): number {
   }
   return above[to.length] ?? 0;
 }
+
+/** In any letter case, as for sites and hosts. */
+export function sameName(one: string | undefined, other: string | undefined): boolean {
+  return one?.toLowerCase() === other?.toLowerCase();
+}

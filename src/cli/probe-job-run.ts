@@ -3,7 +3,7 @@
 import { systemClock } from "../base/clock.ts";
 import { DroverError, InputError } from "../base/errors.ts";
 import { droverHome } from "../base/home.ts";
-import { oneLine } from "../base/text.ts";
+import { oneLine, sameName } from "../base/text.ts";
 import type { JobProbeName, ProbeResult } from "../contracts/probes.ts";
 import { keepVerdicts } from "../info/verdicts/folder.ts";
 import { brokerOverApi } from "../probes/job/probe-broker.ts";
@@ -11,7 +11,6 @@ import { ProbeMemory } from "../probes/job/probe-memory.ts";
 import { Prober } from "../probes/job/prober.ts";
 import { JOB_PROBES, type JobProbeRequest } from "../probes/job/request.ts";
 import { hostOf } from "../probes/registry/listing.ts";
-import { sameName } from "../probes/registry/service.ts";
 import { brokerFor } from "./job-broker.ts";
 import { note } from "./output.ts";
 import type { SiteProbeFlags } from "./probe-plugin.ts";

@@ -5,18 +5,12 @@ import { messageOf } from "../base/errors.ts";
 import { parseDuration } from "../base/units.ts";
 import type { ProbeName, ProbeResult } from "../contracts/probes.ts";
 import type { PluginReport } from "../probes/plugin-output.ts";
+import type { EnvTarget } from "../roles/env-probe-target.ts";
 import { configFileOf, JSON_FLAG } from "./options.ts";
 import { type JsonOption, note, report } from "./output.ts";
 
-export interface SiteProbeFlags extends JsonOption {
+export interface SiteProbeFlags extends JsonOption, EnvTarget {
   readonly config?: string;
-  readonly host?: string;
-  readonly site?: string;
-  readonly ldap?: string;
-  readonly ldif?: string;
-  readonly caFile?: string;
-  readonly vo?: string;
-  readonly glue?: "1.3" | "2";
   /** In milliseconds. */
   readonly timeout?: number;
   readonly record?: boolean;

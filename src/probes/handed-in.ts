@@ -1,10 +1,11 @@
 // Fits a result that a person or Nagios hands to the head into what the head knows.
 
 import { InputError } from "../base/errors.ts";
+import { sameName } from "../base/text.ts";
 import { formatDuration } from "../base/units.ts";
 import { type FlavourResult, isPassing, type ProbeResult, worstStatus } from "../contracts/probes.ts";
 import type { LatestResults } from "./latest-results.ts";
-import { type Service, sameName } from "./registry/service.ts";
+import type { Service } from "./registry/service.ts";
 import type { StoredResult } from "./results.ts";
 
 export interface Reception {

@@ -3,7 +3,7 @@
 
 import { systemClock } from "../base/clock.ts";
 import { InputError } from "../base/errors.ts";
-import { didYouMean } from "../base/text.ts";
+import { didYouMean, sameName } from "../base/text.ts";
 import type { SiteEntry } from "../contracts/site-list.ts";
 import type { SiteModel } from "../contracts/site-model.ts";
 import { adsOfModel } from "../info/glue/ads.ts";
@@ -13,7 +13,7 @@ import type { EnvRequest } from "../probes/env/probe.ts";
 import type { GlueVersion } from "../probes/env/queues.ts";
 import { bdiiOn, type EnvSource, ldapUrlOf, ownLdap } from "../probes/env/source.ts";
 import { hostOf, servicesOf } from "../probes/registry/listing.ts";
-import { type Service, sameName } from "../probes/registry/service.ts";
+import type { Service } from "../probes/registry/service.ts";
 import type { Config } from "./config.ts";
 import { findHeadDetails } from "./head-details.ts";
 import { siteIdentity } from "./site-identity.ts";

@@ -1,9 +1,9 @@
 // Whose the jobs are that a head's probes submit.
 
 import { userName } from "../base/home.ts";
+import { sameName } from "../base/text.ts";
 import type { Owner } from "../contracts/broker.ts";
 import { accountOwner } from "../identity/caller.ts";
-import { sameName } from "../probes/registry/service.ts";
 import type { Config } from "./config.ts";
 
 /** `probes.account`, except at a site that is reached directly, which serves only the head's own account. */

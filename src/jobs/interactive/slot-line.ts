@@ -10,6 +10,7 @@ import {
   type SlotOffer,
   type ToSlot,
 } from "../../contracts/share.ts";
+import { onLines } from "../../runner/lines.ts";
 import { NoChannel } from "../sites/relay/channels.ts";
 
 export interface LineHooks {
@@ -81,13 +82,9 @@ export class SlotLine {
   private listen(channel: Duplex): Promise<void> {
     // The runner may have gone in the same breath, and then no event is to come.
     if (channel.destroyed) return Promise.resolve();
-    let rest = "";
     this.channel = channel;
-    channel.setEncoding("utf8").on("data", (chunk: string) => {
-      const lines = (rest + chunk).split("\n");
-      rest = lines.pop() ?? "";
-      if (rest.length > MAX_SHARE_MESSAGE_BYTES) channel.destroy();
-      for (const message of lines.flatMap(parsed)) this.take(message);
+    onLines(channel, MAX_SHARE_MESSAGE_BYTES, (line) => {
+      for (const message of parsed(line)) this.take(message);
     });
     channel.on("end", () => channel.destroy());
     if (this.closing.signal.aborted) channel.destroy();

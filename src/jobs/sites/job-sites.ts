@@ -1,6 +1,7 @@
 // The sites of a broker, from its configuration: which of them take whose jobs, and by which way.
 
 import { Memo } from "../../base/memo.ts";
+import { sameName } from "../../base/text.ts";
 import type { Owner } from "../../contracts/broker.ts";
 import type { Overtaking } from "../../contracts/overtaking.ts";
 import type { BatchKind, SiteEntry } from "../../contracts/site-list.ts";
@@ -93,10 +94,6 @@ function entryOf(name: string, config: SitesConfig): SiteEntry | undefined {
 
 function isOwnSite(site: SiteEntry, config: SitesConfig): boolean {
   return sameName(site.name, config.name) && site.exec === undefined && site.ssh === undefined;
-}
-
-function sameName(a: string, b: string): boolean {
-  return a.toLowerCase() === b.toLowerCase();
 }
 
 function through<Site>(opener: Opener<Site> | undefined, site: Site, owner: Owner, whyNone: string): Way {

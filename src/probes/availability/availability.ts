@@ -2,12 +2,11 @@
 
 import type { Clock } from "../../base/clock.ts";
 import { NotFoundError } from "../../base/errors.ts";
-import { didYouMean, oneLine } from "../../base/text.ts";
+import { didYouMean, oneLine, sameName } from "../../base/text.ts";
 import type { AvailabilityQuery, AvailabilityReport } from "../../contracts/availability.ts";
 import { monthOf } from "../../contracts/availability-text.ts";
 import { PROBES, type ProbeName } from "../../contracts/probes.ts";
 import type { Registry } from "../registry/registry.ts";
-import { sameName } from "../registry/service.ts";
 import type { ProbeResults } from "../results.ts";
 import { monthReport, monthSoFar } from "./month-report.ts";
 

@@ -2,8 +2,8 @@
 
 import { InputError } from "../../base/errors.ts";
 import { NODE_NAME } from "../../base/hostlist.ts";
-import { oneLine, plural } from "../../base/text.ts";
-import { type Downtime, sameName, serviceKey } from "./service.ts";
+import { oneLine, plural, sameName } from "../../base/text.ts";
+import { type Downtime, serviceKey } from "./service.ts";
 import { type GocdbSettings, HOST_NAME, MAX_SERVICES } from "./settings.ts";
 import { childOf, fieldOf, readRecords, type XmlElement } from "./xml-records.ts";
 

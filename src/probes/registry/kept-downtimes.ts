@@ -1,6 +1,7 @@
 // A downtime that has happened stays part of its month, also once its source has dropped it.
 
-import { type Downtime, sameName } from "./service.ts";
+import { sameName } from "../../base/text.ts";
+import type { Downtime } from "./service.ts";
 
 /** Three years, which outlasts the results. */
 const KEPT_MS = 1100 * 86_400_000;

@@ -1,10 +1,10 @@
 // Joins the configuration with what GOCDB lists, and finds each service's site among the broker's.
 
-import { didYouMean, oneLine } from "../../base/text.ts";
+import { didYouMean, oneLine, sameName } from "../../base/text.ts";
 import type { SiteEntry } from "../../contracts/site-list.ts";
 import { parseSshAddress } from "../../contracts/ssh-address.ts";
 import type { GocdbService } from "./gocdb-listing.ts";
-import { type Downtime, type Publication, type Service, sameName, serviceKey } from "./service.ts";
+import { type Downtime, type Publication, type Service, serviceKey } from "./service.ts";
 import type { GocdbSettings, RegistrySettings, ServiceEntry } from "./settings.ts";
 
 /** What the registry reads of the configuration. */

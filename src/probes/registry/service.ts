@@ -1,5 +1,7 @@
 // What the registry lists: MPI services, and the times at which they are down.
 
+import { sameName } from "../../base/text.ts";
+
 export type Origin = "configuration" | "gocdb";
 
 /** Where the env probe reads what a service publishes. `site`: wherever the head reads that site. */
@@ -43,10 +45,6 @@ export interface Downtime {
 }
 
 export type ServiceName = Pick<Service, "site" | "host">;
-
-export function sameName(one: string | undefined, other: string | undefined): boolean {
-  return one?.toLowerCase() === other?.toLowerCase();
-}
 
 /** No two services of a registry share it. It sorts by site, and then by host. */
 export function serviceKey({ site, host }: ServiceName): string {

@@ -1,11 +1,11 @@
 // From the registry's services to what is asked of the probes, and from a typed name to services.
 
 import { NotFoundError } from "../../base/errors.ts";
-import { didYouMean, oneLine } from "../../base/text.ts";
+import { didYouMean, oneLine, sameName } from "../../base/text.ts";
 import type { JobProbeName, ProbeName, ProbeResult } from "../../contracts/probes.ts";
 import type { JobProbeRequest } from "../job/request.ts";
 import type { Subject } from "../latest-results.ts";
-import { type Service, type ServiceName, sameName } from "../registry/service.ts";
+import type { Service, ServiceName } from "../registry/service.ts";
 import type { ProbeSettings } from "../settings.ts";
 
 export function subjectOf({ site, host = "" }: ServiceName, probe: ProbeName): Subject {
